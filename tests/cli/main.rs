@@ -3,6 +3,7 @@
 mod agents;
 mod call;
 mod check;
+mod compatibility;
 mod faults;
 mod fuzz;
 mod init;
