@@ -12,6 +12,11 @@ step() {
     printf '\n==> %s\n' "$*"
 }
 
+# skip NAME REASON: records that an interop check did not run. See .ci/interop.
+skip() {
+    echo "$1 $2" >>"${SKIP_LOG:?cannot skip $1 outside .ci/interop: $2}"
+}
+
 # need PROGRAM DEBIAN_PACKAGE...: installs the packages if the program is missing.
 need() {
     command -v "$1" >/dev/null || install_debian "${@:2}"
@@ -51,10 +56,38 @@ npm_env() {
     PATH=$folder/node_modules/.bin:$PATH
 }
 
+# isolate NAME [VARIABLE=VALUE]...: from here on, `isolated` and `mcp_test` run programs with an
+# empty home directory, no variables but PATH and these, and only loopback to reach. Cargo does
+# not work there, so projects go in $SCRATCH, which is outside the workspace and removed on exit.
+# Where the machine allows no network namespace, this skips NAME and ends the script.
+isolate() {
+    UNSHARE=(unshare --net)
+    "${UNSHARE[@]}" true 2>/dev/null || UNSHARE+=(--map-root-user)
+    if ! "${UNSHARE[@]}" true; then
+        skip "$1" "this machine allows no network namespace"
+        exit
+    fi
+    need ip iproute2
+    ISOLATED_ENV=("${@:2}")
+    SCRATCH=$(mktemp -d)
+    trap 'rm -rf "$SCRATCH"' EXIT
+    mkdir "$SCRATCH/home"
+}
+
+# isolated [VARIABLE=VALUE]... PROGRAM [ARG]...
+isolated() {
+    "${UNSHARE[@]:?call isolate first}" sh -c 'ip link set lo up && exec "$@"' - \
+        env -i HOME="$SCRATCH/home" PATH="$PATH" "${ISOLATED_ENV[@]}" "$@"
+}
+
 # mcp_test ARG...: the binary of this checkout.
 mcp_test() {
     (cd "$REPOSITORY" && cargo build --quiet --locked --package cargo-mcp-test) || return
-    "$MCP_TEST" "$@"
+    if [[ -v UNSHARE ]]; then
+        isolated "$MCP_TEST" "$@"
+    else
+        "$MCP_TEST" "$@"
+    fi
 }
 
 # run_suites ROOT PASSES [ARG]...: runs a project's suites, which must pass.
@@ -62,7 +95,7 @@ run_suites() (
     local root=$1 passes=$2 junit=$TOOLS/junit.xml
     shift 2
     rm -f "$junit"
-    mcp_test --root "$root" --junit "$junit" "$@"
+    mcp_test --root "$root" --junit "$junit" "$@" || return
     count_passes "$junit" "$passes"
 )
 

@@ -2,6 +2,8 @@
 # The reference server for the whole protocol, on stdio and over HTTP.
 source .ci/lib.sh
 
+isolate everything
+cp -r tests/interop/everything "$SCRATCH"
 npm_env everything @modelcontextprotocol/server-everything@2026.8.31
-run_suites tests/interop/everything 34 --deny-skips
-mcp_test check --root tests/interop/everything
+run_suites "$SCRATCH/everything" 34 --deny-skips
+mcp_test check --root "$SCRATCH/everything"

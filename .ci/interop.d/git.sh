@@ -2,6 +2,6 @@
 # The last of the reference servers.
 source .ci/lib.sh
 
+isolate git
 python_env git mcp-server-git==2026.10.19
-mkdir -p "$TOOLS/empty"
-mcp_test check --root "$TOOLS/empty" --command mcp-server-git
+mcp_test check --root "$SCRATCH" --command mcp-server-git

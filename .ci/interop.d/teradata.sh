@@ -5,7 +5,7 @@ source .ci/lib.sh
 
 cases=${TERADATA_CASES:-../shared/data/teradata-cases}
 if [[ ! -d $cases ]]; then
-    echo "skipped: TERADATA_CASES names no folder" >&2
+    skip teradata "$cases does not exist; set TERADATA_CASES"
     exit
 fi
 cargo build --quiet --locked --package cargo-mcp-test

@@ -3,6 +3,7 @@
 mod agents;
 mod call;
 mod check;
+mod ci_scripts;
 mod compatibility;
 mod faults;
 mod fuzz;
