@@ -4,5 +4,5 @@ const { Server } = require("node:net");
 
 const listen = Server.prototype.listen;
 Server.prototype.listen = function (port, ...rest) {
-  return listen.call(this, port, "127.0.0.1", ...rest);
+    return listen.call(this, port, "127.0.0.1", ...rest);
 };

@@ -1,0 +1,15 @@
+// A stdio server on version 2 of the TypeScript SDK.
+
+import { McpServer } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { advertise, count, greet, hours, restock } from "./shop.js";
+
+serveStdio(() => {
+    const server = new McpServer({ name: "shop", version: "1.0.0" });
+    server.registerTool("greet", greet.config, greet.handler);
+    server.registerTool("count", count.config, count.handler);
+    server.registerTool("restock", restock.config, restock.handler);
+    server.registerResource("hours", "shop://hours", hours.config, hours.handler);
+    server.registerPrompt("advertise", advertise.config, advertise.handler);
+    return server;
+});
