@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use crate::support::{OVER_HTTP, Project, Run, case, cases};
+use crate::support::{GENEROUS_TIMEOUT, OVER_HTTP, Project, Run, case, cases};
 
 /// Notes its arguments, and defines `call TOOL ARGS`, which uses the server in Claude's `--mcp-config`.
 const PRELUDE: &str = r#"#!/bin/sh
@@ -134,8 +134,10 @@ fn a_runtime_that_cannot_be_confined_needs_skip_permissions() {
 
 #[test]
 fn a_timeout_kills_the_group_and_is_a_skip_only_where_skip_on_says_so() {
-    let step = "agent = ['claude', 'opencode']; task = 'Go'; timeout = '300ms'";
-    let project = Project::with_suite(&[], &cases(&[step, &format!("{step}; skip-on = []")]));
+    let step = format!(
+        "parallel = true; agent = ['claude', 'opencode']; task = 'Go'; timeout = '{GENEROUS_TIMEOUT}'"
+    );
+    let project = Project::with_suite(&[], &cases(&[&step, &format!("{step}; skip-on = []")]));
     let script = r#"sleep 600 & echo "{\"event\":\"child\",\"child\":$!}" >> server.log; wait"#;
     run(&project, script, &ALL)
         .exits(1)

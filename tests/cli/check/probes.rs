@@ -1,6 +1,6 @@
 //! The rules that `check` finds by asking.
 
-use crate::support::{OVER_HTTP, Project, Run};
+use crate::support::{GENEROUS_TIMEOUT, OVER_HTTP, Project, Run};
 
 fn check(flags: &str) -> Run {
     let project = Project::with_suite(&Vec::from_iter(flags.split_whitespace()), "");
@@ -111,7 +111,7 @@ fn each_rule_fires() {
     }
     let project = Project::with_suite(&["--era", "new", "--fault", "late-reply@unknown"], "");
     project
-        .run(&["check", "--timeout", "2s"])
+        .run(&["check", "--timeout", GENEROUS_TIMEOUT])
         .exits(1)
         .finds(&["unknown-method"])
         .says("no answer");

@@ -1,7 +1,11 @@
 //! Crashes and hangs: who is blamed, and what the others lose.
 
+use std::fs;
+
 use super::on_both_transports;
-use crate::support::{ECHO, Listening, Project, case, cases, wait_until};
+use crate::support::{
+    ECHO, GENEROUS_TIMEOUT, Listening, Project, case, cases, run_until, wait_until,
+};
 
 #[test]
 fn a_crash_is_explained_in_the_console_and_in_junit() {
@@ -56,11 +60,15 @@ fn among_overlapping_reads_the_guilty_one_alone_is_blamed() {
 
 #[test]
 fn a_crash_that_no_case_repeats_is_still_reported() {
-    let once = "tool = 'sleep'; args.ms = 1000";
+    // The first process is killed with both calls waiting for a third, which is the first rerun.
+    let once = "tool = 'meet'; args = { count = 3, dir = '${root}/place' }";
     let project = Project::with_suite(&[], &cases(&[once, once]));
-    // The first process is killed with both calls in flight.
+    let place = project.root.join("place");
+    fs::create_dir(&place).unwrap();
     let child = project.start(&[]);
-    wait_until("both calls have arrived", || project.calls().len() >= 2);
+    wait_until("both calls have arrived", || {
+        fs::read_dir(&place).unwrap().count() == 2
+    });
     let pid = project.log("start")[0]["pid"].to_string();
     project
         .program("sh")
@@ -83,9 +91,12 @@ fn a_crash_outside_any_call_is_a_finding() {
         .finds(&["server-crash"])
         .says("deliberate panic");
 
+    // A zombie has ended too.
+    let first_process_has_ended = r#"pid=$(sed -n '1s/.*"pid":\([0-9]*\).*/\1/p' server.log) &&
+        ! grep -qs ') [^Z] ' "/proc/$pid/stat""#;
     let suite = cases(&[
         "tool = 'count'; args.fault = 'crash-after'",
-        "run = 'sleep 0.3'",
+        &run_until(first_process_has_ended),
         "tool = 'count'",
     ]);
     for project in on_both_transports(&[], &suite) {
@@ -100,8 +111,11 @@ fn a_crash_outside_any_call_is_a_finding() {
 #[test]
 fn a_write_is_never_sent_twice() {
     let suite = cases(&[
-        "parallel = true; tool = 'write_sleep'; args.ms = 5000",
-        "parallel = true; tool = 'write_crash'; args.ms = 100",
+        "parallel = true; tool = 'write_hang'; timeout = '1m'",
+        &format!(
+            "parallel = true; step = [{{ {} }}, {{ tool = 'write_crash' }}]",
+            run_until("grep -q write_hang server.log")
+        ),
     ]);
     for project in on_both_transports(&[], &suite) {
         project
@@ -129,7 +143,9 @@ fn a_case_that_fails_after_a_restart_says_so() {
 #[test]
 fn a_request_that_times_out_is_cancelled_and_a_late_reply_is_no_fault() {
     let suite = cases(&[
-        "tool = 'count'; args.fault = 'late-reply'; timeout = '300ms'; expect.error = true",
+        &format!(
+            "tool = 'count'; args.fault = 'late-reply'; timeout = '{GENEROUS_TIMEOUT}'; expect.error = true"
+        ),
         "tool = 'pid'",
     ]);
     for protocol in ["2025-11-25", "2026-07-28"] {
@@ -140,7 +156,9 @@ fn a_request_that_times_out_is_cancelled_and_a_late_reply_is_no_fault() {
             run.exits(1)
                 .statuses("ERROR PASS")
                 .finds(&[])
-                .says("no answer to `tools/call` within 300ms");
+                .says(&format!(
+                    "no answer to `tools/call` within {GENEROUS_TIMEOUT}"
+                ));
             wait_until("the server hears of it", || {
                 !project.log("cancelled").is_empty()
             });
@@ -152,7 +170,7 @@ fn a_request_that_times_out_is_cancelled_and_a_late_reply_is_no_fault() {
 fn a_panic_that_only_kills_the_handler_is_shown_with_the_timeout() {
     let suite = case(
         "1",
-        "tool = 'count'; args.fault = 'thread-panic'; timeout = '500ms'",
+        &format!("tool = 'count'; args.fault = 'thread-panic'; timeout = '{GENEROUS_TIMEOUT}'"),
     );
     Project::with_suite(&[], &suite)
         .run(&[])

@@ -1,7 +1,7 @@
 //! Servers that send too much, or read too little.
 
 use super::on_both_transports;
-use crate::support::{Project, case, cases};
+use crate::support::{GENEROUS_TIMEOUT, Project, case, cases};
 
 fn suite(fault: &str, timeout: &str) -> String {
     cases(&[
@@ -39,7 +39,7 @@ fn a_flood_on_stdout_is_named() {
 
 #[test]
 fn a_flood_of_notifications_is_named_with_the_timeout() {
-    for project in on_both_transports(&[], &suite("flood-notifications", "2s")) {
+    for project in on_both_transports(&[], &suite("flood-notifications", GENEROUS_TIMEOUT)) {
         project
             .run(&[])
             .exits(1)
@@ -83,12 +83,10 @@ fn endless_pages_are_refused() {
 
 #[test]
 fn a_server_that_does_not_read_is_named() {
-    let large = format!("tool = 'count'; args.padding = '{}'", "x".repeat(1 << 20));
-    let suite = cases(&["tool = 'count'; args.fault = 'deaf'", &large]);
-    let project = Project::with_suite(
-        &[],
-        &format!("suite = {{ parallel = true, timeout = '1s' }}\n{suite}"),
-    );
+    // The timeouts are on the cases, so that they do not apply to listing the tools.
+    let call = |args: &str| format!("parallel = true; timeout = '1s'; tool = 'count'; {args}");
+    let large = format!("args.padding = '{}'", "x".repeat(1 << 20));
+    let project = Project::with_suite(&[], &cases(&[&call("args.fault = 'deaf'"), &call(&large)]));
     project
         .run(&[])
         .exits(1)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, build};
+use crate::support::{GENEROUS_TIMEOUT, Project, build};
 
 fn pitfalls(args: &str) -> Project {
     let project = Project::empty();
@@ -37,7 +37,7 @@ fn it_finds_both_panics_and_its_cases_repeat_them() {
 
     project.write("suites/found.toml", &first.stdout);
     project
-        .run(&["--timeout", "1s", "-j", "1"])
+        .run(&["--timeout", GENEROUS_TIMEOUT, "-j", "1"])
         .exits(1)
         .statuses("ERROR ERROR")
         .says_all(&["not a char boundary", "with overflow"]);
@@ -106,7 +106,7 @@ fn crashes_hangs_and_broken_rules_are_found_and_repeated() {
             "--seed",
             "1",
             "--timeout",
-            "1s",
+            GENEROUS_TIMEOUT,
             "--reporter",
             "json",
         ]);
@@ -121,7 +121,7 @@ fn crashes_hangs_and_broken_rules_are_found_and_repeated() {
         );
         project
             .write("suites/found.toml", case)
-            .run(&["--timeout", "1s"])
+            .run(&["--timeout", GENEROUS_TIMEOUT])
             .exits(1);
     }
 }

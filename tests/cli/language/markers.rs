@@ -1,6 +1,6 @@
 //! `skip`, `only`, `xfail`, `retries`, timeouts, and running the failures again.
 
-use crate::support::{Project, case, cases};
+use crate::support::{GENEROUS_TIMEOUT, Project, case, cases};
 
 #[test]
 fn a_skipped_case_starts_nothing() {
@@ -70,12 +70,12 @@ fn the_nearest_timeout_wins() {
             "timeout = '310ms'; step = [{ tool = 'write_hang', timeout = '20ms' }]",
         ]),
     );
-    let run = project.run(&["--timeout", "900ms"]);
+    let run = project.run(&["--timeout", GENEROUS_TIMEOUT]);
     let limits = run
         .column("results", "error")
         .into_iter()
         .map(|error| error.split_once("within ").unwrap().1);
-    assert_eq!(Vec::from_iter(limits), ["900ms", "310ms", "20ms"]);
+    assert_eq!(Vec::from_iter(limits), [GENEROUS_TIMEOUT, "310ms", "20ms"]);
 }
 
 #[test]

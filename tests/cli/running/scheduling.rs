@@ -9,10 +9,7 @@ fn twelve(body: &str) -> String {
 #[test]
 fn twelve_reads_overlap() {
     // No call returns before all twelve have arrived.
-    let project = Project::with_suite(
-        &[],
-        &twelve("tool = 'meet'; args = { ms = 400, count = 12 }"),
-    );
+    let project = Project::with_suite(&[], &twelve("tool = 'meet'; args.count = 12"));
     project.run(&[]).exits(0);
     assert_eq!(project.most_in_flight(), 12);
 }

@@ -34,6 +34,17 @@ pub fn cases(bodies: &[&str]) -> String {
         .collect()
 }
 
+/// For a test in which a timeout must expire, but not before the server has answered other requests
+/// or misbehaved. It is far longer than that takes on a busy machine. Where the server has nothing
+/// to do in time, a short timeout will do.
+pub const GENEROUS_TIMEOUT: &str = "3s";
+
+/// A `run` action that ends once the shell command `condition` succeeds.
+pub fn run_until(condition: &str) -> String {
+    let script = format!("until {condition}\ndo sleep 0.01\ndone");
+    format!("run = {}", serde_json::json!(["sh", "-c", script]))
+}
+
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A profile that has the server `faulty` started on a port.
