@@ -32,14 +32,13 @@ mod vars;
 mod watch;
 
 /// A large suite is millions of small allocations, many of them freed on another thread.
-/// Huge pages are off (`no_thp`), since faulting them in can cost a short run tens of milliseconds.
+///
+/// Its `no_thp` feature must stay off. It turns transparent huge pages off for the process before
+/// `main`, so the parent's setting, which servers must inherit, could not be restored.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    // The allocator's `no_thp` also sets a flag that cargo and every server would inherit.
-    #[cfg(target_os = "linux")]
-    let _ = nix::sys::prctl::set_thp_disable(false);
     cli::main()
 }
 

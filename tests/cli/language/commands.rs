@@ -35,22 +35,6 @@ fn a_variable_stays_one_word() {
         .exits(0);
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn a_program_keeps_the_huge_pages_that_the_runner_does_without() {
-    let setting = |status: &str| {
-        let line = status.lines().find(|line| line.starts_with("THP_enabled"));
-        line.map(str::to_owned)
-    };
-    let project = project(&case("status", "run = 'cp /proc/self/status status'"));
-    project.run(&[]).exits(0);
-
-    // Whatever started the tests may have set the flag too.
-    nix::sys::prctl::set_thp_disable(false).unwrap();
-    let own = std::fs::read_to_string("/proc/self/status").unwrap();
-    assert_eq!(setting(&project.read("status")), setting(&own));
-}
-
 #[test]
 fn run_fallback_gets_a_program_that_is_not_found() {
     let project = project(&case(

@@ -1,6 +1,8 @@
 //! The main job: from files to reports.
 
 mod building;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod loading;
 mod missing_tools;
 mod profiles;
