@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{env, io};
 
 use cargo_metadata::TargetKind;
 use tokio::sync::OnceCell;
 
 use super::cargo::{self, Outcome};
-use super::executable::{configured_env, library_path, package_env, set_aside};
+use super::config::CargoConfig;
+use super::executable::{library_path, package_env, set_aside};
+use super::target::Target;
 use super::{CargoOptions, Executable, Recipe, Workspace};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -33,7 +35,7 @@ pub struct Builder {
     on_line: Box<dyn Fn(String) + Send + Sync>,
     builds: Mutex<HashMap<Recipe, Arc<OnceCell<Built>>>>,
     turn: tokio::sync::Mutex<()>,
-    std_libraries: OnceCell<Option<PathBuf>>,
+    config: OnceCell<Result<(CargoConfig, Target), String>>,
 }
 
 impl Builder {
@@ -49,7 +51,7 @@ impl Builder {
             on_line: Box::new(on_line),
             builds: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
-            std_libraries: OnceCell::new(),
+            config: OnceCell::new(),
         }
     }
 
@@ -73,11 +75,15 @@ impl Builder {
 
         let _turn = self.turn.lock().await;
         let _lock = self.lock(&store).await.map_err(cannot_store)?;
-        let (outcome, std_libraries) = tokio::join!(
+        let (outcome, config) = tokio::join!(
             cargo::build(&self.workspace, &self.options, recipe, &*self.on_line),
-            self.std_libraries.get_or_init(|| self.find_std_libraries()),
+            self.config.get_or_init(|| self.load_config()),
         );
         let outcome = outcome.map_err(|error| cannot("run cargo".to_owned(), error))?;
+        let (config, target) = config.as_ref().map_err(|error| BuildFailure {
+            message: format!("{recipe} cannot be run: {error}"),
+            ..failure(recipe, &outcome)
+        })?;
         let (true, Some(built)) = (outcome.status.success(), &outcome.executable) else {
             return Err(failure(recipe, &outcome));
         };
@@ -85,16 +91,14 @@ impl Builder {
         let depth = 1 + usize::from(recipe.kind == TargetKind::Example);
         let output = built.ancestors().nth(depth).unwrap_or(built);
         let package = &self.workspace.packages[recipe.package];
-        let mut env = configured_env(&self.workspace.cwd).unwrap_or_else(|error| {
-            // Cargo has just accepted these files, so they are no reason to fail the build.
-            (self.on_line)(format!(
-                "warning: cargo's `[env]` settings are left out: {error}"
-            ));
-            Vec::new()
-        });
+        let mut env = Vec::from_iter(config.env());
         env.extend(package_env(package, &outcome.scripts));
-        let std_libraries = std_libraries.as_deref();
-        env.extend(library_path(output, &outcome.scripts, std_libraries));
+        env.extend(library_path(
+            &self.workspace,
+            output,
+            &outcome.scripts,
+            &target.libdir,
+        ));
 
         let mut identity = DefaultHasher::new();
         (
@@ -106,7 +110,11 @@ impl Builder {
             .hash(&mut identity);
         let folder = store.join(format!("{:016x}", identity.finish()));
         let path = set_aside(built, &folder).map_err(cannot_store)?;
-        Ok(Executable { path, env })
+        Ok(Executable {
+            path,
+            runner: target.runner(config),
+            env,
+        })
     }
 
     /// Cargo's own lock ends with cargo. This one lasts until the executable is set aside, so that
@@ -126,18 +134,13 @@ impl Builder {
         Ok(file)
     }
 
-    /// Where the standard library is, for a server that links it dynamically.
-    async fn find_std_libraries(&self) -> Option<PathBuf> {
-        let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-        let output = tokio::process::Command::new(rustc)
-            .arg("--print=target-libdir")
-            .current_dir(&self.workspace.cwd)
-            .kill_on_drop(true)
-            .output()
+    async fn load_config(&self) -> Result<(CargoConfig, Target), String> {
+        let config = CargoConfig::load(&self.workspace.cwd, &self.options.config)
+            .map_err(|error| error.to_string())?;
+        let target = Target::find(&config, self.options.target.as_deref())
             .await
-            .ok()?;
-        let folder = String::from_utf8_lossy(&output.stdout);
-        output.status.success().then(|| folder.trim_end().into())
+            .map_err(|error| error.to_string())?;
+        Ok((config, target))
     }
 }
 

@@ -77,6 +77,7 @@ fn command(workspace: &Workspace, options: &CargoOptions, recipe: &Recipe) -> Co
         .args((!recipe.default_features).then_some("--no-default-features"))
         .args(options.release.then_some("--release"))
         .args(options.profile.iter().map(|p| format!("--profile={p}")))
+        .args(options.target.iter().map(|t| format!("--target={t}")))
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     if options.target_dir.is_some() {

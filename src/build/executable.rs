@@ -1,5 +1,6 @@
 //! A finished build: the file, kept where no later build overwrites it, and its environment.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::{env, io};
 
 use cargo_metadata::{BuildScript, Package};
 
-use super::options::cargo_program;
+use super::{Workspace, options::cargo_program};
 
 const LIBRARY_PATH: &str = if cfg!(windows) {
     "PATH"
@@ -20,6 +21,8 @@ const LIBRARY_PATH: &str = if cfg!(windows) {
 #[derive(Debug)]
 pub struct Executable {
     pub path: PathBuf,
+    /// The configured `target.*.runner` and its arguments, which go before `path`.
+    pub runner: Option<(PathBuf, Vec<String>)>,
     /// What `cargo run` would add to the environment. Later entries win.
     pub env: Vec<(String, OsString)>,
 }
@@ -39,15 +42,6 @@ pub(super) fn set_aside(built: &Path, folder: &Path) -> io::Result<PathBuf> {
     fs::hard_link(built, &staged).or_else(|_| fs::copy(built, &staged).map(drop))?;
     fs::rename(staged, &kept)?;
     Ok(kept)
-}
-
-/// The `[env]` tables of the `.cargo/config.toml` files that apply in `cwd`.
-pub(super) fn configured_env(cwd: &Path) -> Result<Vec<(String, OsString)>, cargo_config2::Error> {
-    let entries = cargo_config2::Config::load_with_cwd(cwd)?.env.into_iter();
-    Ok(entries
-        .filter(|(name, entry)| entry.force || env::var_os(name).is_none())
-        .map(|(name, entry)| (name, entry.value))
-        .collect())
 }
 
 /// The variables that describe `package`, and those that its build script set.
@@ -86,9 +80,10 @@ pub(super) fn package_env(package: &Package, scripts: &[BuildScript]) -> Vec<(St
 
 /// The search path for shared libraries. `output` is the profile's folder, such as `target/debug`.
 pub(super) fn library_path(
+    workspace: &Workspace,
     output: &Path,
     scripts: &[BuildScript],
-    std_libraries: Option<&Path>,
+    std_libraries: &Path,
 ) -> Option<(String, OsString)> {
     const KINDS: [&str; 5] = ["native=", "crate=", "dependency=", "framework=", "all="];
     let linked = scripts.iter().flat_map(|script| {
@@ -100,10 +95,24 @@ pub(super) fn library_path(
         // Like cargo, leave out the system's folders: they could shadow the wrong library.
         folders.filter(|folder| folder.starts_with(output) || folder.starts_with(&script.out_dir))
     });
-    let inherited = env::var_os(LIBRARY_PATH).unwrap_or_default();
-    let folders = linked
-        .chain([output.to_owned(), output.join("deps")])
-        .chain(std_libraries.map(Path::to_owned))
-        .chain(env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty()));
+    let intermediate = match output.strip_prefix(&workspace.target_dir) {
+        Ok(profile) => workspace.build_dir.join(profile),
+        Err(_) => output.to_owned(),
+    };
+    let mut folders = Vec::from_iter(BTreeSet::from_iter(linked));
+    folders.extend([
+        output.to_owned(),
+        intermediate.join("deps"),
+        std_libraries.to_owned(),
+    ]);
+    match env::var_os(LIBRARY_PATH).filter(|inherited| !inherited.is_empty()) {
+        Some(inherited) => folders.extend(env::split_paths(&inherited)),
+        // Setting the variable turns these defaults off.
+        None if cfg!(target_os = "macos") => {
+            folders.extend(env::home_dir().map(|home| home.join("lib")));
+            folders.extend(["/usr/local/lib", "/usr/lib"].map(PathBuf::from));
+        }
+        None => {}
+    }
     Some((LIBRARY_PATH.to_owned(), env::join_paths(folders).ok()?))
 }

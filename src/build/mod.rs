@@ -2,15 +2,18 @@
 
 mod builder;
 mod cargo;
+mod config;
 mod detect;
 mod executable;
 mod options;
 mod recipe;
+mod target;
 #[cfg(test)]
 mod tests;
 mod workspace;
 
 pub use builder::Builder;
+pub use config::ConfigArg;
 pub use detect::Detected;
 pub use executable::Executable;
 pub use options::CargoOptions;

@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use super::ConfigArg;
+
 /// What `cargo run` and `cargo test` tell a program about its own package. Build scripts watch
 /// these (ring's does), so handing ours on would rebuild what a plain `cargo build` just built.
 const OWN_PACKAGE_PREFIXES: [&str; 3] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_"];
@@ -22,6 +24,8 @@ pub struct CargoOptions {
     pub release: bool,
     /// Cargo's build profile, not one of ours.
     pub profile: Option<String>,
+    pub target: Option<String>,
+    pub config: Vec<ConfigArg>,
     pub target_dir: Option<PathBuf>,
     pub locked: bool,
     pub offline: bool,
@@ -40,6 +44,9 @@ impl CargoOptions {
             ("--frozen", self.frozen),
         ];
         command.args(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| flag));
+        for arg in &self.config {
+            command.arg(format!("--config={}", arg.to_arg()));
+        }
         for (name, _) in env::vars_os() {
             if name.to_str().is_some_and(describes_own_package) {
                 command.env_remove(name);

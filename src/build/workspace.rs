@@ -11,6 +11,8 @@ use super::CargoOptions;
 pub struct Workspace {
     pub root: PathBuf,
     pub target_dir: PathBuf,
+    /// Where intermediate files go: `build.build-dir`, else the target directory.
+    pub(super) build_dir: PathBuf,
     /// Where cargo is run: the folder decides which `.cargo/config.toml` files it reads.
     pub(super) cwd: PathBuf,
     pub(super) packages: Vec<Package>,
@@ -54,12 +56,19 @@ impl Workspace {
         }
         let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))?;
 
+        let target_dir = match &options.target_dir {
+            Some(folder) => absolute(folder)?,
+            None => metadata.target_directory.clone().into(),
+        };
+        // `cargo metadata` takes no `--target-dir`, so its default for this one may be wrong.
+        let build_dir = match metadata.build_directory {
+            Some(configured) if configured != metadata.target_directory => configured.into(),
+            _ => target_dir.clone(),
+        };
         Ok(Some(Self {
             root: metadata.workspace_root.into(),
-            target_dir: match &options.target_dir {
-                Some(folder) => absolute(folder)?,
-                None => metadata.target_directory.into(),
-            },
+            target_dir,
+            build_dir,
             cwd,
             packages: metadata.packages,
         }))

@@ -6,7 +6,7 @@ use anstream::ColorChoice;
 use clap::Args;
 
 use crate::{
-    build::CargoOptions,
+    build::{CargoOptions, ConfigArg},
     config::{NamePattern, Project},
     document::parse_duration,
     plan::Filter,
@@ -86,6 +86,12 @@ pub struct Cargo {
     /// Build servers with this cargo profile
     #[arg(long, value_name = "NAME", conflicts_with = "release")]
     cargo_profile: Option<String>,
+    /// Build servers for this target, and start them with its configured runner
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Override a value of cargo's configuration; can be repeated
+    #[arg(long, value_name = "KEY=VALUE|PATH")]
+    config: Vec<String>,
     /// The folder for builds and reports
     #[arg(long, value_name = "DIR")]
     target_dir: Option<PathBuf>,
@@ -106,6 +112,8 @@ impl Cargo {
             manifest_path: self.manifest_path.clone(),
             release: self.release,
             profile: self.cargo_profile.clone(),
+            target: self.target.clone(),
+            config: self.config.iter().map(|arg| ConfigArg::new(arg)).collect(),
             target_dir: self.target_dir.clone(),
             locked: self.locked,
             offline: self.offline,

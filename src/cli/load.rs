@@ -65,6 +65,14 @@ impl Loaded {
         environment
             .iter()
             .for_each(|(name, value)| secrets.learn(name, value));
+        for (name, value) in location
+            .cargo
+            .config
+            .iter()
+            .filter_map(|arg| arg.variable())
+        {
+            secrets.learn(&name, &value);
+        }
         plan::check_references(&project, workspace.as_deref(), is_ci(), problems);
         Ok(Self {
             location,

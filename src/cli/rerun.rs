@@ -30,6 +30,7 @@ pub fn words(
         ("--manifest-path", cargo.manifest_path.as_deref().map(path)),
         ("--target-dir", cargo.target_dir.as_deref().map(path)),
         ("--cargo-profile", cargo.profile.clone()),
+        ("--target", cargo.target.clone()),
         ("--protocol", protocol),
         ("--timeout", timeout),
     ];
@@ -43,6 +44,10 @@ pub fn words(
     let options = options
         .into_iter()
         .filter_map(|(flag, value)| Some((flag, value?)));
+    let config = cargo
+        .config
+        .iter()
+        .map(|arg| ("--config", loaded.secrets.mask(&arg.to_arg()).into_owned()));
     let ad_hoc = common
         .ad_hoc
         .flags()
@@ -52,6 +57,7 @@ pub fn words(
     words.extend(subcommand.map(str::to_owned));
     words.extend(
         options
+            .chain(config)
             .chain(ad_hoc)
             .flat_map(|(flag, value)| [flag.to_owned(), value]),
     );

@@ -139,8 +139,14 @@ impl<'p> Launcher<'p> {
         })
     }
 
+    /// The executable as `cargo run` would start it. Its own arguments are to be appended.
     pub fn program_of(&self, executable: &Executable) -> Program {
         let mut program = self.program(executable.path.clone());
+        if let Some((runner, args)) = &executable.runner {
+            program.path.clone_from(runner);
+            program.args.clone_from(args);
+            program.args.push(executable.path.to_string_lossy().into());
+        }
         let cargo_env = executable
             .env
             .iter()

@@ -197,6 +197,7 @@ impl<'a> Site<'a> {
             .launcher
             .build_binary(&name, &command.program.span)
             .await?;
+        let is_built = built.is_some();
         let program = built.map_or_else(
             || self.launcher.program_at(&name),
             |built| self.launcher.program_of(&built),
@@ -209,6 +210,7 @@ impl<'a> Site<'a> {
             scope,
         )?;
         if let [runner, words @ ..] = &self.launcher.project.manifest.run_fallback[..]
+            && !is_built
             && program.locate().is_none()
         {
             program.path = self.launcher.program_at(runner).path;
@@ -252,10 +254,9 @@ impl<'a> Site<'a> {
                 .into_iter()
                 .map(|(name, value)| (name, value.map(Into::into))),
         );
-        program.args = args
-            .iter()
-            .map(|arg| scope.text(arg))
-            .collect::<Result<_, _>>()?;
+        for arg in args {
+            program.args.push(scope.text(arg)?);
+        }
         if let Some(cwd) = cwd {
             program.cwd.push(scope.text(cwd)?);
         }

@@ -3,7 +3,7 @@
 use crate::support::{FAULTY, Project, case};
 
 /// A workspace of crates that hand over to the faulty server, labelled by their features.
-fn workspace(crates: &[&str]) -> Project {
+pub fn workspace(crates: &[&str]) -> Project {
     let project = Project::empty();
     let mut manifest = format!("[workspace]\nmembers = {crates:?}\nresolver = '3'\n");
     for name in crates {

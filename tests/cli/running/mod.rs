@@ -1,6 +1,7 @@
 //! The main job: from files to reports.
 
 mod building;
+mod cargo_config;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod loading;
