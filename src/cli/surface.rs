@@ -48,10 +48,10 @@ pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
             }
             if is_whole && !interrupt.is_cancelled() {
                 for orphan in surface::orphans(&loaded.project) {
-                    launcher.emitter.emit(if *update {
-                        remove(launcher, &orphan)
-                    } else {
-                        missing(launcher, &orphan)
+                    launcher.emitter.emit(match orphan {
+                        Ok(orphan) if *update => remove(launcher, &orphan),
+                        Ok(orphan) => missing(launcher, &orphan),
+                        Err(problem) => Event::Warning(problem),
                     });
                 }
             }

@@ -29,6 +29,7 @@ pub use escape::{one_line, printable};
 pub use explain::{print_errors, print_warnings};
 pub use failed::previous_failures;
 pub use files::discard_junit;
+pub use files::write_atomically;
 pub use reporter::Reporter;
 pub use settings::{Format, Settings, Verbosity};
 pub use terminal::{print_out, print_status, set_color, uses_color};

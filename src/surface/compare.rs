@@ -1,18 +1,14 @@
-//! Classes the changes between two surfaces.
-
-use std::collections::BTreeSet;
+//! Classifies the changes between two surfaces.
 
 use serde_json::{Value, json};
 
 use super::{
-    Surface, change,
+    Surface,
+    change::{breaking, compatible, differing, transition, unproved},
+    handshake,
     schema::{self, Role},
 };
-use crate::{
-    json_schema::{entries, items},
-    protocol::ListKind,
-    rules::Violation,
-};
+use crate::{json_schema::items, protocol::ListKind, rules::Violation};
 
 /// What people and models read, and no program depends on.
 const PROSE: [&str; 5] = ["description", "title", "name", "icons", "_meta"];
@@ -25,14 +21,14 @@ const PROMISES: [(&str, bool, &str); 4] = [
     ("openWorldHint", false, "closed to the outside world"),
 ];
 
-pub fn changes(Surface(old): &Surface, Surface(new): &Surface) -> Vec<Violation> {
-    let mut all = Vec::new();
+pub fn changes(old: &Surface, new: &Surface) -> Vec<Violation> {
+    let mut all = handshake::changes(old, new);
     for kind in ListKind::ALL {
-        let noun = kind.name().trim_end_matches('s').replace('-', " ");
-        for (name, old, new) in differing(&old[kind.name()], &new[kind.name()]) {
+        let noun = noun(kind);
+        for (name, old, new) in differing(&old.lists[kind.name()], &new.lists[kind.name()]) {
             let found = match (old, new) {
-                (Value::Null, _) => vec![change(false, format!("the {noun} was added"))],
-                (_, Value::Null) => vec![change(true, format!("the {noun} was removed"))],
+                (Value::Null, _) => vec![compatible(format!("the {noun} was added"))],
+                (_, Value::Null) => vec![breaking(format!("the {noun} was removed"))],
                 _ => differing(old, new)
                     .flat_map(|(key, old, new)| of_field(kind, key, old, new))
                     .collect(),
@@ -43,61 +39,68 @@ pub fn changes(Surface(old): &Surface, Surface(new): &Surface) -> Vec<Violation>
     all
 }
 
-/// The keys whose values differ, with null for an absent one.
-fn differing<'a>(
-    old: &'a Value,
-    new: &'a Value,
-) -> impl Iterator<Item = (&'a str, &'a Value, &'a Value)> {
-    let keys = BTreeSet::from_iter(
-        entries(old)
-            .chain(entries(new))
-            .map(|(key, _)| key.as_str()),
-    );
-    keys.into_iter()
-        .map(|key| (key, &old[key], &new[key]))
-        .filter(|(_, old, new)| old != new)
+pub fn noun(kind: ListKind) -> String {
+    kind.name().trim_end_matches('s').replace('-', " ")
 }
 
 fn of_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violation> {
-    let one = |is_breaking, text: &str| vec![change(is_breaking, format!("its `{key}` {text}"))];
-    match (key, old, new) {
-        ("inputSchema", ..) => schema::changes(Role::Input, old, new),
-        ("arguments", ..) => schema::changes(Role::Input, &prompt_schema(old), &prompt_schema(new)),
-        ("outputSchema" | "mimeType", Value::Null, _) => one(false, "was added"),
-        ("outputSchema" | "mimeType", _, Value::Null) => one(true, "was removed"),
-        ("outputSchema", ..) => schema::changes(Role::Output, old, new),
-        ("mimeType", ..) => one(true, &format!("changed from {old} to {new}")),
-        ("annotations", ..) if kind == ListKind::Tools => of_hints(old, new),
-        _ if key == "annotations" || PROSE.contains(&key) => one(false, "changed"),
-        _ => one(
-            true,
-            &format!("changed from {old} to {new}, which cannot be judged"),
-        ),
-    }
+    let its = |text: &str| format!("its `{key}` {text}");
+    let is_table = |value: &Value| value.is_object() || value.is_null();
+    let are_tables = is_table(old) && is_table(new);
+    vec![match (key, old, new) {
+        ("inputSchema", ..) => return schema::changes(Role::Input, old, new),
+        ("arguments", ..) if kind == ListKind::Prompts => {
+            return schema::changes(Role::Input, &prompt_schema(old), &prompt_schema(new));
+        }
+        ("outputSchema" | "mimeType", Value::Null, _) => compatible(its("was added")),
+        ("outputSchema" | "mimeType", _, Value::Null) => breaking(its("was removed")),
+        ("outputSchema", ..) => return schema::changes(Role::Output, old, new),
+        ("mimeType", ..) => breaking(its(&transition(old, new))),
+        ("annotations", ..) if kind != ListKind::Tools => compatible(its("changed")),
+        ("annotations", ..) if are_tables => return of_hints(old, new),
+        ("execution", ..) if are_tables => {
+            return differing(old, new).filter_map(of_execution).collect();
+        }
+        _ if PROSE.contains(&key) => compatible(its("changed")),
+        _ => unproved(its(&transition(old, new))),
+    }]
+}
+
+fn of_execution((key, old, new): (&str, &Value, &Value)) -> Option<Violation> {
+    let text = format!("its `execution.{key}` {}", transition(old, new));
+    let task_support = |value| match value {
+        &Value::Null => Some("forbidden"),
+        value => value.as_str(),
+    };
+    Some(match (key, task_support(old), task_support(new)) {
+        ("taskSupport", Some(old), Some(new)) if old == new => return None,
+        ("taskSupport", Some("forbidden" | "required"), Some("optional")) => compatible(text),
+        ("taskSupport", _, Some("forbidden" | "required")) => breaking(text),
+        _ => unproved(text),
+    })
 }
 
 fn of_hints(old: &Value, new: &Value) -> Vec<Violation> {
     let is_read_only = |hints: &Value| hints["readOnlyHint"] == true;
-    let judge = |(key, before, after): (&str, &Value, &Value)| {
+    let classify = |(key, before, after): (&str, &Value, &Value)| {
+        let text = format!("its annotation `{key}` {}", transition(before, after));
         let Some((_, promising, quality)) = PROMISES.iter().find(|(hint, ..)| *hint == key) else {
-            return change(
-                key != "title",
-                format!("its annotation `{key}` changed from {before} to {after}"),
-            );
+            return if key == "title" {
+                compatible(text)
+            } else {
+                unproved(text)
+            };
         };
         // These two mean something only for a tool that writes.
         let is_moot = ["destructiveHint", "idempotentHint"].contains(&key)
             && (is_read_only(old) || is_read_only(new));
         match (before == promising, after == promising) {
-            (true, false) if !is_moot => change(true, format!("it is no longer {quality}")),
-            (false, true) if !is_moot => change(false, format!("it is now {quality}")),
-            _ => change(
-                false,
-                format!("its annotation `{key}` changed from {before} to {after}"),
-            ),
+            (true, false) if !is_moot => breaking(format!("it is no longer {quality}")),
+            (false, true) if !is_moot => compatible(format!("it is now {quality}")),
+            _ => compatible(text),
         }
     };
-    differing(old, new).map(judge).collect()
+    differing(old, new).map(classify).collect()
 }
 
 /// A prompt's arguments, as the schema that says the same.

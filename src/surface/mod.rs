@@ -1,6 +1,8 @@
 //! `surface`: what a server offers, recorded in a file and compared with that later.
 
+mod change;
 mod compare;
+mod handshake;
 mod offer;
 mod schema;
 mod store;
@@ -12,7 +14,6 @@ pub use self::store::{Orphan, orphans};
 use crate::{
     document::Problem,
     event::Event,
-    rules::{Rule, Violation},
     run::{Setback, Visit},
 };
 
@@ -20,6 +21,7 @@ pub async fn record(visit: &Visit<'_>) -> Result<(), Setback> {
     let project = visit.launcher.project;
     let file = store::file(project, &visit.profile.name, &visit.server.name);
     let offered = Surface::ask(visit).await?;
+    // A file that cannot be read is replaced: its error says to record it again.
     if store::read(project, &file).ok().flatten().as_ref() != Some(&offered) {
         store::write(project, &file, &offered)?;
         visit.launcher.emitter.emit(Event::Note {
@@ -41,16 +43,14 @@ pub async fn verify(visit: &Visit<'_>) -> Result<(), Setback> {
         .help("record it with `cargo mcp-test surface --update`, and commit the file")
     })?;
     visit.report(compare::changes(&recorded, &Surface::ask(visit).await?));
+    if recorded.server.is_none() {
+        visit.launcher.emitter.emit(Event::Note {
+            word: "Note",
+            text: format!(
+                "{} is of version 1, so capabilities were not compared; `--update` records them",
+                project.shown(&file)
+            ),
+        });
+    }
     Ok(())
-}
-
-fn change(is_breaking: bool, text: impl Into<String>) -> Violation {
-    Violation::new(
-        if is_breaking {
-            Rule::SurfaceBreaking
-        } else {
-            Rule::SurfaceChanged
-        },
-        text,
-    )
 }

@@ -1,45 +1,101 @@
-//! A server's lists, in a form that is the same from run to run.
+//! What a server offers, in a form that is the same from run to run.
+
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
+use super::{compare::noun, handshake};
 use crate::{
     json_schema,
     protocol::ListKind,
+    rules::{Level, Rule, Violation},
     run::{Connection, Setback, Visit},
 };
 
-/// By the name of each list, its items by their names or URIs.
 #[derive(Debug, Default, PartialEq)]
-pub struct Surface(pub Map<String, Value>);
+pub struct Surface {
+    /// Its name, instructions and capabilities. A file of version 1 has none.
+    pub server: Option<Value>,
+    /// By the name of each list, its items by their names or URIs.
+    pub lists: Map<String, Value>,
+}
 
 impl Surface {
+    /// Reports whatever it has to leave out.
     pub async fn ask(visit: &Visit<'_>) -> Result<Self, Setback> {
         let ask = async |connection: &Connection<'_>| {
-            let mut surface = Self::default();
+            let mut server = handshake::summarize(connection.session.greeting());
+            visit.make_portable(&mut server);
+            let mut surface = Self {
+                server: Some(server),
+                ..Self::default()
+            };
             for kind in ListKind::ALL {
-                let mut items = connection.list(kind).await?.unwrap_or_default();
+                let listed = connection.list(kind).await?;
+                // Templates share the capability of resources, and many servers have none.
+                if listed.is_none()
+                    && kind != ListKind::ResourceTemplates
+                    && connection.session.offers(kind.capability())
+                {
+                    visit.report([unserved(kind)]);
+                }
+                let mut items = listed.unwrap_or_default();
                 items.iter_mut().for_each(|item| visit.make_portable(item));
-                surface.insert(kind, items);
+                let repeated = surface.insert(kind, items);
+                visit.report(repeated.into_iter().map(|key| duplicate(kind).about(key)));
             }
             Ok(surface)
         };
         visit.with_connection(ask).await
     }
 
-    pub fn insert(&mut self, kind: ListKind, items: Vec<Value>) {
-        let keyed = items.into_iter().filter_map(|mut item| {
-            let key = item.as_object_mut()?.remove(kind.item_key())?;
-            settle(&mut item);
-            Some((key.as_str()?.to_owned(), item))
-        });
-        let mut items: Value = keyed.collect();
+    /// Returns the names or URIs that several different items have. The last of those is kept.
+    pub fn insert(&mut self, kind: ListKind, items: Vec<Value>) -> BTreeSet<String> {
+        let (mut keyed, mut repeated) = (Map::new(), BTreeSet::new());
+        for mut item in items {
+            let key = item
+                .as_object_mut()
+                .and_then(|fields| fields.remove(kind.item_key()));
+            // An item without one has been reported as `bad-result`.
+            let Some(Value::String(key)) = key else {
+                continue;
+            };
+            normalize(&mut item);
+            if keyed.get(&key).is_some_and(|earlier| *earlier != item) {
+                repeated.insert(key.clone());
+            }
+            keyed.insert(key, item);
+        }
+        let mut items = Value::from(keyed);
         items.sort_all_objects();
-        self.0.insert(kind.name().to_owned(), items);
+        self.lists.insert(kind.name().to_owned(), items);
+        repeated
     }
 }
 
+fn unserved(kind: ListKind) -> Violation {
+    let message = format!(
+        "`{}` is declared, but this gets \"method not found\", so the list is taken to be empty",
+        kind.capability()
+    );
+    Violation {
+        level: Level::Warning,
+        ..Violation::new(Rule::CapabilityUnserved, message).about(kind.method())
+    }
+}
+
+fn duplicate(kind: ListKind) -> Violation {
+    let rule = match kind {
+        ListKind::Tools => Rule::ToolName,
+        _ => Rule::SurfaceChanged,
+    };
+    let noun = noun(kind);
+    let message = format!("the {noun} is listed more than once, and only the last is compared");
+    Violation::new(rule, message)
+}
+
 /// Drops what changes with a resource's content, and sorts what has no order.
-fn settle(item: &mut Value) {
+fn normalize(item: &mut Value) {
     for (parent, key) in [("", "size"), ("/annotations", "lastModified")] {
         item.pointer_mut(parent)
             .and_then(Value::as_object_mut)

@@ -33,11 +33,11 @@ pub fn answer(call: &Call, outlet: &mut dyn Outlet) -> Answer {
         return Ok(json!({}));
     }
     if method == "initialize" {
-        return initialize(call);
+        return initialize(call).map(|result| amend(call, result));
     }
     let is_new = admit(call)?;
     let mut result = match method {
-        "server/discover" if is_new => discover(call),
+        "server/discover" if is_new => amend(call, discover(call)),
         "ping" if !is_new => json!({}),
         "logging/setLevel" if !is_new => {
             call.session.wants_logs.store(true, SeqCst);
@@ -124,6 +124,14 @@ fn discover(call: &Call) -> Value {
         "capabilities": capabilities(call),
         "_meta": { "io.modelcontextprotocol/serverInfo": identity(call) },
     })
+}
+
+/// Applies `--handshake`.
+fn amend(call: &Call, mut result: Value) -> Value {
+    for (key, value) in &call.server.options.handshake {
+        result[key] = value.clone();
+    }
+    result
 }
 
 fn capabilities(call: &Call) -> Value {

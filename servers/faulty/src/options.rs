@@ -17,6 +17,7 @@ pub struct Options {
     pub faults: Vec<Planted>,
     pub log: Option<PathBuf>,
     pub tools: Option<PathBuf>,
+    pub handshake: serde_json::Map<String, serde_json::Value>,
     pub hidden: Vec<String>,
     pub unlisted: Vec<String>,
     pub page_size: Option<usize>,
@@ -46,6 +47,10 @@ impl Options {
                 "--fault" => options.faults.push(value()?.parse()?),
                 "--log" => options.log = Some(value()?.into()),
                 "--tools" => options.tools = Some(value()?.into()),
+                "--handshake" => {
+                    options.handshake =
+                        serde_json::from_str(&value()?).map_err(|e| e.to_string())?
+                }
                 "--hide" => options.hidden.extend(words(&value()?)),
                 "--unlist" => options.unlisted.extend(words(&value()?)),
                 "--page-size" => options.page_size = Some(number(&value()?)?),

@@ -1,32 +1,27 @@
-//! A schema as a list of plain alternatives, free of `$ref`, `allOf`, `anyOf` and `oneOf`.
+//! One plain alternative of a schema, free of `$ref`, `allOf`, `anyOf` and `oneOf`.
 
-use std::collections::HashSet;
+use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::{
+    keywords,
+    literal::{Literal, Literals},
+};
 use crate::json_schema::{self, items};
-
-const CASE_LIMIT: usize = 2_000;
-const DEPTH_LIMIT: usize = 32;
-const STEP_LIMIT: usize = 20_000;
-
-#[derive(Clone, Copy)]
-pub struct Document<'a> {
-    pub root: &'a Value,
-    /// Up to draft 7, whatever stands beside a `$ref` is ignored.
-    pub ref_hides_siblings: bool,
-}
 
 /// The values that fit all of `parts`.
 #[derive(Clone, Default)]
 pub struct Case<'a> {
     pub parts: Vec<&'a Value>,
+    /// The values of each `const` and `enum` in `parts`.
+    pub lists: Vec<Rc<Literals<'a>>>,
     /// Each `oneOf` on the way, with the branch that was taken. A value must fit no other.
     pub choices: Vec<(&'a Value, usize)>,
 }
 
 /// As the types of JSON Schema, but with no overlap.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Null,
     Boolean,
@@ -42,80 +37,6 @@ pub enum Kind {
 pub struct Slice<'a> {
     pub kind: Kind,
     pub value: Option<&'a Value>,
-}
-
-impl<'a> Document<'a> {
-    pub fn new(root: &'a Value) -> Self {
-        let dialect = root["$schema"].as_str().unwrap_or_default();
-        Self {
-            root,
-            ref_hides_siblings: dialect.contains("/draft-0"),
-        }
-    }
-
-    pub fn target(self, schema: &Value) -> Option<&'a Value> {
-        json_schema::resolve(self.root, schema["$ref"].as_str()?)
-    }
-
-    /// The cases of the values that fit all of `schemas`. `None` if there are too many.
-    pub fn cases(self, schemas: &[&'a Value]) -> Option<Vec<Case<'a>>> {
-        let mut steps = STEP_LIMIT;
-        let mut seen = HashSet::new();
-        schemas
-            .iter()
-            .filter(|schema| seen.insert(std::ptr::from_ref(**schema)))
-            .try_fold(vec![Case::default()], |cases, schema| {
-                self.restrict(cases, schema, 0, &mut steps)
-            })
-    }
-
-    fn restrict(
-        self,
-        mut cases: Vec<Case<'a>>,
-        schema: &'a Value,
-        depth: usize,
-        steps: &mut usize,
-    ) -> Option<Vec<Case<'a>>> {
-        *steps = steps
-            .checked_sub(1)
-            .filter(|_| depth < DEPTH_LIMIT && cases.len() < CASE_LIMIT)?;
-        if *schema == false {
-            return Some(Vec::new());
-        }
-        if let Some(target) = self.target(schema) {
-            cases = self.restrict(cases, target, depth + 1, steps)?;
-            if self.ref_hides_siblings {
-                return Some(cases);
-            }
-        } else if self.ref_hides_siblings
-            && schema.get("$ref").is_some()
-            && json_schema::entries(schema)
-                .any(|(key, _)| key != "$ref" && !super::keywords::is_annotation(key))
-        {
-            return None;
-        }
-        cases.iter_mut().for_each(|case| case.parts.push(schema));
-        for part in items(&schema["allOf"]) {
-            cases = self.restrict(cases, part, depth + 1, steps)?;
-        }
-        for keyword in ["anyOf", "oneOf"] {
-            let Some(branches) = schema.get(keyword) else {
-                continue;
-            };
-            let mut all = Vec::new();
-            for (index, branch) in items(branches).iter().enumerate() {
-                let mut taken = cases.clone();
-                if keyword == "oneOf" {
-                    taken
-                        .iter_mut()
-                        .for_each(|case| case.choices.push((branches, index)));
-                }
-                all.extend(self.restrict(taken, branch, depth + 1, steps)?);
-            }
-            cases = all;
-        }
-        Some(cases)
-    }
 }
 
 impl<'a> Case<'a> {
@@ -135,32 +56,44 @@ impl<'a> Case<'a> {
         self.parts.iter().all(allows)
     }
 
-    /// By each `const` and `enum`.
-    fn lists(&self) -> impl Iterator<Item = &'a [Value]> {
-        self.operands("const")
-            .map(std::slice::from_ref)
-            .chain(self.operands("enum").map(items))
-    }
-
     pub fn lists_values(&self) -> bool {
-        self.lists().next().is_some()
+        !self.lists.is_empty()
     }
 
-    pub fn may_be(&self, value: &Value) -> bool {
-        self.lists().all(|list| {
-            list.iter()
-                .any(|listed| crate::expect::equal(listed, value))
+    pub fn shortest_list(&self) -> Option<&Literals<'a>> {
+        self.lists
+            .iter()
+            .map(Rc::as_ref)
+            .min_by_key(|list| list.len())
+    }
+
+    pub fn may_be(&self, value: &'a Value) -> bool {
+        self.lists.iter().all(|list| list.contains(&Literal(value)))
+    }
+
+    /// False only if no value of the slice fits this case.
+    pub fn may_overlap(&self, slice: Slice<'a>) -> bool {
+        self.has_kind(slice.kind, true) && slice.value.is_none_or(|value| self.may_be(value))
+    }
+
+    /// Whether any keyword but `type` restricts its values of this kind.
+    pub fn restricts(&self, kind: Kind) -> bool {
+        let mut all = self.parts.iter().copied().flat_map(json_schema::entries);
+        all.any(|(keyword, _)| {
+            keywords::concerns(keyword, kind)
+                && !keywords::is_annotation(keyword)
+                && !keywords::is_expanded(keyword)
+                && keyword != "$ref"
         })
     }
 
     pub fn slices(&self) -> Vec<Slice<'a>> {
         static FEW: [Value; 3] = [Value::Null, Value::Bool(false), Value::Bool(true)];
-        let values = self
-            .lists()
-            .next()
-            .unwrap_or(&FEW)
-            .iter()
-            .filter(|value| self.may_be(value));
+        let values = match self.shortest_list() {
+            Some(list) => Vec::from_iter(list.iter().map(|literal| literal.0)),
+            None => Vec::from_iter(&FEW),
+        };
+        let values = values.into_iter().filter(|value| self.may_be(value));
         let values = values.map(|value| Slice {
             kind: Kind::of(value),
             value: Some(value),
@@ -194,6 +127,13 @@ impl<'a> Case<'a> {
             .filter_map(Value::as_str)
     }
 
+    /// Whether it refuses every field that it does not name.
+    pub fn is_closed(&self) -> bool {
+        self.parts.iter().any(|part| {
+            part["additionalProperties"] == false && part.get("patternProperties").is_none()
+        })
+    }
+
     /// Schemas that a field of this name is sure to fit.
     pub fn field(&self, name: &str) -> Vec<&'a Value> {
         let rest = |part: &'a Value| {
@@ -222,6 +162,13 @@ impl Kind {
             Value::Array(_) => Self::Array,
             Value::Object(_) => Self::Object,
         }
+    }
+
+    pub fn is_type_name(name: &str) -> bool {
+        matches!(
+            name,
+            "null" | "boolean" | "integer" | "number" | "string" | "array" | "object"
+        )
     }
 
     fn is_named(self, name: &str) -> bool {

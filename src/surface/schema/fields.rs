@@ -1,53 +1,79 @@
 //! The part of containment that is about an object's fields.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{
-    Gap,
-    cases::Case,
-    containment::{Containment, gap},
+    Role,
+    cases::{Case, Kind},
+    containment::Containment,
+    gap::{Gap, GapKind},
+    keywords,
 };
+use crate::json_schema::{entries, items};
 
 impl<'a> Containment<'a> {
-    pub(super) fn of_fields(&mut self, case: &Case<'a>, wide: &Case<'a>) -> Vec<Gap> {
+    pub(super) fn of_fields(
+        &mut self,
+        case: &Case<'a>,
+        wide: &Case<'a>,
+        is_new_a_union: bool,
+    ) -> Vec<Gap> {
         let [own, theirs] = [case, wide].map(|side| side.fields().collect::<IndexSet<_>>());
-        let is_struct = |side: &Case| {
-            side.operands("type").next().is_some()
-                && side
-                    .operands("additionalProperties")
-                    .all(|rest| *rest == false)
-        };
+        let (old_names, new_names) = self.tense((&own, &theirs), (&theirs, &own));
+        let (old, new) = self.tense((case, wide), (wide, case));
+        let was_struct = (self.is_at_arguments() || has_type(old))
+            && old
+                .operands("additionalProperties")
+                .all(|rest| *rest == false);
+        let is_free_form = self.is_free_form(new, is_new_a_union);
         let mut gaps = Vec::new();
         for name in own.union(&theirs) {
             let path = format!(".{name}");
-            let (old, new) = self.tense((&own, &theirs), (&theirs, &own));
-            if !new.contains(name) {
-                gaps.push(gap(&path, "was removed"));
+            if !new_names.contains(name) && !is_free_form {
+                gaps.push(Gap::certain(&path, "was removed"));
                 continue;
             }
-            if !old.contains(name) {
-                gaps.push(Gap {
-                    is_addition: true,
-                    ..gap(&path, "was added")
-                });
+            if !old_names.contains(name) {
+                gaps.push(Gap::new(GapKind::Addition, &path, "was added"));
                 // In a map, by contrast, the name was in use already.
-                if is_struct(self.tense(case, wide)) {
+                if was_struct {
                     continue;
                 }
             }
             gaps.extend(self.of_schemas(&case.field(name), &wide.field(name), &path));
         }
-        let demanded = wide
-            .required()
-            .filter(|name| case.required().all(|own| own != *name));
-        gaps.extend(demanded.map(|name| {
-            gap(
-                &format!(".{name}"),
-                self.tense("is now required", "is no longer required"),
-            )
-        }));
+        let required: HashSet<_> = case.required().collect();
+        let text = self.tense("is now required", "is no longer required");
+        let demanded = wide.required().filter(|name| !required.contains(name));
+        gaps.extend(demanded.map(|name| Gap::certain(&format!(".{name}"), text)));
         gaps
+    }
+
+    /// Whether a new input is meant to take any field, and is not a struct that lost its last one.
+    fn is_free_form(&self, new: &Case<'a>, is_in_union: bool) -> bool {
+        let is_map = new.operands("additionalProperties").next().is_some() || !has_type(new);
+        self.role == Role::Input
+            && new.fields().next().is_none()
+            && !new.is_closed()
+            && (is_in_union || (is_map && !self.is_at_arguments()))
+    }
+
+    /// Whether the narrow case is a new input that takes every object.
+    pub(super) fn is_now_any_object(&self, case: &Case<'a>, is_in_union: bool) -> bool {
+        let restricts = |(keyword, operand): (&String, &Value)| match keyword.as_str() {
+            "properties" | "$ref" => false,
+            "required" => !items(operand).is_empty(),
+            "additionalProperties" => *operand != true && *operand != serde_json::json!({}),
+            _ if keywords::is_annotation(keyword) || keywords::is_expanded(keyword) => false,
+            _ => keywords::concerns(keyword, Kind::Object),
+        };
+        self.tense(false, true)
+            && self.is_free_form(case, is_in_union)
+            && !case.lists_values()
+            && !case.parts.iter().copied().flat_map(entries).any(restricts)
     }
 
     /// Of the fields that neither side names.
@@ -64,7 +90,7 @@ impl<'a> Containment<'a> {
         let rest = &part["additionalProperties"];
         let mut gaps = self.of_schemas(&own, &[rest], ".*");
         if *rest == false && !gaps.is_empty() {
-            gaps = vec![gap(
+            gaps = vec![Gap::certain(
                 "",
                 format!("can {} have further fields", self.tense("no longer", "now")),
             )];
@@ -75,11 +101,14 @@ impl<'a> Containment<'a> {
                 .fields()
                 .any(|name| part["properties"].get(name).is_none())
         {
-            gaps.push(gap(
-                "",
-                "changed around its `patternProperties`, which cannot be judged",
+            gaps.push(Gap::unproved(
+                "changed in something that its `patternProperties` depends on",
             ));
         }
         gaps
     }
+}
+
+fn has_type(case: &Case) -> bool {
+    case.operands("type").next().is_some()
 }

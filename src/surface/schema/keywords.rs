@@ -1,11 +1,6 @@
-//! What single keywords mean: which values they concern, and when one follows from others.
+//! What single keywords mean: which values they concern, and which other keywords they depend on.
 
-use std::cmp::Ordering;
-
-use serde_json::{Value, json};
-
-use super::cases::{Case, Kind, Slice};
-use crate::json_schema::integer_range;
+use super::cases::Kind;
 
 pub fn is_annotation(keyword: &str) -> bool {
     matches!(
@@ -26,6 +21,30 @@ pub fn is_scaffolding(keyword: &str) -> bool {
     matches!(
         keyword,
         "$schema" | "$id" | "$anchor" | "$defs" | "definitions"
+    )
+}
+
+/// These are fully accounted for once a schema is expanded into cases.
+pub fn is_expanded(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "type" | "nullable" | "enum" | "const" | "allOf" | "anyOf" | "oneOf"
+    )
+}
+
+/// These apply in only one of draft 7 and 2020-12.
+pub fn depends_on_dialect(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "prefixItems"
+            | "additionalItems"
+            | "unevaluatedItems"
+            | "unevaluatedProperties"
+            | "dependencies"
+            | "dependentRequired"
+            | "dependentSchemas"
+            | "minContains"
+            | "maxContains"
     )
 }
 
@@ -66,71 +85,5 @@ pub fn family(keyword: &str) -> Vec<&str> {
         }
         "unevaluatedItems" | "unevaluatedProperties" => Vec::new(),
         alone => vec![alone],
-    }
-}
-
-/// Whether all values of the slice meet a keyword that holds no schema. `None` for other keywords.
-pub fn follows(keyword: &str, operand: &Value, case: &Case, slice: Slice) -> Option<bool> {
-    let stated = || case.operands(keyword);
-    let bounds = |keyword, beyond: Ordering| {
-        case.operands(keyword)
-            .filter_map(move |own| order(own, operand))
-            .map(move |order| {
-                if beyond.is_gt() {
-                    order
-                } else {
-                    order.reverse()
-                }
-            })
-    };
-    let within = |inclusive, exclusive, beyond| {
-        bounds(exclusive, beyond).any(Ordering::is_ge)
-            || bounds(inclusive, beyond)
-                .any(|order| order.is_gt() || (order.is_eq() && keyword == inclusive))
-    };
-    let by_keywords = match keyword {
-        // Draft 4's flags belong to the bound beside them.
-        "exclusiveMinimum" | "exclusiveMaximum" if operand.is_boolean() => {
-            return Some(*operand == false || stated().any(|own| own == operand));
-        }
-        "minimum" | "exclusiveMinimum" => within("minimum", "exclusiveMinimum", Ordering::Greater),
-        "maximum" | "exclusiveMaximum" => within("maximum", "exclusiveMaximum", Ordering::Less),
-        "minLength" | "minItems" | "minProperties" => {
-            *operand == 0 || bounds(keyword, Ordering::Greater).any(Ordering::is_ge)
-        }
-        "maxLength" | "maxItems" | "maxProperties" => {
-            bounds(keyword, Ordering::Less).any(Ordering::is_ge)
-        }
-        "multipleOf" => stated().any(|own| {
-            own == operand
-                || own
-                    .as_u64()
-                    .zip(operand.as_u64())
-                    .is_some_and(|(own, divisor)| own.is_multiple_of(divisor))
-        }),
-        "uniqueItems" => *operand == false || stated().any(|own| *own == true),
-        "pattern" => stated().any(|own| own == operand),
-        "format" => {
-            return Some(stated().any(|own| own == operand || is_narrower_format(own, operand)));
-        }
-        _ => return None,
-    };
-    let fits = |value| {
-        crate::json_schema::validator(&json!({ keyword: operand }))
-            .is_some_and(|schema| schema.is_valid(value))
-    };
-    Some(by_keywords || slice.value.is_some_and(fits))
-}
-
-fn order(one: &Value, other: &Value) -> Option<Ordering> {
-    Some(crate::expect::order(one.as_number()?, other.as_number()?))
-}
-
-fn is_narrower_format(narrow: &Value, wide: &Value) -> bool {
-    let range = |format: &Value| integer_range(format.as_str()?);
-    match (range(narrow), range(wide)) {
-        (Some(narrow), Some(wide)) => wide.0 <= narrow.0 && narrow.1 <= wide.1,
-        (Some(_), None) => *wide == "double",
-        _ => *narrow == "float" && *wide == "double",
     }
 }

@@ -1,33 +1,59 @@
 //! Whether two schemas say the same in the same way, but for order and for where a `$ref` is used.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ptr,
+};
 
 use serde_json::Value;
 
-use super::{cases::Document, keywords};
-use crate::json_schema::{Operand, entries};
+use super::{
+    document::Document,
+    keywords,
+    literal::{Literal, hash_unordered, literals},
+};
+use crate::json_schema::{Operand, entries, resolve};
 
-const DEPTH_LIMIT: usize = 200;
+const DEPTH_LIMIT: usize = 400;
+/// Enough to reach the tag of a variant that is wrapped in an object.
+const FINGERPRINT_DEPTH: usize = 3;
+
+/// Two schemas, or two operands of one keyword.
+type Pair = (bool, [*const Value; 2]);
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Alike,
+    Different,
+    /// It is being compared, or rests on a pair that is. This ends the recursion of a recursive type.
+    Assumed,
+}
 
 pub struct Likeness<'a> {
     documents: [Document<'a>; 2],
     ignores: fn(&str) -> bool,
-    /// A pair that is being compared counts as alike, which ends the recursion of a recursive type.
-    known: HashMap<[*const Value; 2], bool>,
+    known: HashMap<Pair, State>,
+    /// The pairs in the state `Assumed`, oldest first.
+    assumed: Vec<Pair>,
+    assumptions_used: usize,
+    fingerprints: HashMap<(*const Value, usize), u64>,
     depth: usize,
 }
 
 impl<'a> Likeness<'a> {
-    pub fn new(one: Document<'a>, other: Document<'a>) -> Self {
+    pub fn new(one: &Document<'a>, other: &Document<'a>) -> Self {
         Self {
-            documents: [one, other],
+            documents: [one.clone(), other.clone()],
             ignores: keywords::is_annotation,
             known: HashMap::new(),
+            assumed: Vec::new(),
+            assumptions_used: 0,
+            fingerprints: HashMap::new(),
             depth: 0,
         }
     }
 
-    pub fn with_annotations(one: Document<'a>, other: Document<'a>) -> Self {
+    pub fn with_annotations(one: &Document<'a>, other: &Document<'a>) -> Self {
         Self {
             ignores: keywords::is_scaffolding,
             ..Self::new(one, other)
@@ -35,27 +61,16 @@ impl<'a> Likeness<'a> {
     }
 
     pub fn schemas(&mut self, one: &'a Value, other: &'a Value) -> bool {
-        let pair = [one, other].map(std::ptr::from_ref);
-        if let Some(&known) = self.known.get(&pair) {
-            return known;
+        if !one.is_object() || !other.is_object() {
+            return one == other;
         }
-        if !one.is_object() || !other.is_object() || self.depth == DEPTH_LIMIT {
-            return one == other && !one.is_object();
-        }
-        self.known.insert(pair, true);
-        self.depth += 1;
-        let (one, other) = (self.view(0, one), self.view(1, other));
-        let alike = one.len() == other.len()
-            && one.iter().all(|(keyword, operand)| {
-                self.operands(keyword, Some(operand), other.get(keyword).copied())
-            });
-        self.depth -= 1;
-        if !alike {
-            // What was found alike meanwhile may rest on this pair.
-            self.known.retain(|_, alike| !*alike);
-            self.known.insert(pair, false);
-        }
-        alike
+        self.memoize((true, [one, other].map(ptr::from_ref)), |this| {
+            let (one, other) = (this.view(0, one), this.view(1, other));
+            one.len() == other.len()
+                && one.iter().all(|(keyword, operand)| {
+                    this.operands(keyword, Some(operand), other.get(keyword).copied())
+                })
+        })
     }
 
     pub fn operands(
@@ -67,36 +82,60 @@ impl<'a> Likeness<'a> {
         let (Some(one), Some(other)) = (one, other) else {
             return one == other;
         };
+        if one.is_array() || one.is_object() {
+            let pair = (false, [one, other].map(ptr::from_ref));
+            self.memoize(pair, |this| this.compare_operands(keyword, one, other))
+        } else {
+            self.compare_operands(keyword, one, other)
+        }
+    }
+
+    /// Equal for schemas that are alike. `side` is 0 for the first document, and 1 for the second.
+    pub fn fingerprint(&mut self, side: usize, schema: &'a Value) -> u64 {
+        self.hash_schema(side, schema, FINGERPRINT_DEPTH)
+    }
+
+    fn memoize(&mut self, pair: Pair, compare: impl FnOnce(&mut Self) -> bool) -> bool {
+        if let Some(&state) = self.known.get(&pair) {
+            self.assumptions_used += usize::from(state == State::Assumed);
+            return state != State::Different;
+        }
+        if self.depth == DEPTH_LIMIT {
+            return false;
+        }
+        let (start, used) = (self.assumed.len(), self.assumptions_used);
+        self.known.insert(pair, State::Assumed);
+        self.assumed.push(pair);
+        self.depth += 1;
+        let alike = compare(self);
+        self.depth -= 1;
+        if !alike {
+            for dependent in self.assumed.drain(start..) {
+                self.known.remove(&dependent);
+            }
+            self.known.insert(pair, State::Different);
+        } else if self.depth == 0 || self.assumptions_used == used {
+            let proved = self.assumed.drain(start..);
+            self.known.extend(proved.map(|pair| (pair, State::Alike)));
+        }
+        alike
+    }
+
+    fn compare_operands(&mut self, keyword: &str, one: &'a Value, other: &'a Value) -> bool {
         match (keyword, Operand::of(keyword), one, other) {
             ("$ref", _, Value::String(first), Value::String(second)) => {
-                let [one, other] = self.documents;
-                match (
-                    crate::json_schema::resolve(one.root, first),
-                    crate::json_schema::resolve(other.root, second),
-                ) {
+                let [one, other] = &self.documents;
+                match (resolve(one.root, first), resolve(other.root, second)) {
                     (Some(one), Some(other)) => self.schemas(one, other),
                     (None, None) => first == second,
                     _ => false,
                 }
             }
-            (
-                "allOf" | "anyOf" | "oneOf" | "required" | "enum" | "type",
-                operand,
-                Value::Array(one),
-                Value::Array(other),
-            ) => {
-                let mut unmatched = Vec::from_iter(other);
-                one.len() == other.len()
-                    && one.iter().all(|one| {
-                        let twin = unmatched.iter().position(|&other| {
-                            if operand == Operand::Data {
-                                one == other
-                            } else {
-                                self.schemas(one, other)
-                            }
-                        });
-                        twin.map(|at| unmatched.remove(at)).is_some()
-                    })
+            ("required" | "enum" | "type", _, Value::Array(one), Value::Array(other)) => {
+                literals(one) == literals(other)
+            }
+            ("allOf" | "anyOf" | "oneOf", _, Value::Array(one), Value::Array(other)) => {
+                one.len() == other.len() && self.pair_up(one, other)
             }
             (_, Operand::Schemas, Value::Array(one), Value::Array(other)) => {
                 one.len() == other.len()
@@ -118,9 +157,63 @@ impl<'a> Likeness<'a> {
         }
     }
 
+    /// Whether each schema of `one` is like a schema of its own in `other`.
+    fn pair_up(&mut self, one: &'a [Value], other: &'a [Value]) -> bool {
+        let mut unmatched = HashMap::<u64, Vec<&Value>>::new();
+        for schema in other.iter().rev() {
+            let fingerprint = self.fingerprint(1, schema);
+            unmatched.entry(fingerprint).or_default().push(schema);
+        }
+        one.iter().all(|one| {
+            let candidates = unmatched.entry(self.fingerprint(0, one)).or_default();
+            let found = candidates
+                .iter()
+                .rposition(|other| self.schemas(one, other));
+            found.map(|at| candidates.remove(at)).is_some()
+        })
+    }
+
+    fn hash_schema(&mut self, side: usize, schema: &'a Value, depth: usize) -> u64 {
+        let Some(depth) = depth.checked_sub(1) else {
+            return 0;
+        };
+        let view = self.view(side, schema).into_iter();
+        hash_unordered(
+            view.map(|(keyword, operand)| {
+                (keyword, self.hash_operand(side, keyword, operand, depth))
+            }),
+        )
+    }
+
+    fn hash_operand(
+        &mut self,
+        side: usize,
+        keyword: &str,
+        operand: &'a Value,
+        depth: usize,
+    ) -> u64 {
+        let key = (ptr::from_ref(operand), depth);
+        if let Some(&known) = self.fingerprints.get(&key) {
+            return known;
+        }
+        let mut of_schema = |schema| self.hash_schema(side, schema, depth);
+        let hash = match (keyword, Operand::of(keyword), operand) {
+            ("$ref", ..) => 0,
+            ("required" | "enum" | "type", _, Value::Array(all)) => hash_unordered(literals(all)),
+            (_, Operand::Schemas, Value::Array(all)) => hash_unordered(all.iter().map(of_schema)),
+            (_, Operand::Schemas, _) => of_schema(operand),
+            (_, Operand::SchemasByName, Value::Object(all)) => {
+                hash_unordered(all.iter().map(|(name, schema)| (name, of_schema(schema))))
+            }
+            _ => hash_unordered([Literal(operand)]),
+        };
+        self.fingerprints.insert(key, hash);
+        hash
+    }
+
     /// The keywords of a schema, with those of its target in place of a `$ref` that stands alone.
     fn view(&self, side: usize, mut schema: &'a Value) -> BTreeMap<&'a str, &'a Value> {
-        let (document, mut view) = (self.documents[side], BTreeMap::new());
+        let (document, mut view) = (&self.documents[side], BTreeMap::new());
         for _ in 0..DEPTH_LIMIT {
             let is_hidden = |key: &str| {
                 document.ref_hides_siblings

@@ -1,20 +1,35 @@
-//! Classes the changes between two versions of a schema.
+//! Classifies the changes between two versions of a schema.
 //!
 //! An input may only come to accept more, and an output to allow less. Both are one question:
-//! whether every value of a *narrow* schema fits a *wide* one. A yes is proved; a doubt is a no.
+//! whether every value of a *narrow* schema fits a *wide* one. A change is compatible only if that
+//! is proved.
 
+mod alternatives;
+mod assertions;
 mod cases;
 mod containment;
+mod document;
 mod fields;
+mod gap;
 mod keywords;
 mod likeness;
+mod literal;
+mod unions;
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use self::{cases::Document, containment::Containment, likeness::Likeness};
-use super::change;
-use crate::{json_schema, rules::Violation};
+use self::{
+    containment::Containment,
+    document::Document,
+    gap::{Gap, GapKind},
+    likeness::Likeness,
+};
+use super::change::{breaking, compatible, unproved};
+use crate::{
+    json_schema::{self, entries},
+    rules::Violation,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -22,80 +37,67 @@ pub enum Role {
     Output,
 }
 
-/// One way in which the narrow schema is not within the wide one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Gap {
-    /// As in `filter.tags[]`; empty for the whole.
-    path: String,
-    text: String,
-    /// A new optional field. It is held against neither side, since no caller knew of it.
-    is_addition: bool,
-}
-
 pub fn changes(role: Role, old: &Value, new: &Value) -> Vec<Violation> {
-    let noun = if role == Role::Input {
-        "input"
-    } else {
-        "output"
+    let noun = match role {
+        Role::Input => "input",
+        Role::Output => "output",
     };
-    if old != new && [old, new].into_iter().any(has_shifting_references) {
-        return vec![change(
-            true,
-            format!(
-                "the {noun} changed, and a schema with a nested `$id` or a dynamic reference cannot be judged"
-            ),
-        )];
-    }
+    // An empty schema is recorded as an absent one.
+    let [old, new] = [old, new].map(|it| if it.is_null() { &Value::Bool(true) } else { it });
     let (old, new) = (Document::new(old), Document::new(new));
-    let [narrowed, widened] = [
-        Containment::gaps(old, new, true),
-        Containment::gaps(new, old, false),
-    ];
-    let (harmful, harmless) = if role == Role::Input {
-        (narrowed, widened)
-    } else {
-        (widened, narrowed)
-    };
-
-    let (additions, breaking): (IndexSet<_>, IndexSet<_>) =
-        harmful.into_iter().partition(|gap| gap.is_addition);
-    let is_news = |gap: &Gap| breaking.iter().all(|known| known.path != gap.path);
-    let compatible: IndexSet<_> = additions
-        .into_iter()
-        .chain(harmless)
-        .filter(is_news)
-        .collect();
-
-    let word = |is_breaking, Gap { path, text, .. }: &Gap| match path.as_str() {
-        "" => change(is_breaking, format!("the {noun} {text}")),
-        path => change(
-            is_breaking,
-            format!("the {noun} `{}` {text}", path.trim_start_matches('.')),
-        ),
-    };
-    let mut all = Vec::from_iter(
-        breaking
-            .iter()
-            .map(|gap| word(true, gap))
-            .chain(compatible.iter().map(|gap| word(false, gap))),
-    );
-    if all.is_empty() && !Likeness::with_annotations(old, new).schemas(old.root, new.root) {
-        all.push(change(
-            false,
-            format!(
-                "the {noun} schema allows the same, but its descriptions, defaults or form changed"
-            ),
-        ));
+    if let Some(reason) = obstacle(&old, &new) {
+        return vec![unproved(format!("the {noun} changed, and {reason}"))];
     }
-    all
+    let narrowed = Containment::gaps(role, &old, &new, true);
+    let widened = Containment::gaps(role, &new, &old, false);
+    let (harmful, harmless) = match role {
+        Role::Input => (narrowed, widened),
+        Role::Output => (widened, narrowed),
+    };
+
+    let describe = |Gap { path, text, .. }: &Gap| match path.as_str() {
+        "" => format!("the {noun} {text}"),
+        path => format!("the {noun} `{}` {text}", path.trim_start_matches('.')),
+    };
+    let (harmful, additions): (Vec<_>, Vec<_>) = harmful.into_iter().partition(Gap::counts);
+    let mut all: IndexSet<_> = harmful
+        .iter()
+        .map(|gap| match gap.kind {
+            GapKind::Certain => breaking(describe(gap)),
+            _ => unproved(describe(gap)),
+        })
+        .collect();
+    let others = additions.iter().chain(&harmless);
+    let others = others.filter(|gap| harmful.iter().all(|known| known.path != gap.path));
+    all.extend(others.map(|gap| compatible(describe(gap))));
+    if all.is_empty() && !Likeness::with_annotations(&old, &new).schemas(old.root, new.root) {
+        all.insert(compatible(format!(
+            "the {noun} schema allows the same, but its descriptions, defaults or form changed"
+        )));
+    }
+    all.into_iter().collect()
 }
 
-/// Such a reference does not lead where it would from the root.
-fn has_shifting_references(root: &Value) -> bool {
-    json_schema::subschemas(root).iter().any(|each| {
-        !std::ptr::eq(each.base, root)
-            || ["$dynamicRef", "$recursiveRef"]
-                .iter()
-                .any(|key| each.schema.get(key).is_some())
-    })
+/// Why two schemas cannot be compared at all.
+fn obstacle(old: &Document, new: &Document) -> Option<String> {
+    let is_dialect_changed = old.ref_hides_siblings != new.ref_hides_siblings;
+    for root in [old.root, new.root] {
+        for each in json_schema::subschemas(root) {
+            // Such a reference does not lead where it would from the root.
+            if !std::ptr::eq(each.base, root) {
+                return Some("has a nested `$id`".to_owned());
+            }
+            for (keyword, _) in entries(each.schema) {
+                if ["$dynamicRef", "$recursiveRef"].contains(&keyword.as_str()) {
+                    return Some(format!("has a `{keyword}`"));
+                }
+                if is_dialect_changed && keywords::depends_on_dialect(keyword) {
+                    return Some(format!(
+                        "its new `$schema` may read `{keyword}` differently"
+                    ));
+                }
+            }
+        }
+    }
+    None
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{changes, is_breaking};
-use crate::protocol::ListKind;
+use crate::{protocol::ListKind, rules::Violation};
 
 #[track_caller]
 fn check(kind: ListKind, item: impl Fn(Value) -> Value, rows: &str) {
@@ -15,8 +15,11 @@ fn check(kind: ListKind, item: impl Fn(Value) -> Value, rows: &str) {
         let [old, new] = [old, new].map(|text| item(serde_json::from_str(text).expect(&row)));
         let found = changes(kind, old, new);
         let (class, text) = expected.split_once(": ").unwrap_or((expected, ""));
+        let is_certain =
+            |change: &Violation| is_breaking(change) && !change.message.starts_with("cannot tell");
         let worst = match found.iter().map(is_breaking).max() {
-            Some(true) => "breaking",
+            Some(true) if found.iter().any(is_certain) => "breaking",
+            Some(true) => "unproved",
             Some(false) => "compatible",
             None => "same",
         };
@@ -59,7 +62,7 @@ fn an_input_field() {
         {'exclusiveMinimum':0} => {'minimum':0} => compatible: `exclusiveMinimum`
         {'maximum':9007199254740993} => {'maximum':9007199254740992} => breaking: `maximum`
         {} => {'minLength':1} => breaking: `minLength`
-        {'pattern':'^a'} => {'pattern':'^b'} => breaking: `pattern`
+        {'pattern':'^a'} => {'pattern':'^b'} => unproved: `pattern`
         {'pattern':'^a'} => {} => compatible: `pattern`
         {'multipleOf':4} => {'multipleOf':2} => compatible: `multipleOf`
         {'multipleOf':2} => {'multipleOf':4} => breaking: `multipleOf`
@@ -67,17 +70,61 @@ fn an_input_field() {
         {'format':'uint32'} => {'format':'int64'} => compatible: `format`
         {'items':{'type':'number'}} => {'items':{'type':'integer'}} => breaking: `x[]` can no longer be a fraction
         {'type':'array'} => {'type':'array','uniqueItems':true} => breaking: `uniqueItems`
-        {'prefixItems':[{'type':'string'},true]} => {'prefixItems':[true,{'type':'string'}]} => breaking: `prefixItems`
+        {'prefixItems':[{'type':'string'},true]} => {'prefixItems':[true,{'type':'string'}]} => unproved: `prefixItems`
         {'additionalProperties':{'type':'number'}} => {'additionalProperties':{'type':'integer'}} => breaking: `x.*`
         {'type':'object','additionalProperties':true} => {'type':'object','properties':{'a':{'type':'string'}}} => breaking: `x.a` can no longer
-        {'not':{'const':1}} => {'not':{'const':2}} => breaking: `not`
+        {'not':{'const':1}} => {'not':{'const':2}} => unproved: `not`
         {'not':{'const':1},'maximum':1} => {'not':{'const':1},'maximum':2} => compatible: `maximum`
-        {'x-unit':'s'} => {'x-unit':'ms'} => breaking: `x-unit`
+        {'x-unit':'s'} => {'x-unit':'ms'} => unproved: `x-unit`
         {'description':'a'} => {'description':'b'} => compatible: descriptions
         {'anyOf':[{'type':'string'},{'type':'null'}]} => {'anyOf':[{'type':'null'},{'type':'string'}]} => same
-        {'oneOf':[{'type':'integer'}]} => {'oneOf':[{'type':'integer'},{'type':'number'}]} => breaking: may overlap
-        {'$ref':'https://a.invalid/1'} => {'$ref':'https://a.invalid/2'} => breaking: `$ref`
+        {'oneOf':[{'type':'integer'}]} => {'oneOf':[{'type':'integer'},{'type':'number'}]} => unproved: may overlap
+        {'$ref':'https://a.invalid/1'} => {'$ref':'https://a.invalid/2'} => unproved: `$ref`
+        {'type':'integer','exclusiveMinimum':0} => {'type':'integer','minimum':1} => compatible: allows the same
+        {'type':'integer','exclusiveMaximum':9.5} => {'type':'integer','maximum':9} => compatible: allows the same
+        {'type':'integer','exclusiveMinimum':0} => {'type':'integer','minimum':2} => breaking: `minimum`
+        {'type':'number','exclusiveMinimum':0} => {'type':'number','minimum':1} => breaking: `minimum`
+        {'type':'integer','format':'uint8'} => {'type':'integer','format':'uint8','maximum':255} => compatible: allows the same
+        {'type':'integer','format':'uint8'} => {'type':'integer','format':'uint8','maximum':254} => breaking: `maximum`
+        {'type':'integer'} => {'type':'integer','multipleOf':1} => compatible: allows the same
+        {'type':'object'} => {'type':'object','propertyNames':{'type':'string'}} => compatible: allows the same
+        {'anyOf':[{'not':{}},{'type':'string'}]} => {'type':'string'} => compatible: allows the same
+        {'type':'integer'} => {'oneOf':[{'const':'all'},{'type':'integer'}]} => compatible: can now be a string
+        {'enum':[1.0,-0.0,{'a':1,'b':2}]} => {'enum':[{'b':2,'a':1},0,1]} => same
+        {'enum':['a']} => {'pattern':'^b'} => breaking: `pattern`
+        {'type':'string','format':'uri'} => {'type':'string','format':'uri-reference'} => unproved: `format`
+        {'type':'string','format':'uuid'} => {'type':'string','format':'uuid','maxLength':36} => unproved: `maxLength`
+        {'type':'integer','minimum':1,'maximum':2} => {'enum':[1,2]} => unproved: other than those of a list
+        {'type':'number'} => {'anyOf':[{'maximum':0},{'minimum':0}]} => unproved: `maximum`
+        {'type':['string','null'],'not':{'type':'null'}} => {'type':'string'} => unproved: can no longer be null
+        {'type':'int'} => {'type':'string'} => unproved: invalid `type`
+        {'type':'string'} => {'type':'string','required':true} => unproved: invalid `required`
+        {'enum':'a'} => {'enum':['b']} => unproved: invalid `enum`
+        'integer' => {'type':'string'} => unproved: not a schema
+        {'required':null,'maximum':1} => {'required':null,'maximum':2} => compatible: `maximum`
     ");
+}
+
+#[test]
+fn an_object_input_that_widens() {
+    let old = "{'type':'object','properties':{'a':{'type':'string'}},'required':['a'],'additionalProperties':false}";
+    let rows = "
+        OLD => {'anyOf':[{'type':'object','additionalProperties':true},{'type':'string'}]} => compatible: `x` can now be any object
+        OLD => {'anyOf':[{'type':'object','properties':{'b':{}}},{'type':'object'}]} => compatible: `x` can now be any object
+        OLD => {'type':'object','additionalProperties':{}} => compatible: `x` can now be any object
+        OLD => {} => compatible: `x` can now be any object
+        OLD => {'type':'object','additionalProperties':{'type':'string'}} => compatible: `x.a` is no longer required
+        OLD => {'type':'object','additionalProperties':{'type':'integer'}} => breaking: `x.a` can no longer be a string
+        OLD => {'anyOf':[{'type':'object','required':['b']},{'type':'string'}]} => breaking: `x.b` is now required
+        OLD => {'anyOf':[{'type':'object','additionalProperties':false},{'type':'string'}]} => breaking: `x.a` was removed
+        OLD => {'type':'object','properties':{'b':{}},'additionalProperties':true} => breaking: `x.a` was removed
+        OLD => {'type':'object'} => breaking: `x.a` was removed
+    ";
+    let input = |schema| json!({ "inputSchema": with_field(schema) });
+    check(ListKind::Tools, input, &rows.replace("OLD", old));
+    let output = |schema| json!({ "outputSchema": with_field(schema) });
+    let row = "OLD => {'anyOf':[{'type':'object'},{'type':'null'}]} => breaking: `x.a` was removed";
+    check(ListKind::Tools, output, &row.replace("OLD", old));
 }
 
 #[test]
@@ -92,12 +139,16 @@ fn a_whole_input() {
         {'type':'object'} => {'type':'object','additionalProperties':false} => breaking: can no longer have further fields
         {'additionalProperties':false} => {} => compatible: can now have further fields
         {'properties':{'a':{'type':'string'}}} => {'properties':{'a':{'$ref':'#/$defs/A'}},'$defs':{'A':{'type':'string'}}} => same
-        {'items':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':2}}} => {'items':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':1}}} => breaking: `maximum`
-        {'not':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':1}}} => {'not':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':2}}} => breaking: cannot be judged
+        {'additionalProperties':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':2}}} => {'additionalProperties':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':1}}} => breaking: `maximum`
+        {'not':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':1}}} => {'not':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':2}}} => unproved: its `not` depends on
         {'properties':{'next':{'$ref':'#'},'n':{'maximum':1}}} => {'properties':{'next':{'$ref':'#'},'n':{'maximum':2}}} => compatible: `n` had
         {'properties':{'next':{'$ref':'#'},'n':{'maximum':2}}} => {'properties':{'next':{'$ref':'#'},'n':{'maximum':1}}} => breaking: `n` had
-        {'$ref':'#','maximum':1} => {'$ref':'#','maximum':2} => breaking: too intricate
-        {'$defs':{'A':{'$id':'a','maximum':2}}} => {'$defs':{'A':{'$id':'a','maximum':1}}} => breaking: nested `$id`
+        {'$ref':'#','maximum':1} => {'$ref':'#','maximum':2} => unproved: too complex
+        {'$defs':{'A':{'$id':'a','maximum':2}}} => {'$defs':{'A':{'$id':'a','maximum':1}}} => unproved: nested `$id`
+        {'$schema':'http://json-schema.org/draft-07/schema#','dependentRequired':{'a':['b']}} => {'dependentRequired':{'a':['b']}} => unproved: `$schema`
+        {'$schema':'http://json-schema.org/draft-07/schema#'} => {'type':'object','properties':{'a':{'type':'string'}}} => compatible: `a` was added
+        {} => {'type':'object'} => compatible: allows the same
+        {'type':'object','properties':{'a':{}}} => {'type':'object','additionalProperties':true} => breaking: `a` was removed
     ");
 }
 
@@ -147,7 +198,18 @@ fn a_tool() {
         {'annotations':{'destructiveHint':false}} => {'annotations':{'readOnlyHint':true}} => compatible: now read-only
         {'annotations':{'destructiveHint':false}} => {} => breaking: no longer non-destructive
         {} => {'annotations':{'readOnlyHint':false}} => compatible: `readOnlyHint`
-        {} => {'execution':{'taskSupport':'required'}} => breaking: cannot be judged
+        {} => {'execution':{'taskSupport':'required'}} => breaking: from none to 'required'
+        {} => {'execution':{'taskSupport':'forbidden'}} => same
+        {'execution':{'taskSupport':'forbidden'}} => {} => same
+        {} => {'execution':{'taskSupport':'optional'}} => compatible: `execution.taskSupport`
+        {'execution':{'taskSupport':'required'}} => {'execution':{'taskSupport':'optional'}} => compatible: to 'optional'
+        {'execution':{'taskSupport':'optional'}} => {} => breaking: to none
+        {'execution':{'taskSupport':'optional'}} => {'execution':{'taskSupport':'required'}} => breaking: to 'required'
+        {} => {'execution':{'queue':'slow'}} => unproved: `execution.queue`
+        {'execution':'a'} => {'execution':'b'} => unproved: `execution`
+        {'annotations':'a'} => {'annotations':'b'} => unproved: `annotations`
+        {} => {'annotations':{'costHint':1}} => unproved: `costHint`
+        {} => {'x-scope':'admin'} => unproved: `x-scope`
     ");
 }
 

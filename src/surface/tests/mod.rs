@@ -1,4 +1,5 @@
 mod classes;
+mod scale;
 mod soundness;
 
 use serde_json::Value;
@@ -16,9 +17,9 @@ fn changes(kind: ListKind, old: Value, new: Value) -> Vec<Violation> {
             item[kind.item_key()] = "it".into();
         }
         let mut surface = Surface::default();
-        ListKind::ALL
-            .into_iter()
-            .for_each(|empty| surface.insert(empty, Vec::new()));
+        for empty in ListKind::ALL {
+            surface.insert(empty, Vec::new());
+        }
         surface.insert(kind, vec![item]);
         surface
     });

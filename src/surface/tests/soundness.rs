@@ -76,13 +76,20 @@ fn schema() -> impl Strategy<Value = Value> {
         vec(select(&VALUES[..20]), 1..3).prop_map(|values| json!({ "enum": values })),
         select(&["^a", "b$"][..]).prop_map(|pattern| json!({ "pattern": pattern })),
         select(&["a", "b"][..]).prop_map(|name| json!({ "required": [name] })),
-        Just(json!({ "items": { "$ref": "#" } })),
+        Just(json!({ "items": { "$ref": "#/properties/x" } })),
+        Just(json!({ "type": "object", "additionalProperties": true })),
+        (select(&["a", "b", "ab"][..]), select(&["a", "b"][..])).prop_map(|(tag, name)| json!({ "type": "object", "properties": { name: { "const": tag } }, "required": [name], "additionalProperties": true })),
     ];
     leaf.prop_recursive(3, 12, 3, |inner| {
         let one = select(&["items", "not", "contains", "additionalProperties"][..]);
         let many = select(&["anyOf", "oneOf", "allOf", "prefixItems"][..]);
         prop_oneof![
             (one, inner.clone()).prop_map(|(keyword, inner)| json!({ keyword: inner })),
+            // Long enough to be searched through an index.
+            (select(&["anyOf", "oneOf"][..]), vec(inner.clone(), 1..4)).prop_map(|(keyword, mut inner)| {
+                inner.extend((0..20).map(|tag| json!({ "type": "object", "properties": { "a": { "const": tag }, "b": true }, "required": ["a"] })));
+                json!({ keyword: inner })
+            }),
             (many, vec(inner.clone(), 1..4)).prop_map(|(keyword, inner)| json!({ keyword: inner })),
             // Every field that a value may have is named or ruled out: a new name is held to be unused.
             (inner.clone(), inner.clone(), 0..3_usize).prop_map(|(a, b, required)| json!({ "type": "object", "properties": { "a": a, "b": b }, "required": (["a", "b"][..required]) })),
@@ -118,6 +125,8 @@ fn a_compatible_input_refuses_nothing_that_was_accepted() {
         |(first, place, other, keyword)| {
             let first = json!({ "allOf": [first] });
             let second = edited(&first, place, other, keyword);
+            let [first, second] =
+                [first, second].map(|schema| json!({ "properties": { "x": schema } }));
             for (old, new) in [(&first, &second), (&second, &first)] {
                 let found = changes(
                     ListKind::Tools,
@@ -132,6 +141,7 @@ fn a_compatible_input_refuses_nothing_that_was_accepted() {
                     [old, new].map(|schema| json_schema::validator(schema).unwrap());
                 let refused = VALUES
                     .iter()
+                    .map(|value| json!({ "x": value }))
                     .find(|value| before.is_valid(value) && !after.is_valid(value));
                 prop_assert!(
                     refused.is_none(),

@@ -1,8 +1,10 @@
 //! `surface`: the files and the verdicts. How each change is classed is tested beside the code.
 
+mod handshake;
+
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::{FAULTY, Project};
 
 const FILE: &str = "suites/__surface__/default/faulty.surface.json";
 
@@ -141,14 +143,18 @@ fn a_file_as_git_leaves_it_is_read_or_refused() {
     for (damaged, said) in [
         (format!("<<<<<<< HEAD\n{clean}"), "invalid JSON"),
         (
-            clean.replacen("\"version\": 1", "\"version\": 2", 1),
-            "its `version` is 2",
+            clean.replacen("\"version\": 2", "\"version\": 3", 1),
+            "its `version` is 3",
+        ),
+        (
+            clean.replace("\"capabilities\"", "\"other\""),
+            "`server.capabilities` is missing",
         ),
         (
             clean.replace("\"prompts\"", "\"other\""),
             "`prompts` is missing",
         ),
-        ("[]".to_owned(), "no surface of version 1"),
+        ("[]".to_owned(), "expected a surface of version 1 or 2"),
     ] {
         project
             .write(FILE, damaged)
@@ -164,4 +170,107 @@ fn a_failed_list_is_never_recorded_as_empty() {
     let project = Project::with_suite(&["--fault", "crash@prompts/list"], "");
     project.run(&["surface", "--update"]).exits(1);
     assert!(!project.has(FILE));
+}
+
+#[test]
+fn a_default_that_is_spelt_out_and_a_wider_object_break_nothing() {
+    let tool = |filter: Value| json!({ "name": "find", "inputSchema": { "type": "object", "properties": { "filter": filter } } });
+    let mut old = tool(json!({ "type": "object", "properties": { "tag": { "pattern": "^a" } } }));
+    let project = Project::with_tools(&[], &json!([old]));
+    project.run(&["surface", "--update"]).exits(0);
+    let compare = |tool: &Value| {
+        project
+            .write("tools.json", json!([tool]).to_string())
+            .run(&["surface"])
+    };
+
+    old["execution"] = json!({ "taskSupport": "forbidden" });
+    compare(&old).exits(0).finds(&[]);
+    compare(&tool(
+        json!({ "anyOf": [{ "type": "object" }, { "type": "string" }] }),
+    ))
+    .exits(0)
+    .finds(&["surface-changed"])
+    .says("find: the input `filter` can now be any object");
+    compare(&tool(
+        json!({ "type": "object", "properties": { "tag": { "pattern": "^[ab]" } } }),
+    ))
+    .exits(1)
+    .says(
+        "find: cannot tell if this is compatible: the input `filter.tag` had its `pattern` changed",
+    );
+}
+
+#[test]
+fn one_change_in_an_enum_of_20_000_is_found() {
+    let tools = |first: u32| {
+        let values = Vec::from_iter((first..20_000).map(|number| format!("v{number}")));
+        json!([{ "name": "find", "inputSchema": { "type": "object", "properties": { "zone": { "enum": values } } } }])
+    };
+    let project = Project::with_tools(&[], &tools(0));
+    project.run(&["surface", "--update"]).exits(0);
+    let run = project
+        .write("tools.json", tools(1).to_string())
+        .run(&["surface"]);
+    assert_eq!(
+        run.exits(1).column("findings", "message"),
+        ["the input `zone` can no longer be \"v0\""]
+    );
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let mut twice = tools(&["a"], &["find"]);
+    twice[1]["description"] = "Another.".into();
+    Project::with_tools(&["--fault", "not-found@prompts/list"], &twice)
+        .run(&["surface", "--update"])
+        .exits(0)
+        .finds(&["capability-unserved", "tool-name"])
+        .says_all(&["only the last is compared", "the list is taken to be empty"]);
+
+    let nameless = json!([{ "inputSchema": { "type": "object" } }]);
+    Project::with_tools(&[], &nameless)
+        .run(&["surface", "--update"])
+        .exits(1)
+        .finds(&["bad-result"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_directory_of_surfaces_that_cannot_be_read_is_named() {
+    let project = Project::with_suite(&[], "");
+    project.run(&["surface", "--update"]).exits(0);
+    std::os::unix::fs::symlink("gone", project.root.join("suites/__surface__/old")).unwrap();
+    project
+        .run(&["surface"])
+        .says("cannot tell if a server or a profile was removed");
+}
+
+/// A limit on the size of files makes a write fail halfway, as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_failed_write_leaves_the_recorded_file() {
+    let file = "suites/__surface__/default/ad-hoc.surface.json";
+    let project = Project::empty();
+    let update = |setup: &str, flags: &str| {
+        project.paste(&format!(
+            "{setup} cargo-mcp-test surface --update --command '{} {flags}'",
+            FAULTY.display()
+        ))
+    };
+    update("", "--hide echo").exits(0);
+    let recorded = project.read(file);
+    for is_link in [false, true] {
+        if is_link {
+            let [link, target] = [file, "target.json"].map(|path| project.root.join(path));
+            std::fs::rename(&link, &target).unwrap();
+            std::os::unix::fs::symlink(target, link).unwrap();
+        }
+        update("trap '' XFSZ; ulimit -f 8;", "")
+            .exits(1)
+            .says(&format!("cannot write {file}"));
+        assert_eq!(project.read(file), recorded);
+        let folder = std::fs::read_dir(project.root.join(file).parent().unwrap());
+        assert_eq!(folder.unwrap().count(), 1);
+    }
 }
