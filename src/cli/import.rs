@@ -1,4 +1,4 @@
-//! `import`: another tool's JSON file, as TOML on stdout.
+//! `import`: another tool's file, as TOML on stdout.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::{
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 pub struct Args {
-    /// A JSON case file, or a server list such as .mcp.json or .vscode/mcp.json
+    /// A JSON case file, or a server list such as .mcp.json, .vscode/mcp.json or Codex's config.toml
     file: PathBuf,
 }
 
@@ -20,7 +20,7 @@ pub fn run(Args { file }: &Args) -> Result<Exit, Exit> {
     report::set_color(anstream::ColorChoice::Auto);
     let mut problems = Problems::default();
     let source = problems.keep(Source::read(file, &file.to_string_lossy()));
-    let toml = source.and_then(|source| import::to_toml(&source, &mut problems));
+    let toml = source.and_then(|source| import::to_toml(file, &source, &mut problems));
     report::print_warnings(&problems.take_warnings());
     if let Some(toml) = toml.filter(|_| !problems.has_errors()) {
         report::print_out(&toml);

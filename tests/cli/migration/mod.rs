@@ -1,5 +1,6 @@
 //! What projects bring along: JSON case files, editors' server lists, `.env` files and credentials.
 
 mod case_files;
+mod clients;
 mod credentials;
 mod server_lists;

@@ -77,9 +77,7 @@ fn credentials_become_variables_wherever_they_stand() {
 fn what_cannot_be_imported_is_named() {
     let project = Project::empty();
     let import = |text: &str| project.write("x.json", text).run(&["import", "x.json"]);
-    import("{}")
-        .exits(2)
-        .says("none of `test_cases`, `mcpServers` and `servers`");
+    import("{}").exits(2).says("lists no servers and no cases");
     import(r#"{"servers": {"a": {}}}"#)
         .exits(2)
         .says("needs `command` or `url`");
