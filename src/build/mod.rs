@@ -1,5 +1,6 @@
 //! From `cargo metadata` and `cargo build` to executables that can be started.
 
+mod artifact;
 mod builder;
 mod cargo;
 mod config;

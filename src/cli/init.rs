@@ -2,8 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::BTreeMap,
-    fs,
+    collections::{BTreeMap, BTreeSet},
     io::{self, Write},
     path::Path,
 };
@@ -19,19 +18,29 @@ use super::{
     targets,
 };
 use crate::{
-    build::Detected,
+    build::{Detected, Workspace},
     config::AD_HOC,
-    document::Problem,
+    document::{Problem, Source},
     import::Credentials,
     init::{self, Impression},
     plan::Target,
     report::{self, Verbosity},
-    text, vars,
+    run::Visit,
+    text,
+    vars::{self, Text},
 };
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 pub struct Args {
+    /// Start the workspace's binary with these arguments, as in "mcp --stdio"
+    #[arg(
+        long,
+        value_name = "ARGS",
+        allow_hyphen_values = true,
+        conflicts_with = "ad_hoc"
+    )]
+    args: Option<String>,
     #[command(flatten)]
     talking: Talking,
     #[command(flatten)]
@@ -44,18 +53,35 @@ const NEXT: [&str; 3] = [
     "`cargo mcp-test surface --update` records what the servers offer, to catch breaking changes",
 ];
 
-pub fn run(Args { talking, common }: &Args) -> Result<Exit, Exit> {
-    let (loaded, detected) = targets::load(Location::find(common), common)?;
+pub fn run(
+    Args {
+        args,
+        talking,
+        common,
+    }: &Args,
+) -> Result<Exit, Exit> {
+    let (mut loaded, detected) = targets::load(Location::find(common), common)?;
+    let words = match args {
+        Some(line) => add_args(line, &mut loaded, common)?,
+        None => Vec::new(),
+    };
     let targets = targets::select(&loaded, common)?;
-    let tour = targets::tour("init", &loaded, common, talking);
+    let mut tour = targets::tour("init", &loaded, common, talking);
+    tour.rerun.extend(
+        args.iter()
+            .flat_map(|line| ["--args".to_owned(), line.clone()]),
+    );
     let gathered = RefCell::new(BTreeMap::new());
     let mut exit = execute::with_commentary(
         &loaded,
         talking,
         &common.console,
         async |launcher, interrupt| {
-            let gather = async |visit: &_| {
-                let impression = Impression::gather(visit).await?;
+            let gather = async |visit: &Visit<'_>| {
+                let advice = |subcommand: &str| advice(subcommand, &visit.server.name, &detected);
+                let impression = Impression::gather(visit)
+                    .await
+                    .map_err(|setback| init::usage::explain(setback, advice))?;
                 gathered.borrow_mut().insert(
                     (
                         visit.server.name.to_string(),
@@ -86,7 +112,9 @@ pub fn run(Args { talking, common }: &Args) -> Result<Exit, Exit> {
         }
     };
     for (server, impression) in &servers {
-        let (name, head) = head(server, impression, &detected, &targets, &loaded, common);
+        let (name, head) = head(
+            server, impression, &detected, &words, &targets, &loaded, common,
+        );
         let file = loaded
             .project
             .root
@@ -117,11 +145,61 @@ pub fn run(Args { talking, common }: &Args) -> Result<Exit, Exit> {
     Ok(exit)
 }
 
+/// Gives the arguments of `--args` to the one binary that is selected, and returns them.
+fn add_args(line: &str, loaded: &mut Loaded, common: &Common) -> Result<Vec<String>, Exit> {
+    let refuse = |problem| Exit::BadInput.because(problem);
+    let targets = targets::select(loaded, common)?;
+    let names = BTreeSet::from_iter(targets.iter().map(|target| target.server.name.to_string()));
+    if !loaded.project.uses_fallback {
+        return Err(refuse(
+            Problem::new("`--args` cannot be used once servers are declared").help(
+                "set `args` in the server's [[server]] table, or pass `--command` for a further server",
+            ),
+        ));
+    }
+    if names.len() > 1 {
+        let message = format!(
+            "`--args` is for one server, but found {}",
+            text::quoted_list(&names)
+        );
+        return Err(refuse(
+            Problem::new(message).help("choose one with `--server`"),
+        ));
+    }
+    let words = shell_words::split(line)
+        .map_err(|error| refuse(Problem::new(format!("cannot split --args: {error}"))))?;
+    let span = Source::new("the command line", "--args").span(0..0);
+    let parsed = words.iter().map(|word| Text::parse(word, &span));
+    let parsed = parsed.collect::<Result<Vec<_>, _>>().map_err(refuse)?;
+    for profile in &mut loaded.project.profiles {
+        for (_, server) in profile
+            .servers
+            .iter_mut()
+            .filter(|(name, _)| names.contains(*name))
+        {
+            // A profile's `extra-args` come after them.
+            server.args.splice(..0, parsed.iter().cloned());
+        }
+    }
+    Ok(words)
+}
+
+/// How to give a subcommand to this server.
+fn advice(subcommand: &str, server: &str, detected: &[Detected]) -> String {
+    match detected.len() {
+        _ if server == AD_HOC => format!("add `{subcommand}` to `--command`"),
+        0 => format!("set `args = [\"{subcommand}\"]` in its [[server]] table"),
+        1 => format!("run `cargo mcp-test init --args {subcommand}`"),
+        _ => format!("run `cargo mcp-test init --server {server} --args {subcommand}`"),
+    }
+}
+
 /// The server's name in the suite, and the tables before the cases.
 fn head(
     server: &str,
     impression: &Impression,
     detected: &[Detected],
+    args: &[String],
     targets: &[Target],
     loaded: &Loaded,
     common: &Common,
@@ -131,7 +209,14 @@ fn head(
         _ => detected
             .iter()
             .find(|each| each.name == server)
-            .map(targets::table),
+            .map(|server| {
+                let mut table = targets::table(server);
+                if !args.is_empty() {
+                    table["args"] = args.into();
+                    Credentials::default().hide_in_server(&mut table);
+                }
+                table
+            }),
     };
     let name = table
         .as_ref()
@@ -157,6 +242,9 @@ fn head(
 /// Fit to commit: with no path of this checkout, and no credential.
 fn ad_hoc_table(impression: &Impression, loaded: &Loaded, common: &Common) -> Option<Value> {
     let mut table = common.ad_hoc.table().ok()??.to_json();
+    if let Some(workspace) = &loaded.workspace {
+        prefer_package(&mut table, workspace);
+    }
     let root = vars::escape(&loaded.project.root.to_string_lossy());
     for key in ["command", "cwd"] {
         if let Some(inside) = table[key]
@@ -182,7 +270,30 @@ fn ad_hoc_table(impression: &Impression, loaded: &Loaded, common: &Common) -> Op
     Some(table)
 }
 
+/// Replaces a `command` that cargo built by `package`, so that every run rebuilds it.
+fn prefer_package(table: &mut Value, workspace: &Workspace) {
+    let choice = table["command"]
+        .as_str()
+        .and_then(|path| workspace.source_of(Path::new(path)));
+    let (Some(choice), Some(fields)) = (choice, table.as_object_mut()) else {
+        return;
+    };
+    fields.shift_remove("command");
+    let keys = [
+        ("package", json!(choice.package)),
+        ("bin", json!(choice.bin)),
+        ("example", json!(choice.example)),
+        ("features", json!(choice.features)),
+    ];
+    for (key, value) in keys.into_iter().rev().filter(|(_, value)| !value.is_null()) {
+        fields.shift_insert(0, key.to_owned(), value);
+    }
+}
+
+/// Writes all of the file or nothing: half a suite would be kept by the next `init`.
 fn create(file: &Path, text: &str) -> io::Result<()> {
-    fs::create_dir_all(file.parent().unwrap_or(file))?;
-    fs::File::create_new(file)?.write_all(text.as_bytes())
+    if file.symlink_metadata().is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    report::write_atomically(file, |sink| sink.write_all(text.as_bytes()))
 }

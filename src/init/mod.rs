@@ -1,6 +1,7 @@
 //! `init`: a first suite for each server, from what it offers and how it answers.
 
 mod suite;
+pub mod usage;
 
 use indexmap::IndexMap;
 use serde_json::Value;

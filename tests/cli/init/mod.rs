@@ -1,5 +1,7 @@
 //! `init`.
 
+mod subcommands;
+
 use serde_json::json;
 
 use crate::support::{FAULTY, Listening, Project};
@@ -111,4 +113,33 @@ fn a_server_that_does_not_start_gets_no_suite() {
     let project = Project::with_suite(&["--fault", "panic@start"], "");
     project.run(&["init"]).exits(1).says("deliberate panic");
     assert!(!project.has("suites/faulty.toml"));
+}
+
+/// A limit on the size of files makes a write fail halfway, as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_failed_write_leaves_no_half_suite() {
+    let project = Project::empty();
+    project.write(
+        "tools.json",
+        json!([tools()[0], tools()[1], tools()[5]]).to_string(),
+    );
+    let init = format!(
+        "cargo-mcp-test init --command '{} --tools tools.json'",
+        FAULTY.display()
+    );
+    project
+        .paste(&format!("trap '' XFSZ; ulimit -f 1; {init}"))
+        .exits(1)
+        .says("cannot write suites/faulty-mcp.toml");
+    assert_eq!(
+        std::fs::read_dir(project.root.join("suites"))
+            .unwrap()
+            .count(),
+        0
+    );
+    project
+        .paste(&init)
+        .exits(0)
+        .says("Wrote suites/faulty-mcp.toml");
 }

@@ -1,0 +1,42 @@
+//! Finds the package that a file in the target directory was built from.
+
+use std::{env::consts::EXE_SUFFIX, path::Path};
+
+use cargo_metadata::TargetKind;
+
+use super::Workspace;
+use crate::config::CrateChoice;
+
+impl Workspace {
+    /// For a path such as `target/debug/NAME` or `target/release/examples/NAME`. `None` unless
+    /// exactly one package has such a binary or example.
+    pub fn source_of(&self, executable: &Path) -> Option<CrateChoice> {
+        let folder = dunce::canonicalize(executable.parent()?).ok()?;
+        if !folder.starts_with(dunce::canonicalize(&self.target_dir).ok()?) {
+            return None;
+        }
+        let file_name = executable.file_name()?.to_str()?;
+        let name = file_name.strip_suffix(EXE_SUFFIX).unwrap_or(file_name);
+        let is_example = folder.ends_with("examples");
+        let kind = if is_example {
+            TargetKind::Example
+        } else {
+            TargetKind::Bin
+        };
+        let mut choices = self.packages.iter().filter_map(|package| {
+            let targets = package
+                .targets
+                .iter()
+                .filter(|target| target.kind.contains(&kind));
+            let target = targets.clone().find(|target| target.name == name)?;
+            Some(CrateChoice {
+                package: package.name.to_string(),
+                bin: (!is_example && targets.count() > 1).then(|| name.to_owned()),
+                example: is_example.then(|| name.to_owned()),
+                features: target.required_features.clone(),
+                default_features: true,
+            })
+        });
+        choices.next().filter(|_| choices.next().is_none())
+    }
+}
