@@ -61,10 +61,8 @@ pub fn table(
     let url_key = URL_KEYS.into_iter().find(|key| fields.has(key));
     if !fields.has("command") && url_key.is_none() {
         // As for a Zed extension, or an override of a server that another file defines.
-        if ["settings", "source", "enabled", "disabled"]
-            .iter()
-            .any(|key| fields.has(key))
-        {
+        let switches = ["settings", "source", "remote", "enabled", "disabled"];
+        if !keys.is_empty() && keys.iter().all(|key| switches.contains(key)) {
             fields.problems.warn(Problem::new(format!(
                 "`{name}` is left out, since this file has no command or URL for it"
             )));

@@ -99,6 +99,12 @@ enabled = false
         run.says_all(&["`enabled_tools`", "`${MODE}` is kept as text"])
             .never_says("hidden");
     }
+    import(
+        "config.toml",
+        "[mcp_servers.a]\ncomand = 'x'\nenabled = true",
+    )
+    .exits(2)
+    .says("needs `command` or `url`");
     import("config.toml", "[mcp_servers.a]\ncommand = x")
         .exits(2)
         .says("invalid TOML");
