@@ -105,7 +105,7 @@ impl<'a> Containment<'a> {
 
     fn search(&mut self, narrow: &[&'a Value], wide: &[&'a Value]) -> Vec<Gap> {
         if wide.iter().all(|wide| {
-            *wide == true
+            (*wide == true && !self.is_at_arguments())
                 || narrow
                     .iter()
                     .any(|narrow| self.likeness.schemas(narrow, wide))

@@ -33,7 +33,12 @@ impl<'a> Containment<'a> {
         for name in own.union(&theirs) {
             let path = format!(".{name}");
             if !new_names.contains(name) && !is_free_form {
-                gaps.push(Gap::certain(&path, "was removed"));
+                // For an input, the search from old to new finds what is really gone.
+                let text = match self.role {
+                    Role::Input => self.tense("was removed", "is missing from a new alternative"),
+                    Role::Output => "was removed",
+                };
+                gaps.push(Gap::certain(&path, text));
                 continue;
             }
             if !old_names.contains(name) {

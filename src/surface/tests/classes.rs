@@ -148,6 +148,7 @@ fn a_whole_input() {
         {'$schema':'http://json-schema.org/draft-07/schema#','dependentRequired':{'a':['b']}} => {'dependentRequired':{'a':['b']}} => unproved: `$schema`
         {'$schema':'http://json-schema.org/draft-07/schema#'} => {'type':'object','properties':{'a':{'type':'string'}}} => compatible: `a` was added
         {} => {'type':'object'} => compatible: allows the same
+        {'type':'object','properties':{'a':{}}} => {} => breaking: `a` was removed
         {'type':'object','properties':{'a':{}}} => {'type':'object','additionalProperties':true} => breaking: `a` was removed
     ");
 }

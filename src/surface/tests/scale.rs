@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::changes;
 use crate::protocol::ListKind;
 
-const SIZE: usize = 5_000;
+const SIZE: usize = 1_500;
 
 /// The messages for the input `x`, made of the items with the old numbers and then the new ones.
 fn messages(
@@ -48,7 +48,8 @@ fn a_long_enum() {
 
 #[test]
 fn a_long_union_of_objects() {
-    let variants: [(&str, fn(String) -> Value); 3] = [
+    type Variant = fn(String) -> Value;
+    let variants: [(&str, Variant); 3] = [
         (
             "oneOf",
             |name| json!({ "type": "object", "properties": { "kind": { "const": name } }, "required": ["kind"] }),

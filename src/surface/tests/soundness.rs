@@ -85,11 +85,6 @@ fn schema() -> impl Strategy<Value = Value> {
         let many = select(&["anyOf", "oneOf", "allOf", "prefixItems"][..]);
         prop_oneof![
             (one, inner.clone()).prop_map(|(keyword, inner)| json!({ keyword: inner })),
-            // Long enough to be searched through an index.
-            (select(&["anyOf", "oneOf"][..]), vec(inner.clone(), 1..4)).prop_map(|(keyword, mut inner)| {
-                inner.extend((0..20).map(|tag| json!({ "type": "object", "properties": { "a": { "const": tag }, "b": true }, "required": ["a"] })));
-                json!({ keyword: inner })
-            }),
             (many, vec(inner.clone(), 1..4)).prop_map(|(keyword, inner)| json!({ keyword: inner })),
             // Every field that a value may have is named or ruled out: a new name is held to be unused.
             (inner.clone(), inner.clone(), 0..3_usize).prop_map(|(a, b, required)| json!({ "type": "object", "properties": { "a": a, "b": b }, "required": (["a", "b"][..required]) })),
@@ -112,49 +107,80 @@ fn edited(old: &Value, place: Index, other: Value, keyword: Option<&str>) -> Val
     new
 }
 
+/// A union that is long enough to be searched through an index, and the same with one more variant.
+fn long_unions() -> impl Strategy<Value = (Value, Value)> {
+    let variant = |(tag, required, is_open): (Value, usize, bool)| {
+        json!({
+            "type": "object",
+            "properties": { "a": { "const": tag }, "b": { "type": "integer" } },
+            "required": (["a", "b"][..required]),
+            "additionalProperties": is_open,
+        })
+    };
+    let some = vec((select(&VALUES[3..12]), 0..3_usize, any::<bool>()), 1..4);
+    (select(&["anyOf", "oneOf"][..]), some).prop_map(move |(keyword, some)| {
+        let padding = (4..22).map(|tag| (json!(tag), 1, true));
+        let all = Vec::from_iter(padding.chain(some).map(variant));
+        (
+            json!({ keyword: all[..all.len() - 1] }),
+            json!({ keyword: all }),
+        )
+    })
+}
+
 #[test]
 fn a_compatible_input_refuses_nothing_that_was_accepted() {
     let keyword = select(&[None, None, Some("anyOf"), Some("oneOf"), Some("allOf")][..]);
+    let edits = (schema(), any::<Index>(), schema(), keyword);
+    let pairs = edits.prop_map(|(first, place, other, keyword)| {
+        let first = json!({ "allOf": [first] });
+        let second = edited(&first, place, other, keyword);
+        (first, second)
+    });
+    check(&pairs, 1500, 500);
+}
+
+#[test]
+fn nor_does_a_compatible_change_to_a_long_union() {
+    check(&long_unions(), 100, 50);
+}
+
+/// Compares each pair of schemas for the input `x`, in both directions.
+fn check(pairs: &impl Strategy<Value = (Value, Value)>, cases: u32, least_compatible: usize) {
+    let arguments = Vec::from_iter(VALUES.iter().map(|value| json!({ "x": value })));
     let compatible = Cell::new(0);
     let config = ProptestConfig {
-        cases: 1500,
+        cases,
         ..crate::seeded()
     };
-    let outcome = TestRunner::new(config).run(
-        &(schema(), any::<Index>(), schema(), keyword),
-        |(first, place, other, keyword)| {
-            let first = json!({ "allOf": [first] });
-            let second = edited(&first, place, other, keyword);
-            let [first, second] =
-                [first, second].map(|schema| json!({ "properties": { "x": schema } }));
-            for (old, new) in [(&first, &second), (&second, &first)] {
-                let found = changes(
-                    ListKind::Tools,
-                    json!({ "inputSchema": old }),
-                    json!({ "inputSchema": new }),
-                );
-                if found.iter().any(is_breaking) {
-                    continue;
-                }
-                compatible.set(compatible.get() + 1);
-                let [before, after] =
-                    [old, new].map(|schema| json_schema::validator(schema).unwrap());
-                let refused = VALUES
-                    .iter()
-                    .map(|value| json!({ "x": value }))
-                    .find(|value| before.is_valid(value) && !after.is_valid(value));
-                prop_assert!(
-                    refused.is_none(),
-                    "{} is refused after {old} became {new}",
-                    refused.unwrap()
-                );
+    let outcome = TestRunner::new(config).run(pairs, |(first, second)| {
+        let [first, second] =
+            [first, second].map(|schema| json!({ "properties": { "x": schema } }));
+        for (old, new) in [(&first, &second), (&second, &first)] {
+            let found = changes(
+                ListKind::Tools,
+                json!({ "inputSchema": old }),
+                json!({ "inputSchema": new }),
+            );
+            if found.iter().any(is_breaking) {
+                continue;
             }
-            Ok(())
-        },
-    );
+            compatible.set(compatible.get() + 1);
+            let [before, after] = [old, new].map(|schema| json_schema::validator(schema).unwrap());
+            let refused = arguments
+                .iter()
+                .find(|value| before.is_valid(value) && !after.is_valid(value));
+            prop_assert!(
+                refused.is_none(),
+                "{} is refused after {old} became {new}",
+                refused.unwrap()
+            );
+        }
+        Ok(())
+    });
     outcome.unwrap();
     assert!(
-        compatible.get() > 500,
+        compatible.get() > least_compatible,
         "only {} changes were compatible",
         compatible.get()
     );
