@@ -25,6 +25,17 @@ pub enum Event {
     Finished(Box<CaseResult>),
     /// A rule broken by a server as a whole. The same one may come from several cells.
     Finding(Finding),
+    /// A server broke a rule, of this level, while it served a suite.
+    SuiteFinding {
+        profile: Arc<str>,
+        suite: Arc<str>,
+        level: Level,
+    },
+    /// How many of the selected cases a profile does not run.
+    LeftOut {
+        profile: Arc<str>,
+        cases: usize,
+    },
     /// What a server offered, and what cases called. Those of one profile and server add up.
     Coverage(Coverage),
     /// Something that counts as a warning and belongs to no case or rule.

@@ -3,6 +3,8 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use crate::validator::{Options, Validator};
+
 /// What a keyword's operand is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operand {
@@ -117,11 +119,12 @@ pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
 }
 
 /// Formats only annotate unless a validator opts in, so a misfit there breaks no MUST.
-pub fn validator(schema: &Value) -> Option<jsonschema::Validator> {
-    jsonschema::options()
-        .should_validate_formats(false)
-        .build(schema)
-        .ok()
+pub fn validator(schema: &Value) -> Option<Validator> {
+    let options = Options {
+        checks_formats: false,
+        allows_earlier_drafts: true,
+    };
+    Validator::new(schema, options).ok()
 }
 
 /// The range of an integer `format` such as `uint16`, which schemars and OpenAPI write.

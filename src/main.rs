@@ -16,7 +16,9 @@ mod import;
 mod init;
 mod json_schema;
 mod mcp;
+mod numbers;
 mod plan;
+mod portable;
 mod process;
 mod protocol;
 mod relay;
@@ -28,6 +30,7 @@ mod shell;
 mod surface;
 mod text;
 mod tree;
+mod validator;
 mod vars;
 mod watch;
 

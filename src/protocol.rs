@@ -153,8 +153,17 @@ pub const MESSAGE_LIMIT: usize = 64 << 20;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
+/// The errors that only a server without a handshake sends: a header mismatch, a missing client
+/// capability and an unsupported version.
+pub const DISCOVERY_ERA_ERRORS: [i64; 3] = [-32020, -32021, UNSUPPORTED_VERSION];
 
 /// Whether a tool, as it is listed, promises to change nothing.
 pub fn is_read_only(tool: &Value) -> bool {
     tool["annotations"]["readOnlyHint"] == true
+}
+
+/// Whether a result only names a task, whose own result has to be fetched later.
+pub fn is_task_handle(result: &Value, revision: Revision) -> bool {
+    result["resultType"] == "task"
+        || (revision == Revision::V2025_11_25 && !result["task"]["taskId"].is_null())
 }

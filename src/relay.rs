@@ -22,7 +22,7 @@ use tokio::{
 };
 
 use crate::{
-    mcp::{Answers, Call, Exchange, Session},
+    mcp::{Call, Exchange, Session},
     protocol::METHOD_NOT_FOUND,
     protocol::{ListKind, Reply, Revision},
 };
@@ -142,27 +142,50 @@ impl<'a> Relay<'a> {
             params: params.clone(),
             exchange: None,
         });
-        let exchange = match ListKind::ALL
+        let mut exchange = match ListKind::ALL
             .into_iter()
             .find(|kind| kind.method() == method)
         {
             Some(kind) => self.session.list(kind, self.timeout).await,
             None => {
-                let call = Call {
-                    method: method.to_owned(),
-                    params,
-                    timeout: self.timeout,
-                    answers: Answers::default(),
-                    listen: false,
-                };
-                self.session.call(call).await
+                self.session
+                    .call(Call::plain(method, params, self.timeout))
+                    .await
             }
         };
-        let outcome = exchange.outcome.clone();
+        exchange.reject_task_handle(self.session.revision());
+        let mut outcome = exchange.outcome.clone();
+        if let (Ok(Reply::Result(result)), false) =
+            (&mut outcome, self.session.revision().has_handshake())
+        {
+            to_handshake_era(result);
+        }
         self.requests.borrow_mut()[place].exchange = Some(exchange);
         outcome.unwrap_or_else(|fault| {
             Reply::Error(json!({ "code": -32603, "message": fault.to_string() }))
         })
+    }
+}
+
+/// Rewrites a result of 2026-07-28 as the earlier revisions have it. There, structured content and
+/// its schema must be objects, so any other is passed on as text.
+fn to_handshake_era(result: &mut Value) {
+    let Value::Object(result) = result else {
+        return;
+    };
+    result.retain(|key, _| !["resultType", "ttlMs", "cacheScope"].contains(&key.as_str()));
+    let tools = result.get_mut("tools").and_then(Value::as_array_mut);
+    for tool in tools.into_iter().flatten().filter_map(Value::as_object_mut) {
+        tool.retain(|key, value| key != "outputSchema" || value["type"] == "object");
+    }
+    if result
+        .get("structuredContent")
+        .is_some_and(|content| !content.is_object())
+        && let Some(structured) = result.shift_remove("structuredContent")
+        && let Some(Value::Array(parts)) = result.get_mut("content")
+        && parts.is_empty()
+    {
+        parts.push(json!({ "type": "text", "text": structured.to_string() }));
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+const MAX_CHOICES: usize = 50;
+
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |word: &str| word.to_lowercase().replace('_', "-");
@@ -25,6 +27,11 @@ pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     match nearest(name, candidates.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None if candidates.is_empty() => "there are none to choose from".to_owned(),
+        None if candidates.len() > MAX_CHOICES => format!(
+            "choose from {} and {} more",
+            quoted_list(&candidates[..MAX_CHOICES]),
+            candidates.len() - MAX_CHOICES
+        ),
         None => format!("choose from {}", quoted_list(candidates)),
     }
 }

@@ -14,6 +14,8 @@ pub(super) const SERVER: &str = "server";
 pub struct Runtime {
     pub name: &'static str,
     pub(super) args: &'static [&'static str],
+    /// Further arguments that give it the server, if the step has one.
+    pub(super) server_args: &'static [&'static str],
     /// Further arguments that leave it the server's tools and the allowed commands, if there are such.
     pub(super) confined: Option<&'static [&'static str]>,
     /// The same under `skip-permissions`.
@@ -33,8 +35,8 @@ pub struct Runtime {
 /// One task for one agent.
 pub struct Brief<'a> {
     pub prompt: &'a str,
-    /// The command that serves MCP on its stdio.
-    pub relay: [String; 3],
+    /// The command that serves MCP on its stdio, if the step has a server.
+    pub relay: Option<&'a [String; 3]>,
     pub commands: &'a [String],
     pub is_confined: bool,
     pub root: &'a Path,
@@ -86,6 +88,7 @@ impl Runtime {
         program.args = self
             .args
             .iter()
+            .chain(self.server_args.iter().filter(|_| brief.relay.is_some()))
             .chain(permissions)
             .map(|arg| brief.fill(arg))
             .collect();
@@ -109,8 +112,14 @@ impl Brief<'_> {
             "folder" => self.folder.display().to_string(),
             "root" => self.root.display().to_string(),
             "server" => SERVER.to_owned(),
-            "relay-program" => draft::string(&self.relay[0]),
-            "relay-args" => draft::template(&self.relay[1..].into()),
+            "relay-program" => self
+                .relay
+                .map(|relay| draft::string(&relay[0]))
+                .unwrap_or_default(),
+            "relay-args" => self
+                .relay
+                .map(|relay| draft::template(&relay[1..].into()))
+                .unwrap_or_default(),
             "bash" => if self.commands.is_empty() { "" } else { "Bash" }.to_owned(),
             "bash-rules" => self
                 .commands

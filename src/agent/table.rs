@@ -12,6 +12,7 @@ pub static RUNTIMES: [Runtime; 5] = [
     Runtime {
         name: "claude",
         args: &["-p", "{prompt}", "--mcp-config", "{folder}/mcp.json", "--strict-mcp-config", "--no-session-persistence"],
+        server_args: &[],
         confined: Some(&[
             "--allowedTools", "mcp__{server}{bash-rules}", "--tools={bash}",
             "--permission-mode", "dontAsk", "--setting-sources=",
@@ -28,6 +29,8 @@ pub static RUNTIMES: [Runtime; 5] = [
         name: "codex",
         args: &[
             "exec", "{prompt}", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config",
+        ],
+        server_args: &[
             "-c", "mcp_servers.{server}.command={relay-program}",
             "-c", "mcp_servers.{server}.args={relay-args}",
             "-c", "mcp_servers.{server}.required=true",
@@ -48,6 +51,7 @@ pub static RUNTIMES: [Runtime; 5] = [
             "-p", "{prompt}",  "--include-directories", "{root}",
             "--allowed-mcp-server-names", "{server}", "--extensions", "none",
         ],
+        server_args: &[],
         confined: Some(&["--approval-mode", "default", "--policy", "{folder}/policy.toml"]),
         unconfined: &["--approval-mode", "yolo"],
         limits_commands: true,
@@ -61,6 +65,7 @@ pub static RUNTIMES: [Runtime; 5] = [
     Runtime {
         name: "opencode",
         args: &["run", "{prompt}", "--pure"],
+        server_args: &[],
         confined: Some(&["--agent", "mcp-test"]),
         unconfined: &["--auto"],
         limits_commands: true,
@@ -74,6 +79,7 @@ pub static RUNTIMES: [Runtime; 5] = [
     Runtime {
         name: "openhands",
         args: &["--headless", "--exit-without-confirmation", "-t", "{prompt}", "--json", "--override-with-envs"],
+        server_args: &[],
         confined: None,
         unconfined: &[],
         limits_commands: false,
@@ -86,7 +92,8 @@ pub static RUNTIMES: [Runtime; 5] = [
 ];
 
 fn server_list(Brief { relay, .. }: &Brief) -> String {
-    json!({ "mcpServers": { SERVER: { "command": relay[0], "args": relay[1..] } } }).to_string()
+    let servers = relay.map(|relay| (SERVER, json!({ "command": relay[0], "args": relay[1..] })));
+    json!({ "mcpServers": Value::from_iter(servers) }).to_string()
 }
 
 fn gemini_policy(brief: &Brief) -> String {
@@ -106,8 +113,11 @@ fn opencode_config(brief: &Brief) -> String {
     for command in brief.commands {
         permission["bash"][format!("{command} *")] = "allow".into();
     }
+    let servers = brief
+        .relay
+        .map(|relay| (SERVER, json!({ "type": "local", "command": relay })));
     let config = json!({
-        "mcp": { SERVER: { "type": "local", "command": brief.relay } },
+        "mcp": Value::from_iter(servers),
         "agent": { "mcp-test": { "mode": "primary", "permission": permission } },
     });
     config.to_string()

@@ -1,7 +1,5 @@
 //! One server, in each era of the protocol that it claims.
 
-use std::time::Instant;
-
 use serde_json::Value;
 
 use super::versions;
@@ -18,12 +16,8 @@ const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
 
 pub async fn examine(visit: &Visit<'_>) -> Result<(), Setback> {
     let mut endpoint = visit.endpoint().await?;
-    let began = Instant::now();
+
     let first = visit.connect_to(&endpoint).await?;
-    // From here on, silence is more likely the answer to a probe than a slow start.
-    endpoint.startup_timeout = endpoint
-        .startup_timeout
-        .min((3 * began.elapsed()).saturating_add(visit.timeout));
 
     if first.session.died_on_discover() {
         visit.report([Violation::new(

@@ -168,6 +168,9 @@ pub struct Talking {
     /// How long a step may take, as in 250ms, 10s or 2m; suites and cases can override it
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
+    /// How long a server may take to become ready; overrides its `startup-timeout`
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub startup_timeout: Option<Duration>,
     /// `auto`, or the revision to speak, such as 2025-11-25
     #[arg(long, value_name = "REVISION")]
     pub protocol: Option<Protocol>,
@@ -208,8 +211,9 @@ impl Reports {
             report_dir: self.report_dir.clone(),
             markdown: self.markdown.clone(),
             deny_warnings: self.deny_warnings,
-            min_coverage: None,
+
             github: env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true"),
+            ..Settings::default()
         }
     }
 }

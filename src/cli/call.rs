@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     call::{self, Called, Survey},
-    document::{Dialect, Kind, Problem, Source, parse_json},
-    report::{self, Format, printable},
+    document::{Kind, Problem, Source, parse_exact_json},
+    report::{Format, printable},
+    secrets::Masking,
     vars::Template,
 };
 
@@ -100,7 +101,7 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
 }
 
 fn read_arguments(text: &str) -> Result<(Value, Template), Problem> {
-    let node = parse_json(&Source::new("the command line", text), Dialect::Strict)?;
+    let node = parse_exact_json(&Source::new("the command line", text))?;
     if !matches!(node.kind, Kind::Table(_)) {
         return Err(Problem::at(
             &node.span,
@@ -113,12 +114,14 @@ fn read_arguments(text: &str) -> Result<(Value, Template), Problem> {
 fn show(called: &Called, args: &Args, written: &Value, secrets: &crate::secrets::Secrets) -> Exit {
     let text = match args.common.console.reporter {
         _ if args.as_case => secrets
-            .mask(&called.as_case(&args.tool, written))
+            .mask_for(Masking::Stored, &called.as_case(&args.tool, written))
             .into_owned(),
         Format::Json => format!("{:#}", called.raw()),
         Format::Human => called.readable(),
     };
-    report::print_out(&printable(&text));
+    if let Err(exit) = super::exit::print(&printable(&text)) {
+        return exit;
+    }
     match called.answer().is_error() {
         true => Exit::Failure.because(Problem::new(format!(
             "`{}` answered with an error",

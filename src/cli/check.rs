@@ -14,7 +14,7 @@ use crate::{
 const SKILLS: &str = "skills";
 
 pub fn run(args: &TourArgs) -> Result<Exit, Exit> {
-    let (loaded, settings) = args.load()?;
+    let (loaded, settings) = args.load("check")?;
     let repository = Repository::scan(&loaded.project);
     let targets = match repository.contents() {
         Some(_) if loaded.project.server_names.is_empty() => Vec::new(),
@@ -42,13 +42,9 @@ fn check_skills(repository: &Repository, project: &Project, emitter: &Emitter) {
         word: "Checking",
         text,
     });
-    let servers = project
-        .profiles
-        .iter()
-        .flat_map(|profile| profile.servers.values());
-    let allowed = Vec::from_iter(servers.flat_map(|server| &server.allow));
+
     for violation in repository.judge(env::home_dir().as_deref()) {
-        if !allowed.contains(&&violation.rule) {
+        if !project.allows(violation.rule) {
             emitter.emit(Event::Finding(Finding::new(
                 Arc::clone(&project.profiles[0].name),
                 SKILLS.into(),

@@ -3,8 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Exit};
-use crate::report;
+use super::{Cli, Exit, exit};
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -21,6 +20,6 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
         "cargo-mcp-test",
         &mut script,
     );
-    report::print_out(&String::from_utf8_lossy(&script));
+    exit::print(&String::from_utf8_lossy(&script))?;
     Ok(Exit::Success)
 }

@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -22,30 +23,66 @@ use crate::{
     document::Problem,
     event::Event,
     process,
-    report::{Audience, Commentary, Reporter, Settings, Verbosity},
+    report::{Audience, Commentary, Conclusion, Reporter, Settings, Verbosity},
     run::{Emitter, Launcher},
 };
 
 const BATCH: Duration = Duration::from_millis(5);
+/// How long the readers of stdout and stderr get after an interrupt.
+const OUTPUT_WAIT: Duration = Duration::from_secs(2);
 
 /// How work ended, whatever its results.
-#[derive(Clone, Copy)]
 struct Ending {
     interrupted: bool,
     build_failed: bool,
+    /// Both are kept to hear of an interrupt while the output is written.
+    runtime: Option<Runtime>,
+    signals: Option<Signals>,
 }
 
 impl Ending {
-    /// `None` if all is well.
-    fn exit(self, has_failure: bool) -> Option<Exit> {
+    fn exit(&self, has_failure: bool, has_run_nothing: bool) -> Exit {
         let ranked = [
             (self.interrupted, Exit::Interrupted),
             (self.build_failed, Exit::BuildFailed),
             (has_failure, Exit::Failure),
+            (has_run_nothing, Exit::NothingRan),
         ];
-        ranked
+        let first = ranked
             .into_iter()
-            .find_map(|(applies, exit)| applies.then_some(exit))
+            .find_map(|(applies, exit)| applies.then_some(exit));
+        first.unwrap_or(Exit::Success)
+    }
+
+    fn exit_after(&self, conclusion: Conclusion) -> Exit {
+        self.exit(
+            conclusion.failed || conclusion.unwritten,
+            conclusion.is_unmatched || conclusion.only_missing_tools,
+        )
+    }
+
+    /// From now on an interrupt ends the process, even if nobody reads what it still has to print.
+    fn exit_when_interrupted(&mut self, exit: Exit) {
+        let (Some(runtime), Some(mut signals)) = (&self.runtime, self.signals.take()) else {
+            return;
+        };
+        let was_interrupted = self.interrupted;
+        runtime.spawn(async move {
+            if !was_interrupted {
+                signals.next().await;
+            }
+            tokio::time::sleep(OUTPUT_WAIT).await;
+            std::process::exit(exit as i32)
+        });
+    }
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        // A name lookup that still hangs must not keep the user waiting.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
@@ -58,21 +95,11 @@ pub fn with_reports(
 ) -> Result<Exit, Exit> {
     let verbosity = settings.verbosity;
     let reporter = Reporter::new(settings).rooted_at(&loaded.project.root);
-    let (ending, reporter) = before(reporter, loaded, talking, verbosity, work)?;
-    let conclusion = reporter.finish(ending.interrupted);
-    Ok(
-        if let Some(exit) = ending.exit(conclusion.failed || conclusion.unwritten) {
-            exit
-        } else if conclusion.is_unmatched {
-            Exit::NothingRan
-        } else if conclusion.only_missing_tools {
-            Exit::NothingRan.because(Problem::new(
-                "every case was skipped, for a tool that its server does not list",
-            ))
-        } else {
-            Exit::Success
-        },
-    )
+    let (mut ending, reporter) = before(reporter, loaded, talking, verbosity, work)?;
+    let conclusion = reporter.finish(ending.interrupted, |conclusion| {
+        ending.exit_when_interrupted(ending.exit_after(conclusion))
+    });
+    Ok(ending.exit_after(conclusion))
 }
 
 /// The same with no reports, for a command whose result is something else.
@@ -83,9 +110,13 @@ pub fn with_commentary(
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = console.verbosity();
-    let (ending, commentary) =
+    let (mut ending, commentary) =
         before(Commentary::new(verbosity), loaded, talking, verbosity, work)?;
-    Ok(ending.exit(commentary.finish()).unwrap_or(Exit::Success))
+    ending.exit_when_interrupted(Exit::Interrupted);
+    let exit = ending.exit(commentary.finish(), false);
+    // The command has yet to print its result, and the process ends after that.
+    std::mem::forget(ending);
+    Ok(exit)
 }
 
 /// The audience has a thread of its own, so that a slow terminal holds up no case.
@@ -147,31 +178,33 @@ fn with_launcher(
         launcher.emitter.emit(Event::Warning(warning.clone()));
     }
     launcher.protocol = talking.protocol;
+    launcher.startup_timeout = talking.startup_timeout;
     launcher.shows_wire = verbosity == Verbosity::Verbose;
 
-    let runtime = tokio::runtime::Builder::new_current_thread()
+    // Cases run on this thread. Replies are read and timed on the worker, so that judging a large
+    // answer or removing a folder delays none.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
         .enable_all()
         .build()
         .map_err(cannot_start)?;
     let interrupt = CancellationToken::new();
     let finished = runtime.block_on(async {
-        let signals = Signals::listen()?;
+        let mut signals = Signals::listen()?;
         tokio::select! {
             () = work(&launcher, interrupt.clone()) => {}
-            () = second_interrupt(signals, &interrupt, &launcher.emitter) => process::kill_all(),
+            () = second_interrupt(&mut signals, &interrupt, &launcher.emitter) => process::kill_all(),
         }
-        Ok(())
-    });
-    // A name lookup that still hangs must not keep the user waiting.
-    runtime.shutdown_background();
-    finished.map_err(cannot_start)?;
+        Ok(signals) });
     Ok(Ending {
         interrupted: interrupt.is_cancelled(),
         build_failed: launcher.build_failed(),
+        signals: Some(finished.map_err(cannot_start)?),
+        runtime: Some(runtime),
     })
 }
 
-async fn second_interrupt(mut signals: Signals, interrupt: &CancellationToken, emitter: &Emitter) {
+async fn second_interrupt(signals: &mut Signals, interrupt: &CancellationToken, emitter: &Emitter) {
     signals.next().await;
     let text = "running the after-hooks; interrupt again to kill everything".to_owned();
     emitter.emit(Event::Note {

@@ -37,6 +37,13 @@ impl Exit {
     }
 }
 
+/// Prints a command's result on stdout, and ends the command if that fails.
+pub fn print(text: &str) -> Result<(), Exit> {
+    report::print_out(text).map_err(|error| {
+        Exit::Failure.because(Problem::new(format!("cannot write to stdout: {error}")))
+    })
+}
+
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(exit as u8)

@@ -32,7 +32,7 @@ pub fn run(
         tour: args,
     }: &Args,
 ) -> Result<Exit, Exit> {
-    let (loaded, settings) = args.load()?;
+    let (loaded, settings) = args.load("fuzz")?;
     let targets = targets::select(&loaded, &args.common)?;
     let seed = seed.unwrap_or_else(|| rand::random::<u32>().into());
     let campaign = Campaign {
@@ -63,7 +63,11 @@ pub fn run(
                 campaign.run(visit).await
             })
             .await;
-            if let Some(shortfall) = campaign.shortfall().filter(|_| !interrupt.is_cancelled()) {
+            let is_all_skipped = targets.iter().all(|target| target.skip.is_some());
+            let shortfall = campaign.shortfall().or_else(|| {
+                is_all_skipped.then(|| "no tool was called: every server is skipped".to_owned())
+            });
+            if let Some(shortfall) = shortfall.filter(|_| !interrupt.is_cancelled()) {
                 launcher.emitter.emit(Event::Unmatched(shortfall));
             }
         },

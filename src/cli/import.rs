@@ -6,7 +6,7 @@ use super::Exit;
 use crate::{
     document::{Problems, Source},
     import, report,
-    secrets::{MASK, Secrets, has_telling_name},
+    secrets::Secrets,
 };
 
 #[derive(clap::Args, Debug)]
@@ -23,20 +23,12 @@ pub fn run(Args { file }: &Args) -> Result<Exit, Exit> {
     let toml = source.and_then(|source| import::to_toml(file, &source, &mut problems));
     report::print_warnings(&problems.take_warnings());
     if let Some(toml) = toml.filter(|_| !problems.has_errors()) {
-        report::print_out(&toml);
+        super::exit::print(&toml)?;
         return Ok(Exit::Success);
     }
     let mut errors = problems.into_errors();
     for error in &mut errors {
         Secrets::default().mask_problem(error);
-        // A broken file's credentials are not known, only where they are likely to be.
-        if let Some(line) = error
-            .excerpt
-            .as_mut()
-            .filter(|line| has_telling_name(&line.text))
-        {
-            line.text = MASK.to_owned();
-        }
     }
     report::print_errors(&errors);
     Err(Exit::BadInput)

@@ -46,20 +46,26 @@ pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
             .iter()
             .map(|planned| entry(cell, planned, &loaded.secrets))
     });
-    report::print_out(&match common.console.reporter {
+    super::exit::print(&match common.console.reporter {
         Format::Json => printable(&format!(
             "{:#}",
             json!({ "version": 1, "cases": Vec::from_iter(entries) })
         ))
         .into_owned(),
         Format::Human => entries.map(|entry| lines(&entry, verbosity)).collect(),
-    });
+    })?;
     if verbosity != Verbosity::Quiet {
         for cells in selection
             .cells
             .chunk_by(|one, next| one.profile.name == next.profile.name)
         {
             report::print_status("Profile", loaded.secrets.mask(&overview(cells)));
+        }
+        for (profile, cases) in &selection.left_out {
+            report::print_status(
+                "Left out",
+                format!("{profile}: {}", text::count(*cases, "case")),
+            );
         }
     }
     Ok(Exit::Success)

@@ -26,6 +26,7 @@ pub struct Loaded {
     pub project: Project,
     /// The real variables over those of `.env`.
     pub environment: Arc<Environment>,
+    /// Its parent has those that are known before anything runs.
     pub secrets: Arc<Secrets>,
     /// The suites that the command line names, made absolute.
     pub paths: Vec<PathBuf>,
@@ -79,7 +80,7 @@ impl Loaded {
             workspace,
             project,
             environment: Arc::new(environment),
-            secrets: Arc::new(secrets),
+            secrets: Arc::new(Arc::new(secrets).child()),
             paths,
             warnings: Vec::new(),
         })
@@ -93,7 +94,14 @@ impl Loaded {
                 .for_each(|problem| self.secrets.mask_problem(problem));
             problems
         };
-        let warnings = masked(problems.take_warnings());
+        let mut warnings = masked(problems.take_warnings());
+        warnings.retain(|warning| !warning.rule.is_some_and(|rule| self.project.allows(rule)));
+        for warning in &mut warnings {
+            warning.help = warning
+                .help
+                .take()
+                .or(warning.rule.map(|rule| rule.advice().to_owned()));
+        }
         if !problems.has_errors() {
             return Ok(warnings);
         }

@@ -9,6 +9,7 @@ use std::{
 use super::{Exit, args::Common};
 use crate::{
     build::{CargoOptions, Workspace},
+    config,
     document::Problem,
     text,
 };
@@ -48,7 +49,10 @@ impl Location {
             (None, Some(workspace)) => &*workspace.root,
             (None, None) => start
                 .ancestors()
-                .find(|folder| folder.join("suites").is_dir())
+                .find(|folder| {
+                    folder.join("suites").is_dir()
+                        || config::is_settings_file(&folder.join(config::SETTINGS_FILE))
+                })
                 .unwrap_or(&start),
         };
         let target = match (known, &workspace) {

@@ -21,9 +21,7 @@ pub fn words(
         Protocol::Auto => "auto".to_owned(),
         Protocol::Pinned(revision) => revision.to_string(),
     });
-    let timeout = talking
-        .timeout
-        .map(|timeout| humantime::format_duration(timeout).to_string());
+    let duration = |duration| humantime::format_duration(duration).to_string();
     let options = [
         ("--root", place.root.as_deref().map(path)),
         ("--env-file", place.env_file.as_deref().map(path)),
@@ -32,7 +30,8 @@ pub fn words(
         ("--cargo-profile", cargo.profile.clone()),
         ("--target", cargo.target.clone()),
         ("--protocol", protocol),
-        ("--timeout", timeout),
+        ("--timeout", talking.timeout.map(duration)),
+        ("--startup-timeout", talking.startup_timeout.map(duration)),
     ];
     let switches = [
         ("--no-env-file", place.no_env_file),

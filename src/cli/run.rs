@@ -68,12 +68,14 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         common,
         ..
     } = args;
-    let (location, settings) = begin(args);
+    let (location, mut settings) = begin(args);
     let mut problems = Problems::default();
     let loaded = Loaded::read(location, common, &cases.paths, Vec::new(), &mut problems)?;
     let mut selection = cases.select(&loaded, common, problems)?;
     if let Some(changed) = changed {
         selection.narrow_to(changed, &loaded);
+    } else {
+        settings.obsolete_ids = std::mem::take(&mut selection.obsolete_ids);
     }
 
     let mut rerun = rerun::words(&loaded, common, talking, None);
@@ -97,6 +99,9 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         for warning in selection.warnings {
             launcher.emitter.emit(Event::Warning(warning));
         }
+        for (profile, cases) in selection.left_out {
+            launcher.emitter.emit(Event::LeftOut { profile, cases });
+        }
         Runner::new(launcher, options, interrupt.clone())
             .run(&selection.cells)
             .await;
@@ -109,7 +114,7 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
     })
 }
 
-/// Removes the last JUnit file first, so that however this run ends, CI never shows that one.
+/// Removes the last reports first, so that however this run ends, CI never shows those.
 fn begin(args: &Args) -> (Location, Settings) {
     let location = Location::find(&args.common);
     let settings = Settings {
@@ -118,13 +123,19 @@ fn begin(args: &Args) -> (Location, Settings) {
             .reports
             .settings(&args.common.console, location.output_dir.clone())
     };
-    report::discard_junit(&settings);
+    report::discard_reports(&settings);
     (location, settings)
 }
 
 /// For a command line that does not parse: goes by just the flags that place the JUnit file.
 pub fn forget_earlier_run(words: &[OsString]) {
-    const PLACING: [&str; 4] = ["--junit", "--root", "--target-dir", "--manifest-path"];
+    const PLACING: [&str; 5] = [
+        "--junit",
+        "--markdown",
+        "--root",
+        "--target-dir",
+        "--manifest-path",
+    ];
     let is_placing = |word: &OsString| {
         word.to_string_lossy()
             .split('=')

@@ -1,7 +1,7 @@
 //! `schema`: what lets an editor complete and check the files.
 
-use super::Exit;
-use crate::{config::schema, report};
+use super::{Exit, exit};
+use crate::config::schema;
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -22,6 +22,6 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
         Kind::Suite => schema::of_suite(),
         Kind::Profile => schema::of_profile(),
     };
-    report::print_out(&format!("{schema:#}"));
+    exit::print(&format!("{schema:#}"))?;
     Ok(Exit::Success)
 }

@@ -1,8 +1,9 @@
 //! The flags that choose cases, and the plan that they leave.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     path::PathBuf,
+    sync::Arc,
 };
 
 use regex::Regex;
@@ -12,8 +13,11 @@ use crate::{
     agent::RUNTIMES,
     config::AD_HOC,
     document::{Problem, Problems},
-    plan::{self, Cell, Filter, Partition},
-    report, text,
+    plan::{self, Cell, FailedIds, Filter, Matrix, Partition},
+    report,
+    rules::Rule,
+    run::AFTER_HOOKS,
+    text,
 };
 
 #[derive(clap::Args, Debug)]
@@ -49,6 +53,10 @@ pub struct Selection<'p> {
     /// Empty only where that is no mistake.
     pub cells: Vec<Cell<'p>>,
     pub warnings: Vec<Problem>,
+    /// By profile, how many of the cases that pass the filters it does not run.
+    pub left_out: BTreeMap<Arc<str>, usize>,
+    /// The ids that `--failed` need not remember after this run, since no case has them.
+    pub obsolete_ids: BTreeSet<String>,
     /// What every case of every profile uses, if the whole of each chosen profile is selected.
     pub snapshots_in_use: Option<HashSet<PathBuf>>,
 }
@@ -74,12 +82,17 @@ impl CaseChoice {
         mut problems: Problems,
     ) -> Result<Selection<'p>, Exit> {
         let project = &loaded.project;
-        let filter = self.filter(loaded, common, &mut problems);
+        let mut filter = self.filter(loaded, common);
         filter.check(project, &mut problems);
-        let all = plan::expand(project, &loaded.environment, &mut problems);
+        let Matrix {
+            cells: all,
+            mut left_out,
+        } = plan::expand(project, &loaded.environment, &mut problems);
         let total = count_cases(&all);
         let is_full = filter.is_full() && self.partition.is_none() && !common.ad_hoc.is_given();
-        let snapshots_in_use = is_full.then(|| plan::snapshot_files(&all));
+        let snapshots_in_use = (is_full && !self.failed).then(|| plan::snapshot_files(&all));
+        let failed = self.failed_ids(loaded, &all, &mut problems);
+        filter.failed = self.failed.then_some(failed.selected);
 
         let mut cells = filter.apply(project, all, &mut problems);
         if common.ad_hoc.is_given() && !cells.is_empty() && !uses_ad_hoc(&cells) {
@@ -91,34 +104,71 @@ impl CaseChoice {
             );
         }
         let warnings = loaded.approve(problems)?;
-        if cells.is_empty() && !self.failed {
+        if cells.is_empty() && !(self.failed && failed.lost.is_empty()) {
             report::print_warnings(&warnings);
             return Err(Exit::NothingRan.because(nothing_selected(loaded, total)));
         }
-        cells.retain(|cell| {
+        let is_in_partition = |cell: &Cell| {
             self.partition
                 .is_none_or(|partition| partition.holds(&cell.suite.id))
-        });
+        };
+        cells.retain(is_in_partition);
+        filter.retain(project, &mut left_out);
+        let mut left_out_counts = BTreeMap::new();
+        for cell in left_out.iter().filter(|cell| is_in_partition(cell)) {
+            *left_out_counts
+                .entry(Arc::clone(&cell.profile.name))
+                .or_default() += cell.cases.len();
+        }
         plan::skip_agents(project, &mut cells, &self.agents, &loaded.environment);
         plan::number(&mut cells);
         Ok(Selection {
             cells,
             warnings,
+            left_out: left_out_counts,
+            obsolete_ids: if is_full && filter.profiles.is_empty() {
+                failed.lost
+            } else {
+                BTreeSet::new()
+            },
             snapshots_in_use,
         })
     }
 
-    fn filter(&self, loaded: &Loaded, common: &Common, problems: &mut Problems) -> Filter {
-        let failed = self
-            .failed
-            .then(|| report::previous_failures(&loaded.location.output_dir));
+    fn failed_ids(&self, loaded: &Loaded, all: &[Cell], problems: &mut Problems) -> FailedIds {
+        let recorded = report::previous_failures(&loaded.location.output_dir).map_err(Problem::new);
+        // Any other run replaces a list that cannot be read.
+        let recorded = if self.failed {
+            problems.keep(recorded)
+        } else {
+            recorded.ok()
+        };
+        let failed = FailedIds::resolve(recorded.unwrap_or_default(), all);
+        for id in failed
+            .lost
+            .iter()
+            .filter(|id| self.failed && !id.contains(AFTER_HOOKS))
+        {
+            let warning = Problem::new(format!(
+                "`{id}` failed last time, but no case has that id now"
+            ));
+            problems.warn(
+                warning
+                    .help("its whole suite is run in its place, if that still exists")
+                    .of_rule(Rule::UnmatchedFilter),
+            );
+        }
+        failed
+    }
+
+    fn filter(&self, loaded: &Loaded, common: &Common) -> Filter {
         Filter {
             paths: loaded.paths.clone(),
             grep: self.grep.clone(),
             exact: self.exact.clone(),
             tags: self.tags.clone(),
             exclude_tags: self.exclude_tags.clone(),
-            failed: failed.and_then(|ids| problems.keep(ids.map_err(Problem::new))),
+
             ..common.servers.filter()
         }
     }

@@ -8,21 +8,38 @@ pub struct Signals(Vec<tokio::signal::unix::Signal>);
 #[cfg(unix)]
 impl Signals {
     pub fn listen() -> io::Result<Self> {
-        use std::io::IsTerminal;
-
         use tokio::signal::unix::{SignalKind, signal};
 
-        // Under `nohup` there is no terminal, and a hang-up must stay ignored.
-        let hangup = io::stderr().is_terminal().then(SignalKind::hangup);
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate()]
-            .into_iter()
-            .chain(hangup);
+        let hangup = (!ignores_hangup()).then(SignalKind::hangup);
+        let kinds = [
+            SignalKind::interrupt(),
+            SignalKind::terminate(),
+            SignalKind::quit(),
+        ]
+        .into_iter()
+        .chain(hangup);
         kinds.map(signal).collect::<io::Result<_>>().map(Self)
     }
 
     pub async fn next(&mut self) {
         futures::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     }
+}
+
+/// Under `nohup` a hang-up must stay ignored. Only Linux says so without unsafe code; elsewhere,
+/// having no terminal is the sign.
+#[cfg(unix)]
+fn ignores_hangup() -> bool {
+    use std::io::IsTerminal;
+
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.map_or_else(
+        || !io::stderr().is_terminal(),
+        |mask| mask >> (nix::libc::SIGHUP - 1) & 1 == 1,
+    )
 }
 
 #[cfg(windows)]

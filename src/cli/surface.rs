@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
-    let (loaded, settings) = args.load()?;
+    let (loaded, settings) = args.load("surface")?;
     let targets = targets::select(&loaded, &args.common)?;
     let filter = args.common.servers.filter();
     let is_whole = filter.is_full() && filter.profiles.is_empty() && !args.common.ad_hoc.is_given();

@@ -34,12 +34,15 @@ pub struct TourArgs {
 }
 
 impl TourArgs {
-    pub fn load(&self) -> Result<(Loaded, Settings), Exit> {
+    pub fn load(&self, command: &'static str) -> Result<(Loaded, Settings), Exit> {
         let location = Location::find(&self.common);
-        let settings = self
-            .reports
-            .settings(&self.common.console, location.output_dir.clone());
-        report::discard_junit(&settings);
+        let settings = Settings {
+            command: Some(command),
+            ..self
+                .reports
+                .settings(&self.common.console, location.output_dir.clone())
+        };
+        report::discard_reports(&settings);
         Ok((load(location, &self.common)?.0, settings))
     }
 

@@ -4,6 +4,7 @@ use super::{EnvTable, Errand, tables};
 use crate::{
     document::{Fields, Kind, Node, Problem},
     expect::Subject,
+    numbers,
     protocol::ListKind,
     text,
     vars::{Template, Text},
@@ -239,6 +240,7 @@ pub(super) fn expand_json(node: &Node) -> Result<Node, Problem> {
             false => problem,
         }
     })?;
+    numbers::check_exact(written).map_err(|message| Problem::at(&node.span, message))?;
     let parsed = Node::from_json(value, &node.span);
     parsed
         .entries()

@@ -9,9 +9,13 @@ use globset::{GlobBuilder, GlobMatcher};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Manifest;
-use crate::document::{Problem, Problems};
+use crate::{
+    document::{Problem, Problems},
+    rules::Rule,
+};
 
 pub(super) const DEFAULTS: &str = "_defaults.toml";
+const DEFAULTS_SPELLINGS: [&str; 3] = [DEFAULTS, "_defaults.TOML", "_defaults.Toml"];
 pub(super) const SUITES: &str = "suites";
 const SUITE_GLOBS: [&str; 2] = ["**/*.toml", "**/*_cases.json"];
 
@@ -27,6 +31,11 @@ pub(super) fn suite_files(
         Some(globs) => {
             for glob in globs {
                 match find(root, &glob.value, problems) {
+                    Ok(found) if found.is_empty() => {
+                        let message = format!("no file matches `{}`", glob.value);
+                        problems
+                            .warn(Problem::at(&glob.span, message).of_rule(Rule::UnmatchedFilter));
+                    }
                     Ok(found) => files.extend(found),
                     Err(error) => problems.add(Problem::at(&glob.span, error.to_string())),
                 }
@@ -89,6 +98,7 @@ fn find(base: &Path, glob: &str, problems: &mut Problems) -> Result<Vec<PathBuf>
     let (folder, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
     let folder: PathBuf = base.join(folder).components().collect();
     if !folder.is_dir() {
+        warn_if_dangling(&folder, problems);
         return Ok(Vec::new());
     }
     let matcher: GlobMatcher = GlobBuilder::new(rest)
@@ -105,8 +115,10 @@ fn find(base: &Path, glob: &str, problems: &mut Problems) -> Result<Vec<PathBuf>
         .max_depth(depth)
         .follow_links(true);
     let is_wanted = |path: &Path| {
-        path.strip_prefix(&folder)
-            .is_ok_and(|path| matcher.is_match(path))
+        path.strip_prefix(&folder).is_ok_and(|path| {
+            let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+            matcher.is_match(path) || matcher.is_match(path.with_extension(extension))
+        })
     };
     let mut files = Vec::new();
     for entry in walk.into_iter().filter_entry(|entry| !is_ignored(entry)) {
@@ -122,10 +134,34 @@ fn find(base: &Path, glob: &str, problems: &mut Problems) -> Result<Vec<PathBuf>
             {
                 problems.add(Problem::new(error.to_string()));
             }
-            _ => {}
+            Err(error) => {
+                if let Some(path) = error
+                    .path()
+                    .filter(|path| !is_hidden(path) && error.depth() < depth)
+                {
+                    warn_if_dangling(path, problems);
+                }
+            }
+            Ok(_) => {}
         }
     }
     Ok(files)
+}
+
+/// A link that leads nowhere may have led to a folder of suites.
+fn warn_if_dangling(path: &Path, problems: &mut Problems) {
+    if let (Ok(target), false) = (path.read_link(), path.exists()) {
+        let message = format!(
+            "{} links to {}, which does not exist",
+            path.display(),
+            target.display()
+        );
+        problems.warn(Problem::new(message).of_rule(Rule::BrokenLink));
+    }
+}
+
+pub(super) fn is_defaults(path: &Path) -> bool {
+    DEFAULTS_SPELLINGS.iter().any(|name| path.ends_with(name))
 }
 
 fn is_ignored(entry: &DirEntry) -> bool {
@@ -144,8 +180,16 @@ fn is_hidden(path: &Path) -> bool {
 pub(super) fn defaults_above(root: &Path, file: &Path) -> Vec<PathBuf> {
     let folders = file.ancestors().skip(1).enumerate();
     let folders = folders.take_while(|(height, folder)| *height == 0 || folder.starts_with(root));
-    let mut found: Vec<_> = folders.map(|(_, folder)| folder.join(DEFAULTS)).collect();
-    found.retain(|defaults| defaults != file && defaults.is_file());
+    let defaults_in = |folder: &Path| {
+        DEFAULTS_SPELLINGS
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|path| path.is_file())
+    };
+    let mut found: Vec<_> = folders
+        .filter_map(|(_, folder)| defaults_in(folder))
+        .collect();
+    found.retain(|defaults| !(is_defaults(file) && defaults.parent() == file.parent()));
     found.reverse();
     found
 }

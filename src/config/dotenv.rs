@@ -1,8 +1,16 @@
 //! `.env` files. Values are literal, and no message quotes a line: it may hold a secret.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
-use crate::document::{Problem, Problems, Source};
+use regex::Regex;
+
+use crate::{
+    document::{Problem, Problems, Source},
+    rules::Rule,
+};
 
 /// The nearest `.env` at or above `root`, and not above its git repository.
 pub fn find_dotenv(root: &Path) -> Option<PathBuf> {
@@ -27,15 +35,25 @@ fn parse(source: &Source, problems: &mut Problems) -> Vec<(String, String)> {
     // Left alone, CR as a line ending would make the whole file one value or one comment.
     let text = source.text.replace('\r', "\n");
     let mut rest = text.as_str();
+    let (mut line, mut counted) = (1, 0);
     while !rest.trim().is_empty() {
         rest = rest.trim_start();
+        let position = text.len() - rest.len();
+        line += text[counted..position].matches('\n').count();
+        counted = position;
         if rest.starts_with('#') {
             rest = first_line(rest).1;
         } else if let Some((name, value, after)) = assignment(rest) {
+            if let Some(what) = expandable(&rest[..rest.len() - after.len()], &value) {
+                let message = format!(
+                    "line {line} of {} has {what}, which is passed on as it is written",
+                    source.name
+                );
+                problems.warn(Problem::new(message).of_rule(Rule::DotenvLiteral));
+            }
             variables.push((name.to_owned(), value));
             rest = after;
         } else {
-            let line = text[..text.len() - rest.len()].matches('\n').count() + 1;
             let message = format!(
                 "line {line} of {} is not NAME=VALUE, and is ignored",
                 source.name
@@ -45,6 +63,25 @@ fn parse(source: &Source, problems: &mut Problems) -> Vec<(String, String)> {
         }
     }
     variables
+}
+
+/// What most loaders of `.env` would expand in this assignment. None does between single quotes.
+fn expandable(assignment: &str, value: &str) -> Option<&'static str> {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\{[A-Za-z_]|\$[A-Z_][A-Z0-9_]+(?-u:\b)").expect("a valid regex")
+    });
+    let (_, written) = assignment.split_once('=')?;
+    let has_escape = || {
+        [r"\n", r"\r", r"\t", r"\\"]
+            .iter()
+            .any(|escape| value.contains(escape))
+    };
+    match written.trim_start().chars().next()? {
+        '\'' => None,
+        _ if value.contains('$') && VARIABLE.is_match(value) => Some("a variable"),
+        '"' if has_escape() => Some("an escape"),
+        _ => None,
+    }
 }
 
 fn first_line(text: &str) -> (&str, &str) {
@@ -126,7 +163,10 @@ mod tests {
             ("\u{feff}A='b\r\nc'\r\n", "b\nc"),
         ] {
             let expected = vec![("A".to_owned(), value.to_owned())];
-            assert_eq!(read(line), (expected, Vec::new()), "{line}");
+            let (variables, warnings) = read(line);
+            assert_eq!(variables, expected, "{line}");
+            let is_expandable = line.contains("${D}") || line.contains(r"\new");
+            assert_eq!(warnings.len(), usize::from(is_expandable), "{line}");
         }
     }
 

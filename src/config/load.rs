@@ -8,14 +8,14 @@ use std::{
 use indexmap::IndexMap;
 
 use super::{
-    Manifest, Profile, Project, Server, Suite, discover, json_cases,
+    Manifest, Profile, Project, Server, Suite, discover, json_cases, manifest,
     profile::{Lineages, ProfileFile},
     step::Surroundings,
     suite::{Declaration, Group, SuiteFile},
     tables,
 };
 use crate::{
-    document::{Dialect, Node, Problem, Problems, Source, parse_json, parse_toml},
+    document::{Node, Problem, Problems, Source, parse_exact_json, parse_toml},
     secrets::Secrets,
     text,
 };
@@ -44,10 +44,11 @@ pub fn load(inputs: Inputs, problems: &mut Problems) -> (Project, Secrets) {
         defaults: HashMap::new(),
         is_partial: false,
     };
-    let manifest = loader.manifest();
+    let manifest = loader.manifest(inputs.paths);
     let files = loader.profile_files(&manifest);
     let lineages = Lineages::trace(&files, loader.problems);
     let mut suite_files = discover::suite_files(inputs.root, &manifest, loader.problems);
+    suite_files.retain(|file| Some(file) != manifest.own_file.as_ref());
     let outside_paths = discover::add_named(&mut suite_files, inputs.paths, loader.problems);
     let suites = loader.suites(suite_files, &lineages);
     let uses_fallback = loader.declarations.is_empty() && inputs.ad_hoc.is_none();
@@ -124,7 +125,7 @@ impl Loader<'_> {
             .is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
         let document = self.problems.keep(source).and_then(|source| match is_json {
             true => json_cases::as_suite(
-                &self.problems.keep(parse_json(&source, Dialect::Strict))?,
+                &self.problems.keep(parse_exact_json(&source))?,
                 self.problems,
             ),
             false => parse_toml(&source, self.problems),
@@ -136,12 +137,41 @@ impl Loader<'_> {
         document
     }
 
-    fn manifest(&mut self) -> Manifest {
+    /// Reads the settings, from `Cargo.toml` or from a file of their own.
+    fn manifest(&mut self, named_suites: &[PathBuf]) -> Manifest {
         let path = self.root.join("Cargo.toml");
-        let Some(document) = path.is_file().then(|| self.parse(&path)).flatten() else {
-            return Manifest::default();
+        let cargo_toml = path.is_file().then(|| self.parse(&path)).flatten();
+        let section = cargo_toml
+            .as_ref()
+            .and_then(|document| manifest::section(document, self.problems));
+        let (mut manifest, mut servers) = section
+            .map(|section| Manifest::read(section, "the mcp-test metadata", self.problems))
+            .unwrap_or_default();
+
+        let path = self.root.join(manifest::FILE);
+        let is_suite = || {
+            named_suites.contains(&path)
+                || discover::suite_files(self.root, &manifest, &mut Problems::default())
+                    .contains(&path)
         };
-        let (manifest, servers) = Manifest::read(&document, self.problems);
+        let own = (manifest::is_settings_file(&path) && !is_suite())
+            .then(|| self.parse(&path))
+            .flatten();
+        match (&own, section) {
+            (Some(_), Some(section)) => {
+                let message = format!(
+                    "the settings stand in both Cargo.toml and {}",
+                    manifest::FILE
+                );
+                self.problems
+                    .add(Problem::at(&section.span, message).help("keep them in one of the two"));
+            }
+            (Some(own), None) => {
+                (manifest, servers) = Manifest::read(own, manifest::FILE, self.problems);
+                manifest.own_file = Some(path);
+            }
+            (None, _) => {}
+        }
         self.secrets = Secrets::new(manifest.secrets.clone());
         for table in servers.iter().cloned() {
             tables::learn_written_secrets(&table, &self.secrets);
@@ -178,7 +208,7 @@ impl Loader<'_> {
             for defaults in discover::defaults_above(self.root, &path) {
                 outer = self.defaults(&defaults, &outer, &around);
             }
-            if path.ends_with(discover::DEFAULTS) {
+            if discover::is_defaults(&path) {
                 self.defaults(&path, &outer, &around);
                 continue;
             }

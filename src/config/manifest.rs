@@ -1,9 +1,14 @@
-//! `[workspace.metadata.mcp-test]`: settings for the whole project.
+//! Settings for the whole project: `[workspace.metadata.mcp-test]`, or `mcp-test.toml`.
 
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use super::{NamePattern, tables};
-use crate::document::{Fields, Node, Problem, Problems, Spanned};
+use super::{Hook, NamePattern, suite, tables};
+use crate::document::{Fields, Node, Problem, Problems, Source, Spanned, parse_toml};
+
+pub const FILE: &str = "mcp-test.toml";
 
 pub(super) const KEYS: &[&str] = &[
     "server",
@@ -25,21 +30,46 @@ pub struct Manifest {
     pub timeout: Option<Duration>,
     pub run_fallback: Vec<String>,
     pub secrets: Vec<String>,
+    /// The `mcp-test.toml` that these come from, if they do.
+    pub own_file: Option<PathBuf>,
+}
+
+/// Whether `path` is a file of settings, and not a suite or a profile that has the same name.
+pub fn is_settings_file(path: &Path) -> bool {
+    let is_among_others = path
+        .parent()
+        .is_some_and(|folder| folder.ends_with("suites") || folder.ends_with("profiles"));
+    let is_suite = || {
+        let source = Source::read(path, FILE).ok();
+        let document = source.and_then(|source| parse_toml(&source, &mut Problems::default()));
+        let mut suite_keys = suite::KEYS.iter().copied().chain(Hook::ALL.map(Hook::key));
+        document.is_some_and(|document| {
+            suite_keys.any(|key| !KEYS.contains(&key) && document.get(key).is_some())
+        })
+    };
+    path.is_file() && !is_among_others && !is_suite()
+}
+
+/// The table of settings in a `Cargo.toml`.
+pub(super) fn section<'a>(cargo_toml: &'a Node, problems: &mut Problems) -> Option<&'a Node> {
+    let section = |owner| cargo_toml.get(owner)?.get("metadata")?.get("mcp-test");
+    let (workspace, package) = (section("workspace"), section("package"));
+    if let (Some(_), Some(second)) = (workspace, package) {
+        let message = "the settings stand under both `workspace` and `package`";
+        let help = "move these to `[workspace.metadata.mcp-test]`";
+        problems.add(Problem::at(&second.span, message).help(help));
+    }
+    workspace.or(package)
 }
 
 impl Manifest {
     /// Also gives the `server` tables, which are read once the profiles are known.
-    pub(super) fn read<'a>(cargo_toml: &'a Node, problems: &mut Problems) -> (Self, &'a [Node]) {
-        let section = |owner| cargo_toml.get(owner)?.get("metadata")?.get("mcp-test");
-        let (workspace, package) = (section("workspace"), section("package"));
-        if let (Some(_), Some(second)) = (workspace, package) {
-            let message = "the settings stand under both `workspace` and `package`";
-            let help = "move these to `[workspace.metadata.mcp-test]`";
-            problems.add(Problem::at(&second.span, message).help(help));
-        }
-        let fields = (workspace.or(package))
-            .and_then(|node| Fields::new(node, "the mcp-test metadata", &[KEYS], problems));
-        let Some(mut fields) = fields else {
+    pub(super) fn read<'a>(
+        table: &'a Node,
+        place: &'a str,
+        problems: &mut Problems,
+    ) -> (Self, &'a [Node]) {
+        let Some(mut fields) = Fields::new(table, place, &[KEYS], problems) else {
             return Default::default();
         };
         let manifest = Self {
@@ -56,6 +86,7 @@ impl Manifest {
                 .map(|words| words.into_iter().map(|word| word.value).collect())
                 .unwrap_or_default(),
             secrets: fields.list("secrets", Node::string).unwrap_or_default(),
+            own_file: None,
         };
         (manifest, tables::read_array(&mut fields, "server"))
     }

@@ -26,7 +26,7 @@ pub use agent::{Errand, Trouble};
 pub use case::Case;
 pub use dotenv::{find_dotenv, read_dotenv};
 pub use load::{AD_HOC, Inputs, load};
-pub use manifest::Manifest;
+pub use manifest::{FILE as SETTINGS_FILE, Manifest, is_settings_file};
 pub use options::{MissingTool, Options};
 pub use pattern::NamePattern;
 pub use profile::Profile;
@@ -34,6 +34,8 @@ pub use server::{CrateChoice, Launch, Server};
 pub use step::Step;
 pub use suite::{Hook, Suite};
 pub use tables::EnvTable;
+
+use crate::rules::Rule;
 
 #[derive(Debug)]
 pub struct Project {
@@ -56,6 +58,15 @@ impl Project {
     /// A path as messages and reports show it.
     pub fn shown(&self, path: &Path) -> String {
         discover::shown(&self.root, path)
+    }
+
+    /// Whether any server allows the rule, which silences a warning that belongs to no one server.
+    pub fn allows(&self, rule: Rule) -> bool {
+        let mut servers = self
+            .profiles
+            .iter()
+            .flat_map(|profile| profile.servers.values());
+        servers.any(|server| server.allow.contains(&rule))
     }
 
     pub fn profile_folder(&self) -> PathBuf {

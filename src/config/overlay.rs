@@ -41,6 +41,11 @@ impl Overlay {
             unset(server, key);
         }
         for change in &self.changes {
+            if change.key == "headers" {
+                for header in change.value.entries_or_none() {
+                    remove_header(server, &header.key);
+                }
+            }
             server.merge_entry(change);
         }
         let Some(extra) = &self.extra_args else {
@@ -62,7 +67,17 @@ impl Overlay {
     }
 }
 
+/// Header names ignore case.
+fn remove_header(server: &mut Node, name: &str) {
+    if let Some(Kind::Table(headers)) = server.get_mut("headers").map(|headers| &mut headers.kind) {
+        headers.retain(|header| !header.key.eq_ignore_ascii_case(name));
+    }
+}
+
 fn unset(server: &mut Node, key: &str) {
+    if let Some(name) = key.strip_prefix("headers.") {
+        return remove_header(server, name);
+    }
     if let Some((table, inner)) = key.split_once('.') {
         if let Some(table) = server.get_mut(table) {
             table.remove(inner);

@@ -1,6 +1,6 @@
 //! A `[[server]]` table, as one profile leaves it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{EnvTable, tables};
 use crate::{
@@ -24,6 +24,7 @@ pub(super) const KEYS: &[&str] = &[
     "protocol",
     "timeout",
     "startup-timeout",
+    "shutdown-timeout",
     "require-env",
     "roots",
     "client-capabilities",
@@ -49,6 +50,7 @@ pub struct Server {
     pub protocol: Protocol,
     pub timeout: Option<Duration>,
     pub startup_timeout: Duration,
+    pub shutdown_timeout: Option<Duration>,
     pub require_env: Vec<String>,
     pub roots: Vec<Text>,
     pub client_capabilities: Option<serde_json::Value>,
@@ -88,7 +90,7 @@ impl Server {
             span: table.span.clone(),
             launch: read_launch(table, &mut fields),
             url: fields.get("url", read_url),
-            headers: fields.map("headers", |entry| Text::read_scalar(&entry.value)),
+            headers: read_headers(&mut fields),
             args: fields.get("args", read_args).unwrap_or_default(),
             env: tables::read_env(&mut fields),
             cwd: fields.get("cwd", Text::read),
@@ -96,6 +98,7 @@ impl Server {
             timeout: fields.get("timeout", Node::duration),
             startup_timeout: (fields.get("startup-timeout", Node::duration))
                 .unwrap_or(STARTUP_TIMEOUT),
+            shutdown_timeout: fields.get("shutdown-timeout", Node::duration),
             require_env: fields.list("require-env", Node::string).unwrap_or_default(),
             roots: fields.list("roots", Text::read).unwrap_or_default(),
             client_capabilities: fields.get("client-capabilities", read_capabilities),
@@ -152,6 +155,22 @@ fn read_launch(table: &Node, fields: &mut Fields) -> Option<Launch> {
     };
     let table = table.clone();
     Some(Launch::Crate { choice, table })
+}
+
+fn read_headers(fields: &mut Fields) -> Vec<(String, Text)> {
+    let mut names = HashSet::new();
+    for entry in fields
+        .node("headers")
+        .map_or(&[][..], Node::entries_or_none)
+    {
+        if !names.insert(entry.key.to_ascii_lowercase()) {
+            let message = format!("the header `{}` is given twice", entry.key);
+            fields
+                .problems
+                .add(Problem::at(&entry.span, message).help("header names ignore case"));
+        }
+    }
+    fields.map("headers", |entry| Text::read_scalar(&entry.value))
 }
 
 fn read_args(node: &Node) -> Result<Vec<Text>, Problem> {

@@ -107,6 +107,11 @@ impl Step {
         })
     }
 
+    /// Whether the request must ask for progress and logs, and collect notifications.
+    pub fn listens(&self) -> bool {
+        self.expect.listens() || self.captures.listens()
+    }
+
     pub fn under(&self, profile: &str) -> &Self {
         let variant = self.variants.iter().find(|(name, _)| name == profile);
         variant.map_or(self, |(_, step)| step)

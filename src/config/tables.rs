@@ -60,7 +60,15 @@ pub fn learn_written_secrets(node: &Node, secrets: &Secrets) {
     for table in node.one_or_many() {
         for entry in table.entries_or_none() {
             match entry.key.as_str() {
-                "vars" | "env" | "headers" | "each" => learn_values(&entry.value, secrets),
+                "env" | "headers" => learn_values(&entry.value, &|name, value| {
+                    secrets.learn(name, &vars::spell(value))
+                }),
+                "vars" | "each" => learn_values(&entry.value, &|name, value| {
+                    secrets.learn_variable(name, &value)
+                }),
+                "url" | "run" => learn_arguments(&entry.value, secrets),
+                // A server's are an array, and a tool's are not.
+                "args" if entry.value.array().is_ok() => learn_arguments(&entry.value, secrets),
                 "args" | "params" | "expect" => {}
                 _ => learn_written_secrets(&entry.value, secrets),
             }
@@ -68,10 +76,22 @@ pub fn learn_written_secrets(node: &Node, secrets: &Secrets) {
     }
 }
 
-fn learn_values(node: &Node, secrets: &Secrets) {
+fn learn_arguments(node: &Node, secrets: &Secrets) {
+    let words = read_words(node).unwrap_or_default().into_iter();
+    let literal = words.map(|word| {
+        if word.value.starts_with("${") {
+            String::new()
+        } else {
+            word.value
+        }
+    });
+    secrets.learn_arguments(&Vec::from_iter(literal));
+}
+
+fn learn_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
     for entry in node.one_or_many().iter().flat_map(Node::entries_or_none) {
         if let Ok(Template::Fixed(value)) = Template::read(&entry.value) {
-            secrets.learn_value(&entry.key, &value);
+            learn(&entry.key, value);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use jsonc_parser::{CollectOptions, ParseOptions, ast::Value, common::Ranged};
 
 use super::{Entry, Kind, MAX_DEPTH, Node, Problem, Source, too_deep};
+use crate::numbers;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -31,13 +32,25 @@ pub fn parse_json(source: &Arc<Source>, dialect: Dialect) -> Result<Node, Proble
             let span = source.span(error.range().start..error.range().end);
             match error.kind() {
                 jsonc_parser::errors::ParseErrorKind::NestingDepthExceeded => too_deep(&span),
-                kind => Problem::at(&span, format!("invalid JSON: {kind}")),
+                kind => Problem::unparsed(&span, format!("invalid JSON: {kind}")),
             }
         })?;
     let root = parsed
         .value
         .ok_or_else(|| Problem::new(format!("{} holds no JSON", source.name)))?;
     convert(root, source, 0)
+}
+
+/// As [`parse_json`], for values that are to be sent or compared exactly.
+pub fn parse_exact_json(source: &Arc<Source>) -> Result<Node, Problem> {
+    let node = parse_json(source, Dialect::Strict)?;
+    match numbers::rounded_in_json(&source.text).next() {
+        Some(place) => Err(Problem::at(
+            &source.span(place.clone()),
+            numbers::too_large(&source.text[place]),
+        )),
+        None => Ok(node),
+    }
 }
 
 fn convert(value: Value, source: &Arc<Source>, depth: usize) -> Result<Node, Problem> {

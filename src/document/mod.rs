@@ -10,7 +10,7 @@ mod source;
 mod toml;
 
 pub use fields::Fields;
-pub use json::{Dialect, parse_json};
+pub use json::{Dialect, parse_exact_json, parse_json};
 pub use node::{Entry, Kind, Node, parse_duration};
 pub use problem::{Problem, Problems};
 pub use source::{Excerpt, Source, Span, Spanned};

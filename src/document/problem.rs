@@ -2,6 +2,7 @@
 //! expectation.
 
 use super::{Excerpt, Span};
+use crate::rules::Rule;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
@@ -10,6 +11,7 @@ pub struct Problem {
     pub help: Option<String>,
     /// A unified diff from what was expected to what came.
     pub diff: Option<String>,
+    pub rule: Option<Rule>,
 }
 
 impl Problem {
@@ -24,6 +26,27 @@ impl Problem {
         Self {
             excerpt: Some(Box::new(span.excerpt())),
             ..Self::new(message)
+        }
+    }
+
+    /// A syntax error.
+    pub fn unparsed(span: &Span, message: impl Into<String>) -> Self {
+        let excerpt = Excerpt {
+            is_unparsed: true,
+            ..span.excerpt()
+        };
+        Self {
+            excerpt: Some(Box::new(excerpt)),
+            ..Self::new(message)
+        }
+    }
+
+    /// Makes it a warning of this rule, which `allow` can silence.
+    pub fn of_rule(self, rule: Rule) -> Self {
+        Self {
+            message: format!("{rule}: {}", self.message),
+            rule: Some(rule),
+            ..self
         }
     }
 
@@ -48,7 +71,9 @@ impl Problems {
     }
 
     pub fn warn(&mut self, problem: Problem) {
-        self.warnings.push(problem);
+        if self.warnings.last() != Some(&problem) {
+            self.warnings.push(problem);
+        }
     }
 
     /// Records a mistake, and gives the `None` that the reader returns in place of a value.

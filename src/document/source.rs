@@ -48,16 +48,18 @@ impl Source {
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
         Span {
             source: Arc::clone(self),
-            start: range.start,
+            start: range.start as u32,
+            end: range.end as u32,
         }
     }
 }
 
-/// Where something begins in a file.
+/// Where something stands in a file, which is small enough for 32-bit offsets.
 #[derive(Clone)]
 pub struct Span {
     source: Arc<Source>,
-    start: usize,
+    start: u32,
+    end: u32,
 }
 
 impl Span {
@@ -68,7 +70,7 @@ impl Span {
     pub fn line(&self) -> usize {
         self.source
             .line_starts
-            .partition_point(|&start| start <= self.start)
+            .partition_point(|&start| start <= self.start as usize)
     }
 
     pub fn excerpt(&self) -> Excerpt {
@@ -78,14 +80,14 @@ impl Span {
             .lines()
             .next()
             .unwrap_or_default();
-        let before = text
-            .char_indices()
-            .take_while(|(at, _)| line_start + at < self.start);
+        let within =
+            |offset: u32| text.floor_char_boundary((offset as usize).saturating_sub(line_start));
         Excerpt {
             file: Arc::clone(self.file()),
             line,
-            column: before.count() + 1,
+            marked: (within(self.start), within(self.end.max(self.start))),
             text: text.to_owned(),
+            is_unparsed: false,
         }
     }
 }
@@ -102,14 +104,17 @@ impl fmt::Debug for Span {
     }
 }
 
-/// One line of a file, copied out so that secrets in it can be masked. Lines and columns count
-/// from 1, and columns count characters.
+/// One line of a file, copied out so that secrets in it can be masked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Excerpt {
     pub file: Arc<str>,
+    /// Counted from 1.
     pub line: usize,
-    pub column: usize,
+    /// The start and the end of what is meant, in bytes of `text`.
+    pub marked: (usize, usize),
     pub text: String,
+    /// The file has a syntax error, so the secrets in it are not known.
+    pub is_unparsed: bool,
 }
 
 #[derive(Clone, Debug)]

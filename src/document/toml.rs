@@ -8,6 +8,7 @@ use toml::de::{DeTable, DeValue};
 use super::{
     Entry, Kind, MAX_DEPTH, Node, Problem, Problems, Source, Span, pieces::pieces, too_deep,
 };
+use crate::numbers;
 
 pub fn parse_toml(source: &Arc<Source>, problems: &mut Problems) -> Option<Node> {
     let pieces = problems.keep(pieces(source))?.into_iter();
@@ -54,7 +55,8 @@ fn parse(piece: Piece, text: &str, problems: &mut Problems) -> Option<Node> {
     for error in &errors {
         let span = piece.span(error.span().unwrap_or_default());
         if last_line.replace(span.line()) != Some(span.line()) {
-            let mut problem = Problem::at(&span, format!("invalid TOML: {}", error.message()));
+            let mut problem =
+                Problem::unparsed(&span, format!("invalid TOML: {}", error.message()));
             let odd_space = span
                 .excerpt()
                 .text
@@ -85,22 +87,22 @@ fn convert(
     if depth > MAX_DEPTH {
         return problems.reject(too_deep(&span));
     }
-    let mut number = |number: Option<Number>, written: &str| {
-        let problem = || Problem::at(&span, format!("JSON has no number `{written}`"));
-        problems.keep(number.ok_or_else(problem)).map(Kind::Number)
-    };
+
     let kind = match value.into_inner() {
         DeValue::String(text) => Kind::String(text.into_owned()),
         DeValue::Boolean(flag) => Kind::Bool(flag),
         DeValue::Datetime(moment) => Kind::String(moment.to_string()),
         DeValue::Integer(integer) => {
             let wide = i128::from_str_radix(integer.as_str(), integer.radix()).ok();
-            number(wide.and_then(Number::from_i128), integer.as_str())?
+            let too_large = || Problem::at(&span, numbers::too_large(integer.as_str()));
+            Kind::Number(problems.keep(wide.and_then(Number::from_i128).ok_or_else(too_large))?)
         }
-        DeValue::Float(float) => number(
-            float.as_str().parse().ok().and_then(Number::from_f64),
-            float.as_str(),
-        )?,
+        DeValue::Float(float) => {
+            let number = float.as_str().parse().ok().and_then(Number::from_f64);
+            let no_number =
+                || Problem::at(&span, format!("JSON has no number `{}`", float.as_str()));
+            Kind::Number(problems.keep(number.ok_or_else(no_number))?)
+        }
         DeValue::Array(items) => Kind::Array(
             items
                 .into_iter()

@@ -1,11 +1,19 @@
 //! What came back from a step, as the values that expectations look at.
 
-use std::{borrow::Cow, sync::OnceLock, time::Duration};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashSet},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
 use super::{Subject, prose::json_in_prose, subject::Field};
-use crate::protocol::{ListKind, Reply};
+use crate::{
+    numbers,
+    protocol::{ListKind, Reply},
+};
 
 #[derive(Debug)]
 pub struct Answer {
@@ -17,6 +25,8 @@ pub struct Answer {
     json_in_text: OnceLock<Option<Value>>,
     /// `json` is to be the text's, though there is `structuredContent`.
     pub(super) prefers_text: bool,
+    /// The messages as they came, in which large integers still have all their digits.
+    messages: Vec<Arc<str>>,
 }
 
 #[derive(Debug)]
@@ -92,7 +102,38 @@ impl Answer {
             text: text.map(Value::String),
             json_in_text: OnceLock::new(),
             prefers_text: false,
+            messages: Vec::new(),
         }
+    }
+
+    pub fn with_messages(self, messages: Vec<Arc<str>>) -> Self {
+        Self { messages, ..self }
+    }
+
+    /// The integers of this answer that were rounded to one of the numbers in `value`, sorted.
+    pub(super) fn rounded_integers_in(&self, value: &Value) -> BTreeSet<&str> {
+        let mut large = HashSet::new();
+        numbers::any_number(value, &mut |number| {
+            large.extend(
+                number
+                    .as_f64()
+                    .filter(|float| float.abs() > 9e18)
+                    .map(f64::to_bits),
+            );
+            false
+        });
+        let texts = self
+            .messages
+            .iter()
+            .map(|message| &**message)
+            .chain(self.text());
+        let rounded = texts
+            .filter(|_| !large.is_empty())
+            .flat_map(numbers::rounded_in_text);
+        rounded
+            .filter(|(_, float)| large.contains(&float.to_bits()))
+            .map(|(written, _)| written)
+            .collect()
     }
 
     pub fn text(&self) -> Option<&str> {

@@ -10,7 +10,7 @@ use super::{
     expectation::filled_table,
     look_up,
     path::{Found, PathSource},
-    pattern,
+    pattern, precision,
     subject::{FIELDS, Field},
 };
 use crate::{
@@ -52,6 +52,13 @@ impl Captures {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|capture| capture.name.as_str())
+    }
+
+    /// Whether the request must ask for progress and logs.
+    pub fn listens(&self) -> bool {
+        self.0
+            .iter()
+            .any(|capture| matches!(capture.source, Some((Field::Notifications, _))))
     }
 
     /// Visits every string that may hold variables.
@@ -96,8 +103,14 @@ impl Capture {
         match finder {
             Finder::Path(path) => {
                 let path = path.fill(scope)?;
+                let inexact =
+                    |why| Problem::at(&self.span, format!("cannot capture `{}`: {why}", self.name));
+                path.check_precision(&value).map_err(inexact)?;
                 match path.find(&value) {
-                    Found::Value(found) => Ok(found.into_owned()),
+                    Found::Value(found) => {
+                        precision::check_value(&found, answer).map_err(inexact)?;
+                        Ok(found.into_owned())
+                    }
                     _ => Err(nothing(format!(
                         "the {} has no {}",
                         field.name(),

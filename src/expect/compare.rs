@@ -106,14 +106,42 @@ pub fn includes(actual: &Value, part: &Value) -> bool {
             .iter()
             .all(|(key, part)| actual.get(key).is_some_and(|actual| includes(actual, part))),
         (Value::Array(actual), Value::Array(parts)) if !parts.is_empty() => {
-            each_has_its_own_item(actual, parts)
+            let fits = |item: usize, part: usize| includes(&actual[item], &parts[part]);
+            each_has_its_own_item(actual.len(), parts.len(), &fits)
         }
         _ => equal(actual, part),
     }
 }
 
+/// Whether the values would be equal or, if `partial`, the one would include the other, were every
+/// value of the wrong type taken to fit. Null is of no wrong type.
+pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> bool {
+    let fits = |actual, expected| fits_ignoring_types(actual, expected, partial);
+    match (actual, expected) {
+        (Value::Object(actual), Value::Object(expected)) => {
+            (actual.len() == expected.len() || (partial && !expected.is_empty()))
+                && expected.iter().all(|(key, expected)| {
+                    actual.get(key).is_some_and(|actual| fits(actual, expected))
+                })
+        }
+        (Value::Array(items), Value::Array(parts)) if partial && !parts.is_empty() => {
+            let has_its_type = |part| items.iter().any(|item| Type::of(item) == Type::of(part));
+            let has_its_type = Vec::from_iter(parts.iter().map(has_its_type));
+            each_has_its_own_item(items.len(), parts.len(), &|item, part| {
+                let is_alike = Type::of(&items[item]) == Type::of(&parts[part]);
+                (is_alike || !has_its_type[part]) && fits(&items[item], &parts[part])
+            })
+        }
+        (Value::Array(actual), Value::Array(expected)) => {
+            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, b)| fits(a, b))
+        }
+        _ if actual.is_null() || expected.is_null() => actual == expected,
+        _ => Type::of(actual) != Type::of(expected) || equal(actual, expected),
+    }
+}
+
 /// Bipartite matching: taking the first item that fits could rob a later part of its only one.
-fn each_has_its_own_item(items: &[Value], parts: &[Value]) -> bool {
+fn each_has_its_own_item(items: usize, parts: usize, fits: &dyn Fn(usize, usize) -> bool) -> bool {
     fn place(
         part: usize,
         fits: &dyn Fn(usize, usize) -> bool,
@@ -130,11 +158,8 @@ fn each_has_its_own_item(items: &[Value], parts: &[Value]) -> bool {
         });
         item.inspect(|&item| owners[item] = Some(part)).is_some()
     }
-    let fits = |item: usize, part: usize| includes(&items[item], &parts[part]);
-    let mut owners = vec![None; items.len()];
-    parts.len() <= items.len()
-        && (0..parts.len())
-            .all(|part| place(part, &fits, &mut owners, &mut vec![false; items.len()]))
+    let mut owners = vec![None; items];
+    parts <= items && (0..parts).all(|part| place(part, fits, &mut owners, &mut vec![false; items]))
 }
 
 /// The first place where two values part ways.

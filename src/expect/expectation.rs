@@ -98,6 +98,11 @@ impl Expect {
         self.looks_at(Field::Notifications)
     }
 
+    /// Whether it looks at the tools that an agent called.
+    pub fn needs_calls(&self) -> bool {
+        self.looks_at(Field::Called)
+    }
+
     pub fn is_timed(&self) -> bool {
         self.each()
             .any(|one| matches!(one, Expectation::Duration(_)))

@@ -170,7 +170,7 @@ fn with_detail(
             .lacking(value)
             .map(|lacking| format!("it lacks {}", wording.json(&lacking.into()))),
         Name::Schema => leaf.schema().map(|schema| {
-            let misfits = schema.iter_errors(value).take(MISFITS_SHOWN).map(|error| {
+            schema.describe_errors(value, MISFITS_SHOWN, |error| {
                 let why = error
                     .masked_with(wording.json(error.instance()))
                     .to_string();
@@ -179,8 +179,7 @@ fn with_detail(
                     "" => why,
                     pointer => format!("at {pointer}, {why}"),
                 }
-            });
-            misfits.collect::<Vec<_>>().join("; ")
+            })
         }),
         _ => None,
     };

@@ -5,15 +5,16 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{
-    Answer, Expect, SnapshotKey, Snapshots, Verdict,
+    Answer, Expect, SnapshotKey, SnapshotSite, Snapshots, Verdict,
     answer::Origin,
     check::all_hold,
     expectation::{ERROR_PARTS, ErrorPart, Expectation},
     explain::{self, Place},
     matcher::Matchers,
     path::Found,
-    spelling,
+    precision, spelling,
     subject::Field,
+    weak,
     wording::Wording,
 };
 use crate::{
@@ -32,7 +33,7 @@ pub struct Context<'a> {
     /// Where a failure points that belongs to no one expectation.
     pub step: &'a Span,
     pub snapshots: &'a Snapshots,
-    pub snapshot_key: &'a dyn Fn() -> SnapshotKey,
+    pub snapshot_key: &'a dyn Fn() -> (SnapshotKey, SnapshotSite),
 }
 
 #[derive(Debug, Default)]
@@ -40,7 +41,7 @@ pub struct Judgement {
     pub unmet: Vec<Problem>,
     /// What could not be judged, such as an expectation with an unset `${env.X}`.
     pub errors: Vec<Problem>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Problem>,
 }
 
 pub fn judge(expect: &Expect, answer: &Answer, context: &Context) -> Judgement {
@@ -75,12 +76,10 @@ pub fn judge(expect: &Expect, answer: &Answer, context: &Context) -> Judgement {
     let mut judgement = judge.judgement;
     // Last, so that `--update` knows whether the answer is fit to be kept.
     for expectation in expect.0.iter() {
-        if let Expectation::Snapshot(snapshot) = &expectation.value {
-            let is_sound = judgement.unmet.is_empty() && judgement.errors.is_empty();
-            match snapshot.judge(answer, is_sound, &expectation.span, context) {
-                Ok(unmet) => judgement.unmet.extend(unmet),
-                Err(error) => judgement.errors.push(error),
-            }
+        if let Expectation::Snapshot(snapshot) = &expectation.value
+            && let Err(error) = snapshot.judge(answer, &expectation.span, context, &mut judgement)
+        {
+            judgement.errors.push(error);
         }
     }
     for problem in judgement.unmet.iter_mut().chain(&mut judgement.errors) {
@@ -113,7 +112,7 @@ impl Judge<'_> {
             return self
                 .judgement
                 .warnings
-                .extend(self.context.verdict.warning(self.answer));
+                .extend(self.context.verdict.warning(self.answer).map(Problem::new));
         }
         if expect
             .each()
@@ -162,9 +161,20 @@ impl Judge<'_> {
         found: Found,
         lack: impl FnOnce() -> String,
     ) {
-        match matchers.fill(self.context.scope) {
+        let filled = matchers.fill(self.context.scope).and_then(|filled| {
+            found.value().map_or(Ok(()), |value| {
+                precision::check(&filled, value, self.answer)
+            })?;
+            Ok(filled)
+        });
+        match filled {
             Err(problem) => self.judgement.errors.push(problem),
-            Ok(filled) if all_hold(&filled, &found) == Some(true) => {}
+            Ok(filled) if all_hold(&filled, &found) == Some(true) => {
+                let warnings = found.value().map(|value| weak::warnings(&filled, value));
+                self.judgement
+                    .warnings
+                    .extend(warnings.into_iter().flatten());
+            }
             Ok(filled) => {
                 let mut place = Place::new(name, found);
                 place.note = (!place.found.exists()).then(lack);

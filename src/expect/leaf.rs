@@ -2,7 +2,6 @@
 
 use std::{path::Path, sync::Arc};
 
-use jsonschema::Validator;
 use regex::Regex;
 use serde_json::{Number, Value};
 
@@ -16,6 +15,7 @@ use super::{
 use crate::{
     document::{Dialect, Problem, Source, Span, parse_json},
     text,
+    validator::Validator,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,7 +113,9 @@ impl Leaf {
             Name::Equals => is_among(value, std::slice::from_ref(operand))?,
             Name::OneOf => is_among(value, operand.as_array()?)?,
             Name::Includes if Type::of(value) != Type::of(operand) => return None,
-            Name::Includes => compare::includes(value, operand),
+            Name::Includes if compare::includes(value, operand) => true,
+            Name::Includes if compare::fits_ignoring_types(value, operand, true) => return None,
+            Name::Includes => false,
             Name::Contains => contains(value, operand)?,
             Name::ContainsAll => self.lacking(value)?.is_empty(),
             Name::StartsWith => value.as_str()?.starts_with(operand.as_str()?),
@@ -242,11 +244,17 @@ fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
         .iter()
         .any(|candidate| Type::of(candidate) == Type::of(value))
         || candidates.iter().all(Value::is_null);
-    is_comparable.then(|| {
-        candidates
-            .iter()
-            .any(|candidate| compare::equal(value, candidate))
-    })
+    if candidates
+        .iter()
+        .any(|candidate| compare::equal(value, candidate))
+    {
+        return Some(true);
+    }
+    let is_mistyped_inside = candidates.iter().any(|candidate| {
+        Type::of(candidate) == Type::of(value)
+            && compare::fits_ignoring_types(value, candidate, false)
+    });
+    (is_comparable && !is_mistyped_inside).then_some(false)
 }
 
 fn contains(value: &Value, wanted: &Value) -> Option<bool> {

@@ -12,6 +12,7 @@ mod leaf;
 mod matcher;
 mod path;
 mod pattern;
+mod precision;
 mod prose;
 mod schema;
 mod snapshot;
@@ -19,6 +20,7 @@ mod subject;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod weak;
 mod wording;
 
 pub use answer::Answer;
@@ -27,7 +29,7 @@ pub use compare::{equal, order};
 pub use expectation::Expect;
 pub use judge::{Context, judge};
 pub use schema::schema_definitions;
-pub use snapshot::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
+pub use snapshot::{SnapshotKey, SnapshotSite, Snapshots, remove_snapshot, unused_snapshots};
 pub use subject::Subject;
 pub use verdict::Verdict;
 

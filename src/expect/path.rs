@@ -2,26 +2,31 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::pattern;
 use crate::{
     document::{Problem, Span},
+    numbers::any_number,
     vars::{Scope, Text},
 };
 
 /// The parser backtracks, so its time grows exponentially with the depth of brackets.
 const MAX_NESTING: usize = 8;
 
-const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#;
+pub(super) const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#;
 
 /// The leading segments that each select one name or index (RFC 9535, 2.3.5.1).
 static SINGULAR_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
-    let blank = r"[ \t\r\n]*";
-    let segment = format!(r"\.[^.\[* \t\r\n]+|\[{blank}(?:-?[0-9]+|{QUOTED}){blank}\]");
-    Regex::new(&format!(r"^\$(?:{blank}(?:{segment}))*")).expect("a valid regex")
+    Regex::new(&format!(r"^\$(?:{})*", singular_segment())).expect("a valid regex")
 });
+
+pub(super) fn singular_segment() -> String {
+    let blank = r"[ \t\r\n]*";
+    format!(r"{blank}(?:\.[^.\[* \t\r\n]+|\[{blank}(?:-?[0-9]+|{QUOTED}){blank}\])")
+}
 
 #[derive(Clone, Debug)]
 pub struct Path {
@@ -89,6 +94,7 @@ impl Path {
             })
         };
         let query = parse(source)?;
+        check_regexes(source).map_err(invalid)?;
         let prefix = SINGULAR_PREFIX
             .find(source)
             .map_or("$", |prefix| prefix.as_str());
@@ -134,6 +140,39 @@ impl Path {
         })
     }
 
+    /// The value in which a non-singular path starts to search, and the rest of the path.
+    pub fn search_start<'a>(&self, root: &'a Value) -> Option<(&'a Value, &str)> {
+        let start = self.prefix.as_ref()?.query(root).first()?;
+        Some((
+            start,
+            &self.written[SINGULAR_PREFIX.find(&self.written)?.end()..],
+        ))
+    }
+
+    /// Filters compare numbers as floats. Fails if that would take one in `root` for another.
+    pub fn check_precision(&self, root: &Value) -> Result<(), String> {
+        static LONG: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(&format!(r"{QUOTED}|(-?[0-9]{{16,}})")).expect("a valid regex")
+        });
+        if self.is_singular() {
+            return Ok(());
+        }
+        for literal in LONG
+            .captures_iter(&self.written)
+            .filter_map(|token| token.get(1))
+        {
+            let (literal, float) = (literal.as_str(), literal.as_str().parse().ok());
+            if any_number(root, &mut |number| {
+                number.as_f64() == float && number.to_string() != literal
+            }) {
+                return Err(format!(
+                    "a filter compares numbers as floats, and cannot tell {literal} from another number in the answer"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// The JSON Pointer of each match.
     pub fn pointers(&self, root: &Value) -> Vec<String> {
         let matches = self.query.query_located(root);
@@ -142,6 +181,33 @@ impl Path {
             .map(|location| location.to_json_pointer())
             .collect()
     }
+}
+
+/// `match` and `search` take a regex that does not compile for one that matches nothing.
+fn check_regexes(source: &str) -> Result<(), String> {
+    // No other function has a second argument.
+    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r",\s*({QUOTED})\s*\)|{QUOTED}")).expect("a valid regex")
+    });
+    static QUOTE_OR_ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\\.|""#).expect("a valid regex"));
+    for literal in ARGUMENT
+        .captures_iter(source)
+        .filter_map(|token| token.get(1))
+    {
+        let inside = &source[literal.start() + 1..literal.end() - 1];
+        let json = QUOTE_OR_ESCAPE.replace_all(inside, |token: &Captures| match &token[0] {
+            r"\'" => "'".to_owned(),
+            "\"" => "\\\"".to_owned(),
+            other => other.to_owned(),
+        });
+        let regex: String =
+            serde_json::from_str(&format!("\"{json}\"")).map_err(|error| error.to_string())?;
+        if !regex.is_empty() {
+            pattern::regex(&regex)?;
+        }
+    }
+    Ok(())
 }
 
 fn nesting(source: &str) -> usize {

@@ -6,12 +6,13 @@ use std::{
 };
 
 use globset::GlobBuilder;
-use jsonschema::Validator;
+
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::{
     document::Problem,
+    validator::{Options, Validator},
     vars::{Scope, Text},
 };
 
@@ -118,9 +119,10 @@ pub fn schema(schema: &Value) -> Result<Arc<Validator>, String> {
     }
     cached(&COMPILED, &schema.to_string(), || {
         // Whoever writes `format` in a test means it to be checked.
-        let options = jsonschema::options().should_validate_formats(true);
-        options
-            .build(schema)
-            .map_err(|error| format!("invalid JSON Schema: {error}"))
+        let options = Options {
+            checks_formats: true,
+            allows_earlier_drafts: false,
+        };
+        Validator::new(schema, options).map_err(|error| format!("invalid JSON Schema: {error}"))
     })
 }

@@ -28,7 +28,7 @@ pub struct Bench<'v, 'a> {
 
 pub enum Verdict {
     Answered,
-    /// With an orderly error.
+    /// With an orderly error, or with something else that is no result.
     Refused,
     Troubled(Trouble),
 }
@@ -79,7 +79,7 @@ impl<'v, 'a> Bench<'v, 'a> {
 
     pub async fn call(&mut self, tool: &str, arguments: &Value) -> Result<Verdict, Setback> {
         let connection = self.take_connection().await?;
-        connection.note_tested(tool);
+
         let mut exchange = {
             let mut call = std::pin::pin!(connection.session.call(Call::tool(
                 tool,
@@ -93,9 +93,13 @@ impl<'v, 'a> Bench<'v, 'a> {
             }
         };
         if let Some(exchange) = &mut exchange {
+            exchange.reject_task_handle(connection.session.revision());
             connection.judge_output(tool, exchange);
         }
         let verdict = self.judge(&connection, exchange);
+        if !matches!(verdict, Verdict::Refused) {
+            connection.note_tested(tool);
+        }
         match verdict {
             Verdict::Troubled(_) => connection.abandon().await,
             _ => self.connection = Some(connection),
@@ -160,7 +164,9 @@ impl<'v, 'a> Bench<'v, 'a> {
             (Some(Err(fault @ (Fault::Crashed(_) | Fault::NotSent(_) | Fault::Http(_)))), _) => {
                 with_stderr(Rule::FuzzCrash, fault)
             }
-            (Some(Err(fault @ Fault::TimedOut(_))), _) => with_stderr(Rule::FuzzHang, fault),
+            (Some(Err(fault @ (Fault::TimedOut(_) | Fault::Stalled(_)))), _) => {
+                with_stderr(Rule::FuzzHang, fault)
+            }
             (_, Some(broken)) => broken,
             (Some(Err(fault @ Fault::Malformed(_))), None) => with_stderr(Rule::FuzzCrash, fault),
             _ if reply_is_error == Some(false) => return Verdict::Answered,

@@ -16,7 +16,7 @@ use crate::{
     event::Event,
     json_schema,
     protocol::is_read_only,
-    rules::Rule,
+    rules::{Rule, Violation},
     run::{Setback, Visit},
     text::{count, quoted_list, stable_hash},
 };
@@ -125,6 +125,13 @@ impl Campaign<'_> {
                 }
             }
             previous = Some(arguments);
+        }
+        if refused == self.runs {
+            let seen = format!(
+                "none of its {} got a result, so it does not count as tested",
+                count(refused, "call")
+            );
+            visit.report([Violation::new(Rule::FuzzRefused, seen).about(tool)]);
         }
         note(
             visit,

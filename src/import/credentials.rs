@@ -5,10 +5,7 @@ use std::{collections::HashMap, sync::LazyLock};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::secrets::{has_telling_name, url_passwords};
-
-/// Too common to mask by in reports. Here a needless variable costs little, and a miss much.
-const FURTHER_WORDS: [&str; 7] = ["KEY", "PAT", "PASS", "PASSWD", "PWD", "AUTH", "CREDENTIALS"];
+use crate::secrets::{is_secret_name, url_passwords};
 
 /// The value that each variable stands for, so that two credentials never share one.
 #[derive(Default)]
@@ -51,7 +48,7 @@ impl Credentials {
     /// For the value of a variable, header or flag. `owner` goes into the variable's name.
     fn hide_labelled(&mut self, owner: &str, label: &str, value: &str) -> String {
         let is_setting = value.parse::<u16>().is_ok() || value.parse::<bool>().is_ok();
-        if !is_telling(label) || is_setting || value.is_empty() || value.contains("${") {
+        if !is_secret_name(label) || is_setting || value.is_empty() || value.contains("${") {
             return self.hide_within(if owner.is_empty() { label } else { owner }, value);
         }
         match value.split_once(' ') {
@@ -86,7 +83,7 @@ impl Credentials {
             let variable = self.variable(&format!("{owner}_PASSWORD"), &text[password.clone()]);
             text.replace_range(password, &variable);
         }
-        let hide = |found: &Captures| match is_telling(&found[1]) && !found[3].contains('}') {
+        let hide = |found: &Captures| match is_secret_name(&found[1]) && !found[3].contains('}') {
             true => format!(
                 "{}{}{}",
                 &found[1],
@@ -111,13 +108,6 @@ impl Credentials {
         });
         format!("${{env.{}}}", free.expect("the numbers do not end"))
     }
-}
-
-fn is_telling(label: &str) -> bool {
-    has_telling_name(label)
-        || variable_name(label)
-            .split('_')
-            .any(|word| FURTHER_WORDS.contains(&word))
 }
 
 /// `API_KEY` for `--api-key`.

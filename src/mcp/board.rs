@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::asking::Offer;
@@ -12,7 +13,7 @@ use super::exchange::Outcome;
 use super::record::Record;
 use super::{Direction, Fault, Observer, WireLine};
 use crate::process::Tail;
-use crate::protocol::Revision;
+use crate::protocol::{Reply, Revision, is_task_handle};
 use crate::rules::progress::Progress;
 use crate::rules::{Findings, Violation};
 
@@ -29,6 +30,9 @@ pub struct Board {
 pub struct State {
     pub waiting: BTreeMap<i64, Waiting>,
     pub past: HashMap<i64, Past>,
+    /// The latest request for each progress token that a step chose itself, by the token's JSON.
+    /// Every other token is its request's id.
+    pub own_tokens: HashMap<String, i64>,
     /// `None` until the two sides have agreed.
     pub revision: Option<Revision>,
     /// Violations of the whole server.
@@ -49,6 +53,9 @@ pub struct Waiting {
     pub progress: Progress,
     pub departure: Departure,
     pub given_up: CancellationToken,
+    pub sent: Instant,
+    /// When the reply was read, which is before it was parsed.
+    pub answered: Option<Instant>,
     on_outcome: Box<dyn FnOnce(Outcome) + Send>,
 }
 
@@ -62,6 +69,8 @@ pub enum Departure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Past {
     Answered,
+    /// The answer was a task handle, and progress goes on until the task ends.
+    BecameTask,
     /// Progress and a late reply are still no fault of the server's.
     GivenUp,
 }
@@ -78,8 +87,14 @@ impl Waiting {
             progress: Progress::default(),
             departure: Departure::Queued,
             given_up: CancellationToken::new(),
+            sent: Instant::now(),
+            answered: None,
             on_outcome: Box::new(on_outcome),
         }
+    }
+
+    fn stop_clock(&self) {
+        self.record.seen.lock().waited += self.answered.unwrap_or_else(Instant::now) - self.sent;
     }
 }
 
@@ -114,16 +129,24 @@ impl Board {
     }
 
     /// Enters a request that is about to leave, and gives its text. `None` if it cannot leave.
-    pub fn expect(&self, id: i64, request: &Value, waiting: Waiting) -> Option<Arc<str>> {
+    pub fn expect(&self, id: i64, request: &Value, mut waiting: Waiting) -> Option<Arc<str>> {
         let record = Arc::clone(&waiting.record);
+        let text = request.to_string();
+        waiting.sent = Instant::now();
         let mut state = self.state();
         if let Some(ending) = &state.ending {
             (waiting.on_outcome)(Err(Fault::NotSent(ending.clone())));
             return None;
         }
+        let token = &request["params"]["_meta"]["progressToken"];
+        if !token.is_null() && *token != id {
+            state.own_tokens.insert(token.to_string(), id);
+        } else if !state.own_tokens.is_empty() {
+            state.own_tokens.remove(&token.to_string());
+        }
         state.waiting.insert(id, waiting);
         drop(state);
-        let line = self.observe(Direction::Sent, request.to_string());
+        let line = self.observe(Direction::Sent, text);
         record.note(&line);
         Some(line.text)
     }
@@ -144,6 +167,7 @@ impl Board {
     pub fn give_up(&self, id: i64) {
         let mut state = self.state();
         if let Some(waiting) = state.waiting.remove(&id) {
+            waiting.stop_clock();
             waiting.given_up.cancel();
             state.past.insert(id, Past::GivenUp);
         }
@@ -194,14 +218,14 @@ impl Board {
 impl State {
     pub fn settle(&mut self, id: i64, outcome: Outcome) {
         if let Some(waiting) = self.waiting.remove(&id) {
-            self.past.insert(
-                id,
-                if outcome.is_ok() {
-                    Past::Answered
-                } else {
-                    Past::GivenUp
-                },
-            );
+            let revision = self.revision.unwrap_or(Revision::LATEST);
+            let past = match &outcome {
+                Ok(Reply::Result(result)) if is_task_handle(result, revision) => Past::BecameTask,
+                Ok(_) => Past::Answered,
+                Err(_) => Past::GivenUp,
+            };
+            self.past.insert(id, past);
+            waiting.stop_clock();
             (waiting.on_outcome)(outcome);
         }
     }

@@ -1,12 +1,12 @@
 //! Where a server is, and what this client offers it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Observer;
+use super::{Observer, era::Era};
 use crate::process::Program;
 use crate::protocol::Protocol;
 use crate::rules::Violation;
@@ -18,6 +18,7 @@ pub struct Endpoint {
     pub http: Option<HttpTarget>,
     pub protocol: Protocol,
     pub startup_timeout: Duration,
+    pub shutdown_timeout: Duration,
     /// The client's capabilities, sent as they are.
     pub capabilities: Value,
     /// Absolute paths.
@@ -32,16 +33,24 @@ pub struct HttpTarget {
     pub headers: Vec<(String, String)>,
 }
 
-/// What the first probe of a server found, so that its later processes need none. Clones share it.
+/// What earlier processes of a server showed, so that later ones need not wait to show it again.
+/// Clones share it.
 #[derive(Clone, Debug, Default)]
-pub struct EraMemory(pub(super) Arc<OnceLock<Era>>);
+pub struct EraMemory(pub(super) Arc<Learned>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Era {
-    Discovery,
-    Handshake,
-    /// It shakes hands, but only if nothing else comes first.
-    DiesOnDiscover,
+#[derive(Debug, Default)]
+pub(super) struct Learned {
+    pub era: OnceLock<Era>,
+    /// Held by the one connection that finds out why `server/discover` has no answer yet.
+    pub probing: tokio::sync::Mutex<()>,
+    /// A process was still running after the shutdown timeout.
+    pub does_not_exit: AtomicBool,
+}
+
+impl EraMemory {
+    pub(super) fn get(&self) -> Option<Era> {
+        self.0.era.get().copied()
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::protocol::Reply;
-use crate::rules::Violation;
+use crate::protocol::{Reply, Revision, is_task_handle};
+use crate::rules::{Violation, quote};
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -17,6 +17,18 @@ pub struct Call {
     pub answers: Answers,
     /// Ask for logs, and collect notifications.
     pub listen: bool,
+    pub overlap: Overlap,
+    /// Whether the call only reads, so that it is safe to send it again.
+    pub is_repeatable: bool,
+}
+
+/// Whether a call may be in flight together with others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    Never,
+    /// Until the server turns out to take one request at a time.
+    Allowed,
+    Required,
 }
 
 impl Call {
@@ -28,6 +40,8 @@ impl Call {
             timeout,
             answers: Answers::default(),
             listen: false,
+            overlap: Overlap::Allowed,
+            is_repeatable: false,
         }
     }
 
@@ -60,7 +74,21 @@ pub struct Exchange {
     pub transcript: Vec<WireLine>,
     /// What the server wrote meanwhile or, if it gave no answer, the whole tail.
     pub stderr: String,
+    /// How long the server took. The runner's own work between requests is not counted.
     pub duration: Duration,
+    /// The methods with which the server asked back.
+    pub asked: Vec<&'static str>,
+}
+
+impl Exchange {
+    /// Turns a task handle into a fault, for a caller that needs the result itself.
+    pub fn reject_task_handle(&mut self, revision: Revision) {
+        if let Ok(Reply::Result(result)) = &self.outcome
+            && is_task_handle(result, revision)
+        {
+            self.outcome = Err(Fault::TaskHandle(quote(&result.to_string())));
+        }
+    }
 }
 
 /// Why a call has no reply. Each holds its whole explanation.
@@ -70,6 +98,16 @@ pub enum Fault {
     Crashed(String),
     #[error("{0}")]
     TimedOut(String),
+    /// The server stopped answering while several calls were in flight.
+    #[error("{0}")]
+    Stalled(String),
+    /// The answer came after the timeout, while other calls were in flight.
+    #[error("{0}")]
+    Late(String),
+    #[error(
+        "the server answered with a task handle, and tasks are not followed to their result: {0}"
+    )]
+    TaskHandle(String),
     /// The request surely never left, so it is safe to send it again.
     #[error("the request was not sent: {0}")]
     NotSent(String),

@@ -1,160 +1,71 @@
-//! Agreeing on a revision: by `server/discover`, by `initialize`, or by finding out which.
+//! The requests that open a connection: `server/discover` and `initialize`.
 
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures::future::{Either, select};
+use rmcp::model::{ConstString, InitializeResultMethod, InitializedNotificationMethod};
 use serde_json::{Map, Value, json};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::Instant;
 
-use super::client::Allowance;
-use super::endpoint::Era;
+use super::Fault;
 use super::link::{Carrier, Link};
 use super::record::Record;
-use super::{ConnectError, Endpoint, Fault};
-use crate::protocol::{Protocol, Reply, Revision};
+use crate::json_schema::items;
+use crate::protocol::{DISCOVERY_ERA_ERRORS, Protocol, Reply, Revision};
 use crate::rules::{quote, results};
 
 const DISCOVER: &str = "server/discover";
-const INITIALIZE: &str = "initialize";
+const INITIALIZE: &str = InitializeResultMethod::VALUE;
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-
-/// After this long, a server may be one that ignores what it does not know.
-const SILENCE: Duration = Duration::from_secs(1);
-/// A slow starter reads both requests at once, and may answer them in either order.
-const OVERTAKING: Duration = Duration::from_millis(250);
+pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 pub struct Greeting {
     pub revision: Revision,
     pub result: Value,
 }
 
-/// Why a link gave no greeting.
-enum Failure {
-    /// It died or said no, which the probe before the handshake may have caused.
-    Rebuffed(String),
-    Final(String),
+/// Why a request did not open the connection.
+pub enum Failure {
+    /// The server died or answered with an error, as one of the other era would.
+    Refused(String),
+    /// The server has no handshake, and cannot work with this client.
+    Incompatible(String),
+    Other(String),
 }
 
-pub async fn connect(endpoint: &Endpoint) -> Result<(Link, Greeting), ConnectError> {
-    let memory = &endpoint.era.0;
-    let plan = match (endpoint.protocol, memory.get()) {
-        (Protocol::Pinned(revision), _) if revision.has_handshake() => Plan::Shake(Some(revision)),
-        (Protocol::Pinned(_), _) | (_, Some(Era::Discovery)) => Plan::Discover,
-        (Protocol::Auto, Some(_)) => Plan::Shake(None),
-        (Protocol::Auto, None) => Plan::Probe,
-    };
-    let (mut link, mut greeted) = attempt(endpoint, plan).await?;
-    let mut died = false;
-    if plan == Plan::Probe && link.process.is_some() && matches!(greeted, Err(Failure::Rebuffed(_)))
-    {
-        died = link.board().ended.is_cancelled();
-        link.abort().await;
-        (link, greeted) = attempt(endpoint, Plan::Shake(None)).await?;
+impl Failure {
+    pub fn into_message(self) -> String {
+        let (Self::Refused(message) | Self::Incompatible(message) | Self::Other(message)) = self;
+        message
     }
-    match greeted {
-        Ok(greeting) => {
-            if plan == Plan::Probe {
-                memory.get_or_init(|| match greeting.revision.has_handshake() {
-                    true if died => Era::DiesOnDiscover,
-                    true => Era::Handshake,
-                    false => Era::Discovery,
-                });
-            }
-            Ok((link, greeting))
-        }
-        Err(Failure::Rebuffed(message) | Failure::Final(message)) => Err(link.fail(message).await),
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Plan {
-    Probe,
-    Discover,
-    /// On exactly this revision, or on any that the server prefers.
-    Shake(Option<Revision>),
 }
 
 type Greeted = Result<Greeting, Failure>;
 
-async fn attempt(endpoint: &Endpoint, plan: Plan) -> Result<(Link, Greeted), ConnectError> {
-    let deadline = Allowance::starting_now(endpoint.startup_timeout).deadline;
-    let link = Link::open(endpoint, deadline).await?;
-    let record = Arc::default();
-    let greeted = Opening {
-        link: &link,
-        record: &record,
-    }
-    .run(plan, deadline)
-    .await;
-    let greeted = greeted.unwrap_or_else(|| {
-        let limit = humantime::format_duration(endpoint.startup_timeout);
-        let asked = match plan {
-            Plan::Probe => "`server/discover` or `initialize`",
-            Plan::Discover => "`server/discover`",
-            Plan::Shake(_) => "`initialize`",
-        };
-        let hint = link.board().silence_hint(None);
-        let message = format!(
-            "the server did not answer {asked} within the startup timeout of {limit}{hint}"
-        );
-        Err(Failure::Final(message))
-    });
-    let violations = record.seen.lock().violations.take();
-    violations
-        .into_iter()
-        .for_each(|violation| link.board().report(violation));
-    Ok((link, greeted))
+/// A connection on which no revision has been agreed yet.
+pub struct Opening<'a> {
+    pub link: &'a Link,
+    pub deadline: Instant,
+    record: Arc<Record>,
 }
 
-struct Opening<'a> {
-    link: &'a Link,
-    record: &'a Arc<Record>,
-}
-
-impl Opening<'_> {
-    /// `None` if the time ran out.
-    async fn run(&self, plan: Plan, deadline: Instant) -> Option<Greeted> {
-        let opened = async {
-            let greeting = match plan {
-                Plan::Probe => self.probe().await,
-                Plan::Discover => self.discover().await,
-                Plan::Shake(pinned) => self.initialize(pinned).await,
-            }?;
-            self.confirm(&greeting).await?;
-            Ok(greeting)
-        };
-        timeout_at(deadline, opened).await.ok()
-    }
-
-    async fn probe(&self) -> Greeted {
-        let mut discover = pin!(self.discover());
-        match timeout(SILENCE, &mut discover).await {
-            Ok(Ok(greeting)) => return Ok(greeting),
-            Ok(Err(failure)) if self.link.board().ended.is_cancelled() => return Err(failure),
-            Ok(Err(_)) => return self.initialize(None).await,
-            Err(_) => {}
-        }
-        match select(discover, pin!(self.initialize(None))).await {
-            Either::Left((Ok(greeting), _)) => Ok(greeting),
-            Either::Left((Err(_), initialize)) => initialize.await,
-            Either::Right((shaken, discover)) => {
-                let patience = if shaken.is_ok() {
-                    OVERTAKING
-                } else {
-                    2 * SILENCE
-                };
-                timeout(patience, discover)
-                    .await
-                    .ok()
-                    .and_then(Result::ok)
-                    .map_or(shaken, Ok)
-            }
+impl<'a> Opening<'a> {
+    pub fn new(link: &'a Link, deadline: Instant) -> Self {
+        Self {
+            link,
+            deadline,
+            record: Arc::default(),
         }
     }
 
-    async fn discover(&self) -> Greeted {
+    /// Reports what the replies so far broke as faults of the whole server.
+    pub fn report_violations(self) {
+        let violations = self.record.seen.lock().violations.take();
+        for violation in violations {
+            self.link.board().report(violation);
+        }
+    }
+
+    pub async fn discover(&self) -> Greeted {
         let revision = Revision::LATEST;
         let meta = request_meta(revision, &self.link.board().offer.capabilities);
         let result = self.ask(DISCOVER, json!({ "_meta": meta })).await?;
@@ -166,12 +77,16 @@ impl Opening<'_> {
             return Ok(Greeting { revision, result });
         }
         let supported = quote(&supported.to_string());
-        Err(Failure::Final(format!(
+        Err(Failure::Other(format!(
             "the server does not speak {revision}: its `supportedVersions` is {supported}"
         )))
     }
 
-    async fn initialize(&self, pinned: Option<Revision>) -> Greeted {
+    pub async fn initialize(&self, protocol: Protocol) -> Greeted {
+        let pinned = match protocol {
+            Protocol::Auto => None,
+            Protocol::Pinned(revision) => Some(revision),
+        };
         let wanted = pinned.unwrap_or(Revision::LAST_WITH_HANDSHAKE);
         let params = initialize_params(wanted.as_str(), &self.link.board().offer.capabilities);
         let result = self.ask(INITIALIZE, params).await?;
@@ -189,27 +104,39 @@ impl Opening<'_> {
                 quote(&version.to_string())
             ),
         };
-        Err(Failure::Final(problem))
+        Err(Failure::Other(problem))
     }
 
     async fn ask(&self, method: &str, params: Value) -> Result<Value, Failure> {
-        match self.link.request(method, params, self.record).await {
+        match self
+            .link
+            .request(method, params, &self.record)
+            .outcome()
+            .await
+        {
             Ok(Reply::Result(result)) => Ok(result),
             Ok(Reply::Error(error)) => {
-                let error = quote(&error.to_string());
-                Err(Failure::Rebuffed(format!(
-                    "the server refused `{method}`: {error}"
-                )))
+                let message = format!(
+                    "the server refused `{method}`: {}",
+                    quote(&error.to_string())
+                );
+                Err(if rules_out_handshake(&error) {
+                    Failure::Incompatible(message)
+                } else {
+                    Failure::Refused(message)
+                })
             }
             Err(Fault::Crashed(ending) | Fault::NotSent(ending)) if self.link.process.is_some() => {
-                Err(Failure::Rebuffed(format!("before it was ready, {ending}")))
+                Err(Failure::Refused(format!("before it was ready, {ending}")))
             }
-            Err(Fault::NotSent(cause)) => Err(Failure::Final(cause)),
-            Err(fault) => Err(Failure::Final(fault.to_string())),
+            Err(Fault::NotSent(cause)) => Err(Failure::Other(cause)),
+            Err(fault) => Err(Failure::Other(fault.to_string())),
         }
     }
 
-    async fn confirm(&self, Greeting { revision, result }: &Greeting) -> Result<(), Failure> {
+    /// Completes the handshake, and checks the result that opened it.
+    pub async fn confirm(&self, greeting: Greeting) -> Greeted {
+        let Greeting { revision, result } = &greeting;
         let (board, wire) = (self.link.board(), &self.link.wire);
         board.state().revision = Some(*revision);
         let method = if revision.has_handshake() {
@@ -224,16 +151,27 @@ impl Opening<'_> {
             .flatten()
             .for_each(|violation| board.report(violation));
         if revision.has_handshake() {
-            let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+            let initialized =
+                json!({ "jsonrpc": "2.0", "method": InitializedNotificationMethod::VALUE });
             let refused =
-                |fault| Failure::Final(format!("`notifications/initialized` failed: {fault}"));
+                |fault| Failure::Other(format!("`notifications/initialized` failed: {fault}"));
             wire.notify(&initialized).await.map_err(refused)?;
             if let Carrier::Http(http) = &wire.carrier {
                 http.listen().await;
             }
         }
-        Ok(())
+        Ok(greeting)
     }
+}
+
+/// Whether an error shows a server of the later era that names no revision with a handshake.
+fn rules_out_handshake(error: &Value) -> bool {
+    let supported = items(&error["data"]["supported"]).iter();
+    let mut revisions = supported.filter_map(|date| Revision::named(date.as_str()?));
+    DISCOVERY_ERA_ERRORS
+        .iter()
+        .any(|code| error["code"] == *code)
+        && !revisions.any(Revision::has_handshake)
 }
 
 pub fn initialize_params(version: &str, capabilities: &Value) -> Value {
@@ -249,10 +187,7 @@ pub fn request_meta(revision: Revision, capabilities: &Value) -> Map<String, Val
     let entries = [
         (VERSION_KEY, revision.as_str().into()),
         ("io.modelcontextprotocol/clientInfo", client_info()),
-        (
-            "io.modelcontextprotocol/clientCapabilities",
-            capabilities.clone(),
-        ),
+        (CAPABILITIES_KEY, capabilities.clone()),
     ];
     entries
         .into_iter()

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::{Value, json};
+use tokio::{task::block_in_place, time::Instant};
 
 use super::asking::unanswered;
 use super::board::{Board, Past, Source, State};
@@ -12,6 +13,8 @@ use crate::rules::envelope::{self, Message, as_integer};
 use crate::rules::requests::{self, ELICIT, SAMPLE};
 use crate::rules::{Rule, Violation, progress, quote};
 
+/// Parsing more bytes than this would delay the replies of other servers.
+const LARGE_MESSAGE: usize = 64 << 10;
 const PARSE_ERROR: i64 = -32700;
 /// The code with which the specification's example has a user turn a request down.
 const REJECTED: i64 = -1;
@@ -25,6 +28,15 @@ pub struct Received {
 
 /// Takes one line, HTTP body or event.
 pub fn receive(board: &Board, bytes: &[u8], source: Source) -> Received {
+    if bytes.len() > LARGE_MESSAGE {
+        block_in_place(|| parse_and_route(board, bytes, source))
+    } else {
+        parse_and_route(board, bytes, source)
+    }
+}
+
+fn parse_and_route(board: &Board, bytes: &[u8], source: Source) -> Received {
+    let arrived = Instant::now();
     let text = String::from_utf8_lossy(bytes);
     let read = envelope::read(&text, matches!(text, Cow::Borrowed(_)));
     let line = board.observe(Direction::Received, text);
@@ -33,6 +45,7 @@ pub fn receive(board: &Board, bytes: &[u8], source: Source) -> Received {
         state: &mut board.state(),
         line: &line,
         source,
+        arrived,
     };
     if read.is_noisy {
         inbound.noise();
@@ -64,6 +77,7 @@ struct Inbound<'a> {
     state: &'a mut State,
     line: &'a WireLine,
     source: Source,
+    arrived: Instant,
 }
 
 impl Inbound<'_> {
@@ -146,7 +160,8 @@ impl Inbound<'_> {
     /// The waiting request that a reply with this id answers.
     fn claim(&mut self, id: &Value) -> Option<i64> {
         let number = number(id);
-        if let Some(waiting) = number.and_then(|id| self.state.waiting.get(&id)) {
+        if let Some(waiting) = number.and_then(|id| self.state.waiting.get_mut(&id)) {
+            waiting.answered = Some(self.arrived);
             waiting.record.note(self.line);
             if id.is_string() {
                 self.report(
@@ -158,7 +173,7 @@ impl Inbound<'_> {
         }
         let problem = match number.and_then(|id| self.state.past.get(&id)) {
             Some(Past::GivenUp) => return None,
-            Some(Past::Answered) => "a request was answered a second time",
+            Some(Past::Answered | Past::BecameTask) => "a request was answered a second time",
             None if id.is_null() => "a reply has no id, as if it answered a notification",
             None => "a reply has an id that no request had",
         };
@@ -178,10 +193,10 @@ impl Inbound<'_> {
         }
     }
 
-    /// A request's progress token is its id.
     fn progress(&mut self, method: &str, params: &Value) {
         let token = &params["progressToken"];
-        let id = as_integer(token);
+        let own = self.state.own_tokens.get(&token.to_string()).copied();
+        let id = own.or_else(|| as_integer(token));
         if let Some(waiting) = id.and_then(|id| self.state.waiting.get_mut(&id)) {
             waiting.record.notify(method, params);
             if let Some(violation) = waiting.progress.advance(params) {
@@ -190,7 +205,7 @@ impl Inbound<'_> {
             return;
         }
         match id.and_then(|id| self.state.past.get(&id)) {
-            Some(Past::GivenUp) => {}
+            Some(Past::GivenUp | Past::BecameTask) => {}
             // It may have been sent in time, and been overtaken by the reply.
             Some(Past::Answered) if self.source == Source::Stream => {}
             past => self
@@ -242,6 +257,9 @@ impl Inbound<'_> {
             .concerned(self.source)
             .filter(|it| !it.method.ends_with("/list"));
         let calls: Vec<_> = calls.map(|waiting| &waiting.record).collect();
+        for call in &calls {
+            call.note_question(method);
+        }
         let answer = calls
             .iter()
             .find_map(|call| self.board.offer.answer(method, &call.answers));

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
 
+use rmcp::model::{CancelledNotificationMethod, ConstString};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::asking::Offer;
@@ -16,9 +18,9 @@ use super::record::Record;
 use super::{ConnectError, Direction, Endpoint, Fault};
 use super::{stdin::Stdin, stdio};
 use crate::process::Group;
+use crate::protocol::Revision;
 
-/// Far above rmcp's ids, which count from 0, and still within 32 bits.
-pub const FIRST_RAW_ID: i64 = 1_000_000_001;
+const CANCEL_WAIT: Duration = Duration::from_secs(1);
 
 /// Dropping it kills the server's process group.
 pub struct Link {
@@ -83,7 +85,7 @@ impl Link {
         Self {
             wire: Wire { board, carrier },
             process,
-            next_id: AtomicI64::new(FIRST_RAW_ID),
+            next_id: AtomicI64::new(1),
         }
     }
 
@@ -91,18 +93,31 @@ impl Link {
         &self.wire.board
     }
 
-    /// Sends a request just as it is given. Dropping the future gives up on the reply.
-    pub async fn request(&self, method: &str, params: Value, record: &Arc<Record>) -> Outcome {
+    /// Sends a request just as it is given.
+    pub fn request(&self, method: &str, params: Value, record: &Arc<Record>) -> Pending<'_> {
+        self.request_by_id(method, |_| params, record)
+    }
+
+    /// Sends a request whose params depend on its id.
+    pub fn request_by_id(
+        &self,
+        method: &str,
+        params: impl FnOnce(i64) -> Value,
+        record: &Arc<Record>,
+    ) -> Pending<'_> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (settled, outcome) = oneshot::channel();
         let waiting = Waiting::new(method, Arc::clone(record), |outcome| {
             drop(settled.send(outcome))
         });
-        let request = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
-        let _interest = Interest(self.board(), id);
+        let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
+        request["params"] = params(id);
         self.wire.request(id, &request, waiting);
-        let closed = |_| Err(Fault::Crashed("the connection was closed".to_owned()));
-        outcome.await.unwrap_or_else(closed)
+        Pending {
+            wire: &self.wire,
+            id,
+            outcome,
+        }
     }
 
     /// Stops the server, and explains why no session came of it.
@@ -166,11 +181,41 @@ impl Wire {
     }
 }
 
-/// Gives up on a request when it is dropped, unless the request was settled.
-pub struct Interest<'a>(pub &'a Board, pub i64);
+/// A request that waits for its reply. Dropping it gives up on the reply.
+pub struct Pending<'a> {
+    wire: &'a Wire,
+    pub id: i64,
+    outcome: oneshot::Receiver<Outcome>,
+}
 
-impl Drop for Interest<'_> {
+impl Pending<'_> {
+    /// Waits for the reply. Dropping the future loses nothing.
+    pub async fn outcome(&mut self) -> Outcome {
+        let closed = |_| Err(Fault::Crashed("the connection was closed".to_owned()));
+        (&mut self.outcome).await.unwrap_or_else(closed)
+    }
+
+    /// Gives up on the reply, and returns once the server has been told.
+    pub async fn cancel(self, reason: &str) {
+        let Self { wire, id, .. } = self;
+        wire.board.give_up(id);
+        // Over HTTP and without a handshake, closing the response is the cancellation.
+        let revision = wire.board.state().revision;
+        if revision.is_none_or(Revision::has_handshake) || matches!(wire.carrier, Carrier::Stdio(_))
+        {
+            let notification = json!({
+                "jsonrpc": "2.0",
+                "method": CancelledNotificationMethod::VALUE,
+                "params": { "requestId": id, "reason": reason },
+            });
+            // The request has failed already, whatever becomes of this.
+            let _ = timeout(CANCEL_WAIT, wire.notify(&notification)).await;
+        }
+    }
+}
+
+impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        self.0.give_up(self.1);
+        self.wire.board.give_up(self.id);
     }
 }

@@ -1,7 +1,7 @@
 //! Fetching every page of a list, and the `cursor-loop` rule.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::exchange::Outcome;
 use super::link::Carrier;
 use super::underway::Underway;
-use super::{Exchange, Fault, Session};
+use super::{Call, Exchange, Fault, Session};
 use crate::protocol::{ListKind, MESSAGE_LIMIT, Reply};
 use crate::rules::{Rule, Violation, quote};
 
@@ -19,22 +19,34 @@ const SIZE_LIMIT: usize = 2 * MESSAGE_LIMIT;
 impl Session {
     /// The result is the last page's, with the items of all pages.
     pub async fn list(&self, kind: ListKind, timeout: Duration) -> Exchange {
+        let call = Call {
+            is_repeatable: true,
+            ..Call::plain(kind.method(), Value::Null, timeout)
+        };
+        self.list_as(kind, &call).await
+    }
+
+    /// Fetches a list with the timeout and the other settings of `call`.
+    pub async fn list_as(&self, kind: ListKind, call: &Call) -> Exchange {
+        self.prepare(call).await;
         if kind == ListKind::Tools {
             self.link.board().state().tools_changed = false;
         }
-        let underway = Underway::begin(self, Arc::default(), timeout);
-        let outcome = self.pages(kind, &underway).await;
+        let exchange = self
+            .exchange(call, async |underway| self.pages(kind, underway).await)
+            .await;
         if let (ListKind::Tools, Carrier::Http(http)) = (kind, &self.link.wire.carrier)
-            && let Ok(Reply::Result(result)) = &outcome
+            && let Ok(Reply::Result(result)) = &exchange.outcome
         {
             http.learn_tools(&result[kind.field()]);
         }
-        underway.finish(outcome)
+        exchange
     }
 
     async fn pages(&self, kind: ListKind, underway: &Underway<'_>) -> Outcome {
         let method = kind.method();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), Value::Null);
+        let mut keys = HashSet::new();
         for _ in 0..PAGE_LIMIT {
             let mut page = match underway.ask(method, params).await? {
                 Reply::Result(page) => page,
@@ -46,14 +58,17 @@ impl Session {
                     "the answer to `{method}` has no `{field}` array"
                 )));
             };
+            let known = keys.len();
+            keys.extend(found.iter().map(|item| item[kind.item_key()].to_string()));
             items.append(found);
             let Some(cursor) = self.next_cursor(&page) else {
                 page[kind.field()] = items.into();
                 return Ok(Reply::Result(page));
             };
-            if !cursors.insert(cursor.to_owned()) {
+            // A cursor is opaque: a server that keeps its own position may repeat one.
+            if !cursors.insert(cursor.to_owned()) && keys.len() == known {
                 let message = format!(
-                    "`{method}` never ends: the cursor \"{}\" came twice",
+                    "`{method}` never ends: the cursor \"{}\" came twice, with no new item",
                     quote(cursor)
                 );
                 self.link

@@ -3,19 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout};
 
-use super::{
-    ConnectError, Endpoint, Fault, Session, client::Allowance, exchange::Outcome, handshake,
-    link::Link,
-};
+use super::{ConnectError, Endpoint, Fault, Session, exchange::Outcome, handshake, link::Link};
 
 /// Opens a connection just for one `initialize`, and gives what came of that.
 pub async fn initialize_with(endpoint: &Endpoint, version: &str) -> Result<Outcome, ConnectError> {
-    let allowance = Allowance::starting_now(endpoint.startup_timeout);
-    let link = Link::open(endpoint, allowance.deadline).await?;
+    let link = Link::open(endpoint, Instant::now() + endpoint.startup_timeout).await?;
     let params = handshake::initialize_params(version, &link.board().offer.capabilities);
-    let outcome = request(&link, "initialize", params, allowance).await;
+    let outcome = request(&link, "initialize", params, endpoint.startup_timeout).await;
     link.abort().await;
     Ok(outcome)
 }
@@ -26,19 +22,13 @@ impl Session {
         let mut meta =
             handshake::request_meta(self.revision(), &self.link.board().offer.capabilities);
         meta[handshake::VERSION_KEY] = version.into();
-        request(
-            &self.link,
-            method,
-            json!({ "_meta": meta }),
-            Allowance::starting_now(limit),
-        )
-        .await
+        request(&self.link, method, json!({ "_meta": meta }), limit).await
     }
 }
 
-async fn request(link: &Link, method: &str, params: Value, allowance: Allowance) -> Outcome {
-    let record = Arc::default();
-    let outcome = timeout_at(allowance.deadline, link.request(method, params, &record)).await;
-    let limit = humantime::format_duration(allowance.limit);
+async fn request(link: &Link, method: &str, params: Value, limit: Duration) -> Outcome {
+    let mut pending = link.request(method, params, &Arc::default());
+    let outcome = timeout(limit, pending.outcome()).await;
+    let limit = humantime::format_duration(limit);
     outcome.unwrap_or_else(|_| Err(Fault::TimedOut(format!("no answer came within {limit}"))))
 }

@@ -1,6 +1,7 @@
 //! What one call has seen so far, in bounded memory. A call may span several requests.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 use super::exchange::Outcome;
 use super::{Answers, Direction, Fault, WireLine};
 use crate::protocol::{MESSAGE_LIMIT, Reply};
+use crate::rules::requests::{ELICIT, SAMPLE};
 use crate::rules::{Findings, Violation};
 
 const TRANSCRIPT_LINES: usize = 1000;
@@ -25,6 +27,10 @@ pub struct Record {
 pub struct Seen {
     pub notifications: Vec<Value>,
     pub violations: Findings,
+    /// The time from each request to its reply, summed.
+    pub waited: Duration,
+    /// The methods with which the server asked back.
+    pub asked: Vec<&'static str>,
     /// The size of all lines, kept or not.
     pub bytes: usize,
     /// Why the call fails, whatever the reply.
@@ -71,6 +77,12 @@ impl Record {
                 MESSAGE_LIMIT >> 20
             )));
         }
+    }
+
+    pub fn note_question(&self, method: &str) {
+        let asked = &mut self.seen.lock().asked;
+        let known = [ELICIT, SAMPLE].into_iter().find(|known| *known == method);
+        asked.extend(known.filter(|known| !asked.contains(known)));
     }
 
     pub fn is_flooded(&self) -> bool {

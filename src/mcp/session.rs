@@ -1,26 +1,30 @@
 //! A connection that is ready for calls.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, RwLock};
 
-use super::client::Client;
-use super::endpoint::Era;
-use super::handshake::{self, Greeting};
+use super::era::{self, Era};
+use super::exchange::Outcome;
+use super::handshake::Greeting;
+use super::in_flight::InFlight;
 use super::link::{Carrier, Link};
-use super::record::Record;
+use super::shutdown::Shutdown;
+
 use super::underway::Underway;
-use super::{Call, ConnectError, Endpoint, Exchange};
+use super::{Call, ConnectError, Endpoint, Exchange, Fault, Overlap};
 use crate::protocol::{ListKind, Revision};
 use crate::rules::Violation;
 
 /// Calls may overlap. Dropping it kills the server's process group.
 pub struct Session {
     pub(super) link: Link,
-    pub(super) client: Client,
+    pub(super) in_flight: Arc<InFlight>,
+    pub(super) has_timed_out: AtomicBool,
     greeting: Greeting,
-    died_on_discover: bool,
+    era: Option<Era>,
+    shutdown: Shutdown,
     /// A server's request does not say which call it is for, so a call with answers takes this whole.
     floor: RwLock<()>,
     logging: OnceCell<()>,
@@ -28,12 +32,18 @@ pub struct Session {
 
 impl Session {
     pub async fn connect(endpoint: &Endpoint) -> Result<Self, ConnectError> {
-        let (link, greeting) = handshake::connect(endpoint).await?;
+        let (link, greeting) = era::connect(endpoint).await?;
+        let in_flight = match (&endpoint.program, &endpoint.http) {
+            (None, Some(http)) => InFlight::at_url(&http.url),
+            _ => Arc::default(),
+        };
         Ok(Self {
-            client: Client::start(&link.wire, greeting.revision).await,
             link,
+            in_flight,
+            has_timed_out: AtomicBool::new(false),
             greeting,
-            died_on_discover: endpoint.era.0.get() == Some(&Era::DiesOnDiscover),
+            era: endpoint.era.get(),
+            shutdown: Shutdown::of(endpoint),
             floor: RwLock::default(),
             logging: OnceCell::new(),
         })
@@ -56,7 +66,12 @@ impl Session {
     }
 
     pub fn died_on_discover(&self) -> bool {
-        self.died_on_discover
+        self.era == Some(Era::DiesOnDiscover)
+    }
+
+    /// Whether the handshake was chosen because `server/discover` got no answer.
+    pub fn ignored_discover(&self) -> bool {
+        self.era == Some(Era::IgnoresDiscover)
     }
 
     /// Whether the tools may have changed since they were last listed.
@@ -79,10 +94,15 @@ impl Session {
 
     /// Stops the server in good order, and gives the violations that belong to no call.
     pub async fn close(&self) -> Vec<Violation> {
-        self.link.close().await
+        self.link.close(&self.shutdown).await
     }
 
-    /// The same after a crash or hang that a case was blamed for: no `server-crash`, no `no-exit`.
+    /// The same after a call timed out: no `no-exit`, but a crash that follows is reported.
+    pub async fn close_after_timeout(&self) -> Vec<Violation> {
+        self.link.close_after_timeout().await
+    }
+
+    /// The same after a crash that a case was blamed for: no `server-crash`, no `no-exit`.
     pub async fn abort(&self) -> Vec<Violation> {
         self.link.abort().await
     }
@@ -94,12 +114,36 @@ impl Session {
             true => (Some(self.floor.write().await), None),
             false => (None, Some(self.floor.read().await)),
         };
-        let underway = Underway::begin(self, Record::new(call.answers, call.listen), call.timeout);
-        let outcome = underway.converse(&call.method, call.params).await;
+        let converse =
+            async |underway: &Underway| underway.converse(&call.method, &call.params).await;
+        let exchange = self.exchange(&call, converse).await;
         if call.method == "tools/call" && self.changes_tools_silently() {
             self.link.board().state().tools_changed = true;
         }
-        underway.finish(outcome)
+        exchange
+    }
+
+    /// Makes a call's requests. One that was late among other calls is repeated alone, if that is
+    /// safe, since only then does its timeout measure the call itself.
+    pub(super) async fn exchange(
+        &self,
+        call: &Call,
+        requests: impl AsyncFn(&Underway) -> Outcome,
+    ) -> Exchange {
+        let mut overlap = call.overlap;
+        loop {
+            let underway = Underway::begin(self, call, overlap).await;
+            let outcome = requests(&underway).await;
+            let exchange = underway.finish(&call.method, outcome);
+            match exchange.outcome {
+                Err(Fault::Late(_)) if call.is_repeatable => overlap = Overlap::Never,
+                Ok(_) if overlap != call.overlap => {
+                    self.in_flight.mark_serial();
+                    return exchange;
+                }
+                _ => return exchange,
+            }
+        }
     }
 
     /// Under 2026-07-28 only subscribers hear of a change, so any call may have made one.
@@ -109,13 +153,18 @@ impl Session {
     }
 
     /// Makes the requests that a call depends on. If they fail, so will the call, and say why.
-    async fn prepare(&self, call: &Call) {
+    pub(super) async fn prepare(&self, call: &Call) {
         if call.listen && self.revision().has_handshake() && self.offers("logging") {
             let ask_for_logs = async || {
-                let underway = Underway::begin(self, Arc::default(), call.timeout);
-                let _ = underway
-                    .ask("logging/setLevel", json!({ "level": "debug" }))
-                    .await;
+                let level = Call::plain(
+                    "logging/setLevel",
+                    json!({ "level": "debug" }),
+                    call.timeout,
+                );
+                self.exchange(&level, async |underway| {
+                    underway.converse(&level.method, &level.params).await
+                })
+                .await;
             };
             self.logging.get_or_init(ask_for_logs).await;
         }
@@ -124,7 +173,7 @@ impl Session {
             && !self.revision().has_handshake()
             && !http.knows_tools()
         {
-            self.list(ListKind::Tools, call.timeout).await;
+            Box::pin(self.list(ListKind::Tools, call.timeout)).await;
         }
     }
 }

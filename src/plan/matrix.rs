@@ -9,19 +9,26 @@ use super::{
     variables,
 };
 use crate::{
-    config::{AD_HOC, Case, NamePattern, Profile, Project, Server, Step, Suite},
+    config::{AD_HOC, Action, Case, NamePattern, Profile, Project, Server, Step, Suite},
     document::{Problem, Problems, Span},
     event::{Skip, SkipCause},
     text,
     vars::Environment,
 };
 
-/// By profile, then by suite.
+pub struct Matrix<'p> {
+    /// By profile, then by suite.
+    pub cells: Vec<Cell<'p>>,
+    /// The cases that a profile does not run, in cells without a server.
+    pub left_out: Vec<Cell<'p>>,
+}
+
 pub fn expand<'p>(
     project: &'p Project,
     environment: &Arc<Environment>,
     problems: &mut Problems,
-) -> Vec<Cell<'p>> {
+) -> Matrix<'p> {
+    let mut left_out = Vec::new();
     let mut by_profile: Vec<Vec<Cell>> = project.profiles.iter().map(|_| Vec::new()).collect();
     let mut families = 0;
     for suite in &project.suites {
@@ -32,6 +39,7 @@ pub fn expand<'p>(
         }
         for (cells, column) in by_profile.iter_mut().zip(matrix.columns) {
             cells.extend(column.cells);
+            left_out.extend(Some(column.left_out).filter(|cell| !cell.cases.is_empty()));
         }
     }
     let mut cells: Vec<Cell> = by_profile.into_iter().flatten().collect();
@@ -39,7 +47,7 @@ pub fn expand<'p>(
     if !project.is_partial {
         variables::check(project, &cells, problems);
     }
-    cells
+    Matrix { cells, left_out }
 }
 
 struct SuiteMatrix<'p> {
@@ -54,6 +62,7 @@ struct Column<'p> {
     profile: &'p Profile,
     environment: Arc<Environment>,
     cells: Vec<Cell<'p>>,
+    left_out: Cell<'p>,
 }
 
 impl<'p> SuiteMatrix<'p> {
@@ -64,6 +73,12 @@ impl<'p> SuiteMatrix<'p> {
                 .scope
                 .environment,
             cells: Vec::new(),
+            left_out: Cell {
+                profile,
+                suite,
+                server: None,
+                cases: Vec::new(),
+            },
         };
         Self {
             project,
@@ -84,32 +99,38 @@ impl<'p> SuiteMatrix<'p> {
                     }
                     _ => Arc::clone(&name),
                 };
+                *families += 1;
+                let mut family = Family {
+                    id: *families,
+                    size: 0,
+                };
+                let planned = |servers, skip, family| Planned {
+                    index: 0,
+                    name: Arc::clone(&name),
+                    case,
+                    row,
+                    agent,
+                    servers,
+                    skip,
+                    family,
+                };
                 let mut homes = Vec::new();
                 for column in &mut self.columns {
-                    let environment = Arc::clone(&column.environment);
-                    if let Some((cell, servers)) = column.home_of(case, self.suite, target) {
-                        check_isolation(case, cell.profile, &servers)?;
-                        let skip = skip(case, cell.profile, &servers, &environment);
-                        homes.push((cell, servers, skip));
+                    match column.home_of(case, self.suite, target) {
+                        Some((cell, servers)) => {
+                            check_isolation(case, column.profile, &servers)?;
+                            let skip = skip(case, column.profile, &servers, &column.environment);
+                            family.size += usize::from(skip.is_none());
+                            homes.push((&mut column.cells[cell], servers, skip));
+                        }
+                        None => column
+                            .left_out
+                            .cases
+                            .push(planned(Vec::new(), None, family)),
                     }
                 }
-                *families += 1;
-                let family = Family {
-                    id: *families,
-                    size: homes.len(),
-                };
                 for (cell, servers, skip) in homes {
-                    let name = Arc::clone(&name);
-                    cell.cases.push(Planned {
-                        index: 0,
-                        name,
-                        case,
-                        row,
-                        agent,
-                        servers,
-                        skip,
-                        family,
-                    });
+                    cell.cases.push(planned(servers, skip, family));
                 }
             }
         }
@@ -144,7 +165,16 @@ impl<'p> SuiteMatrix<'p> {
             _ => None,
         };
         let mut steps = case.steps.iter().chain(self.suite.all_hooks());
-        let needs_one = steps.any(|step| step.action.needs_server() && step.server.is_none());
+        let needs_one = steps.any(|step| {
+            let can_do_without = match &step.action {
+                Action::Agent(task) => {
+                    let has_commands = task.skip_permissions || !task.allow_commands.is_empty();
+                    (has_commands || declared.is_empty()) && !step.expect.needs_calls()
+                }
+                action => !action.needs_server(),
+            };
+            !can_do_without && step.server.is_none()
+        });
         if implied.is_some() || !needs_one || self.project.is_partial {
             return Ok(vec![implied]);
         }
@@ -160,14 +190,14 @@ impl<'p> SuiteMatrix<'p> {
 }
 
 impl<'p> Column<'p> {
-    /// The cell that `case` belongs in and the servers that it needs, unless the profile leaves it
-    /// or one of them out.
+    /// The index of the cell that `case` belongs in, and the servers that it needs, unless the profile
+    /// leaves it or one of them out.
     fn home_of(
         &mut self,
         case: &Case,
         suite: &'p Suite,
         target: Option<&str>,
-    ) -> Option<(&mut Cell<'p>, Vec<&'p Server>)> {
+    ) -> Option<(usize, Vec<&'p Server>)> {
         let profile = self.profile;
         let server = target.and_then(|name| profile.servers.get(name));
         if !applies(case, profile) || (server.is_none() && !case.options.servers.is_empty()) {
@@ -184,7 +214,7 @@ impl<'p> Column<'p> {
             });
             self.cells.len() - 1
         });
-        let cell = &mut self.cells[at];
+        let cell = &self.cells[at];
         let mut servers: Vec<&Server> = Vec::new();
         let hooks = suite.all_hooks();
         for step in case
@@ -193,12 +223,16 @@ impl<'p> Column<'p> {
             .chain(hooks)
             .filter(|step: &&Step| step.action.needs_server())
         {
+            // Only an agent gets this far without a server.
+            if target.is_none() && step.server.is_none() {
+                continue;
+            }
             let server = cell.server_of(step)?;
             if !servers.iter().any(|known| known.name == server.name) {
                 servers.push(server);
             }
         }
-        Some((cell, servers))
+        Some((at, servers))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod affected;
 mod agents;
+mod failed;
 mod matrix;
 mod names;
 mod partition;
@@ -10,13 +11,15 @@ mod select;
 mod setting;
 mod snapshots;
 mod targets;
+mod unmatched;
 mod variables;
 
 use std::sync::Arc;
 
 pub use affected::is_affected;
 pub use agents::{ALL_AGENTS, skip_agents};
-pub use matrix::expand;
+pub use failed::FailedIds;
+pub use matrix::{Matrix, expand};
 pub use partition::Partition;
 pub use references::check_references;
 pub use select::Filter;
@@ -28,6 +31,7 @@ use crate::{
     agent::Runtime,
     config::{Case, Hook, Profile, Server, Step, Suite},
     event::Skip,
+    rules::Rule,
     vars::Definitions,
 };
 
@@ -56,7 +60,7 @@ pub struct Planned<'p> {
     pub family: Family,
 }
 
-/// The copies of one case under all the profiles that it applies to, selected or not.
+/// The copies of one case under all the profiles that would run it, selected or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Family {
     id: usize,
@@ -99,6 +103,15 @@ impl<'p> Cell<'p> {
             _ if !step.action.needs_server() => None,
             Some(name) => self.profile.servers.get(&name.value),
             None => self.server,
+        }
+    }
+
+    /// Whether a warning of this rule is silenced for the cell's cases.
+    pub fn allows(&self, rule: Rule) -> bool {
+        let mut servers = self.profile.servers.values();
+        match self.server {
+            Some(server) => server.allow.contains(&rule),
+            None => servers.any(|server| server.allow.contains(&rule)),
         }
     }
 

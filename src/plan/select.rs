@@ -4,7 +4,7 @@ use std::{collections::HashSet, path::PathBuf};
 
 use regex::Regex;
 
-use super::{Cell, Planned};
+use super::{Cell, Planned, unmatched};
 use crate::{
     config::{Launch, NamePattern, Profile, Project, Server},
     document::{Problem, Problems},
@@ -79,23 +79,14 @@ impl Filter {
         mut cells: Vec<Cell<'p>>,
         problems: &mut Problems,
     ) -> Vec<Cell<'p>> {
-        // An id names its profile, which need not be a default one.
-        let goes_by_id =
-            self.profiles.is_empty() && (!self.exact.is_empty() || self.failed.is_some());
         let profiles = select_profiles(project, &self.profiles);
+        if !project.is_partial {
+            for warning in unmatched::warnings(self, project, &profiles, &cells) {
+                problems.warn(warning);
+            }
+        }
         let mistyped = self.mistyped_ids(&cells);
-        cells.retain(|cell| {
-            (goes_by_id
-                || profiles
-                    .iter()
-                    .any(|profile| profile.name == cell.profile.name))
-                && (self.paths.is_empty()
-                    || self
-                        .paths
-                        .iter()
-                        .any(|path| cell.suite.path.starts_with(path)))
-        });
-        retain_cases(&mut cells, |cell, planned| self.accepts(cell, planned));
+        self.retain(project, &mut cells);
 
         let only = cells
             .iter()
@@ -114,6 +105,26 @@ impl Filter {
             }
         }
         cells
+    }
+
+    /// Keeps the cases that pass every filter.
+    pub fn retain(&self, project: &Project, cells: &mut Vec<Cell>) {
+        // An id names its profile, which need not be a default one.
+        let goes_by_id =
+            self.profiles.is_empty() && (!self.exact.is_empty() || self.failed.is_some());
+        let profiles = select_profiles(project, &self.profiles);
+        cells.retain(|cell| {
+            (goes_by_id
+                || profiles
+                    .iter()
+                    .any(|profile| profile.name == cell.profile.name))
+                && (self.paths.is_empty()
+                    || self
+                        .paths
+                        .iter()
+                        .any(|path| cell.suite.path.starts_with(path)))
+        });
+        retain_cases(cells, |cell, planned| self.accepts(cell, planned));
     }
 
     pub fn accepts_server(&self, server: &Server) -> bool {

@@ -31,7 +31,6 @@ pub fn snapshot_key(cell: &Cell, planned: Option<&Planned>, step: String) -> Sna
             .map(|planned| planned.name.to_string())
             .unwrap_or_default(),
         step,
-        masks: Vec::new(),
     }
 }
 

@@ -1,13 +1,19 @@
 //! Finds, before anything runs, every `${name}` that would have no value.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use super::{Cell, Setting};
 use crate::{
     config::{Hook, Project, Server, Step},
     document::{Problem, Problems},
     text,
-    vars::{BUILT_IN, Scope, Text, Variable},
+    vars::{
+        BUILT_IN, MAX_CHAIN, MAX_EXPANSIONS, Scope, Text, Variable, chain_too_long,
+        too_many_expansions,
+    },
 };
 
 pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Problems) {
@@ -24,7 +30,7 @@ pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Problems) 
             captures: Vec::new(),
         };
         for value in cell.profile.env.iter().flat_map(|(_, value)| value) {
-            known.check_text(value, &mut Vec::new(), problems);
+            known.check_text(value, problems);
         }
         known.check_steps(cell.hooks(Hook::Setup), problems);
         let mut seen = BTreeSet::new();
@@ -66,7 +72,7 @@ struct Known<'p> {
 impl<'p> Known<'p> {
     fn check_steps(&mut self, steps: impl Iterator<Item = &'p Step>, problems: &mut Problems) {
         for step in steps {
-            step.visit(&mut |text| self.check_text(text, &mut Vec::new(), problems));
+            step.visit(&mut |text| self.check_text(text, problems));
             self.captures.extend(step.captures.names());
         }
     }
@@ -74,31 +80,55 @@ impl<'p> Known<'p> {
     fn check_server(&self, server: &Server, problems: &mut Problems) {
         let mut known = self.clone();
         known.scope.underlay(&server.vars);
-        server.visit(&mut |text| known.check_text(text, &mut Vec::new(), problems));
+        server.visit(&mut |text| known.check_text(text, problems));
     }
 
-    /// `chain` holds the definitions through which `text` was reached.
-    fn check_text(&self, text: &Text, chain: &mut Vec<String>, problems: &mut Problems) {
+    fn check_text(&self, text: &Text, problems: &mut Problems) {
+        if self.count_uses(text, &mut HashMap::new(), 0, problems)
+            > MAX_EXPANSIONS + text.variables().count()
+        {
+            problems.add(too_many_expansions(&text.span));
+        }
+    }
+
+    /// Checks the definitions that `text` leads to, once each, and returns how many variables
+    /// filling it in would use. In `uses`, a definition is `None` while it is being checked.
+    fn count_uses(
+        &self,
+        text: &Text,
+        uses: &mut HashMap<String, Option<usize>>,
+        depth: usize,
+        problems: &mut Problems,
+    ) -> usize {
+        let mut total = 0_usize;
         for variable in text.variables() {
+            total = total.saturating_add(1);
             let Variable::Named(name) = variable else {
                 continue;
             };
             if BUILT_IN.contains(&name.as_str()) || self.captures.contains(&name.as_str()) {
                 continue;
             }
-            match self.scope.definition(name) {
-                None => problems.add(self.unknown(name, text)),
-                Some(_) if chain.contains(name) => {
+            match (self.scope.definition(name), uses.get(name)) {
+                (None, _) => problems.add(self.unknown(name, text)),
+                (_, Some(Some(known))) => total = total.saturating_add(*known),
+                (_, Some(None)) => {
                     let message = format!("`${{{name}}}` is defined in terms of itself");
                     problems.add(Problem::at(&text.span, message));
                 }
-                Some(definition) => {
-                    chain.push(name.clone());
-                    definition.visit(&mut |inner| self.check_text(inner, chain, problems));
-                    chain.pop();
+                _ if depth > MAX_CHAIN => problems.add(chain_too_long(name, &text.span)),
+                (Some(definition), None) => {
+                    uses.insert(name.clone(), None);
+                    let mut own = 0_usize;
+                    definition.visit(&mut |inner| {
+                        own = own.saturating_add(self.count_uses(inner, uses, depth + 1, problems))
+                    });
+                    uses.insert(name.clone(), Some(own));
+                    total = total.saturating_add(own);
                 }
             }
         }
+        total
     }
 
     fn unknown(&self, name: &str, text: &Text) -> Problem {

@@ -15,6 +15,7 @@ use super::{Exit, Pipe, Program, SpawnError};
 
 /// Only the leader can be awaited; the rest of a group has to be polled.
 const POLL: Duration = Duration::from_millis(5);
+const LONGEST_POLL: Duration = Duration::from_millis(100);
 /// A killed process needs a moment to be gone, and one stuck in the kernel may never be.
 const KILL_WAIT: Duration = Duration::from_secs(2);
 
@@ -83,16 +84,23 @@ impl Group {
     pub async fn empties_within(&self, patience: Duration) -> bool {
         let emptied = async {
             self.exited().await;
+            let mut pause = POLL;
             while self.members.any_alive() {
-                sleep(POLL).await;
+                sleep(pause).await;
+                pause = LONGEST_POLL.min(pause * 2);
             }
         };
         timeout(patience, emptied).await.is_ok()
     }
 
+    /// Asks the group to end.
+    pub fn terminate(&self) {
+        self.members.terminate();
+    }
+
     /// Asks the group to end, kills it after `patience`, and waits until it is gone.
     pub async fn stop(&self, patience: Duration) {
-        self.members.terminate();
+        self.terminate();
         if !self.empties_within(patience).await {
             self.kill().await;
         }

@@ -1,6 +1,6 @@
 //! Running a command to its end, and collecting what it wrote.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::io::AsyncWriteExt;
 
@@ -13,6 +13,7 @@ pub struct Output {
     pub stdout: String,
     /// Only the tail, if there was much.
     pub stderr: String,
+    pub duration: Duration,
 }
 
 /// What a command left running in the background. Dropping it kills all of that.
@@ -62,43 +63,57 @@ pub async fn run_keeping(
     timeout: Duration,
 ) -> Result<(Output, Leftovers), RunError> {
     let (group, pipes) = Group::spawn(program)?;
-    let mut tail = Tail::default();
-    let finished = async {
-        let stdout = communicate(pipes, stdin.unwrap_or_default(), &mut tail).await?;
-        Some((stdout, group.exited().await))
-    };
-    let outcome = tokio::time::timeout(timeout, finished).await;
-    let stderr = tail.text();
-    let error = match outcome {
-        Ok(Some((stdout, exit))) => {
-            let stdout = String::from_utf8_lossy(&stdout).into_owned();
-            return Ok((
-                Output {
+    let (input, exited, started) = (
+        stdin.unwrap_or_default().to_owned(),
+        group.exited(),
+        Instant::now(),
+    );
+    // A task of its own, so that the caller's other work delays neither the pipes nor the clock.
+    let collect = tokio::spawn(async move {
+        let mut tail = Tail::default();
+        let finished = async {
+            let stdout = communicate(pipes, input, &mut tail).await?;
+            Some((stdout, exited.await))
+        };
+        let outcome = tokio::time::timeout(timeout, finished).await;
+        let (duration, stderr) = (started.elapsed(), tail.text());
+        match outcome {
+            Ok(Some((stdout, exit))) => {
+                let stdout = String::from_utf8_lossy(&stdout).into_owned();
+                Ok(Output {
                     exit,
                     stdout,
                     stderr,
-                },
-                Leftovers { _group: group },
-            ));
+                    duration,
+                })
+            }
+            Ok(None) => Err(RunError::TooMuchOutput { stderr }),
+            Err(_) => Err(RunError::TimedOut {
+                limit: timeout,
+                stderr,
+            }),
         }
-        Ok(None) => RunError::TooMuchOutput { stderr },
-        Err(_) => RunError::TimedOut {
-            limit: timeout,
-            stderr,
-        },
-    };
-    group.kill().await;
-    Err(error)
+    });
+    match collect
+        .await
+        .expect("the task neither panics nor is aborted")
+    {
+        Ok(output) => Ok((output, Leftovers { _group: group })),
+        Err(error) => {
+            group.kill().await;
+            Err(error)
+        }
+    }
 }
 
 /// Feeds stdin while it reads both outputs to their end. `None` if stdout passes the limit.
-async fn communicate(pipes: Pipes, input: &str, tail: &mut Tail) -> Option<Vec<u8>> {
+async fn communicate(pipes: Pipes, input: String, tail: &mut Tail) -> Option<Vec<u8>> {
     let Pipes {
         mut stdin,
         mut stdout,
         mut stderr,
     } = pipes;
-    let input = input.to_owned();
+
     // A command is free not to read its input.
     tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
     let mut collected = Vec::new();

@@ -7,7 +7,6 @@ use super::{
     console::Console,
     cut,
     findings::{self, Group},
-    terminal::print_styled,
 };
 use crate::{
     event::{Event, Finding, Outcome},
@@ -23,7 +22,7 @@ pub struct Commentary {
 impl Commentary {
     pub fn new(verbosity: Verbosity) -> Self {
         Self {
-            console: Console::new(verbosity, print_styled),
+            console: Console::on_stderr(verbosity),
             findings: BTreeSet::new(),
             has_failure: false,
         }
@@ -35,7 +34,7 @@ impl Commentary {
             self.console
                 .problem(&cut::problem(&group.problem(Group::FEW)), group.level);
         }
-        self.console.flush();
+        self.console.drain();
         self.has_failure
             || self
                 .findings
@@ -65,7 +64,11 @@ impl Audience for Commentary {
                 }
                 self.console.case(&case);
             }
-            Event::Started { .. } | Event::Coverage(_) | Event::Unmatched(_) => {}
+            Event::Started { .. }
+            | Event::SuiteFinding { .. }
+            | Event::LeftOut { .. }
+            | Event::Coverage(_)
+            | Event::Unmatched(_) => {}
         }
     }
 

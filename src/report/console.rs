@@ -1,6 +1,11 @@
 //! What is shown while a run goes on: a line for each case, above a progress bar on a terminal.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    io::{self, IsTerminal},
+    sync::Arc,
+    time::Duration,
+};
 
 use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,7 +15,7 @@ use super::{
     escape::{one_line, printable, printable_in_color},
     explain,
     tally::{Tally, is_flaky, status_word},
-    terminal::{BAD, DOUBTFUL, GOOD, LABEL, status, uses_color},
+    terminal::{BAD, DOUBTFUL, GOOD, LABEL, StderrQueue, print_styled, status, uses_color},
 };
 use crate::{
     document::Problem,
@@ -25,6 +30,8 @@ const MAX_PENDING: usize = 1 << 16;
 pub struct Console {
     verbosity: Verbosity,
     print: Box<dyn Fn(&str) + Send + Sync>,
+    /// Waits until all that was printed has been written.
+    wait: Box<dyn Fn() + Send + Sync>,
     pending: String,
     bar: Option<ProgressBar>,
     explained: HashSet<String>,
@@ -35,9 +42,24 @@ impl Console {
         Self {
             verbosity,
             print: Box::new(print),
+            wait: Box::new(|| {}),
             pending: String::new(),
             bar: None,
             explained: HashSet::new(),
+        }
+    }
+
+    /// A pipe is written on a thread of its own, so that a reader that has stalled holds up no
+    /// report. A terminal is written directly, in step with the progress bar.
+    pub fn on_stderr(verbosity: Verbosity) -> Self {
+        if io::stderr().is_terminal() {
+            return Self::new(verbosity, print_styled);
+        }
+        let queue = StderrQueue::start();
+        let waiting = queue.clone();
+        Self {
+            wait: Box::new(move || waiting.wait()),
+            ..Self::new(verbosity, move |text| queue.print(text))
         }
     }
 
@@ -145,6 +167,12 @@ impl Console {
             None => (self.print)(&self.pending),
         }
         self.pending.clear();
+    }
+
+    /// Flushes, and waits until the reader has taken everything.
+    pub fn drain(&mut self) {
+        self.flush();
+        (self.wait)();
     }
 
     pub fn remove_bar(&mut self) {

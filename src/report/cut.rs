@@ -37,6 +37,7 @@ pub fn problem(problem: &Problem) -> Problem {
         message: message(&problem.message),
         help: problem.help.as_deref().map(passage),
         diff: problem.diff.as_deref().map(passage),
+        rule: problem.rule,
     }
 }
 

@@ -4,16 +4,17 @@ use std::{
     collections::{BTreeSet, HashSet},
     fs, io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use super::files::write_atomically;
-use crate::event::{CaseResult, Outcome, SkipCause};
+use super::{Settings, files::write_atomically, record::Record};
+use crate::event::{Outcome, SkipCause};
 
 pub fn path(output_dir: &Path) -> PathBuf {
     output_dir.join("failed.json")
 }
 
-/// The ids of the cases that failed, or were never reached, when they were last selected.
+/// The ids of the cases that failed, were never reached, or whose suite broke a rule, when they were last selected.
 pub fn previous_failures(output_dir: &Path) -> Result<HashSet<String>, String> {
     let path = path(output_dir);
     match fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
@@ -26,12 +27,17 @@ pub fn previous_failures(output_dir: &Path) -> Result<HashSet<String>, String> {
 }
 
 /// Failures outside this run are kept, so that rerunning one case does not forget the others.
-pub fn remember(output_dir: &Path, cases: &[CaseResult]) -> io::Result<()> {
+pub fn remember(settings: &Settings, record: &Record) -> io::Result<()> {
+    let output_dir = &settings.output_dir;
     let earlier = previous_failures(output_dir).ok().map(BTreeSet::from_iter);
     let mut ids = earlier.clone().unwrap_or_default();
-    for case in cases {
+    ids.retain(|id| !settings.obsolete_ids.contains(id));
+    for case in &record.cases {
+        let suite = (Arc::clone(&case.profile), Arc::clone(&case.suite));
+        let broke_rule = record.failing_suites.contains(&suite);
         let settled = match &case.outcome {
-            Outcome::Pass => true,
+            Outcome::Pass => !broke_rule && (case.warnings.is_empty() || !settings.deny_warnings),
+            Outcome::Skip(skip) if broke_rule && skip.cause != SkipCause::MissingEnv => false,
             Outcome::Skip(skip) => skip.cause != SkipCause::NotRun,
             Outcome::Fail(_) | Outcome::Error(_) => false,
         };

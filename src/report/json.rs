@@ -29,6 +29,7 @@ struct Report<'a> {
     results: Vec<Entry<'a>>,
     findings: Vec<Value>,
     coverage: Vec<Value>,
+    left_out: Vec<Value>,
     warnings: Vec<String>,
     run_errors: Vec<Value>,
 }
@@ -102,6 +103,12 @@ pub fn write(record: &Record, sink: &mut impl Write) -> io::Result<()> {
         results: results.collect(),
         findings: findings.collect(),
         coverage: coverage.collect(),
+        left_out: Vec::from_iter(
+            record
+                .left_out
+                .iter()
+                .map(|(profile, cases)| json!({ "profile": **profile, "cases": cases })),
+        ),
         warnings: record.warning_lines().collect(),
         run_errors: run_errors.collect(),
     };

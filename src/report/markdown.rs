@@ -14,8 +14,8 @@ use super::{
 };
 use crate::text::count;
 
-/// In bytes. GitHub refuses a summary over 1 MiB, and there are six sections.
-const MAX_SECTION: usize = 150_000;
+/// In bytes. GitHub refuses a summary over 1 MiB, and there are seven sections.
+const MAX_SECTION: usize = 140_000;
 const MAX_NAMES: usize = 100;
 
 pub fn render(record: &Record) -> String {
@@ -56,6 +56,7 @@ pub fn render(record: &Record) -> String {
     let item = |line: String| format!("- {}\n", code(&line));
     text += &section("Warnings", record.warning_lines(), item);
     text += &section("Skipped", summary::skips(record, MAX_NAMES), item);
+    text += &section("Left out", summary::left_out(record), item);
     let offering = record.tools.iter().filter(|(_, tools)| tools.offered() > 0);
     text += &section("Coverage", offering, |((profile, server), tools)| {
         let (tested, offered) = (tools.tested().len(), tools.offered());

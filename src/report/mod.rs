@@ -28,9 +28,8 @@ pub use commentary::Commentary;
 pub use escape::{one_line, printable};
 pub use explain::{print_errors, print_warnings};
 pub use failed::previous_failures;
-pub use files::discard_junit;
-pub use files::write_atomically;
-pub use reporter::Reporter;
+pub use files::{discard_reports, write_atomically};
+pub use reporter::{Conclusion, Reporter};
 pub use settings::{Format, Settings, Verbosity};
 pub use terminal::{print_out, print_status, set_color, uses_color};
 

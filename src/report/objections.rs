@@ -28,6 +28,16 @@ pub fn unmatched(message: String) -> Objection {
     }
 }
 
+/// The console names the file and the cause, which may hold any text.
+pub fn unwritten(details: String) -> Objection {
+    Objection {
+        name: "unwritten-report",
+        message: "a report could not be written".to_owned(),
+        details,
+        unfinished: true,
+    }
+}
+
 fn unfinished(record: &Record, interrupted: bool) -> Option<Objection> {
     let (name, message) = match record.planned.saturating_sub(record.cases.len()) {
         _ if interrupted => ("interrupted", "the run was interrupted".to_owned()),

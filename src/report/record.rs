@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -25,6 +26,10 @@ pub struct Record {
     pub findings: BTreeSet<Finding>,
     pub warnings: BTreeSet<Problem>,
     pub tools: Tools,
+    /// By profile, how many of the selected cases it does not run.
+    pub left_out: BTreeMap<Arc<str>, usize>,
+    /// The profile and suite of each cell in which a broken rule fails the run.
+    pub failing_suites: BTreeSet<(Arc<str>, Arc<str>)>,
     pub objections: Vec<Objection>,
 }
 
@@ -66,6 +71,8 @@ impl Record {
             findings: BTreeSet::new(),
             warnings: BTreeSet::new(),
             tools: Tools::new(),
+            left_out: BTreeMap::new(),
+            failing_suites: BTreeSet::new(),
             objections: Vec::new(),
         }
     }
@@ -127,6 +134,15 @@ impl Record {
             SkipCause::MissingTool(tool) => Some(tool.as_str()),
             _ => None,
         })
+    }
+
+    /// Whether no case ran, and a missing tool is among the reasons.
+    pub fn has_only_missing_tools(&self) -> bool {
+        let missing = self.missing_tools().count();
+        let unset = self
+            .skips()
+            .filter(|skip| skip.cause == SkipCause::MissingEnv);
+        missing > 0 && missing + unset.count() == self.cases.len()
     }
 
     /// A row for each profile and a column for each server.

@@ -15,11 +15,11 @@ use super::{
     cut,
     escape::{printable, without_workflow_commands},
     failed,
-    files::{Sink, discard_junit, write_atomically},
+    files::{self, Sink, write_atomically},
     github, json, junit, markdown, objections,
     record::Record,
     summary,
-    terminal::{print_styled, write_out},
+    terminal::write_out,
     transcripts,
 };
 use crate::{
@@ -32,12 +32,29 @@ use crate::{
 pub struct Conclusion {
     /// A case, a rule, `--deny-warnings` or `--min-coverage` failed, or the run was cut short.
     pub failed: bool,
-    /// There were cases, and every one was skipped for a missing tool.
+    /// No case ran, for want of tools.
     pub only_missing_tools: bool,
     /// The command found nothing to do, and has said so.
     pub is_unmatched: bool,
     /// A report could not be written. The user has been told.
     pub unwritten: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Junit,
+    Json,
+    Markdown,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Junit => "JUnit",
+            Self::Json => "JSON",
+            Self::Markdown => "Markdown",
+        }
+    }
 }
 
 pub struct Reporter {
@@ -49,12 +66,13 @@ pub struct Reporter {
     shared: HashMap<String, (Arc<Explanation>, Arc<Explanation>)>,
     unmatched: Option<String>,
     root_in_repository: PathBuf,
-    unwritten: bool,
+    /// What could not be written, and why.
+    unwritten: Vec<String>,
 }
 
 impl Reporter {
     pub fn new(settings: Settings) -> Self {
-        Self::with_console(Console::new(settings.verbosity, print_styled), settings)
+        Self::with_console(Console::on_stderr(settings.verbosity), settings)
     }
 
     pub(super) fn with_console(console: Console, settings: Settings) -> Self {
@@ -66,7 +84,7 @@ impl Reporter {
             shared: HashMap::new(),
             root_in_repository: PathBuf::new(),
             unmatched: None,
-            unwritten: false,
+            unwritten: Vec::new(),
         }
     }
 
@@ -106,10 +124,10 @@ impl Reporter {
         }
         let mut kept = cut::explanation(&whole);
         if !whole.transcript.is_empty() {
-            let path = transcripts::path(&self.settings.output_dir, case);
+            let path = transcripts::path(&self.settings.transcript_dir(), case);
             match transcripts::save(&path, &whole.transcript) {
                 Ok(()) => kept.facts.push(("transcript", shown(&path))),
-                Err(_) if self.unwritten => {}
+                Err(_) if !self.unwritten.is_empty() => {}
                 failed => self.check(&path, failed),
             }
         }
@@ -120,72 +138,123 @@ impl Reporter {
         kept
     }
 
-    pub fn finish(mut self, interrupted: bool) -> Conclusion {
+    /// Writes every report. `before_printing` is called once the files are written, since a reader
+    /// of stdout or stderr may keep the rest waiting for ever.
+    pub fn finish(
+        mut self,
+        interrupted: bool,
+        before_printing: impl FnOnce(Conclusion),
+    ) -> Conclusion {
         let record = &mut self.record;
         record.elapsed = self.began.elapsed();
         record.cases.sort_unstable_by_key(|case| case.index);
         record.objections = objections::raise(record, &self.settings, interrupted);
-        let failed = !record.succeeded();
-        let is_unmatched = self.unmatched.is_some();
+        let mut conclusion = Conclusion {
+            failed: !record.succeeded(),
+            only_missing_tools: record.has_only_missing_tools(),
+            is_unmatched: self.unmatched.is_some(),
+            unwritten: false,
+        };
+        let no_tools = "every case was skipped, for a tool that its server does not list";
+        let unmatched = self
+            .unmatched
+            .take()
+            .or(conclusion.only_missing_tools.then(|| no_tools.to_owned()));
         record
             .objections
-            .extend(self.unmatched.take().map(objections::unmatched));
-        let only_missing_tools =
-            !record.cases.is_empty() && record.missing_tools().count() == record.cases.len();
-
+            .extend(unmatched.map(objections::unmatched));
         self.console.remove_bar();
-        let summary = summary::render(record, self.settings.verbosity);
-        self.console.show(&summary);
-        // Files first: a reader that has stalled must not cost the reports.
-        self.write_files(only_missing_tools && !failed);
-        self.console.flush();
+        if self.settings.command.is_none() && !self.record.cases.is_empty() {
+            let remembered = failed::remember(&self.settings, &self.record);
+            self.check(&failed::path(&self.settings.output_dir), remembered);
+        }
+
+        let mut reports = self.reports();
+        if conclusion.only_missing_tools && !conclusion.failed {
+            reports.retain(|(kind, _)| *kind != Kind::Junit);
+            files::discard(&self.settings.junit_path());
+        }
+        let (mut streams, mut files): (Vec<_>, Vec<_>) = reports
+            .into_iter()
+            .partition(|(_, path)| files::is_stream(path));
+        self.note_unwritten();
+        self.write_all(&mut files);
+        self.rewrite_if_unwritten(&mut files);
+        conclusion.unwritten = !self.unwritten.is_empty();
+        before_printing(conclusion);
+
+        self.write_all(&mut streams);
+        self.rewrite_if_unwritten(&mut files);
+        self.console
+            .show(&summary::render(&self.record, self.settings.verbosity));
+        for (kind, path) in files.iter().chain(&streams) {
+            self.console.note(kind.name(), &shown(path));
+        }
+        self.console.drain();
         let printed = self.print_for_machines();
         self.check(Path::new("stdout"), printed);
-        self.console.flush();
+        self.rewrite_if_unwritten(&mut files);
+        self.console.drain();
         Conclusion {
-            failed,
-            only_missing_tools,
-            is_unmatched,
-            unwritten: self.unwritten,
+            unwritten: !self.unwritten.is_empty(),
+            ..conclusion
         }
     }
 
-    fn write_files(&mut self, nothing_ran: bool) {
-        let settings = self.settings.clone();
-        // A file of skips alone would show as green.
-        let junit_written = !nothing_ran
-            && self.write("JUnit", &settings.junit_path(), |record, sink| {
-                junit::write(record, &settings, sink)
-            });
-        if !junit_written {
-            discard_junit(&settings);
-        }
-        let path = settings.json_dir().join(json::file_name(&self.record));
-        self.write("JSON", &path, |record, sink| json::write(record, sink));
-        if let Some(path) = &settings.markdown {
-            self.write("Markdown", path, |record, sink| {
-                sink.write_all(markdown::render(record).as_bytes())
-            });
-        }
-        if !self.record.cases.is_empty() {
-            let remembered = failed::remember(&settings.output_dir, &self.record.cases);
-            self.check(&failed::path(&settings.output_dir), remembered);
+    fn reports(&self) -> Vec<(Kind, PathBuf)> {
+        let json = self.settings.json_dir().join(json::file_name(&self.record));
+        let mut reports = vec![
+            (Kind::Junit, self.settings.junit_path()),
+            (Kind::Json, json),
+        ];
+        reports.extend(
+            self.settings
+                .markdown
+                .clone()
+                .map(|path| (Kind::Markdown, path)),
+        );
+        reports
+    }
+
+    /// Keeps the reports that could be written, and leaves no earlier version of the others.
+    fn write_all(&mut self, reports: &mut Vec<(Kind, PathBuf)>) {
+        reports.retain(|(kind, path)| {
+            let result = write_atomically(path, |sink| self.write(*kind, sink));
+            let is_written = result.is_ok();
+            if !is_written {
+                files::discard(path);
+            }
+            self.check(path, result);
+            is_written
+        });
+    }
+
+    fn write(&self, kind: Kind, sink: &mut Sink) -> io::Result<()> {
+        match kind {
+            Kind::Junit => junit::write(&self.record, &self.settings, sink),
+            Kind::Json => json::write(&self.record, sink),
+            Kind::Markdown => sink.write_all(markdown::render(&self.record).as_bytes()),
         }
     }
 
-    fn write(
-        &mut self,
-        kind: &str,
-        path: &Path,
-        contents: impl FnOnce(&Record, &mut Sink) -> io::Result<()>,
-    ) -> bool {
-        let result = write_atomically(path, |sink| contents(&self.record, sink));
-        let written = result.is_ok();
-        if written {
-            self.console.note(kind, &shown(path));
+    /// Makes a failed write an error of the run. Returns whether that is news.
+    fn note_unwritten(&mut self) -> bool {
+        let objection = objections::unwritten(self.unwritten.join("\n"));
+        let is_news = !self.unwritten.is_empty()
+            && self
+                .record
+                .objections
+                .iter()
+                .all(|known| known.name != objection.name);
+        self.record.objections.extend(is_news.then_some(objection));
+        is_news
+    }
+
+    /// The files must not stay green once the run is not.
+    fn rewrite_if_unwritten(&mut self, files: &mut Vec<(Kind, PathBuf)>) {
+        if self.note_unwritten() {
+            self.write_all(files);
         }
-        self.check(path, result);
-        written
     }
 
     fn print_for_machines(&self) -> io::Result<()> {
@@ -216,7 +285,7 @@ impl Reporter {
         if let Err(error) = written {
             let problem = Problem::new(format!("cannot write {}: {error}", shown(path)));
             self.console.problem(&problem, Level::Error);
-            self.unwritten = true;
+            self.unwritten.push(problem.message);
         }
     }
 }
@@ -232,9 +301,8 @@ impl Audience for Reporter {
                 self.record.planned = cases;
                 self.console.started(cases, cells, &profiles);
                 if cases > 0 {
-                    let output_dir = &self.settings.output_dir;
-                    let cleared = transcripts::clear(output_dir);
-                    self.check(&transcripts::folder(output_dir), cleared);
+                    let folder = self.settings.transcript_dir();
+                    self.check(&folder, transcripts::clear(&folder));
                 }
             }
             Event::Cargo(line) => self.console.cargo(&line),
@@ -244,6 +312,16 @@ impl Audience for Reporter {
                 finding.message = cut::message(&finding.message);
                 self.record.findings.insert(finding);
             }
+            Event::SuiteFinding {
+                profile,
+                suite,
+                level,
+            } => {
+                if level == Level::Error || self.settings.deny_warnings {
+                    self.record.failing_suites.insert((profile, suite));
+                }
+            }
+            Event::LeftOut { profile, cases } => drop(self.record.left_out.insert(profile, cases)),
             Event::Coverage(coverage) => {
                 let key = (Arc::clone(&coverage.profile), Arc::clone(&coverage.server));
                 self.record.tools.entry(key).or_default().add(coverage);

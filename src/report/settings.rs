@@ -1,6 +1,6 @@
 //! What the user asked of the reports.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
@@ -32,12 +32,23 @@ pub struct Settings {
     pub min_coverage: Option<f64>,
     /// Whether to print annotations for GitHub Actions.
     pub github: bool,
+    /// Absent for a run of cases.
+    pub command: Option<&'static str>,
+    /// The ids to drop from the list that `--failed` reads.
+    pub obsolete_ids: BTreeSet<String>,
 }
 
 impl Settings {
     pub(super) fn junit_path(&self) -> PathBuf {
         let default = || self.output_dir.join("junit.xml");
         self.junit.clone().unwrap_or_else(default)
+    }
+
+    /// Each command has its own, so that none removes another's.
+    pub(super) fn transcript_dir(&self) -> PathBuf {
+        let mut folder = self.output_dir.join("transcripts");
+        folder.extend(self.command);
+        folder
     }
 
     pub(super) fn json_dir(&self) -> PathBuf {

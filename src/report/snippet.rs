@@ -14,13 +14,14 @@ pub struct Snippet {
     line: usize,
     column: usize,
     text: String,
-    /// The word at the column, in bytes of `text`.
-    word: SourceSpan,
+    /// In bytes of `text`.
+    marked: SourceSpan,
 }
 
 impl Snippet {
     pub fn new(excerpt: &Excerpt) -> Self {
-        let column = excerpt.column.saturating_sub(1);
+        let (start, end) = excerpt.marked;
+        let column = excerpt.text[..start].chars().count();
         let hidden = column.saturating_sub(REACH);
         let mut chars = excerpt.text.chars().skip(hidden);
         let before: String = chars.by_ref().take(column - hidden).collect();
@@ -29,19 +30,24 @@ impl Snippet {
         let closing = if chars.next().is_some() { "…" } else { "" };
 
         let before = format!("{opening}{}", printable(&before));
+        // A span without a length, such as that of a whole file, marks the word at its start.
+        let length = match end - start {
+            0 => after.find(char::is_whitespace).unwrap_or(after.len()),
+            length => length.min(after.len()),
+        };
+        let length = printable(&after[..length]).len();
         let after = printable(&after);
-        let word = after.find(char::is_whitespace).unwrap_or(after.len());
         Self {
             file: one_line(&excerpt.file).into_owned(),
             line: excerpt.line.saturating_sub(1),
             column,
             text: format!("{before}{after}{closing}\n"),
-            word: (before.len(), word).into(),
+            marked: (before.len(), length).into(),
         }
     }
 
     pub fn underline(&self) -> LabeledSpan {
-        LabeledSpan::underline(self.word)
+        LabeledSpan::underline(self.marked)
     }
 }
 

@@ -37,6 +37,9 @@ pub fn render(record: &Record, verbosity: Verbosity) -> String {
     for line in skips(record, names) {
         text += &status(DOUBTFUL, "Skipped", one_line(&line));
     }
+    for line in left_out(record) {
+        text += &status(DOUBTFUL, "Left out", one_line(&line));
+    }
     let style = if record.succeeded() { GOOD } else { BAD };
     let seconds = record.elapsed.as_secs_f64();
     let line = format!("[{seconds:>8.3}s] {}", totals(record));
@@ -93,6 +96,15 @@ pub fn skips(record: &Record, limit: usize) -> Vec<String> {
     .filter(|(cases, _)| *cases > 0)
     .map(|(cases, why)| format!("{} {why}", count(cases, "case")))
     .collect()
+}
+
+/// The cases that profiles leave out, which have no result at all.
+pub fn left_out(record: &Record) -> impl Iterator<Item = String> {
+    record.left_out.iter().map(|(profile, left_out)| {
+        let run = record.cases.iter().filter(|case| case.profile == *profile);
+        let all = count(left_out + run.count(), "case");
+        format!("{left_out} of {all} under {profile}, by `profiles`, tags or a disabled server")
+    })
 }
 
 pub fn list(names: &[&str], limit: usize) -> String {

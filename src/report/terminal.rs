@@ -6,6 +6,8 @@ use std::{
     env,
     fmt::Display,
     io::{self, Write},
+    sync::mpsc,
+    thread,
 };
 
 use anstream::{AutoStream, ColorChoice, adapter::strip_str};
@@ -59,22 +61,57 @@ pub fn print_styled(styled: &str) {
     };
 }
 
+/// Writes to stderr in order, without making the caller wait.
+#[derive(Clone)]
+pub struct StderrQueue(mpsc::Sender<Queued>);
+
+enum Queued {
+    Text(String),
+    /// Dropped when it is reached.
+    Mark(#[expect(dead_code, reason = "only its drop matters")] mpsc::Sender<()>),
+}
+
+impl StderrQueue {
+    pub fn start() -> Self {
+        let (sender, queue) = mpsc::channel();
+        thread::spawn(move || {
+            for queued in queue {
+                if let Queued::Text(text) = queued {
+                    print_styled(&text);
+                }
+            }
+        });
+        Self(sender)
+    }
+
+    pub fn print(&self, styled: &str) {
+        // The thread outlives every sender.
+        let _ = self.0.send(Queued::Text(styled.to_owned()));
+    }
+
+    pub fn wait(&self) {
+        let (mark, reached) = mpsc::channel();
+        let _ = self.0.send(Queued::Mark(mark));
+        let _ = reached.recv();
+    }
+}
+
 /// Writes whole lines to stdout, and adds a missing last line feed. A server's text must go
 /// through [`printable`] first.
-pub fn print_out(text: &str) {
+pub fn print_out(text: &str) -> io::Result<()> {
     // Scripts read stdout, so it is left as it is unless a runner reads it too.
-    let _ = if env::var_os("GITHUB_ACTIONS").is_some() {
+    if env::var_os("GITHUB_ACTIONS").is_some() {
         write_out(&without_workflow_commands(text))
     } else {
         write_out(text)
-    };
+    }
 }
 
 /// A closed pipe is no error: `head` has seen all that it wanted.
 pub fn write_out(text: &str) -> io::Result<()> {
     let ended = text.is_empty() || text.ends_with('\n');
     let end = if ended { "" } else { "\n" };
-    match write!(io::stdout(), "{text}{end}") {
+    match write!(io::stdout(), "{text}{end}").and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }

@@ -12,26 +12,28 @@ use crate::{event::CaseResult, text::abbreviate};
 const MAX_LINE: usize = 1_000_000;
 const MAX_NAME: usize = 100;
 
-pub fn folder(output_dir: &Path) -> PathBuf {
-    output_dir.join("transcripts")
-}
-
-pub fn clear(output_dir: &Path) -> io::Result<()> {
-    let folder = folder(output_dir);
-    if folder.is_dir() {
-        fs::remove_dir_all(folder)?;
+/// Removes the transcripts of an earlier run, and leaves the folders of other commands.
+pub fn clear(folder: &Path) -> io::Result<()> {
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if !path.is_dir() {
+            fs::remove_file(path)?;
+        }
     }
     Ok(())
 }
 
 /// The number keeps apart ids that differ only in case, punctuation or their far end.
-pub fn path(output_dir: &Path, case: &CaseResult) -> PathBuf {
+pub fn path(folder: &Path, case: &CaseResult) -> PathBuf {
     let id = case.id();
     let words = id.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
     let mut name = format!("{}-{}", case.index + 1, words.join("-"));
     name.truncate(MAX_NAME);
-    folder(output_dir).join(name + ".log")
+    folder.join(name + ".log")
 }
 
 pub fn save(path: &Path, transcript: &[String]) -> io::Result<()> {

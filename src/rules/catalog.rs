@@ -20,7 +20,7 @@ impl fmt::Display for Level {
 
 macro_rules! rules {
     ($($name:ident, $id:literal, $level:ident, $advice:literal;)*) => {
-        /// Something that a server must not do, or had better not.
+        /// Something that a server or a suite must not do, or had better not.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Rule {
             $($name,)*
@@ -106,6 +106,41 @@ rules! {
      at the end of stdin and stop any children (rmcp: return from `main` after \
      `service.waiting().await`).";
 
+    ServerHang, "server-hang", Error,
+    "Clients send requests without waiting for earlier ones. Look for a lock that is held across \
+     an `await`, or taken in two orders. To test the server one call at a time, set \
+     `parallel = false`.";
+
+    StateLost, "state-lost", Warning,
+    "The case may have passed only because what earlier cases wrote is gone. Fix what ended the \
+     server, or move the writes that the case needs into its own steps or `before-all`.";
+
+    SchemaUnchecked, "schema-unchecked", Warning,
+    "Clients that cannot compile a schema skip it or drop the tool. Use JSON Schema 2020-12, or \
+     name draft-07 in `$schema`, and refer to no other document.";
+
+    UnusedAnswer, "unused-answer", Warning,
+    "The step passes whether or not the server asks. Make the server ask, or remove the `answer`.";
+
+    WeakExpectation, "weak-expectation", Warning,
+    "The expectation holds without having examined what it names. Check its spelling against the \
+     answer.";
+
+    UnmatchedFilter, "unmatched-filter", Warning,
+    "The cases that it was meant to select or leave out are not affected. Check its spelling.";
+
+    BrokenLink, "broken-link", Warning,
+    "Any suites or profiles that the link led to are not run. Repair or remove it.";
+
+    DotenvLiteral, "dotenv-literal", Warning,
+    "Other programs that load `.env` expand variables and escapes, and this one does not. Write \
+     the final value, or put it in single quotes if it is meant literally.";
+
+    OrdinarySecret, "ordinary-secret", Warning,
+    "Masking a plain word would change other text, and the file would not match on a machine \
+     with another secret. Use a less ordinary value, or list its name under `secrets` to mask it \
+     anyway.";
+
     SchemaInvalid, "schema-invalid", Error,
     "Clients that compile a tool's schema drop the tool, or every tool of the server. Let \
      schemars derive the whole schema from one type; a schema that is cut out of another needs \
@@ -178,6 +213,10 @@ rules! {
     FuzzHang, "fuzz-hang", Error,
         "The client waits until its own timeout. Put a limit on the work that an argument can ask \
          for, and state it in the schema (schemars: `#[schemars(range(max = …))]`).";
+    FuzzRefused, "fuzz-refused", Warning,
+    "No call got past the tool's first check, so its code was not tested. Give the server a \
+     backend, or state in the schema which arguments it accepts.";
+
     SkillFrontMatter, "skill-front-matter", Error,
     "Agents pass over a skill whose front matter they cannot read. Open SKILL.md with YAML \
      between two `---` lines, and quote a value that holds `: `.";

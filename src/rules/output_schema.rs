@@ -1,44 +1,65 @@
 //! The `output-schema` rule: a tool's results against the schema that it declares.
 
-use jsonschema::Validator;
 use serde_json::Value;
 
-use super::{Rule, Violation};
+use super::{Rule, Violation, quote};
+use crate::{
+    protocol::{Revision, is_task_handle},
+    validator::{Options, Validator},
+};
 
 const MISFITS_SHOWN: usize = 5;
 
 /// A tool's `outputSchema`, compiled once for all its calls.
 #[derive(Debug)]
-pub struct OutputSchema(Validator);
+pub struct OutputSchema {
+    /// Or why there is none.
+    validator: Result<Validator, String>,
+    revision: Revision,
+}
 
 impl OutputSchema {
-    /// `None` if results cannot be judged by it: it is no schema, or refers to another document.
-    pub fn compile(schema: &Value) -> Option<Self> {
-        schema.as_object()?;
-        crate::json_schema::validator(schema).map(Self)
+    /// `None` if the tool declares none, or the revision has no such thing.
+    pub fn compile(schema: &Value, revision: Revision) -> Option<Self> {
+        if schema.is_null() || revision < Revision::V2025_06_18 {
+            return None;
+        }
+        // Only 2025-11-25 made 2020-12 the default.
+        let options = Options {
+            checks_formats: false,
+            allows_earlier_drafts: revision < Revision::V2025_11_25,
+        };
+        Some(Self {
+            validator: Validator::new(schema, options),
+            revision,
+        })
     }
 
     pub fn judge(&self, tool: &str, result: &Value) -> Option<Violation> {
-        let unfinished = matches!(result["resultType"].as_str(), Some(kind) if kind != "complete");
-        let is_task = result.get("task").is_some() && result.get("content").is_none();
-        if result["isError"] == true || unfinished || is_task {
+        let is_unfinished =
+            result["resultType"] == "input_required" || is_task_handle(result, self.revision);
+        if result["isError"] == true || is_unfinished {
             return None;
         }
-        let problem = match result.get("structuredContent") {
-            None => "its result has no structuredContent".to_owned(),
-            Some(content) if self.0.is_valid(content) => return None,
-            Some(content) => format!("its result does not fit: {}", self.misfits(content)),
+        let problem = match (result.get("structuredContent"), &self.validator) {
+            (None, _) => "its result has no structuredContent".to_owned(),
+            (Some(_), Err(reason)) => {
+                let message = format!(
+                    "results of `{tool}` are not checked against its outputSchema: {}",
+                    quote(reason)
+                );
+                return Some(Violation::new(Rule::SchemaUnchecked, message).about(tool));
+            }
+            (Some(content), Ok(validator)) if validator.is_valid(content) => return None,
+            (Some(content), Ok(validator)) => {
+                let errors = validator.describe_errors(content, MISFITS_SHOWN, |error| {
+                    format!("at structuredContent{}, {error}", error.instance_path())
+                });
+                format!("its result does not fit: {errors}")
+            }
         };
         let message = format!("`{tool}` declares an outputSchema, but {problem}");
         Some(Violation::new(Rule::OutputSchema, message).about(tool))
-    }
-
-    fn misfits(&self, content: &Value) -> String {
-        let errors = self.0.iter_errors(content).take(MISFITS_SHOWN);
-        let lines: Vec<_> = errors
-            .map(|error| format!("at structuredContent{}, {error}", error.instance_path()))
-            .collect();
-        lines.join("; ")
     }
 }
 
@@ -52,7 +73,7 @@ mod tests {
     fn only_successful_results_must_fit() {
         let schema =
             json!({ "properties": { "n": { "type": "integer" }, "at": { "format": "date" } } });
-        let schema = OutputSchema::compile(&schema).unwrap();
+        let schema = OutputSchema::compile(&schema, Revision::LATEST).unwrap();
         let judge = |result| schema.judge("count", &result).map(|it| it.message);
         assert_eq!(
             judge(json!({ "structuredContent": { "n": 1, "at": "now" } })),
@@ -72,12 +93,18 @@ mod tests {
     fn the_declared_draft_is_honoured_and_nothing_is_fetched() {
         let draft7 = "http://json-schema.org/draft-07/schema#";
         let tuple = json!({ "$schema": draft7, "items": [{ "type": "string" }] });
-        let tuple = OutputSchema::compile(&tuple).unwrap();
+        let tuple = OutputSchema::compile(&tuple, Revision::LATEST).unwrap();
         assert!(
             tuple
                 .judge("pair", &json!({ "structuredContent": [1] }))
                 .is_some()
         );
-        assert!(OutputSchema::compile(&json!({ "$ref": "file:///absent.json" })).is_none());
+        let remote =
+            OutputSchema::compile(&json!({ "$ref": "file:///absent.json" }), Revision::LATEST)
+                .unwrap();
+        let unchecked = remote
+            .judge("far", &json!({ "structuredContent": 1 }))
+            .unwrap();
+        assert_eq!(unchecked.rule, Rule::SchemaUnchecked);
     }
 }

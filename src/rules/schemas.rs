@@ -47,6 +47,9 @@ pub struct ToolSchema<'a> {
 
 impl ToolSchema<'_> {
     pub fn judge(&self) -> Vec<Violation> {
+        if !self.is_input() && self.revision < Revision::V2025_06_18 {
+            return Vec::new();
+        }
         let all = json_schema::subschemas(self.root);
         let mut found = self.judge_root();
         found.extend(self.judge_validity());
@@ -114,10 +117,14 @@ impl ToolSchema<'_> {
         }
     }
 
-    /// None for a dialect that is not known: its meta-schema is never fetched.
+    /// The meta-schema of a dialect that is not known is never fetched.
     fn misfits(&self, schema: &Value) -> Vec<Violation> {
         let Ok(meta) = jsonschema::meta::validator_for(schema) else {
-            return Vec::new();
+            let seen = format!(
+                "is not checked, since its dialect {} is not known",
+                schema["$schema"]
+            );
+            return vec![self.violation(Rule::SchemaUnchecked, "", seen)];
         };
         let mut places = HashSet::new();
         meta.iter_errors(schema)

@@ -1,11 +1,8 @@
 //! Carries out an `agent` step.
 
-use std::{
-    env,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{env, path::PathBuf, time::Duration};
 
+use futures::future::OptionFuture;
 use serde_json::Value;
 
 use super::{
@@ -29,7 +26,7 @@ use crate::{
 impl Walk<'_> {
     pub(super) async fn perform_errand(
         &mut self,
-        connection: &Connection<'_>,
+        connection: Option<&Connection<'_>>,
         step: &Step,
         errand: &Errand,
         timeout: Duration,
@@ -48,14 +45,21 @@ impl Walk<'_> {
         };
 
         let folder = private_folder().map_err(cannot)?;
-        let request_timeout = self.runner.request_timeout(None, connection.server);
-        let relay = Relay::open(&connection.session, request_timeout, folder.path())
-            .await
-            .map_err(cannot)?;
+        let relay = match connection {
+            Some(connection) => {
+                let timeout = self.runner.request_timeout(None, connection.server);
+                Some(
+                    Relay::open(&connection.session, timeout, folder.path())
+                        .await
+                        .map_err(cannot)?,
+                )
+            }
+            None => None,
+        };
         let mut program = self.agent_program(runtime, errand, step).await?;
         let brief = Brief {
             prompt: &self.prompt(errand, &task)?,
-            relay: relay.command.clone(),
+            relay: relay.as_ref().map(|relay| &relay.command),
             commands: &errand.allow_commands,
             is_confined: !errand.skip_permissions,
             root: &self.runner.launcher.project.root,
@@ -65,15 +69,16 @@ impl Walk<'_> {
         runtime.equip(&mut program, &brief).map_err(cannot)?;
 
         self.may_have_written = true;
-        let started = Instant::now();
+
         let ran = tokio::select! {
-            ran = process::run(&program, None, timeout) => ran,
-            never = relay.serve() => match never {},
-        };
-        let duration = started.elapsed();
+        ran = process::run(&program, None, timeout) => ran,
+        Some(never) = OptionFuture::from(relay.as_ref().map(Relay::serve)) => match never {}, };
 
         // The server's faults come first: an agent's trouble may be only their echo.
-        let (called, broken_rules) = self.review(relay.requests.take(), connection, step)?;
+        let (called, broken_rules) = match relay.zip(connection) {
+            Some((relay, connection)) => self.review(relay.requests.take(), connection, step)?,
+            None => Default::default(),
+        };
         let output = match finish(ran, runtime, errand, step) {
             Ok(output) => output,
             Err(_) if !broken_rules.is_empty() => {
@@ -82,7 +87,7 @@ impl Walk<'_> {
             Err(setback) => return Err(request.add_to(setback)),
         };
         Ok(Performed {
-            answer: Answer::of_agent((runtime.answer)(&output.stdout), called, duration),
+            answer: Answer::of_agent((runtime.answer)(&output.stdout), called, output.duration),
             request,
             stderr: output.stderr,
             broken_rules,
@@ -148,6 +153,7 @@ impl Walk<'_> {
         step: &Step,
     ) -> Result<(Vec<String>, Vec<Problem>), Setback> {
         connection.note_write();
+        connection.has_state.set(true);
         requests
             .iter()
             .flat_map(|request| &request.exchange)
@@ -175,7 +181,7 @@ impl Walk<'_> {
                     None => Request::new(method, params),
                 };
                 broken_rules.extend(
-                    self.take_in(exchange, connection.server, tool, step, request)?
+                    self.take_in(exchange, connection, tool, step, request)?
                         .broken_rules,
                 );
             }

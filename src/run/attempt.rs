@@ -5,15 +5,17 @@ use std::time::{Duration, Instant};
 use super::{
     fixture::{Fixture, OnStage},
     lacking::Lack,
-    setback::{Kind, Setback},
+    setback::{Kind, Loss, Setback},
+    site::learn_variables,
     walk::Walk,
 };
 use crate::{
     config::{Action, Hook, MissingTool},
+    document::Problem,
     plan::Planned,
+    rules::Rule,
 };
 
-#[derive(Debug)]
 pub struct Attempt {
     pub outcome: Result<(), Setback>,
     /// Set if nothing was run, because the server does not list a tool.
@@ -47,14 +49,18 @@ impl Attempt {
         self.outcome.as_ref().err().map(|setback| setback.kind)
     }
 
+    pub fn loss(&self) -> Option<Loss> {
+        self.outcome.as_ref().err()?.loss()
+    }
+
     pub async fn make<'a>(fixture: &Fixture<'a>, planned: &'a Planned<'a>) -> Self {
         let stage = fixture.enter().await;
-        let restarts = stage.restarts;
+        let (restarts, has_lost_state) = (stage.restarts, fixture.has_lost_state.get());
         let mut walk = fixture.walk(stage.scope.clone());
         walk.planned = Some(planned);
         if let Some(row) = planned.row {
             walk.scope.define(row);
-            fixture.site.learn_secrets(&walk.scope);
+            learn_variables(&fixture.runner.launcher.emitter.secrets, &walk.scope);
         }
         let tool = fixture
             .cell
@@ -70,6 +76,11 @@ impl Attempt {
             Ok(lack) => (Ok(()), lack),
             Err(setback) => (Err(setback), None),
         };
+        if has_lost_state && outcome.is_ok() && lack.is_none() && !planned.servers.is_empty() {
+            let message =
+                "it passed on a restarted server, which has lost what earlier cases wrote";
+            walk.warn(Problem::new(message).of_rule(Rule::StateLost));
+        }
         let outcome = outcome.map_err(|setback| match setback.explanation.shared_cause {
             None if restarts > 0 => walk.with_transcript(setback).with(
                 "note",
@@ -115,7 +126,7 @@ async fn find_lack(
         let listing = stage.connections.to(server)?.tools_for(&tool);
         let tools = walk.runner.unless_interrupted(listing).await??;
         if !tools.contains_key(&tool) {
-            return Ok(Some(Lack::new(tool, name, server, &tools, policy)));
+            return Ok(Some(Lack::new(tool, &name.span, server, tools, policy)));
         }
     }
     Ok(None)

@@ -1,9 +1,6 @@
-//! Runs the cases of one cell in order, overlapping those that may, and finds the guilty one when
-//! the server is lost with several in flight.
+//! Runs the cases of one cell in order, with their retries.
 
-use std::{cell::RefCell, collections::BTreeMap};
-
-use futures::{StreamExt, stream};
+use std::cell::RefCell;
 
 use super::{
     Runner,
@@ -14,19 +11,16 @@ use super::{
 };
 use crate::{
     config::Hook,
-    event::{CaseResult, Event, Outcome, SkipCause},
+    event::{CaseResult, Outcome, SkipCause},
     plan::{Cell, Planned},
-    rules::{Rule, Violation},
-    text,
+    rules::Rule,
 };
 
-type Suspects<'a> = Vec<(&'a Planned<'a>, Attempt)>;
-
 pub struct CellRun<'a> {
-    runner: &'a Runner<'a>,
-    cell: &'a Cell<'a>,
+    pub(super) runner: &'a Runner<'a>,
+    pub(super) cell: &'a Cell<'a>,
     /// For the cases that are not isolated.
-    shared: Result<Fixture<'a>, Setback>,
+    pub(super) shared: Result<Fixture<'a>, Setback>,
     /// Results that a failed `after-all` or `teardown` would still overturn.
     held: RefCell<Vec<CaseResult>>,
 }
@@ -72,7 +66,7 @@ impl<'a> CellRun<'a> {
         }
     }
 
-    async fn attempt(&self, planned: &'a Planned<'a>) -> Attempt {
+    pub(super) async fn attempt(&self, planned: &'a Planned<'a>) -> Attempt {
         let _slot = match self
             .runner
             .unless_stopped(self.runner.case_slots.acquire())
@@ -100,124 +94,52 @@ impl<'a> CellRun<'a> {
     }
 
     /// A server that was gone before the case could reach it is not the case's doing.
-    async fn attempt_alone(&self, planned: &'a Planned<'a>) -> Attempt {
+    pub(super) async fn attempt_alone(&self, planned: &'a Planned<'a>) -> Attempt {
         let attempt = self.attempt(planned).await;
-        if loss(&attempt) == Some(Loss::Earlier) && !attempt.may_have_written {
+        if attempt.loss() == Some(Loss::Earlier) && !attempt.may_have_written {
             return self.attempt(planned).await;
         }
         attempt
     }
 
-    async fn together(&self, batch: &[&'a Planned<'a>]) {
-        let attempts =
-            stream::iter(batch).map(async |&planned| (planned, self.attempt(planned).await));
-        let mut attempts = attempts.buffer_unordered(self.runner.options.jobs);
-        let mut by_process: BTreeMap<usize, Suspects> = BTreeMap::new();
-        let mut to_retry = Vec::new();
-        while let Some((planned, attempt)) = attempts.next().await {
-            if loss(&attempt).is_some() && !is_isolated(planned) {
-                by_process
-                    .entry(attempt.restarts)
-                    .or_default()
-                    .push((planned, attempt));
-            } else if self.deserves_retry(planned, &attempt, 1) {
-                to_retry.push((planned, attempt));
-            } else {
-                self.settle(planned, attempt, 1);
-            }
-        }
-        for suspects in by_process.into_values() {
-            self.find_the_guilty(suspects).await;
-        }
-        for (planned, attempt) in to_retry {
-            self.conclude(planned, attempt).await;
-        }
-    }
-
-    /// Runs again, one at a time, those of the cases that it is safe to repeat.
-    async fn find_the_guilty(&self, mut suspects: Suspects<'a>) {
-        suspects.sort_by_key(|(planned, _)| planned.index);
-        let in_flight = suspects
-            .iter()
-            .filter(|(_, attempt)| loss(attempt) != Some(Loss::Earlier));
-        let witnesses: Vec<_> = in_flight
-            .filter_map(|(planned, attempt)| Some((*planned, attempt.outcome.clone().err()?)))
-            .collect();
-        let mut repeated = Vec::new();
-        for (planned, mut attempt) in suspects {
-            if !attempt.may_have_written {
-                attempt = self.attempt_alone(planned).await;
-                repeated.extend(loss(&attempt));
-            } else if witnesses.len() == 1 {
-                repeated.extend(loss(&attempt));
-            } else {
-                let note = "other cases were in flight, and one of them may be the cause; this one may write, so it was not sent again";
-                attempt.outcome = attempt
-                    .outcome
-                    .map_err(|setback| setback.with("note", note));
-            }
-            self.conclude(planned, attempt).await;
-        }
-        let names = || text::quoted_list(witnesses.iter().map(|(planned, _)| &*planned.name));
-        let unexplained = |loss| {
-            witnesses
-                .iter()
-                .find(|(_, setback)| setback.loss() == Some(loss) && !repeated.contains(&loss))
-        };
-        if let Some((planned, crash)) = unexplained(Loss::Crash) {
-            let stderr = crash
-                .explanation
-                .facts
-                .iter()
-                .filter(|(label, _)| *label == "stderr");
-            let stderr: String = stderr
-                .map(|(_, tail)| format!("\nstderr:\n{tail}"))
-                .collect();
-            let message = format!(
-                "{}. In flight, and not to be blamed alone: {}{stderr}",
-                crash.headline(),
-                names()
-            );
-            let server = planned
-                .servers
-                .iter()
-                .find(|server| Some(&server.name) == crash.server.as_ref());
-            server.into_iter().for_each(|server| {
-                self.runner.launcher.emitter.findings(
-                    self.cell.profile,
-                    server,
-                    [Violation::new(Rule::ServerCrash, &message)],
-                );
-            });
-        } else if let Some((_, hang)) = unexplained(Loss::Timeout).filter(|_| repeated.is_empty()) {
-            let mut problem = hang.explanation.problems[0].clone();
-            problem.message = format!(
-                "{}, but only while cases overlapped: {}",
-                problem.message,
-                names()
-            );
-            let help = "if the server takes one request at a time, set `parallel = false`";
-            self.runner
-                .launcher
-                .emitter
-                .emit(Event::Warning(problem.help(help)));
-        }
-    }
-
     /// Spends the case's retries, if it needs them, and settles it.
-    async fn conclude(&self, planned: &'a Planned<'a>, mut attempt: Attempt) {
-        let mut attempts = 1;
+    pub(super) async fn conclude(&self, planned: &'a Planned<'a>, mut attempt: Attempt) {
+        let (mut attempts, mut losses) = (1, Vec::new());
         while self.deserves_retry(planned, &attempt, attempts) {
-            let next = self.attempt_alone(planned).await;
+            let mut next = self.attempt_alone(planned).await;
             if next.kind() == Some(Kind::Stopped) {
                 break;
             }
+            losses.extend(self.retried_loss(&attempt, attempts));
+            next.warnings.splice(..0, losses.iter().cloned());
             (attempt, attempts) = (next, attempts + 1);
         }
         self.settle(planned, attempt, attempts);
     }
 
-    fn deserves_retry(&self, planned: &Planned, attempt: &Attempt, attempts: usize) -> bool {
+    /// A retry must not hide that the server crashed or hung.
+    fn retried_loss(&self, attempt: &Attempt, number: usize) -> Option<String> {
+        let setback = attempt.outcome.as_ref().err()?;
+        let rule = match setback.loss()? {
+            Loss::Crash => Rule::ServerCrash,
+            Loss::Timeout | Loss::Stall => Rule::ServerHang,
+            Loss::Earlier => return None,
+        };
+        (!self.cell.allows(rule)).then(|| {
+            format!(
+                "{rule}: in attempt {number}, {}{}",
+                setback.headline(),
+                setback.stderr_lines()
+            )
+        })
+    }
+
+    pub(super) fn deserves_retry(
+        &self,
+        planned: &Planned,
+        attempt: &Attempt,
+        attempts: usize,
+    ) -> bool {
         let options = &planned.case.options;
         let retries = options.retries.unwrap_or(self.runner.options.retries);
         let is_own =
@@ -227,7 +149,7 @@ impl<'a> CellRun<'a> {
             && attempt.outcome.as_ref().is_err_and(is_own)
     }
 
-    fn settle(&self, planned: &Planned, attempt: Attempt, attempts: usize) {
+    pub(super) fn settle(&self, planned: &Planned, attempt: Attempt, attempts: usize) {
         let Some(result) = self.runner.settle(self.cell, planned, attempt, attempts) else {
             return;
         };
@@ -267,10 +189,6 @@ impl<'a> CellRun<'a> {
     }
 }
 
-fn is_isolated(planned: &Planned) -> bool {
+pub(super) fn is_isolated(planned: &Planned) -> bool {
     planned.case.options.isolated.is_some()
-}
-
-fn loss(attempt: &Attempt) -> Option<Loss> {
-    attempt.outcome.as_ref().err()?.loss()
 }

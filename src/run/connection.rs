@@ -19,7 +19,7 @@ use crate::{
     document::Problem,
     event::{Coverage, Event},
     mcp::{Endpoint, Fault, Session},
-    protocol::{ListKind, Reply},
+    protocol::{ListKind, Reply, Revision},
     rules::{OutputSchema, Violation},
 };
 
@@ -27,11 +27,14 @@ pub struct Connection<'a> {
     pub session: Session,
     pub server: &'a Server,
     profile: &'a Profile,
+    suite: Option<&'a Arc<str>>,
     emitter: &'a Emitter,
     pub(super) list_timeout: Duration,
     tools: RefCell<Result<Rc<Tools>, Setback>>,
     /// Something may have been written since the tools were listed.
     is_stale: Cell<bool>,
+    /// A case has written to it, which a restart would not repeat.
+    pub(super) has_state: Cell<bool>,
     loss: Cell<Option<Loss>>,
     offered: RefCell<BTreeSet<String>>,
     called: RefCell<BTreeSet<String>>,
@@ -56,10 +59,15 @@ impl Tool {
         Some((name, tool))
     }
 
-    pub fn judge_output(&self, name: &str, result: &Value) -> Option<Violation> {
+    pub fn judge_output(
+        &self,
+        name: &str,
+        result: &Value,
+        revision: Revision,
+    ) -> Option<Violation> {
         let schema = self
             .compiled
-            .get_or_init(|| OutputSchema::compile(&self.output_schema));
+            .get_or_init(|| OutputSchema::compile(&self.output_schema, revision));
         schema.as_ref()?.judge(name, result)
     }
 }
@@ -69,17 +77,32 @@ impl<'a> Connection<'a> {
         endpoint: &Endpoint,
         profile: &'a Profile,
         server: &'a Server,
+        suite: Option<&'a Arc<str>>,
         emitter: &'a Emitter,
         list_timeout: Duration,
     ) -> Result<Self, Setback> {
         let session = Session::connect(endpoint).await.map_err(|error| {
-            emitter.findings(profile, server, error.violations);
+            emitter.findings(profile, server, suite, error.violations);
             Setback::from(Problem::at(&server.span, error.message)).with("stderr", error.stderr)
         })?;
+        if session.ignored_discover() {
+            let text = format!(
+                "{} ({}) does not answer `server/discover`, so it is tested under {}; set `protocol` to choose",
+                server.name,
+                profile.name,
+                session.revision()
+            );
+            emitter.emit(Event::Note {
+                word: "Protocol",
+                text,
+            });
+        }
         Ok(Self {
             session,
             server,
             profile,
+            suite,
+            has_state: Cell::new(false),
             emitter,
             list_timeout,
             tools: RefCell::new(Ok(Rc::default())),
@@ -131,18 +154,21 @@ impl<'a> Connection<'a> {
 
     /// Reports the violations that the server does not allow.
     pub fn report(&self, violations: impl IntoIterator<Item = Violation>) {
-        self.emitter.findings(self.profile, self.server, violations);
+        self.emitter
+            .findings(self.profile, self.server, self.suite, violations);
     }
 
     /// Takes note of a crash or a hang.
     pub fn note(&self, outcome: &Result<Reply, Fault>) {
         let loss = match outcome {
             Err(Fault::Crashed(_)) => Loss::Crash,
-            Err(Fault::TimedOut(_)) => Loss::Timeout,
+            Err(Fault::TimedOut(_) | Fault::Stalled(_)) => Loss::Timeout,
             Err(Fault::NotSent(_)) => self.loss.get().unwrap_or(Loss::Earlier),
             _ => return,
         };
-        self.loss.set(Some(loss));
+        if self.loss.get() != Some(Loss::Crash) {
+            self.loss.set(Some(loss));
+        }
     }
 
     pub fn note_write(&self) {
@@ -169,7 +195,8 @@ impl<'a> Connection<'a> {
     /// Stops the server, and reports what belongs to no case.
     pub async fn close(&self) {
         let violations = match self.loss.get() {
-            Some(Loss::Crash | Loss::Timeout) => self.session.abort().await,
+            Some(Loss::Crash) => self.session.abort().await,
+            Some(Loss::Timeout | Loss::Stall) => self.session.close_after_timeout().await,
             Some(Loss::Earlier) | None => self.session.close().await,
         };
         self.report(violations);

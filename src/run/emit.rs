@@ -73,7 +73,10 @@ impl Emitter {
                 optional.chain([&mut finding.message]).for_each(mask);
             }
             Event::Warning(problem) => self.secrets.mask_problem(problem),
-            Event::Started { .. } | Event::Coverage(_) => {}
+            Event::Started { .. }
+            | Event::Coverage(_)
+            | Event::SuiteFinding { .. }
+            | Event::LeftOut { .. } => {}
         }
         // The reporter outlives every sender.
         let _ = self.events.send(event);
@@ -103,15 +106,23 @@ impl Emitter {
         explanation
     }
 
-    /// Reports the violations that `server` does not allow.
+    /// Reports the violations that `server` does not allow. `suite` is the one that it served.
     pub fn findings(
         &self,
         profile: &Profile,
         server: &Server,
+        suite: Option<&Arc<str>>,
         violations: impl IntoIterator<Item = Violation>,
     ) {
         for violation in violations {
             if !server.allow.contains(&violation.rule) {
+                if let Some(suite) = suite {
+                    self.emit(Event::SuiteFinding {
+                        profile: Arc::clone(&profile.name),
+                        suite: Arc::clone(suite),
+                        level: violation.level,
+                    });
+                }
                 self.emit(Event::Finding(Finding::new(
                     Arc::clone(&profile.name),
                     Arc::clone(&server.name),

@@ -26,6 +26,8 @@ pub struct Fixture<'a> {
     stage: RwLock<Option<Stage<'a>>>,
     /// What the `after-all` of lost stages came to.
     endings: RefCell<Result<(), Setback>>,
+    /// Whether a restart has lost what a case wrote.
+    pub has_lost_state: std::cell::Cell<bool>,
     /// Last, so that its folder outlives every process.
     pub site: Site<'a>,
 }
@@ -63,6 +65,7 @@ impl<'a> Fixture<'a> {
             setup: OnceCell::new(),
             stage: RwLock::new(None),
             endings: RefCell::new(Ok(())),
+            has_lost_state: false.into(),
             site: site.map_err(|problem| Setback::from(problem).shared_by(&cell.profile.name))?,
         })
     }
@@ -102,6 +105,7 @@ impl<'a> Fixture<'a> {
     async fn replace(&self, lost: Option<Stage<'a>>) -> Stage<'a> {
         let restarts = lost.as_ref().map_or(0, |stage| stage.restarts + 1);
         if let Some(stage) = lost {
+            self.has_lost_state.update(|lost| lost || stage.has_state());
             self.end(stage).await;
         }
         let setup = self.setup.get_or_init(|| self.set_up()).await;

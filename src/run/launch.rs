@@ -12,7 +12,7 @@ use std::{
 use super::{Emitter, setback::Setback};
 use crate::{
     build::{Builder, CargoOptions, Executable, Recipe, Workspace},
-    config::{Launch, Profile, Project, Server},
+    config::{Launch, Project, Server},
     document::{Problem, Span},
     event::Event,
     mcp::EraMemory,
@@ -31,11 +31,13 @@ pub struct Launcher<'p> {
     pub environment: Arc<Environment>,
     /// Beats every file's.
     pub protocol: Option<Protocol>,
+    /// From `--startup-timeout`, which overrides every server's.
+    pub startup_timeout: Option<Duration>,
     pub shows_wire: bool,
     /// The part of `environment` that a child would not inherit.
     dotenv: Vec<(String, Option<OsString>)>,
     cargo: Option<(Arc<Workspace>, Builder)>,
-    eras: RefCell<HashMap<[Arc<str>; 2], EraMemory>>,
+    eras: RefCell<HashMap<String, EraMemory>>,
     build_failed: Cell<bool>,
 }
 
@@ -62,6 +64,7 @@ impl<'p> Launcher<'p> {
             project,
             emitter,
             protocol: None,
+            startup_timeout: None,
             shows_wire: false,
             dotenv: dotenv
                 .map(|(name, value)| (name.to_owned(), Some(value.into())))
@@ -81,8 +84,8 @@ impl<'p> Launcher<'p> {
         (stated.or(server.timeout).or(self.project.manifest.timeout)).unwrap_or(REQUEST_TIMEOUT)
     }
 
-    pub fn era(&self, profile: &Profile, server: &Server) -> EraMemory {
-        let key = [&profile.name, &server.name].map(Arc::clone);
+    /// `key` tells apart servers that may behave differently.
+    pub fn era(&self, key: String) -> EraMemory {
         self.eras.borrow_mut().entry(key).or_default().clone()
     }
 

@@ -5,6 +5,7 @@
 
 mod agent;
 mod attempt;
+mod batch;
 mod cell;
 mod connection;
 mod emit;
@@ -30,4 +31,5 @@ pub use emit::Emitter;
 pub use launch::Launcher;
 pub use runner::{RunOptions, Runner};
 pub use setback::{Kind, Setback};
+pub use settle::AFTER_HOOKS;
 pub use visit::{Tour, Visit};

@@ -54,7 +54,13 @@ impl Connection<'_> {
         let tool = call.params["name"].as_str().unwrap_or_default().to_owned();
         let mut exchange = self.session.call(call).await;
         self.note(&exchange.outcome);
+        exchange.reject_task_handle(self.session.revision());
         self.judge_output(&tool, &mut exchange);
+        let warnings = exchange
+            .violations
+            .iter()
+            .filter(|each| each.level == Level::Warning);
+        self.report(warnings.cloned());
         let broken = exchange
             .violations
             .iter()
@@ -78,7 +84,7 @@ impl Connection<'_> {
             exchange.violations.extend(
                 tools
                     .get(tool)
-                    .and_then(|listed| listed.judge_output(tool, result)),
+                    .and_then(|listed| listed.judge_output(tool, result, self.session.revision())),
             );
         }
     }

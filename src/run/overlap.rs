@@ -35,7 +35,7 @@ fn only_reads(cell: &Cell, planned: &Planned, stage: &Stage) -> bool {
 
 /// Other cases would slow it down, or mix their notifications and questions with its own.
 fn needs_quiet(step: &Step) -> bool {
-    step.expect.is_timed() || step.expect.listens() || step.answers.is_some()
+    step.expect.is_timed() || step.eventually.is_some() || step.listens() || step.answers.is_some()
 }
 
 fn is_read(cell: &Cell, step: &Step, scope: &Scope, stage: &Stage) -> bool {

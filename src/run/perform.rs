@@ -1,28 +1,28 @@
 //! Carries out a step's action, once.
 
-use std::{
-    path::Path,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::{path::Path, rc::Rc, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
 use super::{
     connection::{Connection, Tool, Tools},
+    lacking::Lack,
     request::{Request, answers, phrase},
     setback::{Kind, Setback},
     walk::Walk,
 };
 use crate::{
-    config::{Action, Command, MissingTool, Server, Step},
+    config::{Action, Command, MissingTool, Step},
     document::Problem,
     expect::{Answer, Subject},
-    mcp::{Call, Exchange, Fault},
+    mcp::{Call, Direction, Exchange, Fault, Overlap},
     process,
     protocol::Reply,
-    rules::{Level, Violation},
-    shell, text,
+    rules::{
+        Level, Rule, Violation,
+        requests::{ELICIT, SAMPLE},
+    },
+    shell,
     vars::spell,
 };
 
@@ -85,7 +85,6 @@ impl Walk<'_> {
         let line = shell::join(words.map(|word| secrets.mask(word)));
         let request = Request::command(line);
 
-        let started = Instant::now();
         let ran = process::run_keeping(&program, stdin.as_deref(), timeout).await;
         let (output, leftovers) = ran.map_err(|error| {
             let problem = Problem::at(&command.program.span, error.to_string());
@@ -101,7 +100,7 @@ impl Walk<'_> {
                 ending,
                 output.stdout,
                 output.stderr.clone(),
-                started.elapsed(),
+                output.duration,
             ),
             request,
             stderr: output.stderr,
@@ -127,33 +126,61 @@ impl Walk<'_> {
             subject => subject == Subject::Request,
         };
 
-        let exchange = match subject {
-            Subject::List(kind) => connection.session.list(kind, timeout).await,
-            _ => {
-                let (answers, listen) = (answers(step, &self.scope)?, step.expect.listens());
-                connection
-                    .session
-                    .call(Call {
-                        method,
-                        params,
-                        timeout,
-                        answers,
-                        listen,
-                    })
-                    .await
-            }
+        let overlap = match self.options().parallel {
+            Some(true) => Overlap::Required,
+            // Other cells may share the server.
+            _ if step.expect.is_timed() => Overlap::Never,
+            _ => Overlap::Allowed,
         };
+        let answers = answers(step, &self.scope)?;
+        let call = Call {
+            method,
+            params,
+            timeout,
+            answers,
+            listen: step.listens(),
+            overlap,
+            is_repeatable: !may_write,
+        };
+        let mut exchange = match subject {
+            Subject::List(kind) => connection.session.list_as(kind, &call).await,
+            _ => connection.session.call(call).await,
+        };
+        if subject != Subject::Request {
+            exchange.reject_task_handle(connection.session.revision());
+        }
+        self.warn_of_unused_answers(step, &exchange);
         connection.note(&exchange.outcome);
         if !matches!(exchange.outcome, Err(Fault::NotSent(_))) {
             if may_write {
                 self.may_have_written = true;
                 connection.note_write();
+                connection
+                    .has_state
+                    .update(|has| has || (self.hook.is_none() && exchange.outcome.is_ok()));
             }
             if tool.is_some() && self.hook.is_none() {
                 connection.note_tested(&request.name);
             }
         }
-        self.take_in(exchange, connection.server, tool, step, request)
+        self.take_in(exchange, connection, tool, step, request)
+    }
+
+    fn warn_of_unused_answers(&mut self, step: &Step, exchange: &Exchange) {
+        let Some(answers) = step.answers.as_ref().filter(|_| exchange.outcome.is_ok()) else {
+            return;
+        };
+        let given = [
+            ("elicitation", ELICIT, answers.elicitation.is_some()),
+            ("sampling", SAMPLE, answers.sampling.is_some()),
+        ];
+        for (key, method, is_given) in given {
+            if is_given && !exchange.asked.contains(&method) {
+                let message =
+                    format!("the step has an `answer.{key}`, but the server never asked for it");
+                self.warn(Problem::at(&step.span, message).of_rule(Rule::UnusedAnswer));
+            }
+        }
     }
 
     /// A name that a capture supplies is known only now, and a typo in it must not pass either.
@@ -168,15 +195,9 @@ impl Walk<'_> {
         }
         let tools = connection.tools_for(name).await?;
         if !tools.contains_key(name) {
-            let message = format!(
-                "`{}` does not list the tool `{name}`",
-                connection.server.name
+            return Err(
+                Lack::new(name.to_owned(), &step.span, connection.server, tools, None).failure(),
             );
-            let help = text::suggest(name, tools.keys().map(String::as_str));
-            return Err(Setback::new(
-                Kind::Unmet,
-                vec![Problem::at(&step.span, message).help(help)],
-            ));
         }
         Ok(Some(tools))
     }
@@ -184,19 +205,27 @@ impl Walk<'_> {
     pub(super) fn take_in(
         &mut self,
         mut exchange: Exchange,
-        server: &Server,
+        connection: &Connection,
         tool: Option<&Tool>,
         step: &Step,
         request: Request,
     ) -> Result<Performed, Setback> {
+        let server = connection.server;
         if let (Some(tool), Ok(Reply::Result(result))) = (tool, &exchange.outcome) {
-            exchange
-                .violations
-                .extend(tool.judge_output(&request.name, result));
+            exchange.violations.extend(tool.judge_output(
+                &request.name,
+                result,
+                connection.session.revision(),
+            ));
         }
         exchange
             .violations
             .retain(|violation| !server.allow.contains(&violation.rule));
+        let received = exchange
+            .transcript
+            .iter()
+            .filter(|line| line.direction == Direction::Received);
+        let messages = received.map(|line| Arc::clone(&line.text)).collect();
         self.transcript.extend(exchange.transcript);
         let mut broken_rules = Vec::new();
         for Violation {
@@ -221,7 +250,8 @@ impl Walk<'_> {
                     reply,
                     exchange.notifications,
                     exchange.duration,
-                );
+                )
+                .with_messages(messages);
                 return Ok(Performed {
                     answer,
                     request,

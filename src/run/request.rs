@@ -7,6 +7,7 @@ use crate::{
     config::{Action, Step},
     document::Problem,
     mcp::Answers,
+    numbers,
     vars::{Scope, Template, spell},
 };
 
@@ -106,6 +107,8 @@ fn object(template: Option<&Template>, scope: &Scope) -> Result<Value, Problem> 
     let Template::Text(variable) = template else {
         return Ok(value);
     };
+    numbers::check_exact(value.as_str().unwrap_or_default())
+        .map_err(|message| Problem::at(&variable.span, message))?;
     let value = value
         .as_str()
         .and_then(|json| serde_json::from_str(json).ok())

@@ -82,7 +82,7 @@ impl<'p> Runner<'p> {
         } else {
             runs.collect::<FuturesUnordered<_>>().collect::<()>().await;
         }
-        self.settle_remaining_lacks();
+        self.settle_remaining_lacks(cells);
         for file in self.snapshots.written() {
             let text = self.launcher.project.shown(&file);
             self.launcher.emitter.emit(Event::Note {

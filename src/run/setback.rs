@@ -37,6 +37,8 @@ pub enum Kind {
 pub enum Loss {
     Crash,
     Timeout,
+    /// It stopped answering while several calls were in flight.
+    Stall,
     /// It was gone before the request left.
     Earlier,
 }
@@ -62,10 +64,14 @@ impl Setback {
         let kind = match fault {
             Fault::Crashed(_) => Kind::Lost(Loss::Crash),
             Fault::TimedOut(_) => Kind::Lost(Loss::Timeout),
+            Fault::Stalled(_) => Kind::Lost(Loss::Stall),
             Fault::NotSent(_) => Kind::Lost(Loss::Earlier),
-            Fault::Malformed(_) | Fault::Http(_) | Fault::Rejected(_) | Fault::Unanswered(_) => {
-                Kind::Error
-            }
+            Fault::Malformed(_)
+            | Fault::Http(_)
+            | Fault::Rejected(_)
+            | Fault::Unanswered(_)
+            | Fault::Late(_)
+            | Fault::TaskHandle(_) => Kind::Error,
         };
         Self {
             server: Some(Arc::clone(&server.name)),
@@ -108,6 +114,18 @@ impl Setback {
             .problems
             .first()
             .map_or("", |first| &first.message)
+    }
+
+    /// The end of the server's stderr, on lines of its own.
+    pub fn stderr_lines(&self) -> String {
+        let stderr = self
+            .explanation
+            .facts
+            .iter()
+            .filter(|(label, _)| *label == "stderr");
+        stderr
+            .map(|(_, tail)| format!("\nstderr:\n{tail}"))
+            .collect()
     }
 
     pub fn loss(&self) -> Option<Loss> {

@@ -16,6 +16,9 @@ use crate::{
     shell,
 };
 
+/// The name of the result that stands for a failed `after-all` or `teardown`.
+pub const AFTER_HOOKS: &str = "(after-hooks)";
+
 impl Runner<'_> {
     /// `None` while the verdict waits on the case's other profiles.
     pub(super) fn settle(
@@ -81,35 +84,44 @@ impl Runner<'_> {
         mut result: CaseResult,
         lack: Lack,
     ) -> Option<CaseResult> {
-        result.outcome = match lack.policy {
-            Some(MissingTool::Fail) => self.failure(lack.failure(), &[result.id()]),
-            Some(_) => self.skip_for(&lack, &result),
-            None => {
-                let family = self.lacking.add(planned.family, result, lack)?;
-                // It takes all of them to fail the same way again.
-                let ids: Vec<String> = family.iter().map(|(result, _)| result.id()).collect();
-                for (mut result, lack) in family {
-                    let note = "no profile that the case applies to can run it";
-                    result.outcome = self.failure(lack.failure().with("note", note), &ids);
-                    self.report(result);
-                }
-                return None;
+        let (settled, undecided) = match lack.policy {
+            None => (None, Some((result, lack))),
+            Some(policy) => {
+                result.outcome = match policy {
+                    MissingTool::Fail => self.failure(lack.failure(), &[result.id()]),
+                    MissingTool::Skip | MissingTool::Call => self.skip_for(&lack, &result, true),
+                };
+                (Some(result), None)
             }
         };
-        Some(result)
+        let family = self.lacking.add(planned.family, undecided);
+        // It takes all of them to fail the same way again.
+        let ids = family
+            .iter()
+            .map(|(result, _)| result)
+            .chain(&settled)
+            .map(CaseResult::id);
+        let ids = Vec::from_iter(ids);
+        for (mut result, lack) in family {
+            let note = "no profile that the case applies to can run it";
+            result.outcome = self.failure(lack.failure().with("note", note), &ids);
+            self.report(result);
+        }
+        settled
     }
 
-    pub(super) fn settle_remaining_lacks(&self) {
-        for (mut result, lack) in self.lacking.take_rest() {
-            result.outcome = self.skip_for(&lack, &result);
+    pub(super) fn settle_remaining_lacks(&self, cells: &[Cell]) {
+        for (mut result, lack, is_verified) in self.lacking.take_rest(cells) {
+            result.outcome = self.skip_for(&lack, &result, is_verified);
             self.report(result);
         }
     }
 
-    fn skip_for(&self, lack: &Lack, result: &CaseResult) -> Outcome {
-        match self.options.deny_skips {
-            true => self.failure(denied(lack.failure()), &[result.id()]),
-            false => Outcome::Skip(lack.skip()),
+    fn skip_for(&self, lack: &Lack, result: &CaseResult, is_verified: bool) -> Outcome {
+        if self.options.deny_skips {
+            self.failure(denied(lack.failure()), &[result.id()])
+        } else {
+            Outcome::Skip(lack.skip(is_verified))
         }
     }
 
@@ -156,8 +168,8 @@ impl Runner<'_> {
     pub(super) fn report_hook_failure(&self, cell: &Cell, planned: &Planned, failure: Setback) {
         let result = CaseResult {
             name: match cell.server {
-                Some(server) => format!("(after-hooks) @{}", server.name),
-                None => "(after-hooks)".to_owned(),
+                Some(server) => format!("{AFTER_HOOKS} @{}", server.name),
+                None => AFTER_HOOKS.to_owned(),
             },
             tool: None,
             outcome: self.failure(failure, &[cell.id(planned)]),

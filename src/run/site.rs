@@ -5,6 +5,7 @@ use std::{
     collections::HashMap,
     path::{Component, Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -14,21 +15,42 @@ use super::{Launcher, ports::Port, setback::Setback};
 use crate::{
     config::{Command, EnvTable, Launch, Profile, Server},
     document::Problem,
+    expect::SnapshotSite,
     mcp::{Endpoint, HttpTarget},
     plan::Setting,
     process::Program,
+    rules::Rule,
+    secrets::Secrets,
     vars::{Definitions, Scope, Text},
 };
+
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a server that allows `no-exit`, and so is not expected to exit.
+const ALLOWED_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Site<'a> {
     launcher: &'a Launcher<'a>,
     profile: &'a Profile,
     setting: Setting,
+    /// Those of the project, and of this site's variables and servers.
+    secrets: Arc<Secrets>,
     /// With links resolved, as a server would report it.
     pub tmp: PathBuf,
     _folder: TempDir,
     /// By server. Hooks and steps see that of the cell's own.
     ports: RefCell<HashMap<Option<Arc<str>>, Port>>,
+}
+
+pub fn learn_variables(secrets: &Secrets, scope: &Scope) {
+    for name in scope.defined_names() {
+        // One that cannot be filled in yet fails the step that uses it.
+        if let Some(Ok(value)) = scope
+            .definition(name)
+            .map(|definition| scope.value(definition))
+        {
+            secrets.learn_variable(name, &value);
+        }
+    }
 }
 
 /// A temporary folder that other users cannot read.
@@ -65,17 +87,17 @@ impl<'a> Site<'a> {
             launcher,
             profile,
             setting,
+            secrets: Arc::new(launcher.emitter.secrets.sibling()),
             tmp,
             _folder: folder,
             ports,
         };
-        site.learn_secrets(site.scope());
-        for (name, value) in site.setting.profile_env.iter().flatten() {
-            launcher
-                .emitter
-                .secrets
-                .learn(name, value.as_deref().unwrap_or_default());
-        }
+        site.learn(|secrets| {
+            learn_variables(secrets, site.scope());
+            for (name, value) in site.setting.profile_env.iter().flatten() {
+                secrets.learn(name, value.as_deref().unwrap_or_default());
+            }
+        });
         Ok(site)
     }
 
@@ -92,14 +114,25 @@ impl<'a> Site<'a> {
         })
     }
 
-    pub fn learn_secrets(&self, scope: &Scope) {
-        for name in scope.defined_names() {
-            if let Some(Ok(value)) = scope
-                .definition(name)
-                .map(|definition| scope.value(definition))
-            {
-                self.launcher.emitter.secrets.learn_value(name, &value);
-            }
+    /// Secrets that are the same for all of the site's cases go into both sets.
+    fn learn(&self, learn: impl Fn(&Secrets)) {
+        learn(&self.secrets);
+        learn(&self.launcher.emitter.secrets);
+    }
+
+    /// What is to be kept out of a file that is written at this point of `scope`. It knows no
+    /// secret of another case, so that the file does not depend on which cases are selected.
+    pub fn for_stored_text(&self, scope: &Scope) -> SnapshotSite {
+        let secrets = self.secrets.child();
+        learn_variables(&secrets, scope);
+        for (name, value) in scope.data() {
+            secrets.learn_value(name, value);
+        }
+        SnapshotSite {
+            secrets,
+            tmp: self.tmp.clone(),
+            root: self.launcher.project.root.clone(),
+            ports: self.ports.borrow().values().map(|port| port.0).collect(),
         }
     }
 
@@ -135,16 +168,42 @@ impl<'a> Site<'a> {
             capabilities["roots"] = serde_json::json!({});
         }
         let label = || format!("{}::{}", self.profile.name, server.name);
+        let program: Option<Program> = program.transpose()?;
+        let http = server
+            .url
+            .as_ref()
+            .map(|url| self.http_target(url, server, scope))
+            .transpose()?;
+        if let Some(program) = &program {
+            for (name, _) in &server.env {
+                let value = program.env.get(name).cloned().flatten().unwrap_or_default();
+                self.secrets.learn(name, &value.to_string_lossy());
+            }
+            self.secrets.learn_arguments(&program.args);
+        }
+        // A suite's variables can make another server of the same table.
+        let mut identity =
+            format!("{} {program:?} {http:?}", label()).replace(&*self.tmp.to_string_lossy(), "");
+        for port in self.ports.borrow().values() {
+            identity = identity.replace(&port.0.to_string(), "");
+        }
+        let allows_no_exit = server.allow.contains(&Rule::NoExit);
         Ok(Endpoint {
-            program: program.transpose()?,
-            http: (server.url.as_ref())
-                .map(|url| self.http_target(url, server, scope))
-                .transpose()?,
+            program,
+            http,
             protocol: self.launcher.protocol.unwrap_or(server.protocol),
-            startup_timeout: server.startup_timeout,
+            startup_timeout: self
+                .launcher
+                .startup_timeout
+                .unwrap_or(server.startup_timeout),
+            shutdown_timeout: server.shutdown_timeout.unwrap_or(if allows_no_exit {
+                ALLOWED_SHUTDOWN_TIMEOUT
+            } else {
+                SHUTDOWN_TIMEOUT
+            }),
             capabilities: server.client_capabilities.clone().unwrap_or(capabilities),
             roots: roots.collect::<Result<_, Problem>>()?,
-            era: self.launcher.era(self.profile, server),
+            era: self.launcher.era(identity),
             observer: self
                 .launcher
                 .shows_wire
@@ -155,7 +214,7 @@ impl<'a> Site<'a> {
     fn scope_of(&self, server: &Server, scope: &Scope) -> Scope {
         let mut scope = scope.clone();
         scope.underlay(&server.vars);
-        self.learn_secrets(&scope);
+        self.learn(|secrets| learn_variables(secrets, &scope));
         let mut ports = self.ports.borrow_mut();
         let owner = Some(Arc::clone(&server.name));
         if !ports.contains_key(&owner) {
@@ -174,12 +233,11 @@ impl<'a> Site<'a> {
         server: &Server,
         scope: &Scope,
     ) -> Result<HttpTarget, Problem> {
-        let secrets = &self.launcher.emitter.secrets;
         let url = scope.text(url)?;
-        secrets.learn("url", &url);
+        self.learn(|secrets| secrets.learn("url", &url));
         let header = |(name, value): &(String, Text)| {
             let value = scope.text(value)?;
-            secrets.learn(name, &value);
+            self.learn(|secrets| secrets.learn(name, &value));
             Ok((name.clone(), value))
         };
         let headers = server
@@ -257,6 +315,7 @@ impl<'a> Site<'a> {
         for arg in args {
             program.args.push(scope.text(arg)?);
         }
+        self.launcher.emitter.secrets.learn_arguments(&program.args);
         if let Some(cwd) = cwd {
             program.cwd.push(scope.text(cwd)?);
         }

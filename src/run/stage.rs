@@ -71,6 +71,13 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// Whether a case has written to one of the servers.
+    pub fn has_state(&self) -> bool {
+        self.connections
+            .iter()
+            .any(|connection| connection.has_state.get())
+    }
+
     pub fn is_lost(&self) -> bool {
         self.failure.is_none() && self.connections.iter().any(Connection::is_lost)
     }
@@ -114,6 +121,7 @@ async fn open<'a>(
             &endpoint,
             cell.profile,
             server,
+            Some(&cell.suite.id),
             &runner.launcher.emitter,
             timeout,
         )

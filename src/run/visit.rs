@@ -90,8 +90,15 @@ impl<'a> Visit<'a> {
 
     pub async fn connect_to(&self, endpoint: &Endpoint) -> Result<Connection<'a>, Setback> {
         let emitter = &self.launcher.emitter;
-        let opened =
-            Connection::open(endpoint, self.profile, self.server, emitter, self.timeout).await;
+        let opened = Connection::open(
+            endpoint,
+            self.profile,
+            self.server,
+            None,
+            emitter,
+            self.timeout,
+        )
+        .await;
         opened.map_err(|setback| setback.during(&format!("`{}` did not start", self.server.name)))
     }
 
@@ -147,7 +154,7 @@ impl<'a> Visit<'a> {
     pub fn report(&self, violations: impl IntoIterator<Item = Violation>) {
         self.launcher
             .emitter
-            .findings(self.profile, self.server, violations);
+            .findings(self.profile, self.server, None, violations);
     }
 }
 

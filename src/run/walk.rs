@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     config::{Action, Hook, MissingTool, Options, Step},
+    document::Problem,
     expect::{self, Context, Verdict},
     mcp::WireLine,
     plan::{self, Cell, Planned},
@@ -157,9 +158,11 @@ impl<'a> Walk<'a> {
         let (mut tries, mut pause) = (1, FIRST_PAUSE);
         let earlier_traffic = self.transcript.len();
         loop {
+            // Only a try that begins after the deadline shows that the time was not enough.
+            let (began, earlier_warnings) = (Instant::now(), self.warnings.len());
             match (self.once(step, label, connections).await, deadline) {
                 (Err(setback), Some(deadline)) if setback.kind == Kind::Unmet => {
-                    if Instant::now() >= deadline {
+                    if began >= deadline {
                         let (times, patience) = (
                             text::count(tries, "time"),
                             step.eventually.unwrap_or_default(),
@@ -169,6 +172,7 @@ impl<'a> Walk<'a> {
                     sleep_until(deadline.min(Instant::now() + pause)).await;
                     (tries, pause) = (tries + 1, LONGEST_PAUSE.min(pause * 2));
                     self.transcript.truncate(earlier_traffic);
+                    self.warnings.truncate(earlier_warnings);
                 }
                 (outcome, _) => return outcome,
             }
@@ -187,17 +191,11 @@ impl<'a> Walk<'a> {
         let program_timeout = self.runner.program_timeout(stated, &step.action);
         // The rare paths are boxed, to keep them out of the size of every case's future.
         let performed = match (self.cell.server_of(step), &step.action) {
-            (None, _) => Box::pin(self.perform_locally(step, program_timeout)).await?,
-
-            (Some(server), Action::Agent(errand)) => {
-                Box::pin(self.perform_errand(
-                    connections.to(server)?,
-                    step,
-                    errand,
-                    program_timeout,
-                ))
-                .await?
+            (server, Action::Agent(errand)) => {
+                let connection = server.map(|server| connections.to(server)).transpose()?;
+                Box::pin(self.perform_errand(connection, step, errand, program_timeout)).await?
             }
+            (None, _) => Box::pin(self.perform_locally(step, program_timeout)).await?,
             (Some(server), _) => {
                 let timeout = self.runner.request_timeout(stated, server);
                 self.perform_on(connections.to(server)?, step, timeout)
@@ -208,7 +206,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A hook goes by the suite's, whichever case it serves.
-    fn options(&self) -> &'a Options {
+    pub(super) fn options(&self) -> &'a Options {
         match (self.planned, self.hook) {
             (Some(planned), None) => &planned.case.options,
             _ => &self.cell.suite.group.options,
@@ -244,7 +242,16 @@ impl<'a> Walk<'a> {
             unknown_method_is_refusal: self.missing_tool() == Some(MissingTool::Call),
             step: &step.span,
             snapshots: &self.runner.snapshots,
-            snapshot_key: &|| self.snapshot_key(label),
+            snapshot_key: &|| {
+                let site = self.site.for_stored_text(&self.scope);
+                for (name, value) in &captured {
+                    site.secrets.learn_value(name, value);
+                }
+                (
+                    plan::snapshot_key(self.cell, self.planned, label.to_owned()),
+                    site,
+                )
+            },
         };
         let judgement = expect::judge(&step.expect, &answer, &context);
         if self.hook.is_none() {
@@ -264,7 +271,10 @@ impl<'a> Walk<'a> {
                 .for_each(|(name, value)| self.scope.set(&name, value));
         }
         if problems.is_empty() {
-            self.warnings.extend(judgement.warnings);
+            judgement
+                .warnings
+                .into_iter()
+                .for_each(|warning| self.warn(warning));
             return Ok(());
         }
         let label = if step.action.needs_server() {
@@ -276,19 +286,15 @@ impl<'a> Walk<'a> {
         Err(setback.with(label, answer.shown()).with("stderr", stderr))
     }
 
-    fn snapshot_key(&self, label: &str) -> expect::SnapshotKey {
-        let folders = [
-            (&self.site.tmp, "${tmp}"),
-            (&self.runner.launcher.project.root, "${root}"),
-        ];
-        let masks = folders
-            .into_iter()
-            .filter(|(folder, _)| folder.parent().is_some());
-        expect::SnapshotKey {
-            masks: masks
-                .map(|(folder, name)| (folder.to_string_lossy().into(), name.to_owned()))
-                .collect(),
-            ..plan::snapshot_key(self.cell, self.planned, label.to_owned())
+    /// Adds a warning, unless it is of a rule that the server allows.
+    pub fn warn(&mut self, warning: Problem) {
+        if warning.rule.is_some_and(|rule| self.cell.allows(rule)) {
+            return;
         }
+        let place = warning
+            .excerpt
+            .map(|at| format!(" ({}:{})", at.file, at.line));
+        self.warnings
+            .push(warning.message + &place.unwrap_or_default());
     }
 }

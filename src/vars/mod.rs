@@ -7,5 +7,8 @@ mod template;
 mod tests;
 
 pub use environment::Environment;
-pub use scope::{BUILT_IN, Definitions, Scope, spell};
+pub use scope::{
+    BUILT_IN, Definitions, MAX_CHAIN, MAX_EXPANSIONS, Scope, chain_too_long, spell,
+    too_many_expansions,
+};
 pub use template::{Template, Text, Variable, escape, escape_all, is_name};

@@ -1,10 +1,13 @@
 //! What the variables stand for at one point of a run.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Environment, Template, Text, Variable, template::Part};
+use super::{
+    Environment, Template, Text, Variable,
+    template::{Part, size_of_value},
+};
 use crate::document::{Problem, Span};
 
 /// Names that the runner defines, and files cannot.
@@ -14,7 +17,10 @@ pub const BUILT_IN: &[&str] = &["root", "profile", "tmp", "port", "null"];
 pub type Definitions = BTreeMap<String, Template>;
 
 /// No honest chain of definitions is this long.
-const MAX_CHAIN: usize = 64;
+pub const MAX_CHAIN: usize = 64;
+/// How many definitions one value may use, and how large they may make it.
+pub const MAX_EXPANSIONS: usize = 100_000;
+const MAX_EXPANDED_MIB: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
@@ -28,6 +34,51 @@ pub struct Scope {
 enum Binding<'a> {
     Data(Value),
     Defined(&'a Template),
+}
+
+/// How far the filling in of one value has gone.
+#[derive(Clone, Copy)]
+struct Depth<'a> {
+    chain: usize,
+    /// The definitions that were used, and the bytes that they added.
+    spent: &'a Cell<(usize, usize)>,
+}
+
+impl<'a> Depth<'a> {
+    fn top(spent: &'a Cell<(usize, usize)>) -> Self {
+        Self { chain: 0, spent }
+    }
+
+    fn deeper(self) -> Self {
+        Self {
+            chain: self.chain + 1,
+            ..self
+        }
+    }
+
+    /// Counts one use of a variable within a definition.
+    fn spend(self, bytes: usize, span: &Span) -> Result<(), Problem> {
+        let (uses, size) = self.spent.get();
+        self.spent.set((uses + 1, size + bytes));
+        if uses >= MAX_EXPANSIONS || size + bytes > MAX_EXPANDED_MIB << 20 {
+            return Err(too_many_expansions(span));
+        }
+        Ok(())
+    }
+}
+
+pub fn chain_too_long(name: &str, span: &Span) -> Problem {
+    let message = format!(
+        "`${{{name}}}` is defined in terms of itself, or through more than {MAX_CHAIN} other variables"
+    );
+    Problem::at(span, message)
+}
+
+pub fn too_many_expansions(span: &Span) -> Problem {
+    let message = format!(
+        "the variables here expand past the limit of {MAX_EXPANSIONS} uses or {MAX_EXPANDED_MIB} MiB"
+    );
+    Problem::at(span, message)
 }
 
 impl Scope {
@@ -66,42 +117,47 @@ impl Scope {
             .map(String::as_str)
     }
 
+    /// The captures and the built-in variables.
+    pub fn data(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.data.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
     /// Fills in a value. A string that is one variable keeps the variable's type.
     pub fn value(&self, template: &Template) -> Result<Value, Problem> {
-        self.fill_value(template, 0)
+        self.fill_value(template, Depth::top(&Cell::default()))
     }
 
     pub fn text(&self, text: &Text) -> Result<String, Problem> {
-        self.fill_text(text, str::to_owned, 0)
+        self.fill_text(text, str::to_owned, Depth::top(&Cell::default()))
     }
 
     /// Fills in a regex or a glob. Data goes through `quote`, so that it is matched literally.
     pub fn pattern(&self, text: &Text, quote: fn(&str) -> String) -> Result<String, Problem> {
-        self.fill_text(text, quote, 0)
+        self.fill_text(text, quote, Depth::top(&Cell::default()))
     }
 
-    fn fill_value(&self, template: &Template, chain: usize) -> Result<Value, Problem> {
+    fn fill_value(&self, template: &Template, depth: Depth) -> Result<Value, Problem> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
             Template::Text(text) => match &*text.parts {
-                [Part::Variable(variable)] => match self.look_up(variable, &text.span, chain)? {
+                [Part::Variable(variable)] => match self.look_up(variable, &text.span, depth)? {
                     Binding::Data(value) => Ok(value),
-                    Binding::Defined(template) => self.fill_value(template, chain + 1),
+                    Binding::Defined(template) => self.fill_value(template, depth.deeper()),
                 },
                 _ => self
-                    .fill_text(text, str::to_owned, chain)
+                    .fill_text(text, str::to_owned, depth)
                     .map(Value::String),
             },
             Template::Array(items) => items
                 .iter()
-                .map(|item| self.fill_value(item, chain))
+                .map(|item| self.fill_value(item, depth))
                 .collect(),
             Template::Object(pairs) => pairs
                 .iter()
                 .map(|(key, value)| {
                     Ok((
-                        self.fill_text(key, str::to_owned, chain)?,
-                        self.fill_value(value, chain)?,
+                        self.fill_text(key, str::to_owned, depth)?,
+                        self.fill_value(value, depth)?,
                     ))
                 })
                 .collect(),
@@ -112,15 +168,19 @@ impl Scope {
         &self,
         text: &Text,
         quote: fn(&str) -> String,
-        chain: usize,
+        depth: Depth,
     ) -> Result<String, Problem> {
         let fill = |part: &Part| match part {
             Part::Literal(literal) => Ok(literal.clone()),
-            Part::Variable(variable) => match self.look_up(variable, &text.span, chain)? {
+            Part::Variable(variable) => match self.look_up(variable, &text.span, depth)? {
                 Binding::Data(value) => Ok(quote(&spell(value))),
                 Binding::Defined(Template::Fixed(Value::String(written))) => Ok(written.clone()),
-                Binding::Defined(Template::Text(inner)) => self.fill_text(inner, quote, chain + 1),
-                Binding::Defined(other) => Ok(quote(&spell(self.fill_value(other, chain + 1)?))),
+                Binding::Defined(Template::Text(inner)) => {
+                    self.fill_text(inner, quote, depth.deeper())
+                }
+                Binding::Defined(other) => {
+                    Ok(quote(&spell(self.fill_value(other, depth.deeper())?)))
+                }
             },
         };
         text.parts.iter().map(fill).collect()
@@ -130,7 +190,24 @@ impl Scope {
         &self,
         variable: &Variable,
         span: &Span,
-        chain: usize,
+        depth: Depth,
+    ) -> Result<Binding<'_>, Problem> {
+        let binding = self.binding(variable, span, depth)?;
+        if depth.chain > 0 {
+            let bytes = match &binding {
+                Binding::Data(value) => size_of_value(value),
+                Binding::Defined(template) => template.literal_size(),
+            };
+            depth.spend(bytes, span)?;
+        }
+        Ok(binding)
+    }
+
+    fn binding(
+        &self,
+        variable: &Variable,
+        span: &Span,
+        depth: Depth,
     ) -> Result<Binding<'_>, Problem> {
         match variable {
             Variable::Env { name, default } => {
@@ -144,10 +221,7 @@ impl Scope {
                     ))
                 })
             }
-            Variable::Named(name) if chain > MAX_CHAIN => Err(Problem::at(
-                span,
-                format!("`${{{name}}}` is defined in terms of itself"),
-            )),
+            Variable::Named(name) if depth.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
             Variable::Named(name) => (self.data.get(name).cloned().map(Binding::Data))
                 .or_else(|| self.definition(name).map(Binding::Defined))
                 .ok_or_else(|| Problem::at(span, format!("`${{{name}}}` has no value here"))),

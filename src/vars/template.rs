@@ -167,6 +167,26 @@ impl Template {
         })
     }
 
+    /// The bytes that it has before any variable is filled in.
+    pub(super) fn literal_size(&self) -> usize {
+        let of_text = |text: &Text| -> usize {
+            let size = |part: &Part| match part {
+                Part::Literal(literal) => literal.len(),
+                Part::Variable(_) => 0,
+            };
+            text.parts.iter().map(size).sum()
+        };
+        match self {
+            Self::Fixed(value) => size_of_value(value),
+            Self::Text(text) => of_text(text),
+            Self::Array(items) => items.iter().map(Self::literal_size).sum(),
+            Self::Object(pairs) => pairs
+                .iter()
+                .map(|(key, value)| of_text(key) + value.literal_size())
+                .sum(),
+        }
+    }
+
     /// Visits every string that may hold variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         match self {
@@ -192,4 +212,10 @@ fn mentions_variable(node: &Node) -> bool {
             .any(|entry| entry.key.contains("${") || mentions_variable(&entry.value)),
         _ => false,
     }
+}
+
+pub(super) fn size_of_value(value: &Value) -> usize {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string().len(), str::len)
 }

@@ -180,6 +180,7 @@ fn server() -> Keys {
         ("protocol", json!({ "enum": protocols }), "The revision to speak."),
         ("timeout", duration(), "How long a request may take. 10s by default."),
         ("startup-timeout", duration(), "How long it may take to become ready. 30s by default."),
+        ("shutdown-timeout", duration(), "How long it may take to exit. 10s by default."),
         ("require-env", names(), "Variables without which its cases are skipped."),
         ("roots", names(), "Folders to offer as MCP roots."),
         ("client-capabilities", json!({ "type": ["array", "object"] }), "What the client says that it can do."),

@@ -5,11 +5,14 @@ mod store;
 
 use std::path::PathBuf;
 
+pub use render::SnapshotSite;
 pub use store::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 
-use super::{Answer, Context, diff, expectation::filled_table, path::PathSource};
+use self::render::Style;
+use super::{Answer, Context, diff, expectation::filled_table, judge::Judgement, path::PathSource};
 use crate::{
     document::{Fields, Kind, Node, Problem, Problems, Span},
+    rules::Rule,
     vars::Text,
 };
 
@@ -52,36 +55,61 @@ impl Snapshot {
         key.file(self.name.as_deref())
     }
 
-    /// What is unmet, if anything. Only an answer that `is_sound` in every other way is ever kept.
+    /// Adds to `judgement`. Only an answer that is sound in every other way is ever kept.
     pub fn judge(
         &self,
         answer: &Answer,
-        is_sound: bool,
         span: &Span,
         context: &Context,
-    ) -> Result<Option<Problem>, Problem> {
+        judgement: &mut Judgement,
+    ) -> Result<(), Problem> {
         let redact = self.redact.iter().map(|path| path.fill(context.scope));
         let redact = redact.collect::<Result<Vec<_>, _>>()?;
-        let key = (context.snapshot_key)();
-        let actual = match render::render(answer, &redact, &key, context.secrets) {
+        let (key, site) = (context.snapshot_key)();
+        let render = |style| render::render(answer, &redact, &key, &site, style);
+        let actual = match render(Style::Current) {
             Ok(actual) => actual,
-            Err(message) => return Ok(Some(Problem::at(span, message))),
+            Err(message) => {
+                judgement.unmet.push(Problem::at(span, message));
+                return Ok(());
+            }
         };
         let file = self.file(&key);
         let name = store::shown_name(&file);
         let cannot =
             |verb, error| Problem::at(span, format!("cannot {verb} the snapshot {name}: {error}"));
         let kept = store::read(&file).map_err(|error| cannot("read", error))?;
-        if kept.as_ref() == Some(&actual) {
-            return Ok(None);
+        let matches = |style| kept.is_some() && render(style).ok() == kept;
+        if kept.as_ref() == Some(&actual) || matches(Style::LiteralRoot) {
+            return Ok(());
         }
-        if context.snapshots.update && is_sound {
-            context
+        let warning = |rule, message: String| Problem::at(span, message).of_rule(rule);
+        if context.snapshots.update && judgement.unmet.is_empty() && judgement.errors.is_empty() {
+            if site.secrets.has_ordinary_secret(&actual) {
+                let message = format!(
+                    "{name} holds a secret that is too ordinary to mask; to mask it anyway, list its name under `secrets`"
+                );
+                judgement
+                    .warnings
+                    .push(warning(Rule::OrdinarySecret, message));
+            }
+            return context
                 .snapshots
                 .write(&file, &actual)
-                .map_err(|error| cannot("write", error))?;
-            return Ok(None);
+                .map_err(|error| cannot("write", error));
         }
+        if matches(Style::Format1(context.secrets)) {
+            if render::has_large_integers(&actual) {
+                let message = format!(
+                    "{name} holds large integers rounded; `--update` keeps all their digits"
+                );
+                judgement
+                    .warnings
+                    .push(warning(Rule::WeakExpectation, message));
+            }
+            return Ok(());
+        }
+        let actual = context.secrets.mask(&actual);
         let message = match kept {
             Some(_) => format!("the answer differs from its snapshot {name}"),
             None => format!("there is no snapshot {name} yet"),
@@ -98,9 +126,10 @@ impl Snapshot {
             help = format!("{close_up}; {help}");
         }
         let diff = diff::unified(&context.secrets.mask(&kept.unwrap_or_default()), &actual);
-        Ok(Some(Problem {
+        judgement.unmet.push(Problem {
             diff: Some(diff),
             ..Problem::at(span, message).help(help)
-        }))
+        });
+        Ok(())
     }
 }

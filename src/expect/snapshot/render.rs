@@ -1,33 +1,66 @@
 //! The text of a snapshot: the same on every run and machine, and free of secrets.
 
-use std::{borrow::Cow, cmp::Reverse};
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, path::PathBuf};
 
 use serde_json::{Map, Value};
 
 use super::{SnapshotKey, store::fingerprint};
 use crate::{
     expect::{Answer, diff, path::Path},
-    secrets::Secrets,
+    portable::Portable,
+    secrets::{Masking, Secrets},
 };
 
 const REDACTED: &str = "[redacted]";
+
+const LARGE_INTEGERS: &str = "large integers";
+
+/// What differs between the places in which a step runs.
+#[derive(Debug, Default)]
+pub struct SnapshotSite {
+    /// Only those that are known whichever other cases are selected.
+    pub secrets: Secrets,
+    pub tmp: PathBuf,
+    pub root: PathBuf,
+    pub ports: Vec<u16>,
+}
+
+/// The ways in which a kept snapshot may have been written.
+#[derive(Clone, Copy)]
+pub enum Style<'a> {
+    Current,
+    /// On a machine with another root, where text that only looks like this one's was left alone.
+    LiteralRoot,
+    /// With every secret of the run masked, no port replaced, and large integers rounded.
+    Format1(&'a Secrets),
+}
 
 /// A header that says whose snapshot it is and what it holds, a rule, and the answer.
 pub fn render(
     answer: &Answer,
     redact: &[Cow<Path>],
     key: &SnapshotKey,
-    secrets: &Secrets,
+    site: &SnapshotSite,
+    style: Style,
 ) -> Result<String, String> {
-    let mut masks: Vec<_> = key
-        .masks
-        .iter()
-        .filter(|(text, _)| !text.is_empty())
-        .collect();
-    // The tmp folder may lie inside the root.
-    masks.sort_by_key(|(text, _)| Reverse(text.len()));
-    let steady = Steady { masks, secrets };
-    let json = |value: &Value| format!("{:#}\n", steady.value(redacted(value, redact)));
+    let portable = Portable {
+        secrets: &site.secrets,
+        tmp: &site.tmp,
+        root: matches!(style, Style::Current).then_some(&site.root),
+        ports: &site.ports,
+        bare_ports: false,
+    };
+    let steady = Steady {
+        portable: portable.for_answer(&answer.shown()),
+        site,
+        style,
+    };
+    let mut large_integers = BTreeSet::new();
+    let mut json = |value: &Value| {
+        let value = steady.value(redacted(value, redact));
+        large_integers = answer.rounded_integers_in(&value);
+        format!("{value:#}\n")
+    };
     let (holds, body) = match (answer.protocol_error(), answer.json(), answer.text()) {
         (Some(error), ..) => ("a protocol error", json(error)),
         (_, Some(value), _) => ("json", json(value)),
@@ -42,9 +75,13 @@ pub fn render(
     };
     let mut header: Vec<(&str, String)> = (key.labels().into_iter())
         .filter(|(_, label)| !label.is_empty())
-        .map(|(name, label)| (name, secrets.mask(label).into_owned()))
+        .map(|(name, label)| (name, steady.mask(label).into_owned()))
         .collect();
     header.push(("holds", holds.to_owned()));
+    if !large_integers.is_empty() && !matches!(style, Style::Format1(_)) {
+        let digits = Vec::from_iter(large_integers).join(" ");
+        header.push((LARGE_INTEGERS, steady.mask(&digits).into_owned()));
+    }
     header.extend(
         answer
             .other_parts()
@@ -53,6 +90,11 @@ pub fn render(
     let line = |(name, value): &(&str, String)| format!("{name}: {}\n", value.replace('\n', " "));
     let whole = header.iter().map(line).collect::<String>() + "---\n" + &body;
     Ok(diff::visible(&whole))
+}
+
+pub fn has_large_integers(snapshot: &str) -> bool {
+    let mut header = snapshot.lines().take_while(|line| *line != "---");
+    header.any(|line| line.starts_with(LARGE_INTEGERS))
 }
 
 fn redacted(value: &Value, paths: &[Cow<Path>]) -> Value {
@@ -80,32 +122,54 @@ fn summary(part: &Value) -> Value {
 
 /// Takes out what differs from run to run.
 struct Steady<'a> {
-    masks: Vec<&'a (String, String)>,
-    secrets: &'a Secrets,
+    portable: Portable<'a>,
+    site: &'a SnapshotSite,
+    style: Style<'a>,
 }
 
 impl Steady<'_> {
+    fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        match self.style {
+            Style::Format1(secrets) => secrets.mask_for(Masking::Format1, text),
+            Style::Current | Style::LiteralRoot => {
+                self.site.secrets.mask_for(Masking::Stored, text)
+            }
+        }
+    }
+
     fn text(&self, text: &str) -> String {
-        let masked = self.secrets.mask(text).into_owned();
-        self.masks
-            .iter()
-            .fold(masked, |text, (changing, placeholder)| {
-                replace_whole(&text, changing, placeholder)
-            })
+        if !matches!(self.style, Style::Format1(_)) {
+            return self.portable.text(text);
+        }
+        let mut folders = [(&self.site.tmp, "${tmp}"), (&self.site.root, "${root}")];
+        // The temporary folder may lie inside the root.
+        folders.sort_by_key(|(folder, _)| Reverse(folder.as_os_str().len()));
+        let folders = folders
+            .into_iter()
+            .filter(|(folder, _)| folder.parent().is_some());
+        folders.fold(
+            self.mask(text).into_owned(),
+            |text, (folder, placeholder)| {
+                replace_whole(&text, &folder.to_string_lossy(), placeholder)
+            },
+        )
     }
 
     fn value(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.text(&text).into(),
-            Value::Number(number) => match self.secrets.mask(&number.to_string()) {
-                Cow::Owned(masked) => masked.into(),
-                // `1.0` equals `1`.
-                Cow::Borrowed(digits) => digits
-                    .strip_suffix(".0")
-                    .and_then(|whole| whole.parse().ok())
-                    .unwrap_or(number)
-                    .into(),
-            },
+            Value::Number(number) => {
+                let digits = number.to_string();
+                match self.text(&digits) {
+                    replaced if replaced != digits => replaced.into(),
+                    // `1.0` equals `1`.
+                    _ => digits
+                        .strip_suffix(".0")
+                        .and_then(|whole| whole.parse().ok())
+                        .unwrap_or(number)
+                        .into(),
+                }
+            }
             Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
             Value::Object(fields) => {
                 let mut fields: Vec<_> = fields
@@ -131,7 +195,7 @@ impl Steady<'_> {
     }
 }
 
-/// Leaves matches inside a longer word alone: the port 4123 is no part of the id 841230.
+/// Leaves matches inside a longer word alone.
 fn replace_whole(text: &str, changing: &str, placeholder: &str) -> String {
     let joins = |before: &str, after: &str| {
         before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)

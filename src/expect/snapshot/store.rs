@@ -28,8 +28,6 @@ pub struct SnapshotKey {
     pub case: String,
     /// Such as "2" or "before-all 1". Empty for a case of one step.
     pub step: String,
-    /// Text that differs from run to run, such as the tmp folder, and what stands in for it.
-    pub masks: Vec<(String, String)>,
 }
 
 impl SnapshotKey {

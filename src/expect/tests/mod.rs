@@ -73,7 +73,7 @@ fn load(toml: &str, subject: Subject) -> Result<Expect, Vec<Problem>> {
 /// Everything around a step.
 struct Bench {
     scope: Scope,
-    secrets: Secrets,
+    secrets: Arc<Secrets>,
     verdict: Verdict,
     unknown_method_is_refusal: bool,
     snapshots: Snapshots,
@@ -84,7 +84,7 @@ impl Bench {
     fn new() -> Self {
         Self {
             scope: Scope::new(Arc::default()),
-            secrets: Secrets::default(),
+            secrets: Arc::default(),
             verdict: Verdict::default(),
             unknown_method_is_refusal: false,
             snapshots: Snapshots::new(false),
@@ -106,7 +106,15 @@ impl Bench {
             unknown_method_is_refusal: self.unknown_method_is_refusal,
             step: &Node::from_toml("").span,
             snapshots: &self.snapshots,
-            snapshot_key: &|| self.key.clone(),
+            snapshot_key: &|| {
+                let site = SnapshotSite {
+                    secrets: self.secrets.child(),
+                    tmp: "/p/t1".into(),
+                    root: "/p".into(),
+                    ports: vec![4123],
+                };
+                (self.key.clone(), site)
+            },
         };
         judge(&expect, answer, &context)
     }

@@ -103,12 +103,8 @@ fn a_windows_checkout_matches_but_the_answers_own_line_endings_count() {
 #[test]
 fn what_changes_between_runs_is_taken_out() {
     let folder = TempDir::new().unwrap();
-    let mut bench = bench(&folder, true);
+    let bench = bench(&folder, true);
     bench.secrets.learn("A_TOKEN", "hunter2hunter2");
-    let masks = [("/p", "${root}"), ("/p/t1", "${tmp}"), ("4123", "${port}")];
-    bench.key.masks = masks
-        .map(|(text, name)| (text.to_owned(), name.to_owned()))
-        .into();
     let answer =
         data(json!({ "a/b": { "id": { "id": 7 } }, "/p/t1/f": "h:4123 841230 hunter2hunter2" }));
     let kept = kept(&bench, "snapshot.redact = ['$..id']", &answer);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use reqwest::header::ACCEPT;
 use reqwest::{Method, Response};
-use sse_stream::SseStream;
+use sse_stream::SseByteStream;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
@@ -50,12 +50,14 @@ impl Http {
         let _ = timeout(OPENING_WAIT, opening).await;
     }
 
-    /// Reads the stream that answers a request. With sessions, a server may close it early, and
+    /// Reads the stream that answers a request. With sessions, a server may close or cut it early, and
     /// have the client fetch the rest; that repeats no request.
     pub(super) async fn follow(self: &Arc<Self>, id: i64, response: Response) -> Result<(), Fault> {
         let (mut stream, mut bookmark) = (Some(response), Bookmark::default());
+        let mut cause = String::new();
         while let Some(response) = stream {
-            self.read_events(response, Source::Response(id), &mut bookmark)
+            cause = self
+                .read_events(response, Source::Response(id), &mut bookmark)
                 .await?;
             if !self.board.is_waiting(id) {
                 return Ok(());
@@ -69,8 +71,7 @@ impl Http {
                 None
             };
         }
-        let cause = "the response stream was cut before the reply: the server closed it";
-        Err(self.broken(cause.to_owned()).await)
+        Err(self.broken(cause).await)
     }
 
     /// Reads a stream that came in answer to a notification, where none should.
@@ -89,19 +90,20 @@ impl Http {
     }
 
     async fn get(&self, bookmark: &Bookmark) -> Option<Response> {
-        let mut get = self.build(Method::GET).header(ACCEPT, "text/event-stream");
+        let mut get = self.build(Method::GET, &[(ACCEPT, "text/event-stream")]);
         if let Some(event) = &bookmark.event {
             get = get.header("last-event-id", event);
         }
         get.send().await.ok().filter(is_event_stream)
     }
 
+    /// Reads events until the stream ends or is cut. Returns what to say if a reply is still due.
     async fn read_events(
         self: &Arc<Self>,
         response: Response,
         source: Source,
         bookmark: &mut Bookmark,
-    ) -> Result<(), Fault> {
+    ) -> Result<String, Fault> {
         // The parser would buffer an endless event.
         let unparsed = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&unparsed);
@@ -112,18 +114,19 @@ impl Http {
                 _ => Err(io::Error::from(io::ErrorKind::FileTooLarge)),
             }
         });
-        let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
+        let mut events = std::pin::pin!(SseByteStream::new(chunks));
         while let Some(event) = events.next().await {
             let is_too_long = unparsed.swap(0, Ordering::Relaxed) > MESSAGE_LIMIT;
             let event = match event {
                 _ if is_too_long => return Err(causes::too_long()),
                 Ok(event) => event,
-                Err(sse_stream::Error::Body(error)) => {
-                    return Err(self.broken(causes::cut(&*error)).await);
-                }
+                Err(sse_stream::Error::Body(error)) => return Ok(causes::cut(&*error)),
                 Err(error) => return Err(self.unreadable(&error, source)),
             };
-            bookmark.event = event.id.or(bookmark.event.take());
+            if let Some(id) = event.id {
+                // An empty id resets the position.
+                bookmark.event = Some(id).filter(|id| !id.is_empty());
+            }
             bookmark.retry = event.retry.map(Duration::from_millis).or(bookmark.retry);
             let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
             // An event without data only sets the bookmark.
@@ -134,7 +137,7 @@ impl Http {
                 self.take(data.as_bytes(), source);
             }
         }
-        Ok(())
+        Ok("the response stream was cut before the reply: the server closed it".to_owned())
     }
 
     fn unreadable(&self, error: &sse_stream::Error, source: Source) -> Fault {

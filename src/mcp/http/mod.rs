@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
@@ -22,7 +22,7 @@ use url::Url;
 use self::headers::Mirrors;
 use super::board::{Board, Departure, Source};
 use super::{Fault, HttpTarget, inbound};
-use crate::protocol::MESSAGE_LIMIT;
+use crate::protocol::{DISCOVERY_ERA_ERRORS, MESSAGE_LIMIT};
 use crate::rules::{Rule, Violation, quote};
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -131,7 +131,7 @@ impl Http {
         let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;
         if self.session.get().is_some() && !self.board.ended.is_cancelled() {
             // A server is free to refuse.
-            let _ = self.build(Method::DELETE).send().await;
+            let _ = self.build(Method::DELETE, &[]).send().await;
         }
     }
 
@@ -194,7 +194,15 @@ impl Http {
             self.board.expire(cause.clone());
             return Err(Fault::Http(cause));
         }
-        let is_reply = |body: Value| body["id"] == id && body["error"].is_object();
+        // A server may check the headers before it has read the request's id.
+        let is_reply = |body: Value| {
+            let is_early = || {
+                DISCOVERY_ERA_ERRORS
+                    .iter()
+                    .any(|code| body["error"]["code"] == *code)
+            };
+            body["error"].is_object() && (body["id"] == id || (body["id"].is_null() && is_early()))
+        };
         if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND)
             && serde_json::from_slice(&body).is_ok_and(is_reply)
         {
@@ -240,15 +248,20 @@ impl Http {
     }
 
     fn post(&self, text: &str) -> RequestBuilder {
-        let post = self
-            .build(Method::POST)
-            .header(CONTENT_TYPE, "application/json");
-        post.header(ACCEPT, "application/json, text/event-stream")
-            .body(text.to_owned())
+        let defaults = [
+            (CONTENT_TYPE, "application/json"),
+            (ACCEPT, "application/json, text/event-stream"),
+        ];
+        self.build(Method::POST, &defaults).body(text.to_owned())
     }
 
-    fn build(&self, method: Method) -> RequestBuilder {
-        let mut headers = HeaderMap::new();
+    /// The user's headers replace `defaults`, and the session's replace both.
+    fn build(&self, method: Method, defaults: &[(HeaderName, &'static str)]) -> RequestBuilder {
+        let defaults = defaults
+            .iter()
+            .map(|(name, value)| (name.clone(), HeaderValue::from_static(value)));
+        let mut headers = HeaderMap::from_iter(defaults);
+        headers.extend(self.headers.clone());
         if let Some(session) = self.session.get() {
             headers.insert(SESSION_ID, session.clone());
         }
@@ -260,7 +273,6 @@ impl Http {
         }
         self.client
             .request(method, self.url.clone())
-            .headers(self.headers.clone())
             .headers(headers)
     }
 

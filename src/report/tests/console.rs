@@ -123,7 +123,7 @@ fn long_values_are_cut_but_never_the_command() {
     };
     let excerpt = explanation.problems[0].excerpt.as_mut().unwrap();
     excerpt.text = format!("{long}culprit {long}");
-    excerpt.column = long.len() + 1;
+    excerpt.marked = (long.len(), long.len() + "culprit".len());
     let seen = Bench::new().run([case(0, "a", Outcome::Fail(Arc::new(explanation)))]);
     for wanted in [
         "(cut; 500000 bytes in all)",

@@ -1,7 +1,7 @@
 //! What a run leaves on disk.
 
 use super::*;
-use crate::report::{discard_junit, previous_failures, transcripts};
+use crate::report::{discard_reports, previous_failures};
 
 fn remembered(bench: &Bench) -> Vec<String> {
     let mut ids = Vec::from_iter(previous_failures(&bench.settings.output_dir).unwrap());
@@ -47,14 +47,14 @@ fn transcripts_have_safe_names_and_last_one_run() {
     };
     let long = "x".repeat(500);
     let seen = bench.run([failing(0, "../../a"), failing(1, "a"), failing(2, &long)]);
-    let folder = transcripts::folder(&bench.settings.output_dir);
+    let folder = bench.settings.transcript_dir();
     let first = folder.join("1-dba-orders-a.log");
     assert_eq!(fs::read_to_string(&first).unwrap(), "> 0\n< \\u001b[2J\n");
     assert_has(&seen.console, &format!("transcript  {}\n", first.display()));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
 
     bench.run([case(0, "a", Outcome::Pass)]);
-    assert!(!folder.exists());
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn reports_are_ordinary_files_and_links_stay_links() {
     bench.settings.junit = Some(link.clone());
     bench.run([]);
     assert_has(&fs::read_to_string(&ordinary).unwrap(), "<testsuites");
-    discard_junit(&bench.settings);
+    discard_reports(&bench.settings);
     assert!(link.is_symlink());
     assert_eq!(fs::read_to_string(&ordinary).unwrap(), "");
 }

@@ -48,17 +48,21 @@ fn hostile() -> impl Strategy<Value = String> {
 
 fn hostile_case(index: usize, text: &str, column: usize) -> CaseResult {
     let owned = || text.to_owned();
+    let line = text.replace('\n', "");
+    let start = line.floor_char_boundary(column);
     let explanation = Explanation {
         problems: vec![Problem {
             excerpt: Some(Box::new(Excerpt {
                 file: text.into(),
                 line: 1,
-                column,
-                text: text.replace('\n', ""),
+                marked: (start, line.floor_char_boundary(start + column)),
+                text: line,
+                is_unparsed: false,
             })),
             message: owned(),
             help: Some(owned()),
             diff: Some(owned()),
+            rule: None,
         }],
         facts: vec![("stderr", owned())],
         rerun: Some(owned()),

@@ -70,7 +70,7 @@ impl Bench {
             profiles: vec!["dba".into()],
         });
         events.into_iter().for_each(|event| reporter.handle(event));
-        let conclusion = reporter.finish(self.interrupted);
+        let conclusion = reporter.finish(self.interrupted, |_| {});
         let styled = printed.lock().unwrap().clone();
         Seen {
             conclusion,
@@ -160,7 +160,8 @@ fn explanation() -> Explanation {
     let excerpt = Excerpt {
         file: "suites/orders.toml".into(),
         line: 9,
-        column: 1,
+        marked: (0, 11),
+        is_unparsed: false,
         text: "expect.text = 3".to_owned(),
     };
     Explanation {

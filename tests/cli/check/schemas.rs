@@ -175,7 +175,6 @@ fn near_misses_are_no_findings() {
         json!({ "properties": { "x": { "$ref": "#/$defs/a%20b~1c" }, "y": { "$ref": "#here" } }, "$defs": { "a b/c": { "$anchor": "here" } } }),
         json!({ "properties": { "x": { "$id": "urn:x", "$ref": "#/$defs/A", "$defs": { "A": {} } } } }),
         json!({ "$schema": draft_7, "properties": { "x": { "items": [{}], "pattern": "(?<=a)\\p{L}" }, "y": { "$ref": "#/definitions/A<B>" } }, "definitions": { "A<B>": {} } }),
-        json!({ "$schema": "https://elsewhere.invalid/dialect" }),
         json!({ "properties": { "x": { "properties": { "y": { "type": "integer", "x-mcp-header": "Y" } } } } }),
     ];
     let tools = inputs.into_iter().enumerate().map(|(index, mut input)| {

@@ -1,0 +1,166 @@
+//! The `weak-expectation` rule: matchers that hold without having examined what they name.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{
+    compare::Type,
+    leaf::Name,
+    matcher::{Branch, Filled, Test},
+    path::{Found, Path, QUOTED, singular_segment},
+};
+use crate::{
+    document::Problem,
+    json_schema::{entries, items},
+    rules::Rule,
+};
+
+/// Returns a warning for each of `matchers`, which hold for `value`, that holds for want of a name.
+pub fn warnings(matchers: &[Filled], value: &Value) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    visit(matchers, &[value], false, &mut warnings);
+    warnings
+}
+
+/// `values` are all that the matchers were applied to: one value, or the items of arrays.
+fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mut Vec<Problem>) {
+    for matcher in matchers.iter().filter(|_| !values.is_empty()) {
+        let reason = match &matcher.test {
+            Test::Leaf(leaf) if leaf.name == Name::Includes && is_negated => {
+                absent_key(values, &leaf.operand)
+                    .map(|key| format!("no object there has the key `{key}`"))
+            }
+            Test::Leaf(leaf) => {
+                let ignored = leaf
+                    .schema()
+                    .map(|schema| schema.ignored_parts().join(", "));
+                ignored
+                    .filter(|parts| !parts.is_empty())
+                    .map(|parts| format!("the schema does not check {parts}"))
+            }
+            Test::Branch(Branch::Length, _) => None,
+            Test::Branch(Branch::Not, inner) => {
+                visit(inner, values, !is_negated, warnings);
+                None
+            }
+            Test::Branch(branch, inner) => {
+                let items = Vec::from_iter(values.iter().flat_map(|value| items(value)));
+                visit(
+                    inner,
+                    &items,
+                    is_negated != (*branch == Branch::None),
+                    warnings,
+                );
+                None
+            }
+            // Most paths lead to plain comparisons, which cannot hold for a missing value.
+            Test::Path(path, inner)
+                if path.is_singular() && !is_negated && inner.iter().all(is_plain) =>
+            {
+                None
+            }
+            Test::Path(path, inner) => {
+                let found = Vec::from_iter(
+                    values
+                        .iter()
+                        .map(|value| path.find(value))
+                        .filter(Found::exists),
+                );
+                let inside = Vec::from_iter(found.iter().filter_map(Found::value));
+                visit(inner, &inside, is_negated, warnings);
+                found
+                    .is_empty()
+                    .then(|| why_absent(path, inner, values))
+                    .flatten()
+            }
+        };
+        warnings.extend(reason.map(|reason| {
+            Problem::at(&matcher.span, format!("this holds, but {reason}"))
+                .of_rule(Rule::WeakExpectation)
+        }));
+    }
+}
+
+fn is_plain(matcher: &Filled) -> bool {
+    matches!(&matcher.test, Test::Leaf(leaf) if ![Name::Exists, Name::Schema].contains(&leaf.name))
+}
+
+/// A key of `part` that none of `values` has in that place.
+fn absent_key<'a>(values: &[&Value], part: &'a Value) -> Option<&'a str> {
+    let inner = Vec::from_iter(values.iter().flat_map(|value| items(value)));
+    let in_items = || items(part).iter().find_map(|part| absent_key(&inner, part));
+    let has_objects = values.iter().any(|value| value.is_object());
+    let in_fields = entries(part)
+        .filter(|_| has_objects)
+        .find_map(|(key, part)| {
+            match Vec::from_iter(values.iter().filter_map(|value| value.get(key)))[..] {
+                [] => Some(key.as_str()),
+                ref fields => absent_key(fields, part),
+            }
+        });
+    in_fields.or_else(in_items)
+}
+
+/// Why the path finds nothing, unless that is just the absence that it was written to show.
+fn why_absent(path: &Path, inner: &[Filled], values: &[&Value]) -> Option<String> {
+    let mut reasons = values.iter().map(|value| match path.search_start(value) {
+        Some((start, rest)) if start.is_array() || start.is_object() => {
+            absent_name(start, rest, inner)
+        }
+        _ => lost_early(path, value),
+    });
+    let first = reasons.next()??;
+    reasons.all(|reason| reason.is_some()).then_some(first)
+}
+
+/// For a path that is lost before its last segment, or whose last segment does not suit its value.
+fn lost_early(path: &Path, root: &Value) -> Option<String> {
+    static SEGMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&singular_segment()).expect("a valid regex"));
+    let (reached, value) = path.last_reached(root)?;
+    let rest = &path.written[reached.len()..];
+    let next = SEGMENT
+        .find(rest)
+        .filter(|next| next.start() == 0)
+        .map_or(rest, |next| next.as_str());
+    let is_index = next
+        .trim_start_matches([' ', '['])
+        .starts_with(|c: char| c == '-' || c.is_ascii_digit());
+    if Type::of(value) != if is_index { Type::Array } else { Type::Object } {
+        return Some(format!("{reached} is {}", Type::of(value).noun()));
+    }
+    (next != rest).then(|| format!("{reached}{next} is missing"))
+}
+
+/// A name that the rest of a path depends on, and that no object in `start` has.
+fn absent_name(start: &Value, rest: &str, inner: &[Filled]) -> Option<String> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(
+            r#"(?:\.([\pL_]\w*)|\['([^'\\]*)'\]|\["([^"\\]*)"\])\s*|{QUOTED}"#
+        ))
+        .expect("a valid regex")
+    });
+    let looks_at_items = inner
+        .iter()
+        .any(|matcher| matches!(matcher.test, Test::Branch(Branch::None | Branch::Not, _)));
+    let has_members = entries(start).next().is_some() || !items(start).is_empty();
+    NAME.captures_iter(rest)
+        .filter(|_| has_members)
+        .find_map(|token| {
+            let name = token.iter().skip(1).flatten().next()?.as_str();
+            let is_needed = match rest[token.get(0)?.end()..].chars().next() {
+                None => looks_at_items,
+                // Any other name ends a test for its existence.
+                Some(next) => ".[=!<>,".contains(next),
+            };
+            (is_needed && !has_key(start, name))
+                .then(|| format!("no object there has the key `{name}`"))
+        })
+}
+
+fn has_key(value: &Value, name: &str) -> bool {
+    entries(value).any(|(key, field)| key == name || has_key(field, name))
+        || items(value).iter().any(|item| has_key(item, name))
+}

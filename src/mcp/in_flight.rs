@@ -1,0 +1,119 @@
+//! The calls that are in flight on one server.
+//!
+//! A server may take one request at a time, so a call's own time is known only if it ran alone.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{RwLock, RwLockReadGuard, RwLockWriteGuard},
+    time::Instant,
+};
+
+use super::Overlap;
+
+#[derive(Default)]
+pub struct InFlight {
+    /// A call that must run alone takes this for writing.
+    access: RwLock<()>,
+    /// A call was late among others, and in time when it ran alone.
+    is_serial: AtomicBool,
+    counts: Mutex<Counts>,
+}
+
+#[derive(Default)]
+struct Counts {
+    started: u64,
+    active: usize,
+    /// The sum of the active calls' timeouts.
+    timeouts: Duration,
+    last_answer: Option<Instant>,
+}
+
+/// One call's place among those in flight. Dropping it ends the call.
+pub struct Slot<'a> {
+    in_flight: &'a InFlight,
+    timeout: Duration,
+    number: u64,
+    joined_others: bool,
+    _shared: Option<RwLockReadGuard<'a, ()>>,
+    _exclusive: Option<RwLockWriteGuard<'a, ()>>,
+}
+
+impl InFlight {
+    /// Returns the calls of a server that is already running, which all its sessions share.
+    pub fn at_url(url: &str) -> Arc<Self> {
+        static BY_URL: Mutex<BTreeMap<String, Weak<InFlight>>> = Mutex::new(BTreeMap::new());
+        let mut by_url = BY_URL.lock();
+        let known = by_url.entry(url.to_owned()).or_default();
+        let shared = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&shared);
+        shared
+    }
+
+    /// Makes later calls run one at a time, unless they require overlap.
+    pub fn mark_serial(&self) {
+        self.is_serial.store(true, Ordering::Relaxed);
+    }
+
+    /// Waits until a call may start.
+    pub async fn enter(&self, overlap: Overlap, timeout: Duration) -> Slot<'_> {
+        let is_exclusive = match overlap {
+            Overlap::Never => true,
+            Overlap::Allowed => self.is_serial.load(Ordering::Relaxed),
+            Overlap::Required => false,
+        };
+        let (shared, exclusive) = if is_exclusive {
+            (None, Some(self.access.write().await))
+        } else {
+            (Some(self.access.read().await), None)
+        };
+        let mut counts = self.counts.lock();
+        counts.started += 1;
+        counts.active += 1;
+        counts.timeouts += timeout;
+        Slot {
+            in_flight: self,
+            timeout,
+            number: counts.started,
+            joined_others: counts.active > 1,
+            _shared: shared,
+            _exclusive: exclusive,
+        }
+    }
+}
+
+impl Slot<'_> {
+    pub fn has_overlapped(&self) -> bool {
+        self.joined_others || self.in_flight.counts.lock().started > self.number
+    }
+
+    pub fn note_answer(&self) {
+        self.in_flight.counts.lock().last_answer = Some(Instant::now());
+    }
+
+    /// Whether a request that is past its own timeout may only be waiting for other calls.
+    ///
+    /// It may, until the server has been silent for as long as all of them could take in turn.
+    pub fn may_be_queued(&self, sent: Instant) -> bool {
+        self.has_overlapped() && {
+            let counts = self.in_flight.counts.lock();
+            counts.last_answer.map_or(sent, |at| at.max(sent)).elapsed() < counts.timeouts
+        }
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        let mut counts = self.in_flight.counts.lock();
+        counts.active -= 1;
+        counts.timeouts -= self.timeout;
+    }
+}

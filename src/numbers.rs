@@ -1,0 +1,63 @@
+//! Integers that do not fit 64 bits, which the JSON parser rounds to the nearest float.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::Value;
+
+/// An integer as it was written, and the float that it was read as.
+pub type Rounded<'a> = (&'a str, f64);
+
+/// The numbers and the strings of a JSON text.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("a valid regex")
+});
+
+/// The places of the integers in a JSON text that parsing would change.
+pub fn rounded_in_json(json: &str) -> impl Iterator<Item = Range<usize>> {
+    let tokens = TOKEN.find_iter(json);
+    tokens
+        .filter(|token| rounded(token.as_str()).is_some())
+        .map(|token| token.range())
+}
+
+/// Such integers anywhere in a text, since a string in a reply may hold JSON of its own.
+pub fn rounded_in_text(text: &str) -> impl Iterator<Item = Rounded<'_>> {
+    static LONG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"-?[0-9]{19,}[0-9.eE+-]*").expect("a valid regex"));
+    LONG.find_iter(text)
+        .filter_map(|digits| rounded(digits.as_str()))
+}
+
+fn rounded(written: &str) -> Option<Rounded<'_>> {
+    let is_integer = written
+        .trim_start_matches('-')
+        .bytes()
+        .all(|byte| byte.is_ascii_digit());
+    if !is_integer || written.parse::<i64>().is_ok() || written.parse::<u64>().is_ok() {
+        return None;
+    }
+    let float: f64 = written.parse().ok()?;
+    (float.to_string() != written).then_some((written, float))
+}
+
+/// Refuses a JSON text with an integer that could not be sent or compared as it is written.
+pub fn check_exact(json: &str) -> Result<(), String> {
+    rounded_in_json(json)
+        .next()
+        .map_or(Ok(()), |place| Err(too_large(&json[place])))
+}
+
+pub fn too_large(written: &str) -> String {
+    format!("the integer {written} does not fit 64 bits, so it cannot be held exactly")
+}
+
+/// Whether any number within `value` meets `test`.
+pub fn any_number(value: &Value, test: &mut impl FnMut(&serde_json::Number) -> bool) -> bool {
+    match value {
+        Value::Number(number) => test(number),
+        Value::Array(items) => items.iter().any(|item| any_number(item, test)),
+        Value::Object(fields) => fields.values().any(|field| any_number(field, test)),
+        _ => false,
+    }
+}

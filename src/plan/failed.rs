@@ -1,0 +1,31 @@
+//! What `--failed` selects, now that cases may have been renamed or removed.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::Cell;
+
+pub struct FailedIds {
+    /// The recorded ids, and every case of a suite in which one of them is lost.
+    pub selected: HashSet<String>,
+    /// The recorded ids that no case has any more.
+    pub lost: BTreeSet<String>,
+}
+
+impl FailedIds {
+    pub fn resolve(recorded: HashSet<String>, cells: &[Cell]) -> Self {
+        let ids = |cell: &Cell| Vec::from_iter(cell.cases.iter().map(|planned| cell.id(planned)));
+        let mut lost = BTreeSet::from_iter(recorded.iter().cloned());
+        for id in cells.iter().filter(|_| !recorded.is_empty()).flat_map(ids) {
+            lost.remove(&id);
+        }
+        let has_lost_case = |cell: &&Cell| {
+            let prefix = format!("{}::{}::", cell.profile.name, cell.suite.id);
+            lost.range(prefix.clone()..)
+                .next()
+                .is_some_and(|id| id.starts_with(&prefix))
+        };
+        let mut selected = recorded;
+        selected.extend(cells.iter().filter(has_lost_case).flat_map(ids));
+        Self { selected, lost }
+    }
+}

@@ -1,0 +1,72 @@
+//! The `unmatched-filter` rule: tags, regexes and paths that select or leave out nothing.
+
+use std::collections::BTreeSet;
+
+use super::{Cell, Filter};
+use crate::{
+    config::{Profile, Project},
+    document::Problem,
+    rules::Rule,
+    text,
+};
+
+/// `cells` are the whole matrix, and `profiles` those that are selected.
+pub fn warnings(
+    filter: &Filter,
+    project: &Project,
+    profiles: &[&Profile],
+    cells: &[Cell],
+) -> Vec<Problem> {
+    let mut wanted = vec![
+        ("--tag".to_owned(), &filter.tags),
+        ("--exclude-tag".to_owned(), &filter.exclude_tags),
+    ];
+    for profile in profiles {
+        wanted.push((
+            format!("the `tags` of the profile `{}`", profile.name),
+            &profile.tags,
+        ));
+        wanted.push((
+            format!("the `exclude-tags` of the profile `{}`", profile.name),
+            &profile.exclude_tags,
+        ));
+    }
+    let cases = project.suites.iter().flat_map(|suite| &suite.cases);
+    let known = BTreeSet::from_iter(
+        cases
+            .flat_map(|case| &case.options.tags)
+            .map(String::as_str),
+    );
+    let mut warnings = Vec::new();
+    for (place, tags) in wanted {
+        for tag in tags.iter().filter(|tag| !known.contains(tag.as_str())) {
+            let message = format!("no case has the tag `{tag}`, from {place}");
+            warnings.push(Problem::new(message).help(text::suggest(tag, known.iter().copied())));
+        }
+    }
+    for regex in &filter.grep {
+        if !cells.iter().any(|cell| {
+            cell.cases
+                .iter()
+                .any(|planned| regex.is_match(&cell.id(planned)))
+        }) {
+            warnings.push(Problem::new(format!("no id matches `--grep {regex}`")));
+        }
+    }
+    for path in &filter.paths {
+        if !project
+            .suites
+            .iter()
+            .any(|suite| !suite.cases.is_empty() && suite.path.starts_with(path))
+        {
+            warnings.push(Problem::new(format!(
+                "{} holds no case",
+                project.shown(path)
+            )));
+        }
+    }
+    warnings
+        .into_iter()
+        .map(|warning| warning.of_rule(Rule::UnmatchedFilter))
+        .collect()
+}

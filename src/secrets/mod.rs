@@ -1,0 +1,291 @@
+//! Knows which values are secret, and masks them in text.
+
+mod names;
+mod store;
+
+use std::{borrow::Cow, ops::Range, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use parking_lot::RwLock;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+pub use self::names::{flag_before, is_secret_name, labelled_values, url_passwords};
+use self::store::{Store, Traits};
+use crate::document::{Excerpt, Problem};
+
+pub const MASK: &str = "[masked]";
+
+/// Shorter values under a secret name are settings, such as `TOKEN_LIMIT=1`.
+const MIN_LENGTH: usize = 8;
+
+/// What the masked text is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Masking {
+    /// The console and the reports, where masking too much costs little.
+    Shown,
+    /// A file that is committed, and must match on a machine with other secrets.
+    Stored,
+    /// A comparison with a file that was written under the first definition of a secret.
+    Format1,
+}
+
+#[derive(Debug, Default)]
+pub struct Secrets {
+    /// The manifest's `secrets`.
+    listed_names: Arc<[String]>,
+    values: RwLock<Store>,
+    /// Its values are masked too.
+    parent: Option<Arc<Self>>,
+}
+
+impl Secrets {
+    pub fn new(listed_names: Vec<String>) -> Self {
+        Self {
+            listed_names: listed_names.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Returns a set that has these secrets, and keeps those that it learns to itself.
+    pub fn child(self: &Arc<Self>) -> Self {
+        Self {
+            listed_names: Arc::clone(&self.listed_names),
+            values: RwLock::default(),
+            parent: Some(Arc::clone(self)),
+        }
+    }
+
+    /// Returns a set with the parent's secrets alone, for text that must not depend on what else
+    /// has run.
+    pub fn sibling(&self) -> Self {
+        self.parent.as_ref().map(Self::child).unwrap_or_default()
+    }
+
+    /// Takes note of a variable or header, in case it is or holds a secret.
+    pub fn learn(&self, name: &str, value: &str) {
+        self.learn_text(name, is_secret_name(name), value);
+    }
+
+    /// Takes note of an entry of `[vars]` or of a row, where a bare `key` is ordinary data.
+    pub fn learn_variable(&self, name: &str, value: &Value) {
+        self.learn_tree(name, name != "key" && is_secret_name(name), value);
+    }
+
+    /// Takes note of a capture, or of other data from a server or for it.
+    pub fn learn_value(&self, name: &str, value: &Value) {
+        self.learn_tree(name, names::is_secret_field(name), value);
+    }
+
+    /// Takes note of the secrets in a command's arguments.
+    pub fn learn_arguments(&self, words: &[String]) {
+        for (index, word) in words.iter().enumerate() {
+            let flag = flag_before(words, index).unwrap_or_default();
+            self.learn_text("", is_secret_name(flag), word);
+        }
+    }
+
+    fn learn_tree(&self, name: &str, is_secret: bool, value: &Value) {
+        match value {
+            Value::String(text) => self.learn_text(name, is_secret, text),
+            Value::Number(number) => self.learn_text(name, is_secret, &number.to_string()),
+            Value::Array(items) => items
+                .iter()
+                .for_each(|item| self.learn_tree(name, is_secret, item)),
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    if !self.is_listed(name) && (self.is_listed(key) || names::is_secret_field(key))
+                    {
+                        self.learn_tree(key, true, field);
+                    } else {
+                        self.learn_tree(name, is_secret, field);
+                    }
+                }
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    fn is_listed(&self, name: &str) -> bool {
+        self.listed_names
+            .iter()
+            .any(|listed| listed.eq_ignore_ascii_case(name))
+    }
+
+    fn learn_text(&self, name: &str, is_secret: bool, value: &str) {
+        let is_listed = self.is_listed(name);
+        if is_listed || (is_secret && is_long(value)) {
+            let in_format_1 = is_listed || names::was_secret_in_format_1(name);
+            self.add_with_pieces(value, is_listed, in_format_1);
+        }
+        for password in url_passwords(value) {
+            let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
+            let before = &value[..password.start - 1];
+            let user = &before[before.rfind('/').map_or(0, |slash| slash + 1)..];
+            let password = &value[password];
+            // The HTTP client turns a URL's password into this header value.
+            let basic = BASE64_STANDARD.encode(format!("{}:{}", decoded(user), decoded(password)));
+            self.add(&basic, !is_long(&basic), false);
+            if is_long(password) {
+                for spelling in [password, &decoded(password)] {
+                    self.add(spelling, names::is_ordinary(spelling), true);
+                }
+            }
+        }
+        let labelled = labelled_values(value).map(|(_, place)| place);
+        for inner in labelled.chain(names::dsn_passwords(value)) {
+            let inner = value[inner].trim_matches('\'');
+            if is_long(inner) && !inner.contains("${") {
+                self.add_with_pieces(inner, false, false);
+                self.add_with_pieces(&percent_decode_str(inner).decode_utf8_lossy(), false, false);
+            }
+        }
+    }
+
+    /// A server may repeat the token of `Bearer TOKEN`, or one line of a key, on its own.
+    fn add_with_pieces(&self, value: &str, is_listed: bool, in_format_1: bool) {
+        let token = value
+            .split_once(' ')
+            .filter(|(scheme, _)| ["Bearer", "Basic"].contains(scheme));
+        let pieces = value.lines().chain(token.map(|(_, token)| token));
+        let pieces = pieces.map(str::trim).filter(|piece| is_long(piece));
+        for piece in pieces.chain([value.trim()]) {
+            self.add(piece, !is_listed && names::is_ordinary(piece), in_format_1);
+        }
+    }
+
+    fn add(&self, secret: &str, is_ordinary: bool, is_masked_in_format_1: bool) {
+        if !secret.is_empty() {
+            self.values.write().add(
+                secret,
+                Traits {
+                    is_ordinary,
+                    is_masked_in_format_1,
+                },
+            );
+        }
+    }
+
+    /// The places of the secrets in `text`, in order and without overlaps.
+    fn find(&self, text: &str, masking: Masking) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = url_passwords(text).collect();
+        if masking != Masking::Format1 {
+            found.extend(names::dsn_passwords(text));
+        }
+        for secrets in std::iter::successors(Some(self), |secrets| secrets.parent.as_deref()) {
+            secrets.values.read().find(text, masking, &mut found);
+        }
+        merge(found)
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.mask_for(Masking::Shown, text)
+    }
+
+    pub fn mask_for<'a>(&self, masking: Masking, text: &'a str) -> Cow<'a, str> {
+        replace(text, &self.find(text, masking))
+    }
+
+    /// Whether `text` has a secret that is too ordinary to be masked in a stored file.
+    pub fn has_ordinary_secret(&self, text: &str) -> bool {
+        self.find(text, Masking::Shown) != self.find(text, Masking::Stored)
+    }
+
+    pub fn mask_in_place(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.mask(text) {
+            *text = masked;
+        }
+    }
+
+    pub fn mask_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.mask_in_place(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_value(item)),
+            Value::Object(fields) => {
+                *fields = std::mem::take(fields)
+                    .into_iter()
+                    .map(|(key, field)| (self.mask(&key).into_owned(), field))
+                    .collect();
+                fields.values_mut().for_each(|field| self.mask_value(field));
+            }
+            Value::Number(number) => {
+                if let Cow::Owned(masked) = self.mask(&number.to_string()) {
+                    *value = masked.into();
+                }
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    pub fn mask_problem(&self, problem: &mut Problem) {
+        let texts = [
+            Some(&mut problem.message),
+            problem.help.as_mut(),
+            problem.diff.as_mut(),
+        ];
+        for text in texts.into_iter().flatten() {
+            self.mask_in_place(text);
+        }
+        if let Some(excerpt) = &mut problem.excerpt {
+            self.mask_excerpt(excerpt);
+        }
+    }
+
+    /// Keeps the underline on the text that it was under.
+    fn mask_excerpt(&self, excerpt: &mut Excerpt) {
+        let line = &excerpt.text;
+        let mut found = self.find(line, Masking::Shown);
+        if excerpt.is_unparsed {
+            found.extend(names::after_secret_name(line).map(|start| start..line.len()));
+            found = merge(found);
+        }
+        let moved = |position: usize, is_end: bool| {
+            let mut moved = position;
+            for secret in found.iter().take_while(|secret| secret.start < position) {
+                let kept = if position < secret.end && !is_end {
+                    0
+                } else {
+                    MASK.len()
+                };
+                moved = moved + kept - (position.min(secret.end) - secret.start);
+            }
+            moved
+        };
+        excerpt.marked = (
+            moved(excerpt.marked.0, false),
+            moved(excerpt.marked.1, true),
+        );
+        excerpt.text = replace(line, &found).into_owned();
+    }
+}
+
+fn is_long(value: &str) -> bool {
+    value.chars().nth(MIN_LENGTH - 1).is_some()
+}
+
+fn merge(mut places: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    places.sort_by_key(|place| place.start);
+    places.dedup_by(|later, earlier| {
+        let overlaps = later.start < earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
+    });
+    places
+}
+
+fn replace<'a>(text: &'a str, places: &[Range<usize>]) -> Cow<'a, str> {
+    if places.is_empty() {
+        return text.into();
+    }
+    let (mut masked, mut copied) = (String::new(), 0);
+    for place in places {
+        masked.extend([&text[copied..place.start], MASK]);
+        copied = place.end;
+    }
+    (masked + &text[copied..]).into()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,137 @@
+//! A set of secret values, and the search for them in text.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Range,
+    sync::OnceLock,
+};
+
+use indexmap::IndexMap;
+use regex::{Regex, RegexBuilder};
+
+use super::Masking;
+
+/// Up to this many secrets are each searched for. Past it, the index picks the candidates.
+const FEW: usize = 8;
+const ANCHOR_LENGTH: usize = 6;
+
+#[derive(Debug, Default)]
+pub struct Store {
+    secrets: IndexMap<String, Secret>,
+    /// Each secret under one run of its letters and digits, which every spelling of it has.
+    by_anchor: HashMap<Box<[u8]>, Vec<usize>>,
+    anchor_lengths: BTreeSet<usize>,
+}
+
+#[derive(Debug)]
+struct Secret {
+    traits: Traits,
+    /// Compiled on first use: a run in which nothing fails masks next to nothing.
+    spellings: OnceLock<Regex>,
+}
+
+/// What decides where a secret is masked.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    /// It is a plain word, which text may hold for other reasons.
+    pub is_ordinary: bool,
+    pub is_masked_in_format_1: bool,
+}
+
+impl Store {
+    pub fn add(&mut self, secret: &str, traits: Traits) {
+        if let Some(known) = self.secrets.get_mut(secret) {
+            known.traits.is_ordinary &= traits.is_ordinary;
+            known.traits.is_masked_in_format_1 |= traits.is_masked_in_format_1;
+            return;
+        }
+        // Tokens often share a prefix, so the least used anchor is taken.
+        let anchors = runs(secret).flat_map(|run| run.windows(run.len().min(ANCHOR_LENGTH)));
+        let uses = |anchor: &&[u8]| self.by_anchor.get(*anchor).map_or(0, Vec::len);
+        let anchor = anchors.min_by_key(uses).unwrap_or_default();
+        self.anchor_lengths
+            .extend(Some(anchor.len()).filter(|length| *length > 0));
+        self.by_anchor
+            .entry(anchor.into())
+            .or_default()
+            .push(self.secrets.len());
+        let spellings = OnceLock::new();
+        self.secrets
+            .insert(secret.to_owned(), Secret { traits, spellings });
+    }
+
+    /// Adds the place of every secret in `text` that `masking` covers.
+    pub fn find(&self, text: &str, masking: Masking, found: &mut Vec<Range<usize>>) {
+        for index in self.candidates(text) {
+            let (value, secret) = self.secrets.get_index(index).expect("it is indexed");
+            let is_covered = match masking {
+                Masking::Shown => true,
+                Masking::Stored => !secret.traits.is_ordinary,
+                Masking::Format1 => secret.traits.is_masked_in_format_1,
+            };
+            if is_covered {
+                let spellings = secret.spellings.get_or_init(|| every_spelling(value));
+                found.extend(spellings.find_iter(text).map(|spelling| spelling.range()));
+            }
+        }
+    }
+
+    fn candidates(&self, text: &str) -> Vec<usize> {
+        if self.secrets.len() <= FEW {
+            return (0..self.secrets.len()).collect();
+        }
+        let windows = runs(text).flat_map(|run| {
+            self.anchor_lengths
+                .iter()
+                .flat_map(|&length| run.windows(length))
+        });
+        let hits = windows
+            .chain([&[][..]])
+            .filter_map(|window| self.by_anchor.get_key_value(window));
+        let hits: HashMap<_, _> = hits.collect();
+        hits.into_values().flatten().copied().collect()
+    }
+}
+
+/// The runs of ASCII letters and digits, which no encoder changes.
+fn runs(text: &str) -> impl Iterator<Item = &[u8]> {
+    let runs = text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+    runs.filter(|run| !run.is_empty())
+}
+
+/// Matches `secret` raw, percent-encoded, or JSON-escaped any number of times. Encoders differ in
+/// which characters they escape, so each character has its own alternatives.
+fn every_spelling(secret: &str) -> Regex {
+    let spell = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            return c.to_string();
+        }
+        let percent: String = c
+            .to_string()
+            .bytes()
+            .map(|byte| format!("%{byte:02x}"))
+            .collect();
+        let unicode: String = c
+            .encode_utf16(&mut [0; 2])
+            .iter()
+            .map(|unit| format!(r"\\+u{unit:04x}"))
+            .collect();
+        let short = match c {
+            '\n' => r"|\\+n",
+            '\r' => r"|\\+r",
+            '\t' => r"|\\+t",
+            '"' | '\\' | '/' => r#"|\\+["/]?"#,
+            ' ' => r"|\+",
+            _ => "",
+        };
+        format!(
+            "(?:(?i:{percent}|{unicode}){short}|{})",
+            regex::escape(&c.to_string())
+        )
+    };
+    let pattern: String = secret.chars().map(spell).collect();
+    RegexBuilder::new(&pattern)
+        .size_limit(usize::MAX)
+        .build()
+        .expect("every character is escaped")
+}

@@ -1,0 +1,106 @@
+//! Which values are secrets, and how they are found.
+
+use super::*;
+
+#[test]
+fn masks_raw_escaped_and_encoded_spellings() {
+    let secrets = Secrets::default();
+    secrets.learn("apiKey", r#"p"a/ss wörd"#);
+    for spelling in [
+        r#"p"a/ss wörd"#,
+        r#"p\"a\/ss w\u00F6rd"#,
+        r#"p\\\"a/ss wörd"#,
+        "p%22a%2Fss+w%C3%B6rd",
+    ] {
+        assert_eq!(secrets.mask(&format!("<{spelling}>")), "<[masked]>");
+    }
+}
+
+#[test]
+fn leaves_settings_and_lookalike_names_alone() {
+    let secrets = Secrets::default();
+    secrets.learn("TOKEN_LIMIT", "1");
+    secrets.learn("TOKENIZER", "wordpiece");
+    assert_eq!(secrets.mask("1 wordpiece"), "1 wordpiece");
+}
+
+#[test]
+fn masks_overlapping_secrets_whole() {
+    let secrets = Secrets::new(vec!["pin".to_owned()]);
+    secrets.learn("PIN", "4711");
+    secrets.learn("A_TOKEN", "abcdefgh47");
+    assert_eq!(secrets.mask("x abcdefgh4711 y"), "x [masked] y");
+}
+
+#[test]
+fn masks_the_password_of_any_url() {
+    let masked = Secrets::default().mask("db://ada:p@ss@host:5432/x and http://host:80/a@b");
+    assert_eq!(
+        masked,
+        "db://ada:[masked]@host:5432/x and http://host:80/a@b"
+    );
+}
+
+#[test]
+fn a_name_is_secret_by_its_words() {
+    for name in [
+        "DB_PASS",
+        "PGPASSWORD",
+        "STRIPE_KEY",
+        "GITHUB_PAT",
+        "AWS_ACCESS_KEY",
+        "AWS_ACCESS_KEY_ID",
+        "MYSQL_PWD",
+        "--token",
+        "x-api-key",
+    ] {
+        assert!(is_secret_name(name), "{name}");
+    }
+    for name in [
+        "PWD",
+        "OLDPWD",
+        "PATH",
+        "KEY_COLUMN",
+        "PASS_RATE",
+        "SSH_AUTH_SOCK",
+        "MONKEY",
+        "BYPASS",
+    ] {
+        assert!(!is_secret_name(name), "{name}");
+    }
+    let secrets = Secrets::default();
+    secrets.learn_value("issue_key", &"PROJECT-1234".into());
+    secrets.learn_variable("key", &"customer-17".into());
+    assert_eq!(
+        secrets.mask("PROJECT-1234 customer-17"),
+        "PROJECT-1234 customer-17"
+    );
+}
+
+#[test]
+fn many_secrets_are_all_found() {
+    let secrets = Secrets::default();
+    let tokens = Vec::from_iter(
+        (0..300)
+            .map(|n| format!("page-token/{n}."))
+            .chain(["!@#$%^&*".to_owned()]),
+    );
+    for token in &tokens {
+        secrets.learn("TOKEN", token);
+    }
+    for token in &tokens {
+        let text = format!("x{token}y {} page-token/301.", token.replace('/', "%2F"));
+        assert_eq!(secrets.mask(&text), "x[masked]y [masked] page-token/301.");
+    }
+}
+
+#[test]
+fn deeply_nested_data_is_searched_once() {
+    let secrets = Secrets::default();
+    let value = (0..100).fold(
+        serde_json::json!({ "token": "deep-down-1" }),
+        |inner, _| serde_json::json!({ "token": inner }),
+    );
+    secrets.learn_value("page", &value);
+    assert_eq!(secrets.mask("deep-down-1"), MASK);
+}
