@@ -1,25 +1,16 @@
 #!/usr/bin/env bash
 # `surface` between two releases of a published server calls no compatible change breaking, unless
-# it says that it cannot tell. The servers get an empty home folder, an empty environment, a
-# made-up key, and no network.
+# it says that it cannot tell.
 source .ci/lib.sh
 
-if ! unshare --map-root-user --net true; then
-    echo "skipped: this machine cannot give the servers a network of their own" >&2
-    exit
-fi
-
-cargo build --quiet --locked --package cargo-mcp-test
-box=$(mktemp -d)
-trap 'rm -rf "$box"' EXIT
-mkdir "$box"/{home,project}
+isolate surface-releases NOTION_TOKEN=made-up-key
+mkdir "$SCRATCH/project"
 
 # surface EXIT COMMAND [ARG]...: runs `surface` on the release that was put on PATH last.
 surface() (
     status=0
-    cd "$box/project"
-    unshare --map-root-user --net env -i HOME="$box/home" PATH="$PATH" NOTION_TOKEN=made-up-key \
-        "$MCP_TEST" surface --quiet --reporter json --command "${@:2}" >"$box/report.json" || status=$?
+    cd "$SCRATCH/project"
+    mcp_test surface --quiet --reporter json --command "${@:2}" >"$SCRATCH/report.json" || status=$?
     ((status == $1))
 )
 
@@ -28,7 +19,7 @@ breaking_changes() {
     python3 -c '
 import json, sys
 findings = [f for f in json.load(sys.stdin)["findings"] if f["rule"] == "surface-breaking"]
-print(*sorted("{subject}: {message}".format(**f) for f in findings), sep="\n")' <"$box/report.json"
+print(*sorted("{subject}: {message}".format(**f) for f in findings), sep="\n")' <"$SCRATCH/report.json"
 }
 
 # This release does not pin zod, and lists empty schemas under zod 4.

@@ -15,7 +15,7 @@ use super::{
     execute,
     load::Loaded,
     locate::Location,
-    targets,
+    rerun, targets,
 };
 use crate::{
     build::{Detected, Workspace},
@@ -25,7 +25,9 @@ use crate::{
     init::{self, Impression},
     plan::Target,
     report::{self, Verbosity},
+    rules::Rule,
     run::Visit,
+    secrets::Masking,
     text,
     vars::{self, Text},
 };
@@ -121,8 +123,19 @@ pub fn run(
             .join("suites")
             .join(format!("{}.toml", text::slug(&name)));
         let shown = loaded.project.shown(&file);
-        match create(&file, &loaded.secrets.mask(&init::suite(&head, impression))) {
-            Ok(()) => say("Wrote", &shown),
+        let suite = init::suite(&head, impression);
+        let suite = loaded.secrets.mask_for(Masking::Stored, &suite);
+        match create(&file, &suite) {
+            Ok(()) => {
+                say("Wrote", &shown);
+                let rule = Rule::OrdinarySecret;
+                if loaded.secrets.has_ordinary_secret(&suite) && !loaded.project.allows(rule) {
+                    let warning = Problem::new(format!(
+                        "{shown} holds a secret that is too ordinary to mask"
+                    ));
+                    report::print_warnings(&[warning.of_rule(rule).help(rule.advice())]);
+                }
+            }
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists && file.is_file() => {
                 say("Kept", &format!("{shown}, which exists already"))
             }
@@ -266,6 +279,14 @@ fn ad_hoc_table(impression: &Impression, loaded: &Loaded, common: &Common) -> Op
         name = "server".to_owned();
     }
     fields.shift_insert(0, "name".to_owned(), name.into());
+    for arg in fields
+        .get_mut("args")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        *arg = rerun::without_secrets(arg.as_str()?, loaded, Masking::Stored).into();
+    }
     Credentials::default().hide_in_server(&mut table);
     Some(table)
 }

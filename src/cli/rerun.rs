@@ -6,7 +6,7 @@ use super::{
     args::{Common, Talking},
     load::Loaded,
 };
-use crate::protocol::Protocol;
+use crate::{protocol::Protocol, secrets::Masking};
 
 /// All but the choice of cases. `subcommand` is absent for a run.
 pub fn words(
@@ -50,7 +50,7 @@ pub fn words(
     let ad_hoc = common
         .ad_hoc
         .flags()
-        .map(|(flag, value)| (flag, without_secrets(value, loaded)));
+        .map(|(flag, value)| (flag, without_secrets(value, loaded, Masking::Shown)));
 
     let mut words = program();
     words.extend(subcommand.map(str::to_owned));
@@ -92,14 +92,18 @@ fn program() -> Vec<String> {
 }
 
 /// A secret that came from the environment is named, so that the command still works.
-fn without_secrets(value: &str, loaded: &Loaded) -> String {
+pub fn without_secrets(value: &str, loaded: &Loaded, masking: Masking) -> String {
     let mut value = value.to_owned();
     for (name, secret) in loaded.environment.iter() {
-        if value.contains(secret) && loaded.secrets.mask(secret) != secret {
+        if value.contains(secret) && loaded.secrets.mask_for(masking, secret) != secret {
             value = value.replace(secret, &format!("${{env.{name}}}"));
         }
     }
-    loaded.secrets.mask(&value).into_owned()
+    match masking {
+        Masking::Shown => loaded.secrets.mask(&value).into_owned(),
+        // What is left gets a variable of its own in a file.
+        Masking::Stored | Masking::Format1 => value,
+    }
 }
 
 /// Starts with `./` or `/`, so that it is never taken for a flag or a command.

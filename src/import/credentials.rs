@@ -1,11 +1,11 @@
 //! Replaces the credentials in a server's settings by variables, since a suite gets committed.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
-use crate::secrets::{is_secret_name, url_passwords};
+use crate::secrets::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 
 /// The value that each variable stands for, so that two credentials never share one.
 #[derive(Default)]
@@ -54,45 +54,47 @@ impl Credentials {
         match value.split_once(' ') {
             Some((scheme @ ("Bearer" | "Basic"), token)) => format!(
                 "{scheme} {}",
-                self.variable(&format!("{owner}_TOKEN"), token)
+                self.variable(
+                    &format!("{}_TOKEN", if owner.is_empty() { label } else { owner }),
+                    token
+                )
             ),
             _ => self.variable(&format!("{owner}_{label}"), value),
         }
     }
 
     fn hide_in_arguments(&mut self, owner: &str, args: &[String]) -> Vec<String> {
-        let before = [""].into_iter().chain(args.iter().map(String::as_str));
-        let hide = |(before, arg): (&str, &String)| match before.starts_with('-')
-            && !before.contains('=')
-            && !arg.starts_with('-')
-        {
-            true => self.hide_labelled(owner, before, arg),
-            false => self.hide_within(owner, arg),
+        let hide = |(index, arg): (usize, &String)| match flag_before(args, index) {
+            Some(flag) => self.hide_labelled(owner, flag, arg),
+            None => self.hide_within(owner, arg),
         };
-        before.zip(args).map(hide).collect()
+        args.iter().enumerate().map(hide).collect()
     }
 
     /// For `--token=…`, `?key=…`, `Authorization: Bearer …`, `"token": "…"` and passwords in URLs.
     fn hide_within(&mut self, owner: &str, text: &str) -> String {
-        static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"([\w-]+)(=|"?:\s*"?)((?:Bearer |Basic )?[^\s&;?"/][^\s&;?"]*)"#)
-                .expect("a valid regex")
-        });
         let mut text = text.to_owned();
         for password in Vec::from_iter(url_passwords(&text)).into_iter().rev() {
-            let variable = self.variable(&format!("{owner}_PASSWORD"), &text[password.clone()]);
-            text.replace_range(password, &variable);
+            self.hide_password(owner, &mut text, password);
         }
-        let hide = |found: &Captures| match is_secret_name(&found[1]) && !found[3].contains('}') {
-            true => format!(
-                "{}{}{}",
-                &found[1],
-                &found[2],
-                self.hide_labelled(owner, &found[1], &found[3])
-            ),
-            false => found[0].to_owned(),
-        };
-        LABELLED.replace_all(&text, hide).into_owned()
+        let labelled =
+            Vec::from_iter(labelled_values(&text).map(|(label, place)| (label.to_owned(), place)));
+        for (label, place) in labelled.into_iter().rev() {
+            // A quoted password may have spaces, and is found below.
+            if !text[place.clone()].contains(['}', '\'']) {
+                let hidden = self.hide_labelled(owner, &label, &text[place.clone()]);
+                text.replace_range(place, &hidden);
+            }
+        }
+        for password in Vec::from_iter(dsn_passwords(&text)).into_iter().rev() {
+            self.hide_password(owner, &mut text, password);
+        }
+        text
+    }
+
+    fn hide_password(&mut self, owner: &str, text: &mut String, place: Range<usize>) {
+        let variable = self.variable(&format!("{owner}_PASSWORD"), &text[place.clone()]);
+        text.replace_range(place, &variable);
     }
 
     fn variable(&mut self, label: &str, value: &str) -> String {

@@ -242,7 +242,7 @@ rules! {
      skill again, or remove the copy.";
 
     SurfaceBreaking, "surface-breaking", Error,
-    "Callers written against the recorded surface stop working. Undo the change, or accept it \
+    "Callers written against the recorded surface may stop working. Undo the change, or accept it \
      with `cargo mcp-test surface --update`.";
 
     SurfaceChanged, "surface-changed", Warning,

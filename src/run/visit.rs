@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -24,7 +24,9 @@ use crate::{
     event::{CaseResult, Event, Outcome, Skip, SkipCause},
     mcp::Endpoint,
     plan::Target,
+    portable::Portable,
     rules::Violation,
+    secrets::Masking,
     shell, text,
 };
 
@@ -102,26 +104,43 @@ impl<'a> Visit<'a> {
         opened.map_err(|setback| setback.during(&format!("`{}` did not start", self.server.name)))
     }
 
-    /// For a value that is to be kept: it holds no secret, and nothing of this machine or run.
-    pub fn make_portable(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => {
-                let general = self
-                    .site
-                    .generalize(&self.launcher.emitter.secrets.mask(text));
-                let root = &self.launcher.project.root;
-                // A root such as `/app` is also a part of words that are no paths.
-                *text = match root.iter().count() {
-                    ..=2 => general,
-                    _ => general.replace(&*root.to_string_lossy(), "${root}"),
-                };
+    /// Returns the function that makes text fit to be committed: without secrets, and without
+    /// anything of this machine or run.
+    pub fn portable_text(&self) -> impl Fn(&str) -> String {
+        let site = self.site.for_stored_text(self.site.scope());
+        let has_distinct_root = self.has_distinct_root();
+        move |text| {
+            let root = has_distinct_root.then_some(&*site.root);
+            Portable {
+                secrets: &site.secrets,
+                tmp: &site.tmp,
+                root,
+                ports: &site.ports,
+                bare_ports: false,
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.make_portable(item)),
-            Value::Object(fields) => fields
-                .values_mut()
-                .for_each(|field| self.make_portable(field)),
-            _ => {}
+            .text(text)
         }
+    }
+
+    /// Makes text as it stands in a file of format 1.
+    pub fn format_1_text(&self, text: &str) -> String {
+        let text = self.site.generalize(
+            &self
+                .launcher
+                .emitter
+                .secrets
+                .mask_for(Masking::Format1, text),
+        );
+        if self.has_distinct_root() {
+            text.replace(&*self.launcher.project.root.to_string_lossy(), "${root}")
+        } else {
+            text
+        }
+    }
+
+    /// A root such as `/app` also starts paths that have nothing to do with it.
+    fn has_distinct_root(&self) -> bool {
+        self.launcher.project.root.iter().count() > 2
     }
 
     /// What a case gives as its `server`. One from the command line has no name there.

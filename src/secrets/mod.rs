@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-pub use self::names::{flag_before, is_secret_name, labelled_values, url_passwords};
+pub use self::names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 use self::store::{Store, Traits};
 use crate::document::{Excerpt, Problem};
 
@@ -133,7 +133,7 @@ impl Secrets {
             }
         }
         let labelled = labelled_values(value).map(|(_, place)| place);
-        for inner in labelled.chain(names::dsn_passwords(value)) {
+        for inner in labelled.chain(dsn_passwords(value)) {
             let inner = value[inner].trim_matches('\'');
             if is_long(inner) && !inner.contains("${") {
                 self.add_with_pieces(inner, false, false);
@@ -170,7 +170,7 @@ impl Secrets {
     fn find(&self, text: &str, masking: Masking) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = url_passwords(text).collect();
         if masking != Masking::Format1 {
-            found.extend(names::dsn_passwords(text));
+            found.extend(dsn_passwords(text));
         }
         for secrets in std::iter::successors(Some(self), |secrets| secrets.parent.as_deref()) {
             secrets.values.read().find(text, masking, &mut found);

@@ -25,14 +25,18 @@ const FURTHER_WORDS: &[&str] = &[
     "_ACCESS_KEY_",
     "_CREDENTIALS_",
     "_MYSQL_PWD_",
+    "_AUTH_HEADER_",
 ];
 /// These have other meanings too, so they count only as the last word.
-const LAST_WORDS: &[&str] = &["_KEY_", "_PASS_", "_PAT_", "_AUTH_"];
+const LAST_WORDS: &[&str] = &["_KEY", "_PASS", "_PAT", "_AUTH"];
 
 /// Whether the value of a variable, header, flag or query parameter of this name is a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let words = words(name);
-    has_secret_word(&words) || LAST_WORDS.iter().any(|word| words.ends_with(word))
+    has_secret_word(&words)
+        || LAST_WORDS
+            .iter()
+            .any(|word| words.trim_end_matches('_').ends_with(word))
 }
 
 /// The same for a capture or a key in data, where `key` is far more often an identifier.

@@ -9,21 +9,32 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use self::offer::Surface;
+use self::offer::{Listings, Surface};
 pub use self::store::{Orphan, orphans};
 use crate::{
     document::Problem,
     event::Event,
+    rules::{Rule, Violation},
     run::{Setback, Visit},
 };
 
 pub async fn record(visit: &Visit<'_>) -> Result<(), Setback> {
     let project = visit.launcher.project;
     let file = store::file(project, &visit.profile.name, &visit.server.name);
-    let offered = Surface::ask(visit).await?;
+    let offered = Listings::ask(visit)
+        .await?
+        .to_surface(visit, &visit.portable_text());
     // A file that cannot be read is replaced: its error says to record it again.
     if store::read(project, &file).ok().flatten().as_ref() != Some(&offered) {
         store::write(project, &file, &offered)?;
+        let text = serde_json::json!([offered.server, offered.lists]).to_string();
+        if visit.launcher.emitter.secrets.has_ordinary_secret(&text) {
+            let seen = format!(
+                "{} holds a secret that is too ordinary to mask",
+                project.shown(&file)
+            );
+            visit.report([Violation::new(Rule::OrdinarySecret, seen)]);
+        }
         visit.launcher.emitter.emit(Event::Note {
             word: "Recorded",
             text: project.shown(&file),
@@ -42,7 +53,20 @@ pub async fn verify(visit: &Visit<'_>) -> Result<(), Setback> {
         ))
         .help("record it with `cargo mcp-test surface --update`, and commit the file")
     })?;
-    visit.report(compare::changes(&recorded, &Surface::ask(visit).await?));
+    let listings = Listings::ask(visit).await?;
+    let changes_with = |rewrite: &dyn Fn(&str) -> String| {
+        compare::changes(&recorded, &listings.to_surface(visit, rewrite))
+    };
+    let mut changes = changes_with(&visit.portable_text());
+    if recorded.server.is_none() && !changes.is_empty() {
+        // Other text was masked when a file of version 1 was written.
+        changes = std::cmp::min_by_key(
+            changes,
+            changes_with(&|text| visit.format_1_text(text)),
+            Vec::len,
+        );
+    }
+    visit.report(changes);
     if recorded.server.is_none() {
         visit.launcher.emitter.emit(Event::Note {
             word: "Note",

@@ -20,16 +20,17 @@ pub struct Surface {
     pub lists: Map<String, Value>,
 }
 
-impl Surface {
-    /// Reports whatever it has to leave out.
+/// The same as the server sent it.
+pub struct Listings {
+    server: Value,
+    lists: Vec<(ListKind, Vec<Value>)>,
+}
+
+impl Listings {
+    /// Reports the lists that it has to leave out.
     pub async fn ask(visit: &Visit<'_>) -> Result<Self, Setback> {
         let ask = async |connection: &Connection<'_>| {
-            let mut server = handshake::summarize(connection.session.greeting());
-            visit.make_portable(&mut server);
-            let mut surface = Self {
-                server: Some(server),
-                ..Self::default()
-            };
+            let mut lists = Vec::new();
             for kind in ListKind::ALL {
                 let listed = connection.list(kind).await?;
                 // Templates share the capability of resources, and many servers have none.
@@ -39,16 +40,44 @@ impl Surface {
                 {
                     visit.report([unserved(kind)]);
                 }
-                let mut items = listed.unwrap_or_default();
-                items.iter_mut().for_each(|item| visit.make_portable(item));
-                let repeated = surface.insert(kind, items);
-                visit.report(repeated.into_iter().map(|key| duplicate(kind).about(key)));
+                lists.push((kind, listed.unwrap_or_default()));
             }
-            Ok(surface)
+            Ok(Self {
+                server: handshake::summarize(connection.session.greeting()),
+                lists,
+            })
         };
         visit.with_connection(ask).await
     }
 
+    /// Puts every string through `rewrite`, and reports the items that it has to leave out.
+    pub fn to_surface(&self, visit: &Visit, rewrite: &dyn Fn(&str) -> String) -> Surface {
+        let mut surface = Surface {
+            server: Some(rewritten(&self.server, rewrite)),
+            ..Surface::default()
+        };
+        for (kind, items) in &self.lists {
+            let items = items.iter().map(|item| rewritten(item, rewrite));
+            let repeated = surface.insert(*kind, items.collect());
+            visit.report(repeated.into_iter().map(|key| duplicate(*kind).about(key)));
+        }
+        surface
+    }
+}
+
+fn rewritten(value: &Value, rewrite: &dyn Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => rewrite(text).into(),
+        Value::Array(items) => items.iter().map(|item| rewritten(item, rewrite)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key, rewritten(field, rewrite)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+impl Surface {
     /// Returns the names or URIs that several different items have. The last of those is kept.
     pub fn insert(&mut self, kind: ListKind, items: Vec<Value>) -> BTreeSet<String> {
         let (mut keyed, mut repeated) = (Map::new(), BTreeSet::new());

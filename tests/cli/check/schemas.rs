@@ -185,7 +185,7 @@ fn near_misses_are_no_findings() {
     check(&[], tools.collect())
         .finds(&[])
         .exits(0)
-        .says("10 tools in ");
+        .says("9 tools in ");
 }
 
 #[test]
