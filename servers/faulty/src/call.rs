@@ -23,6 +23,11 @@ pub trait Outlet {
     /// Ends the stream without warning.
     fn cut(&mut self);
 
+    /// Cuts the stream after an event id, and keeps the reply for a client that resumes.
+    fn drop_stream(&mut self, _reply: Vec<u8>) {
+        self.cut();
+    }
+
     fn send(&mut self, message: &Value) -> bool {
         self.frame(message.to_string().as_bytes())
     }
@@ -120,6 +125,9 @@ impl Call {
     }
 
     pub fn serve(self, outlet: &mut dyn Outlet) {
+        let options = &self.server.options;
+        let _turn = options.is_serial.then(|| self.server.turn.lock().unwrap());
+        thread::sleep(self.delay());
         let answer = mischief::before(&self, outlet).and_then(|()| methods::answer(&self, outlet));
         // Before the reply is sent: the client's next request must not seem to overlap this one.
         self.leave();
@@ -133,6 +141,10 @@ impl Call {
         } else {
             crate::distortion::send(&self, reply, outlet);
         }
+    }
+
+    pub fn delay(&self) -> Duration {
+        self.server.options.delay_at(&["*", &self.method])
     }
 
     pub fn leave(&self) {

@@ -22,6 +22,13 @@ pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Outlet) {
         outlet.fragment(&bytes[..bytes.len() / 2]);
         return outlet.cut();
     }
+    if call.faults.contains(&Fault::DropStream) {
+        return outlet.drop_stream(bytes);
+    }
+    if call.faults.contains(&Fault::OddEvents) {
+        // The rest of the line continues the `data` field that the outlet has opened.
+        outlet.frame(b"\ndata\nretry: 1.5\nid: 1\nid: 2\ncolour: blue\n: a comment");
+    }
     outlet.frame(&bytes);
     for fault in &call.faults {
         match fault {
@@ -30,6 +37,7 @@ pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Outlet) {
             }
             Fault::LateProgress => call.progress(outlet, 1_000_000, 1_000_000),
             Fault::CrashAfter => mischief::die(call.server, Fault::Crash),
+            Fault::QuitAfter => mischief::die(call.server, Fault::Quit),
             _ => {}
         }
     }

@@ -19,6 +19,9 @@ faults! {
     "tools/call" => {
         Crash "crash",
         CrashAfter "crash-after",
+        CrashOnce "crash-once",
+        QuitAfter "quit-after",
+        Deadlock "deadlock",
         Quit "quit",
         Abort "abort",
         Panic "panic",
@@ -63,10 +66,13 @@ faults! {
         Html "html",
         Redirect "redirect",
         Disconnect "disconnect",
+        OddEvents "odd-events",
+        DropStream "drop-stream",
     }
     "tools/list" => {
         NoCacheHints "no-cache-hints",
         CursorLoop "cursor-loop",
+        ConstantCursor "constant-cursor",
         EndlessPages "endless-pages",
     }
     "notifications/initialized" => {

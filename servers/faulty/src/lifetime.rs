@@ -42,6 +42,7 @@ pub fn start(server: &Server) {
 /// Stdin has closed.
 pub fn end(server: &Server) {
     server.log("eof", || json!({}));
+    thread::sleep(server.options.delay_at(&["exit"]));
     for fault in server.options.faults_at(&["exit"]) {
         mischief::strike(server, fault, &mut Stdout);
     }

@@ -1,6 +1,6 @@
 //! The correct answer to each method, in both eras of the protocol.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
@@ -31,6 +31,10 @@ pub fn answer(call: &Call, outlet: &mut dyn Outlet) -> Answer {
     let method = call.method.as_str();
     if call.faults.contains(&Fault::EmptyResult) {
         return Ok(json!({}));
+    }
+    let mut refusals = call.server.options.refusals.iter();
+    if let Some((_, error)) = refusals.find(|(refused, _)| refused == method) {
+        return Err(Stop::Error(error.clone()));
     }
     if method == "initialize" {
         return initialize(call).map(|result| amend(call, result));
@@ -71,7 +75,9 @@ pub fn not_found(method: &str) -> Stop {
 /// Refuses a request of a revision that is not served. True for one of 2026-07-28.
 fn admit(call: &Call) -> Result<bool, Stop> {
     let options = &call.server.options;
-    if call.is_new() && options.serves(NEW_REVISION) {
+    let shook_hands = call.session.capabilities.lock().unwrap().is_some();
+    let has_turned_old = options.has_one_era && shook_hands && call.method != "server/discover";
+    if call.is_new() && options.serves(NEW_REVISION) && !has_turned_old {
         let requested = call.meta("protocolVersion");
         if requested != NEW_REVISION && !options.has(Fault::AnyVersion) {
             return Err(unsupported(call, requested));
@@ -84,7 +90,6 @@ fn admit(call: &Call) -> Result<bool, Stop> {
         }
         return Ok(true);
     }
-    let shook_hands = call.session.capabilities.lock().unwrap().is_some();
     match call.method.as_str() {
         "server/discover" => Err(not_found("server/discover")),
         "ping" => Ok(false),
@@ -148,8 +153,11 @@ fn identity(call: &Call) -> Value {
 
 /// A cursor is the number of items that came before.
 fn page(call: &Call, field: &str, items: Vec<Value>) -> Answer {
+    static POSITION: AtomicUsize = AtomicUsize::new(0);
+    let has_constant_cursor = call.faults.contains(&Fault::ConstantCursor);
     let start: usize = match call.params["cursor"].as_str().map(str::parse) {
         None => 0,
+        Some(Err(_)) if has_constant_cursor => POSITION.load(SeqCst),
         Some(Ok(start)) => start,
         Some(Err(_)) => return Err(error(INVALID_PARAMS, "unknown cursor")),
     };
@@ -163,7 +171,12 @@ fn page(call: &Call, field: &str, items: Vec<Value>) -> Answer {
     let items: Vec<Value> = items.into_iter().skip(start).take(size).collect();
     let mut result = json!({ field: items });
     if let Some(next) = next {
-        result["nextCursor"] = next.to_string().into();
+        POSITION.store(next, SeqCst);
+        result["nextCursor"] = if has_constant_cursor {
+            "more".into()
+        } else {
+            next.to_string().into()
+        };
     }
     Ok(result)
 }

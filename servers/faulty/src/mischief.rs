@@ -1,6 +1,8 @@
 //! Faults that strike before a reply: deaths, silences, noise and floods.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 use std::{process, thread};
 
@@ -14,8 +16,15 @@ use crate::{asking, methods};
 
 /// Lets each of the request's faults strike. An error takes the place of the proper answer.
 pub fn before(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
+    if call.server.is_deadlocked.load(SeqCst) {
+        lifetime::linger();
+    }
     for &fault in &call.faults {
         match fault {
+            Fault::CrashOnce if File::create_new("crashed").is_ok() => {
+                die(call.server, Fault::Crash)
+            }
+            Fault::Deadlock => deadlock_on_overlap(call, outlet)?,
             Fault::Hang => call.hang(outlet)?,
             Fault::LateReply => drop(call.hang(outlet)),
             Fault::NotFound => return Err(methods::not_found(&call.method)),
@@ -40,6 +49,20 @@ pub fn before(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
             }
             _ => strike(call.server, fault, outlet),
         }
+    }
+    Ok(())
+}
+
+/// Waits a moment for a second request, and if one comes, serves none ever again.
+fn deadlock_on_overlap(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
+    let (server, start) = (call.server, Instant::now());
+    let overlaps = || server.in_flight.load(SeqCst) > 1;
+    call.wait_for(outlet, || {
+        (overlaps() || start.elapsed().as_millis() > 500).then_some(())
+    })?;
+    if overlaps() {
+        server.is_deadlocked.store(true, SeqCst);
+        lifetime::linger();
     }
     Ok(())
 }

@@ -22,6 +22,12 @@ pub struct Options {
     pub unlisted: Vec<String>,
     pub page_size: Option<usize>,
     pub start_delay: Duration,
+    /// By site.
+    pub delays: Vec<(String, Duration)>,
+    /// The error that each of these methods gets.
+    pub refusals: Vec<(String, serde_json::Value)>,
+    pub is_serial: bool,
+    pub has_one_era: bool,
     pub chaos: Option<u64>,
     pub chaos_percent: u64,
     pub http: Option<u16>,
@@ -55,6 +61,21 @@ impl Options {
                 "--unlist" => options.unlisted.extend(words(&value()?)),
                 "--page-size" => options.page_size = Some(number(&value()?)?),
                 "--slow-start" => options.start_delay = Duration::from_millis(number(&value()?)?),
+                "--delay" => {
+                    let (site, ms) = pair(&value()?)?;
+                    options
+                        .delays
+                        .push((site, Duration::from_millis(number(&ms)?)));
+                }
+                "--refuse" => {
+                    let (method, error) = pair(&value()?)?;
+                    options.refusals.push((
+                        method,
+                        serde_json::from_str(&error).map_err(|e| e.to_string())?,
+                    ));
+                }
+                "--serial" => options.is_serial = true,
+                "--one-era" => options.has_one_era = true,
                 "--chaos" => options.chaos = Some(number(&value()?)?),
                 "--chaos-percent" => options.chaos_percent = number(&value()?)?,
                 "--http" => options.http = Some(number(&value()?)?),
@@ -79,6 +100,14 @@ impl Options {
             .collect()
     }
 
+    pub fn delay_at(&self, sites: &[&str]) -> Duration {
+        let delays = self
+            .delays
+            .iter()
+            .filter(|(site, _)| sites.contains(&site.as_str()));
+        delays.map(|(_, delay)| *delay).sum()
+    }
+
     pub fn has(&self, fault: Fault) -> bool {
         self.faults.iter().any(|planted| planted.fault == fault)
     }
@@ -93,6 +122,11 @@ fn revisions(era: &str) -> Result<Vec<String>, String> {
         "both" => Ok([new, old].concat()),
         _ => Err(format!("unknown era `{era}`; expected old, new or both")),
     }
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or(format!("`{text}` has no `=`"))?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn words(list: &str) -> Vec<String> {

@@ -19,6 +19,9 @@ pub struct Server {
     pub tools: Vec<Value>,
     pub store: Mutex<HashMap<String, Value>>,
     pub in_flight: AtomicUsize,
+    /// Held by the request that is being served, under `--serial`.
+    pub turn: Mutex<()>,
+    pub is_deadlocked: AtomicBool,
     log: Option<File>,
 }
 
@@ -53,6 +56,8 @@ impl Server {
             tools,
             store: Mutex::default(),
             in_flight: AtomicUsize::new(0),
+            turn: Mutex::default(),
+            is_deadlocked: AtomicBool::new(false),
         })
     }
 

@@ -48,7 +48,7 @@ pub fn serve(server: &'static Server) -> Result<(), String> {
             continue;
         }
         let call = Call::arrive(server, Arc::clone(&session), message, Value::Null);
-        if is_quick(&call) || call.faults.contains(&Fault::Deaf) {
+        if server.options.is_serial || is_quick(&call) || call.faults.contains(&Fault::Deaf) {
             call.serve(&mut Stdout);
         } else {
             thread::spawn(|| call.serve(&mut Stdout));
@@ -65,5 +65,8 @@ pub fn is_request(message: &Value) -> bool {
 /// Whether the reply needs no waiting, and so no thread.
 fn is_quick(call: &Call) -> bool {
     let is_quick_tool = |tool| matches!(tool, "echo" | "json" | "add");
-    call.faults.is_empty() && call.arg("ms").is_null() && call.tool().is_none_or(is_quick_tool)
+    call.faults.is_empty()
+        && call.delay().is_zero()
+        && call.arg("ms").is_null()
+        && call.tool().is_none_or(is_quick_tool)
 }

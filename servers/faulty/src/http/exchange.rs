@@ -2,10 +2,14 @@
 
 use std::io::{BufRead, ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
 use crate::call::Outlet;
+
+/// The replies of dropped streams. An event id is an index.
+pub static HELD_REPLIES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 pub struct Request {
     pub verb: String,
@@ -29,7 +33,9 @@ impl Request {
         };
         for line in lines.take_while(|line| !line.is_empty()) {
             let (name, value) = line.split_once(':')?;
-            request.headers[name.to_lowercase()] = value.trim().into();
+            let header = &mut request.headers[name.to_lowercase()];
+            let values = header.as_str().into_iter().chain([value.trim()]);
+            *header = Vec::from_iter(values).join(", ").into();
         }
         let mut body = vec![
             0;
@@ -156,6 +162,13 @@ impl Outlet for Response<'_> {
     fn cut(&mut self) {
         let _ = self.stream.shutdown(Shutdown::Both);
         self.state = State::Done;
+    }
+
+    fn drop_stream(&mut self, reply: Vec<u8>) {
+        let mut held = HELD_REPLIES.lock().unwrap();
+        self.chunk(format!("id: {}\ndata:\n\n", held.len()).as_bytes());
+        held.push(reply);
+        self.cut();
     }
 
     fn reply(&mut self, message: &Value) {

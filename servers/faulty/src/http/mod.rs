@@ -16,7 +16,7 @@ use crate::faults::Fault;
 use crate::options::NEW_REVISION;
 use crate::server::{Server, Session};
 use crate::stdio::is_request;
-use exchange::{Request, Response};
+use exchange::{HELD_REPLIES, Request, Response};
 
 static SESSIONS: LazyLock<Mutex<HashMap<String, Arc<Session>>>> = LazyLock::new(Mutex::default);
 static SESSIONS_MADE: AtomicU64 = AtomicU64::new(0);
@@ -73,6 +73,10 @@ fn route(
         _ if request.header("origin").is_some() => 403,
         _ if bearer.is_some() && request.header("authorization") != bearer.as_deref() => 401,
         "POST" => return post(server, request, response),
+        "GET" if let Some(Ok(id)) = request.header("last-event-id").map(str::parse::<usize>) => {
+            response.frame(&HELD_REPLIES.lock().unwrap()[id]);
+            return Ok(());
+        }
         "DELETE" if SESSIONS.lock().unwrap().remove(session_id).is_some() => 200,
         _ => 405,
     };
