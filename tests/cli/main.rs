@@ -13,3 +13,4 @@ mod migration;
 mod running;
 mod support;
 mod surface;
+mod verdicts;

@@ -220,3 +220,53 @@ fn mistakes_in_an_agent_step_are_found_at_load() {
         "belongs in a case",
     ]);
 }
+
+#[test]
+fn an_agent_is_answered_in_its_own_era() {
+    let tools = serde_json::json!([{
+        "name": "rows",
+        "inputSchema": { "type": "object" },
+        "outputSchema": { "type": "array" },
+        "x-result": { "content": [], "structuredContent": [1, 2] },
+    }]);
+    let project = Project::with_tools(&["--era", "new"], &tools);
+    let expect = |json: &str| {
+        format!("agent = 'claude'; task = '{json}'; expect.json.'$.result'.equals = {json}")
+    };
+    project.write(
+        "suites/suite.toml",
+        cases(&[
+            &expect(r#"{ tools = [{ name = "rows", inputSchema.type = "object" }] }"#),
+            &expect(r#"{ content = [{ type = "text", text = "[1,2]" }] }"#),
+        ]),
+    );
+    let script = r#"case "$2" in
+        *tools*) eval "set -- $(sed 's/.*"command"://; s/"args"://; s/[][,}]/ /g' "$config")"
+            echo '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' | "$@" ;;
+        *) call rows '{}' ;;
+    esac"#;
+    run(&project, script, &ALL).exits(0).statuses("PASS PASS");
+}
+
+#[test]
+fn an_agent_that_drives_only_commands_needs_no_server() {
+    let project = Project::empty();
+    let step =
+        "agent = ['claude', 'codex', 'gemini', 'opencode']; task = 'Go'; skip-permissions = true";
+    project.write(
+        "suites/suite.toml",
+        case("1", &format!("{step}; expect.text = 'done'")),
+    );
+    run(&project, "echo done", &ALL)
+        .exits(0)
+        .statuses("PASS PASS PASS PASS");
+    assert!(!project.read("notes").contains("mcp_servers"));
+
+    project.write(
+        "suites/suite.toml",
+        case("1", &format!("{step}; expect.called.length = 0")),
+    );
+    run(&project, "echo done", &ALL)
+        .exits(2)
+        .says("declare a [[server]]");
+}

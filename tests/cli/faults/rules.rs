@@ -192,6 +192,7 @@ fn a_server_that_outstays_is_warned_of_and_stopped() {
         ("leak-child", "left child processes"),
     ] {
         Project::with_suite(&["--fault", fault], ECHO)
+            .configure_server("shutdown-timeout = '3s'")
             .run(&[])
             .exits(0)
             .finds(&["no-exit"])
@@ -207,7 +208,7 @@ fn a_rule_can_be_allowed_and_a_warning_denied() {
     );
     project.write(
         "profiles/p.toml",
-        "[[server]]\nname = 'faulty'\nallow = ['stdout-noise']",
+        "[[server]]\nname = 'faulty'\nallow = ['stdout-noise']\nshutdown-timeout = '1s'",
     );
     project.run(&[]).exits(0).finds(&["no-exit"]);
     assert!(

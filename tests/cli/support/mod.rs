@@ -54,3 +54,10 @@ name = "faulty"
 extra-args = ["--http", "${port}"]
 url = "http://127.0.0.1:${port}/mcp"
 "#;
+
+/// The same project twice: on stdio, and on loopback HTTP.
+pub fn on_both_transports(flags: &[&str], suite: &str) -> [Project; 2] {
+    let projects = [(); 2].map(|()| Project::with_suite(flags, suite));
+    projects[1].write("profiles/default.toml", OVER_HTTP);
+    projects
+}

@@ -100,6 +100,12 @@ impl Project {
         format!("[[server]]\nname = \"{name}\"\ncommand = {command}\nargs = {args}\n")
     }
 
+    /// Adds keys to the server of [`Self::with_suite`] or [`Self::with_tools`].
+    pub fn configure_server(&self, keys: &str) -> &Self {
+        let defaults = self.read("suites/_defaults.toml");
+        self.write("suites/_defaults.toml", format!("{defaults}{keys}\n"))
+    }
+
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

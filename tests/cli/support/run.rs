@@ -71,6 +71,38 @@ impl Run {
         self
     }
 
+    /// Asserts the rule of each warning that is no finding, in the report's order.
+    #[track_caller]
+    pub fn warns(&self, expected: &[&str]) -> &Self {
+        let warnings = self.report["warnings"].as_array().unwrap();
+        assert_eq!(warnings.len(), expected.len(), "{self}");
+        for (warning, rule) in warnings.iter().zip(expected) {
+            assert!(
+                warning.as_str().unwrap().contains(&format!("{rule}: ")),
+                "{rule}\n{self}"
+            );
+        }
+        self
+    }
+
+    /// Asserts that no report is green unless the exit code is 0, and none red if it is.
+    #[track_caller]
+    pub fn agrees_with(&self, markdown: &str) -> &Self {
+        let is_green = self.code == Some(0);
+        let is_junit_red = self.junit.is_empty()
+            || self.junit.contains("<failure")
+            || self.junit.contains("<error");
+        assert_eq!(self.report["success"], is_green, "{self}");
+        assert_eq!(is_junit_red, !is_green, "{self}");
+        assert_eq!(
+            markdown.starts_with("## MCP tests passed"),
+            is_green,
+            "{self}"
+        );
+        assert_eq!(self.stderr.contains('×'), !is_green, "{self}");
+        self
+    }
+
     /// One field of each entry in one of the report's arrays.
     pub fn column(&self, array: &str, field: &str) -> Vec<&str> {
         let entries = self.report[array].as_array().into_iter().flatten();

@@ -1,0 +1,17 @@
+//! Verdicts that can be trusted: none depends on timing, and none is green for what was not examined.
+
+mod agreement;
+mod correct_servers;
+mod differential;
+mod handshake;
+mod inputs;
+mod leaks;
+mod overlap;
+mod portability;
+mod scale;
+mod selection;
+mod shutdown;
+mod unexamined;
+
+const OLD: [&str; 2] = ["--protocol", "2025-11-25"];
+const NEW: [&str; 2] = ["--protocol", "2026-07-28"];
