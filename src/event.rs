@@ -99,6 +99,8 @@ pub enum SkipCause {
     Asked,
     MissingEnv,
     MissingTool(String),
+    /// The same, where no profile of the run is known to list the tool.
+    UnverifiedTool(String),
     /// `--bail` or an interrupt came first.
     NotRun,
 }

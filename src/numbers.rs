@@ -61,3 +61,8 @@ pub fn any_number(value: &Value, test: &mut impl FnMut(&serde_json::Number) -> b
         _ => false,
     }
 }
+
+/// Whether a number is near or past the limits of a 64-bit integer.
+pub fn is_large(number: &serde_json::Number) -> bool {
+    number.as_f64().is_some_and(|float| float.abs() > 9e18)
+}

@@ -117,7 +117,7 @@ impl Answer {
             large.extend(
                 number
                     .as_f64()
-                    .filter(|float| float.abs() > 9e18)
+                    .filter(|_| numbers::is_large(number))
                     .map(f64::to_bits),
             );
             false

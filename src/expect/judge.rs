@@ -30,6 +30,8 @@ pub struct Context<'a> {
     pub verdict: Verdict,
     /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
     pub unknown_method_is_refusal: bool,
+    /// Whether the case has `xfail`, under which an unmet expectation goes unnoticed.
+    pub expects_failure: bool,
     /// Where a failure points that belongs to no one expectation.
     pub step: &'a Span,
     pub snapshots: &'a Snapshots,

@@ -13,6 +13,13 @@ pub fn check(matchers: &[Filled], value: &Value, answer: &Answer) -> Result<(), 
     for matcher in matchers {
         let at_matcher = |message| Problem::at(&matcher.span, message);
         match &matcher.test {
+            Test::Leaf(leaf)
+                if leaf
+                    .schema()
+                    .is_some_and(|schema| schema.depends_on_rounding(value)) =>
+            {
+                check_value(value, answer).map_err(at_matcher)?;
+            }
             Test::Leaf(leaf) => check_value(&leaf.operand, answer).map_err(at_matcher)?,
             Test::Branch(_, inner) => check(inner, value, answer)?,
             Test::Path(path, inner) => {

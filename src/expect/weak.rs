@@ -32,6 +32,30 @@ fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mu
                 absent_key(values, &leaf.operand)
                     .map(|key| format!("no object there has the key `{key}`"))
             }
+            Test::Leaf(leaf)
+                if is_negated && [Name::Equals, Name::Contains].contains(&leaf.name) =>
+            {
+                let inside = values.iter().flat_map(|value| items(value));
+                let compared = if leaf.name == Name::Equals {
+                    values.to_vec()
+                } else {
+                    inside.collect()
+                };
+                has_other_keys(&compared, &leaf.operand).then(|| {
+                    "no object there has exactly these keys; for some of them, use `includes`"
+                        .to_owned()
+                })
+            }
+            Test::Leaf(leaf)
+                if leaf.schema().is_some_and(|schema| {
+                    values.iter().all(|value| schema.skips_type_of(value))
+                }) =>
+            {
+                Some(format!(
+                    "the schema has no `type`, and checks nothing of {}",
+                    Type::of(values[0]).noun()
+                ))
+            }
             Test::Leaf(leaf) => {
                 let ignored = leaf
                     .schema()
@@ -70,8 +94,10 @@ fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mu
                 );
                 let inside = Vec::from_iter(found.iter().filter_map(Found::value));
                 visit(inner, &inside, is_negated, warnings);
-                found
-                    .is_empty()
+                // A filter with `!=` selects what lacks the name.
+                let is_doubtful =
+                    found.is_empty() || (!path.is_singular() && path.written.contains("!="));
+                is_doubtful
                     .then(|| why_absent(path, inner, values))
                     .flatten()
             }
@@ -85,6 +111,20 @@ fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mu
 
 fn is_plain(matcher: &Filled) -> bool {
     matches!(&matcher.test, Test::Leaf(leaf) if ![Name::Exists, Name::Schema].contains(&leaf.name))
+}
+
+fn has_other_keys(values: &[&Value], operand: &Value) -> bool {
+    let mut objects = values
+        .iter()
+        .filter_map(|value| value.as_object())
+        .peekable();
+    operand.as_object().is_some_and(|wanted| {
+        !wanted.is_empty()
+            && objects.peek().is_some()
+            && !objects.any(|object| {
+                object.len() == wanted.len() && wanted.keys().all(|key| object.contains_key(key))
+            })
+    })
 }
 
 /// A key of `part` that none of `values` has in that place.
@@ -150,17 +190,36 @@ fn absent_name(start: &Value, rest: &str, inner: &[Filled]) -> Option<String> {
         .filter(|_| has_members)
         .find_map(|token| {
             let name = token.iter().skip(1).flatten().next()?.as_str();
-            let is_needed = match rest[token.get(0)?.end()..].chars().next() {
+            let after = &rest[token.get(0)?.end()..];
+            let is_needed = match after.chars().next() {
                 None => looks_at_items,
                 // Any other name ends a test for its existence.
                 Some(next) => ".[=!<>,".contains(next),
             };
-            (is_needed && !has_key(start, name))
-                .then(|| format!("no object there has the key `{name}`"))
+            if is_needed && !has_field(start, name, &|_| true) {
+                return Some(format!("no object there has the key `{name}`"));
+            }
+            let compared = compared_type(after)?;
+            let is_never_that = !has_field(start, name, &|field| {
+                field.is_null() || Type::of(field) == compared
+            });
+            is_never_that.then(|| format!("`{name}` is never {} there", compared.noun()))
         })
 }
 
-fn has_key(value: &Value, name: &str) -> bool {
-    entries(value).any(|(key, field)| key == name || has_key(field, name))
-        || items(value).iter().any(|item| has_key(item, name))
+/// The type of the literal in a comparison, for a text that starts with the operator.
+fn compared_type(comparison: &str) -> Option<Type> {
+    let literal = comparison
+        .strip_prefix(['=', '!', '<', '>'])?
+        .trim_start_matches(['=', ' ']);
+    match literal.chars().next()? {
+        '\'' | '"' => Some(Type::String),
+        '-' | '0'..='9' => Some(Type::Number),
+        _ => None,
+    }
+}
+
+fn has_field(value: &Value, name: &str, test: &dyn Fn(&Value) -> bool) -> bool {
+    entries(value).any(|(key, field)| (key == name && test(field)) || has_field(field, name, test))
+        || items(value).iter().any(|item| has_field(item, name, test))
 }

@@ -95,8 +95,15 @@ impl Slot<'_> {
         self.joined_others || self.in_flight.counts.lock().started > self.number
     }
 
-    pub fn note_answer(&self) {
-        self.in_flight.counts.lock().last_answer = Some(Instant::now());
+    /// Returns the part of the wait for this answer that no other call's answer accounts for.
+    pub fn note_answer(&self, sent: Instant) -> Duration {
+        let previous = self
+            .in_flight
+            .counts
+            .lock()
+            .last_answer
+            .replace(Instant::now());
+        previous.map_or(sent, |at| at.max(sent)).elapsed()
     }
 
     /// Whether a request that is past its own timeout may only be waiting for other calls.

@@ -29,6 +29,8 @@ pub struct Seen {
     pub violations: Findings,
     /// The time from each request to its reply, summed.
     pub waited: Duration,
+    /// The part of that which was not spent waiting for other calls' answers.
+    pub unqueued: Duration,
     /// The methods with which the server asked back.
     pub asked: Vec<&'static str>,
     /// The size of all lines, kept or not.

@@ -130,15 +130,19 @@ impl Session {
         call: &Call,
         requests: impl AsyncFn(&Underway) -> Outcome,
     ) -> Exchange {
-        let mut overlap = call.overlap;
+        let (mut overlap, mut delay) = (call.overlap, None);
         loop {
             let underway = Underway::begin(self, call, overlap).await;
             let outcome = requests(&underway).await;
-            let exchange = underway.finish(&call.method, outcome);
+            if overlap == call.overlap {
+                delay = underway.unexplained_delay(&call.method);
+            }
+            let mut exchange = underway.finish(&call.method, outcome);
             match exchange.outcome {
                 Err(Fault::Late(_)) if call.is_repeatable => overlap = Overlap::Never,
                 Ok(_) if overlap != call.overlap => {
                     self.in_flight.mark_serial();
+                    exchange.violations.extend(delay);
                     return exchange;
                 }
                 _ => return exchange,

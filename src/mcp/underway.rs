@@ -14,7 +14,7 @@ use super::in_flight::Slot;
 use super::record::Record;
 use super::{Call, Exchange, Fault, Overlap, Session};
 use crate::protocol::Reply;
-use crate::rules::{requests, results};
+use crate::rules::{Rule, Violation, requests, results};
 
 const ROUND_LIMIT: usize = 100;
 /// The pause before a request is repeated for a server that asked nothing and only wants time.
@@ -83,7 +83,7 @@ impl<'a> Underway<'a> {
         loop {
             match timeout_at(deadline, pending.outcome()).await {
                 Ok(outcome) => {
-                    self.slot.note_answer();
+                    self.record.seen.lock().unqueued += self.slot.note_answer(sent);
                     return outcome;
                 }
                 Err(_) if self.slot.may_be_queued(sent) => deadline = Instant::now() + QUEUE_POLL,
@@ -183,6 +183,15 @@ impl<'a> Underway<'a> {
             ))
         });
         answers.collect()
+    }
+
+    /// A warning if the call was late, and waiting in a queue does not explain that.
+    pub fn unexplained_delay(&self, method: &str) -> Option<Violation> {
+        let (unqueued, timeout) = (self.record.seen.lock().unqueued, self.timeout);
+        (unqueued > timeout).then(|| {
+            let message = format!("`{method}` first took {unqueued:.1?} among other calls, and met its timeout of {timeout:?} only when it was sent again alone");
+            Violation::new(Rule::LateAnswer, message).about(method)
+        })
     }
 
     pub fn finish(self, method: &str, mut outcome: Outcome) -> Exchange {

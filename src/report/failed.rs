@@ -37,6 +37,8 @@ pub fn remember(settings: &Settings, record: &Record) -> io::Result<()> {
         let broke_rule = record.failing_suites.contains(&suite);
         let settled = match &case.outcome {
             Outcome::Pass => !broke_rule && (case.warnings.is_empty() || !settings.deny_warnings),
+            // It may fail again once its other profiles are selected.
+            Outcome::Skip(skip) if matches!(skip.cause, SkipCause::UnverifiedTool(_)) => continue,
             Outcome::Skip(skip) if broke_rule && skip.cause != SkipCause::MissingEnv => false,
             Outcome::Skip(skip) => skip.cause != SkipCause::NotRun,
             Outcome::Fail(_) | Outcome::Error(_) => false,

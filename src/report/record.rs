@@ -131,7 +131,7 @@ impl Record {
     /// The tool that was missing, for each case skipped for that reason.
     pub fn missing_tools(&self) -> impl Iterator<Item = &str> {
         self.skips().filter_map(|skip| match &skip.cause {
-            SkipCause::MissingTool(tool) => Some(tool.as_str()),
+            SkipCause::MissingTool(tool) | SkipCause::UnverifiedTool(tool) => Some(tool.as_str()),
             _ => None,
         })
     }

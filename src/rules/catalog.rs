@@ -111,6 +111,10 @@ rules! {
      an `await`, or taken in two orders. To test the server one call at a time, set \
      `parallel = false`.";
 
+    LateAnswer, "late-answer", Warning,
+    "The first call may be slow by itself, as with a cold cache, or overlapping calls may slow each \
+     other down. Raise the `timeout`, warm the server in `before-all`, or set `parallel = false`.";
+
     StateLost, "state-lost", Warning,
     "The case may have passed only because what earlier cases wrote is gone. Fix what ended the \
      server, or move the writes that the case needs into its own steps or `before-all`.";

@@ -41,14 +41,18 @@ impl OutputSchema {
         if result["isError"] == true || is_unfinished {
             return None;
         }
+        let unchecked = |reason| {
+            let message = format!(
+                "a result of `{tool}` is not checked against its outputSchema: {}",
+                quote(reason)
+            );
+            Some(Violation::new(Rule::SchemaUnchecked, message).about(tool))
+        };
         let problem = match (result.get("structuredContent"), &self.validator) {
             (None, _) => "its result has no structuredContent".to_owned(),
-            (Some(_), Err(reason)) => {
-                let message = format!(
-                    "results of `{tool}` are not checked against its outputSchema: {}",
-                    quote(reason)
-                );
-                return Some(Violation::new(Rule::SchemaUnchecked, message).about(tool));
+            (Some(_), Err(reason)) => return unchecked(reason),
+            (Some(content), Ok(validator)) if validator.depends_on_rounding(content) => {
+                return unchecked("a number in it is beyond 64 bits, and cannot be held exactly");
             }
             (Some(content), Ok(validator)) if validator.is_valid(content) => return None,
             (Some(content), Ok(validator)) => {

@@ -45,14 +45,16 @@ impl Lack {
     /// `is_verified` tells whether the run knows of a profile that lists the tool, or was told not
     /// to care.
     pub fn skip(&self, is_verified: bool) -> Skip {
-        let caveat = if is_verified {
-            ""
-        } else {
-            "; whether an unselected profile lists it was not checked"
-        };
+        let (message, tool) = (self.message.clone(), self.tool.clone());
+        if is_verified {
+            return Skip {
+                reason: message,
+                cause: SkipCause::MissingTool(tool),
+            };
+        }
         Skip {
-            reason: format!("{}{caveat}", self.message),
-            cause: SkipCause::MissingTool(self.tool.clone()),
+            reason: message + "; whether an unselected profile lists it was not checked",
+            cause: SkipCause::UnverifiedTool(tool),
         }
     }
 

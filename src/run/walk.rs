@@ -240,6 +240,7 @@ impl<'a> Walk<'a> {
             secrets,
             verdict: self.verdict(step),
             unknown_method_is_refusal: self.missing_tool() == Some(MissingTool::Call),
+            expects_failure: self.options().xfail.is_some(),
             step: &step.span,
             snapshots: &self.runner.snapshots,
             snapshot_key: &|| {

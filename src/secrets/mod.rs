@@ -134,7 +134,7 @@ impl Secrets {
         }
         let labelled = labelled_values(value).map(|(_, place)| place);
         for inner in labelled.chain(dsn_passwords(value)) {
-            let inner = value[inner].trim_matches('\'');
+            let inner = value[inner].trim_matches(['\'', '{', '}']);
             if is_long(inner) && !inner.contains("${") {
                 self.add_with_pieces(inner, false, false);
                 self.add_with_pieces(&percent_decode_str(inner).decode_utf8_lossy(), false, false);

@@ -96,15 +96,23 @@ pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         .flatten()
 }
 
-/// The places of passwords in connection strings, such as `host=db password=x` or `Uid=a;Pwd=x`.
+/// The places of passwords in connection strings: `host=db password=x`, `Uid=a;Pwd={x}`,
+/// `user:x@tcp(db)`, and URLs whose password has a `/` that should have been escaped.
 pub fn dsn_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r#"(?-u:\b)(?:(?i-u:password|passwd)|[Pp]wd|;PWD)=('[^'\n]+'|[^ \t\r\n;&"'`\\]+)"#,
-        )
-        .expect("a valid regex")
+        let name = r"(?-u:\b)(?:(?i-u:password|passwd)|[Pp]wd)=|;PWD=";
+        let enclosed = r#"('[^'\n]+'|\{[^}\n]+\})|\\*"([^"\\\n,}\]][^"\\\n]*)\\*""#;
+        let forms = [
+            format!(r"(?:{name})(?:{enclosed})"),
+            // Between semicolons, a value may have spaces.
+            r#";(?i-u:password|pwd)=([^;\n"'{\\][^;\n"\\]*);"#.to_owned(),
+            format!(r#"(?:{name})([^ \t\r\n;&"'`\\]+)"#),
+            r#":([^ \t\n":]+)@(?:tcp|unix)\("#.to_owned(),
+            r#"://[^:/@\[ \t\n"]*:([0-9]*[A-Za-z+][^/@ \t\n"]*/[^@ \t\n"]*)@"#.to_owned(),
+        ];
+        Regex::new(&forms.join("|")).expect("a valid regex")
     });
-    text.contains('=')
+    text.contains(['=', '@'])
         .then(|| values(&PASSWORD, text))
         .into_iter()
         .flatten()
@@ -112,7 +120,9 @@ pub fn dsn_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// A `${…}` in a source line only stands for a value.
 fn values<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> {
-    let values = regex.captures_iter(text).filter_map(|groups| groups.get(1));
+    let values = regex
+        .captures_iter(text)
+        .filter_map(|groups| groups.iter().skip(1).flatten().next());
     let is_variable = |text: &str| text.starts_with("${") && text.ends_with('}');
     values
         .filter(move |value| !is_variable(value.as_str()))

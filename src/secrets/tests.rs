@@ -104,3 +104,37 @@ fn deeply_nested_data_is_searched_once() {
     secrets.learn_value("page", &value);
     assert_eq!(secrets.mask("deep-down-1"), MASK);
 }
+
+#[test]
+fn masks_the_password_of_any_connection_string() {
+    for (text, expected) in [
+        (
+            r#"Server=x;Password="a b";Uid=u"#,
+            r#"Server=x;Password="[masked]";Uid=u"#,
+        ),
+        (
+            r#"{"dsn":"host=x password=\"a b\" user=u"}"#,
+            r#"{"dsn":"host=x password=\"[masked]\" user=u"}"#,
+        ),
+        ("Server=x;Pwd={a;b};Uid=u", "Server=x;Pwd=[masked];Uid=u"),
+        (
+            "Server=x;Password=a b;Uid=u",
+            "Server=x;Password=[masked];Uid=u",
+        ),
+        (
+            "postgres://u:a/b@localhost/db",
+            "postgres://u:[masked]@localhost/db",
+        ),
+        ("u:pw@tcp(host)/db", "u:[masked]@tcp(host)/db"),
+    ] {
+        assert_eq!(Secrets::default().mask(text), expected);
+    }
+    for text in [
+        r#"{"a":"password=","b":"c"}"#,
+        "PWD=/home",
+        "http://h:${port}/a@b",
+        "password=${env.P}",
+    ] {
+        assert_eq!(Secrets::default().mask(text), text);
+    }
+}

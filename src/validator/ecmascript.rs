@@ -31,7 +31,7 @@ pub fn with_strict_patterns(schema: &Value) -> Value {
 
 fn strict(pattern: &str) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)\[(\^?)((?:[^\]\\]|\\.)*)\]|\\[pPu]\{[^}]*\}|\\k<[^>]*>|\\.|\{[0-9]+(?:,[0-9]*)?\}|[{}\]]")
+        Regex::new(r"(?s)\[(\^?)((?:[^\]\\]|\\.)*)\]|\\u(?i:d[89ab]..\\ud[c-f]..)|\\[pPu]\{[^}]*\}|\\k<[^>]*>|\\.|\{[0-9]+(?:,[0-9]*)?\}|[{}\]]")
             .expect("a valid regex")
     });
     let rewrite = |token: &Captures| match (token.get(2).map(|members| members.as_str()), &token[0])
@@ -40,6 +40,15 @@ fn strict(pattern: &str) -> String {
         (Some(""), _) => r"[^\s\S]".to_owned(),
         (Some(members), _) => format!("[{}{}]", &token[1], strict_class(members)),
         (None, bracket @ ("{" | "}" | "]")) => format!(r"\{bracket}"),
+        // In JavaScript only ASCII makes words.
+        (None, r"\b") => r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))".to_owned(),
+        (None, r"\B") => r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))".to_owned(),
+        (None, pair)
+            if pair.starts_with(r"\u")
+                && let Ok(joined) = serde_json::from_str(&format!("\"{pair}\"")) =>
+        {
+            joined
+        }
         (None, other) => strict_escape(other).to_owned(),
     };
     TOKEN.replace_all(pattern, rewrite).into_owned()
@@ -89,6 +98,9 @@ mod tests {
             ("^{a}{2}]$", "{a}}]", "{a}]"),
             (r"^\p{L}{2}[\]a-c]$", "éab", "é1b"),
             (r"^(?<x>a)\k<x>(?!b)", "aac", "aab"),
+            (r"\bcaf\b", "café", "cafe"),
+            (r"^caf\B", "cafe", "café"),
+            (r"^\uD83D\uDE00$", "😀", "a"),
         ] {
             let validator =
                 Validator::new(&json!({ "pattern": pattern }), Options::default()).expect(pattern);

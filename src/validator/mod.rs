@@ -6,7 +6,7 @@ mod ecmascript;
 use jsonschema::{Draft, ValidationError};
 use serde_json::Value;
 
-use crate::{json_schema, text};
+use crate::{json_schema, numbers, text};
 
 /// Keywords that check nothing in any draft.
 #[rustfmt::skip]
@@ -56,6 +56,31 @@ impl Validator {
 
     pub fn is_valid(&self, value: &Value) -> bool {
         self.compiled.is_valid(value)
+    }
+
+    /// Whether the outcome for `value` may depend on how an integer beyond 64 bits was rounded.
+    pub fn depends_on_rounding(&self, value: &Value) -> bool {
+        let has_large = |value| numbers::any_number(value, &mut numbers::is_large);
+        let needs_every_digit = || {
+            let subschemas = json_schema::subschemas(&self.schema);
+            subschemas.iter().any(|found| {
+                !found.schema["multipleOf"].is_null() || found.schema["uniqueItems"] == true
+            })
+        };
+        let may_be_rounded = numbers::any_number(value, &mut |number| {
+            number.is_f64() && numbers::is_large(number)
+        });
+        may_be_rounded && (has_large(&self.schema) || needs_every_digit())
+    }
+
+    /// Whether the schema is about objects or arrays alone, and so admits `value` unseen.
+    pub fn skips_type_of(&self, value: &Value) -> bool {
+        let has = |keyword| self.schema.get(keyword).is_some();
+        let is_for_objects = has("properties") || has("required");
+        !has("type")
+            && (is_for_objects || has("items"))
+            && !(is_for_objects && value.is_object())
+            && !(has("items") && value.is_array())
     }
 
     /// Describes up to `limit` of the places where `value` does not fit.

@@ -20,6 +20,7 @@ faults! {
         Crash "crash",
         CrashAfter "crash-after",
         CrashOnce "crash-once",
+        SlowOnce "slow-once",
         QuitAfter "quit-after",
         Deadlock "deadlock",
         Quit "quit",

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use serde_json::json;
@@ -23,6 +23,9 @@ pub fn before(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
         match fault {
             Fault::CrashOnce if File::create_new("crashed").is_ok() => {
                 die(call.server, Fault::Crash)
+            }
+            Fault::SlowOnce if File::create_new("warm").is_ok() => {
+                call.sleep(outlet, Duration::from_secs(3))?
             }
             Fault::Deadlock => deadlock_on_overlap(call, outlet)?,
             Fault::Hang => call.hang(outlet)?,

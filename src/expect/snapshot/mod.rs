@@ -125,11 +125,16 @@ impl Snapshot {
         {
             help = format!("{close_up}; {help}");
         }
+        let hides_missing = kept.is_none() && context.expects_failure && judgement.unmet.is_empty();
         let diff = diff::unified(&context.secrets.mask(&kept.unwrap_or_default()), &actual);
-        judgement.unmet.push(Problem {
+        let problem = Problem {
             diff: Some(diff),
             ..Problem::at(span, message).help(help)
-        });
+        };
+        if hides_missing {
+            return Err(problem);
+        }
+        judgement.unmet.push(problem);
         Ok(())
     }
 }

@@ -104,6 +104,7 @@ impl Bench {
             secrets: &self.secrets,
             verdict: self.verdict,
             unknown_method_is_refusal: self.unknown_method_is_refusal,
+            expects_failure: false,
             step: &Node::from_toml("").span,
             snapshots: &self.snapshots,
             snapshot_key: &|| {

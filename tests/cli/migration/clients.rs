@@ -257,7 +257,11 @@ fn a_variable_that_the_server_defines_is_not_required() {
 #[test]
 fn a_credential_that_the_server_defines_is_required_once() {
     for (value, translated, required) in [
-        ("Bearer hidden", "Bearer ${env.AUTH_HEADER_TOKEN}", "TOKEN"),
+        (
+            "Bearer hidden",
+            "Bearer ${env.AUTH_HEADER_TOKEN}",
+            "AUTH_HEADER_TOKEN",
+        ),
         ("${AUTH_HEADER}", "${env.AUTH_HEADER}", "AUTH_HEADER"),
     ] {
         let list = json!({ "a": { "command": "x", "args": ["Authorization:${AUTH_HEADER}"], "env": { "AUTH_HEADER": value } } });

@@ -169,3 +169,15 @@ fn the_runners_own_work_is_not_counted_against_a_server() {
         .exits(0)
         .statuses("PASS PASS PASS");
 }
+
+#[test]
+fn a_call_that_is_slow_only_the_first_time_does_not_pass_in_silence() {
+    let suite = cases(&[
+        "tool = 'pid'; args.fault = 'slow-once'; timeout = '2s'",
+        "tool = 'pid'",
+    ]);
+    Project::with_suite(&["--serial"], &suite)
+        .run(&[])
+        .statuses("PASS PASS")
+        .warns(&["late-answer"]);
+}

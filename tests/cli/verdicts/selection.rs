@@ -28,10 +28,12 @@ fn a_skip_that_an_unselected_profile_may_justify_says_so() {
     project
         .write("profiles/a.toml", "")
         .write("profiles/b.toml", "");
+    project.run(&[]).exits(1);
     project
         .run(&["-P", "a"])
         .statuses("SKIP PASS")
         .says("whether an unselected profile lists it was not checked");
+    project.run(&["--failed"]).exits(1).statuses("FAIL FAIL");
 }
 
 #[test]

@@ -287,16 +287,67 @@ fn an_integer_that_cannot_be_held_is_not_compared() {
         answering(&large, &format!("'$.n' = {NEIGHBOUR}.0")),
         format!("tool = 'echo'; args.text = '{large}'; capture.n = '$.n'"),
         answering(ids, "'$[?@.id == 9007199254740993]'.length = 1"),
+        answering(&large, "'$.n'.schema.multipleOf = 2"),
         answering(&large, "'$.m' = 1e300; expect.json.'$.n'.gt = 1"),
         answering(ids, "'$[?@.id == 9007199254740995]'.length = 1"),
     ];
     Project::with_suite(&[], &cases(&suite.each_ref().map(String::as_str)))
         .run(&[])
-        .statuses("ERROR FAIL ERROR PASS PASS")
+        .statuses("ERROR FAIL ERROR ERROR PASS PASS")
         .says_all(&[
             "does not fit 64 bits",
             "cannot tell 9007199254740993 from another number",
         ]);
+}
+
+#[test]
+fn an_output_schema_that_needs_every_digit_is_a_warning() {
+    declaring(json!({ "multipleOf": 2 }), "4", "1e20")
+        .run(&[])
+        .exits(0)
+        .warns(&["schema-unchecked"]);
+}
+
+#[test]
+fn a_negation_that_no_such_value_could_break_is_a_warning() {
+    let suite = [
+        "none.equals = { role = 'admin' }",
+        "not.contains = { role = 'admin' }",
+        r#""$[?@.id == '1']" = []"#,
+        r#""$[?@.rol != 'guest']".length = 1"#,
+        "schema.required = ['email']",
+    ];
+    let sound = [
+        "none.equals = { id = 1, role = 'guest' }",
+        "'$[?@.id == 2]' = []",
+        "schema.items.required = ['id']",
+    ];
+    let run = |expectations: &[&str]| {
+        let bodies = Vec::from_iter(
+            expectations
+                .iter()
+                .map(|expect| answering(r#"[{"id": 1, "role": "admin"}]"#, expect)),
+        );
+        Project::with_suite(
+            &[],
+            &cases(&Vec::from_iter(bodies.iter().map(String::as_str))),
+        )
+        .run(&[])
+    };
+    run(&suite).exits(0).warns(&["weak-expectation"; 5]);
+    run(&sound).exits(0).warns(&[]);
+}
+
+#[test]
+fn xfail_does_not_cover_a_snapshot_that_was_never_recorded() {
+    let suite = cases(&[
+        "tool = 'pid'; xfail = 'bug'; expect.snapshot = true",
+        "tool = 'pid'; xfail = 'bug'; expect = { text = '', snapshot = true }",
+    ]);
+    Project::with_suite(&[], &suite)
+        .run(&[])
+        .statuses("ERROR SKIP")
+        .says("there is no snapshot");
 }
 
 #[test]
