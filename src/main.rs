@@ -1,38 +1,21 @@
 //! `cargo mcp-test`: a test runner for MCP servers.
 
-mod agent;
-mod arguments;
-mod build;
-mod call;
-mod check;
+mod agents;
+mod cargo;
 mod cli;
+mod client;
+mod commands;
 mod config;
-mod document;
-mod draft;
-mod event;
+mod events;
 mod expect;
-mod fuzz;
-mod import;
-mod init;
-mod json_schema;
-mod mcp;
-mod numbers;
 mod plan;
-mod portable;
 mod process;
 mod protocol;
-mod relay;
 mod report;
-mod rules;
-mod run;
+mod runner;
 mod secrets;
-mod shell;
-mod surface;
-mod text;
-mod tree;
-mod validator;
-mod vars;
-mod watch;
+mod syntax;
+mod util;
 
 /// A large suite is millions of small allocations, many of them freed on another thread.
 ///

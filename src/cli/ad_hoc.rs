@@ -6,9 +6,11 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     config::AD_HOC,
-    document::{Node, Problem, Source},
-    shell,
-    vars::escape,
+    syntax::{
+        document::{Node, Problem, Source},
+        vars::escape,
+    },
+    util::shell,
 };
 
 #[derive(clap::Args, Debug)]

@@ -6,12 +6,12 @@ use anstream::ColorChoice;
 use clap::Args;
 
 use crate::{
-    build::{CargoOptions, ConfigArg},
+    cargo::{CargoOptions, ConfigArg},
     config::{NamePattern, Project},
-    document::parse_duration,
     plan::Filter,
     protocol::Protocol,
     report::{self, Format, Settings, Verbosity},
+    syntax::document::parse_duration,
 };
 
 /// Cases wait on servers and not on cores, so this does not follow the machine.

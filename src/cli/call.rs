@@ -7,16 +7,17 @@ use serde_json::Value;
 use super::{
     Exit,
     args::{Common, Talking},
-    execute,
     locate::Location,
-    targets,
+    per_server, runtime,
 };
 use crate::{
-    call::{self, Called, Survey},
-    document::{Kind, Problem, Source, parse_exact_json},
+    commands::call::{self, Called, Survey},
     report::{Format, printable},
     secrets::Masking,
-    vars::Template,
+    syntax::{
+        document::{Kind, Problem, Source, parse_exact_json},
+        vars::Template,
+    },
 };
 
 #[derive(clap::Args, Debug)]
@@ -43,22 +44,22 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
         common,
         ..
     } = args;
-    let (loaded, _) = targets::load(Location::find(common), common)?;
+    let (loaded, _) = per_server::load(Location::find(common), common)?;
     let refuse = |exit: Exit, mut problem| {
         loaded.secrets.mask_problem(&mut problem);
         exit.because(problem)
     };
     let (written, arguments) =
         read_arguments(&args.arguments).map_err(|problem| refuse(Exit::BadInput, problem))?;
-    let targets = targets::select(&loaded, common)?;
-    let mut tour = targets::tour("call", &loaded, common, talking);
+    let targets = per_server::select(&loaded, common)?;
+    let mut tour = per_server::tour("call", &loaded, common, talking);
     tour.rerun.extend([
         tool.clone(),
         loaded.secrets.mask(&args.arguments).into_owned(),
     ]);
 
     let (called, mut unchosen) = (Cell::new(None), None);
-    let exit = execute::with_commentary(
+    let exit = runtime::with_commentary(
         &loaded,
         talking,
         &common.console,

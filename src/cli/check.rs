@@ -2,12 +2,12 @@
 
 use std::{env, sync::Arc};
 
-use super::{Exit, execute, targets::TourArgs};
+use super::{Exit, per_server::TourArgs, runtime};
 use crate::{
-    check::{self, Repository},
+    commands::check::{self, Repository},
     config::Project,
-    event::{Event, Finding},
-    run::Emitter,
+    events::{Event, Finding},
+    runner::Emitter,
 };
 
 /// Stands for the server in a finding about skills.
@@ -18,10 +18,10 @@ pub fn run(args: &TourArgs) -> Result<Exit, Exit> {
     let repository = Repository::scan(&loaded.project);
     let targets = match repository.contents() {
         Some(_) if loaded.project.server_names.is_empty() => Vec::new(),
-        _ => super::targets::select(&loaded, &args.common)?,
+        _ => super::per_server::select(&loaded, &args.common)?,
     };
     let tour = args.tour("check", &loaded);
-    execute::with_reports(
+    runtime::with_reports(
         &loaded,
         &args.talking,
         settings,

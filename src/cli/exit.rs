@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::{document::Problem, report};
+use crate::{report, syntax::document::Problem};
 
 pub const HELP: &str = "\
 Examples:

@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 
 use super::{
-    Exit, execute,
-    targets::{self, TourArgs},
+    Exit,
+    per_server::{self, TourArgs},
+    runtime,
 };
-use crate::{event::Event, fuzz::Campaign};
+use crate::{commands::fuzz::Campaign, events::Event};
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -33,7 +34,7 @@ pub fn run(
     }: &Args,
 ) -> Result<Exit, Exit> {
     let (loaded, settings) = args.load("fuzz")?;
-    let targets = targets::select(&loaded, &args.common)?;
+    let targets = per_server::select(&loaded, &args.common)?;
     let seed = seed.unwrap_or_else(|| rand::random::<u32>().into());
     let campaign = Campaign {
         seed,
@@ -50,7 +51,7 @@ pub fn run(
     tour.rerun
         .extend(flags.flat_map(|(flag, value)| [flag.to_owned(), value]));
 
-    execute::with_reports(
+    runtime::with_reports(
         &loaded,
         &args.talking,
         settings,

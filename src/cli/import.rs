@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use super::Exit;
 use crate::{
-    document::{Problems, Source},
-    import, report,
+    commands::import,
+    report,
     secrets::Secrets,
+    syntax::document::{Problems, Source},
 };
 
 #[derive(clap::Args, Debug)]

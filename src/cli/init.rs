@@ -12,24 +12,27 @@ use serde_json::{Value, json};
 use super::{
     Exit,
     args::{Common, Talking},
-    execute,
     load::Loaded,
     locate::Location,
-    rerun, targets,
+    per_server, rerun_command, runtime,
 };
 use crate::{
-    build::{Detected, Workspace},
+    cargo::{Detected, Workspace},
+    commands::{
+        import::Credentials,
+        init::{self, Impression},
+    },
     config::AD_HOC,
-    document::{Problem, Source},
-    import::Credentials,
-    init::{self, Impression},
     plan::Target,
+    protocol::rules::Rule,
     report::{self, Verbosity},
-    rules::Rule,
-    run::Visit,
+    runner::Visit,
     secrets::Masking,
-    text,
-    vars::{self, Text},
+    syntax::{
+        document::{Problem, Source},
+        vars::{self, Text},
+    },
+    util::{atomic_write::write_atomically, text},
 };
 
 #[derive(clap::Args, Debug)]
@@ -62,19 +65,19 @@ pub fn run(
         common,
     }: &Args,
 ) -> Result<Exit, Exit> {
-    let (mut loaded, detected) = targets::load(Location::find(common), common)?;
+    let (mut loaded, detected) = per_server::load(Location::find(common), common)?;
     let words = match args {
         Some(line) => add_args(line, &mut loaded, common)?,
         None => Vec::new(),
     };
-    let targets = targets::select(&loaded, common)?;
-    let mut tour = targets::tour("init", &loaded, common, talking);
+    let targets = per_server::select(&loaded, common)?;
+    let mut tour = per_server::tour("init", &loaded, common, talking);
     tour.rerun.extend(
         args.iter()
             .flat_map(|line| ["--args".to_owned(), line.clone()]),
     );
     let gathered = RefCell::new(BTreeMap::new());
-    let mut exit = execute::with_commentary(
+    let mut exit = runtime::with_commentary(
         &loaded,
         talking,
         &common.console,
@@ -161,7 +164,7 @@ pub fn run(
 /// Gives the arguments of `--args` to the one binary that is selected, and returns them.
 fn add_args(line: &str, loaded: &mut Loaded, common: &Common) -> Result<Vec<String>, Exit> {
     let refuse = |problem| Exit::BadInput.because(problem);
-    let targets = targets::select(loaded, common)?;
+    let targets = per_server::select(loaded, common)?;
     let names = BTreeSet::from_iter(targets.iter().map(|target| target.server.name.to_string()));
     if !loaded.project.uses_fallback {
         return Err(refuse(
@@ -223,7 +226,7 @@ fn head(
             .iter()
             .find(|each| each.name == server)
             .map(|server| {
-                let mut table = targets::table(server);
+                let mut table = per_server::table(server);
                 if !args.is_empty() {
                     table["args"] = args.into();
                     Credentials::default().hide_in_server(&mut table);
@@ -285,7 +288,7 @@ fn ad_hoc_table(impression: &Impression, loaded: &Loaded, common: &Common) -> Op
         .into_iter()
         .flatten()
     {
-        *arg = rerun::without_secrets(arg.as_str()?, loaded, Masking::Stored).into();
+        *arg = rerun_command::without_secrets(arg.as_str()?, loaded, Masking::Stored).into();
     }
     Credentials::default().hide_in_server(&mut table);
     Some(table)
@@ -316,5 +319,5 @@ fn create(file: &Path, text: &str) -> io::Result<()> {
     if file.symlink_metadata().is_ok() {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
-    report::write_atomically(file, |sink| sink.write_all(text.as_bytes()))
+    write_atomically(file, |sink| sink.write_all(text.as_bytes()))
 }

@@ -12,11 +12,11 @@ use super::{
     select::{CaseChoice, count_cases},
 };
 use crate::{
-    document::Problems,
     plan::{Cell, Planned},
     report::{self, Format, Verbosity, one_line, printable},
     secrets::Secrets,
-    text,
+    syntax::document::Problems,
+    util::text,
 };
 
 #[derive(clap::Args, Debug)]

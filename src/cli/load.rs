@@ -12,12 +12,14 @@ use super::{
     locate::Location,
 };
 use crate::{
-    build::Workspace,
+    cargo::Workspace,
     config::{self, Inputs, Project},
-    document::{Node, Problem, Problems},
     plan, report,
     secrets::Secrets,
-    vars::Environment,
+    syntax::{
+        document::{Node, Problem, Problems},
+        vars::Environment,
+    },
 };
 
 pub struct Loaded {

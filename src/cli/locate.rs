@@ -8,10 +8,10 @@ use std::{
 
 use super::{Exit, args::Common};
 use crate::{
-    build::{CargoOptions, Workspace},
+    cargo::{CargoOptions, Workspace},
     config,
-    document::Problem,
-    text,
+    syntax::document::Problem,
+    util::text,
 };
 
 pub struct Location {

@@ -5,7 +5,6 @@ mod args;
 mod call;
 mod check;
 mod completions;
-mod execute;
 mod exit;
 mod fuzz;
 mod import;
@@ -13,16 +12,18 @@ mod init;
 mod list;
 mod load;
 mod locate;
+mod per_server;
 mod relay;
-mod rerun;
+mod rerun_command;
 mod run;
+mod runtime;
 mod schema;
 mod select;
 mod signals;
 mod snapshots;
 mod surface;
-mod targets;
 mod watch;
+mod watcher;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
@@ -57,7 +58,7 @@ enum Command {
     /// Call one tool, and show its answer
     Call(call::Args),
     /// Find protocol and schema faults, without calling a tool
-    Check(targets::TourArgs),
+    Check(per_server::TourArgs),
     /// Compare what the servers offer with what was recorded
     Surface(surface::Args),
     /// Call tools with generated arguments, to find crashes and hangs
@@ -68,7 +69,7 @@ enum Command {
     Schema(schema::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
-    #[command(name = crate::relay::RELAY_COMMAND, hide = true)]
+    #[command(name = crate::runner::agent::relay::RELAY_COMMAND, hide = true)]
     Relay(relay::Args),
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use crate::{document::Problem, relay};
+use crate::{runner::agent::relay, syntax::document::Problem};
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]

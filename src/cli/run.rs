@@ -7,18 +7,17 @@ use clap::Parser;
 use super::{
     Cli, Exit,
     args::{Common, Reports, Talking},
-    execute,
     load::Loaded,
     locate::Location,
-    rerun,
+    rerun_command, runtime,
     select::CaseChoice,
     snapshots, watch,
 };
 use crate::{
-    document::Problems,
-    event::Event,
+    events::Event,
     report::{self, Settings},
-    run::{RunOptions, Runner},
+    runner::{RunOptions, Runner},
+    syntax::document::Problems,
 };
 
 #[derive(clap::Args, Debug)]
@@ -78,7 +77,7 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         settings.obsolete_ids = std::mem::take(&mut selection.obsolete_ids);
     }
 
-    let mut rerun = rerun::words(&loaded, common, talking, None);
+    let mut rerun = rerun_command::words(&loaded, common, talking, None);
     rerun.extend(args.deny_skips.then(|| "--deny-skips".to_owned()));
     rerun.extend(
         cases
@@ -95,7 +94,7 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         deny_skips: args.deny_skips,
         rerun,
     };
-    execute::with_reports(&loaded, talking, settings, async |launcher, interrupt| {
+    runtime::with_reports(&loaded, talking, settings, async |launcher, interrupt| {
         for warning in selection.warnings {
             launcher.emitter.emit(Event::Warning(warning));
         }

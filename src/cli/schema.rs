@@ -1,7 +1,7 @@
 //! `schema`: what lets an editor complete and check the files.
 
 use super::{Exit, exit};
-use crate::config::schema;
+use crate::config::editor_schema;
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -19,8 +19,8 @@ enum Kind {
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {
     let schema = match args.kind {
-        Kind::Suite => schema::of_suite(),
-        Kind::Profile => schema::of_profile(),
+        Kind::Suite => editor_schema::of_suite(),
+        Kind::Profile => editor_schema::of_profile(),
     };
     exit::print(&format!("{schema:#}"))?;
     Ok(Exit::Success)

@@ -10,14 +10,14 @@ use regex::Regex;
 
 use super::{Exit, args::Common, load::Loaded};
 use crate::{
-    agent::RUNTIMES,
+    agents::RUNTIMES,
     config::AD_HOC,
-    document::{Problem, Problems},
     plan::{self, Cell, FailedIds, Filter, Matrix, Partition},
+    protocol::rules::Rule,
     report,
-    rules::Rule,
-    run::AFTER_HOOKS,
-    text,
+    runner::AFTER_HOOKS,
+    syntax::document::{Problem, Problems},
+    util::text,
 };
 
 #[derive(clap::Args, Debug)]

@@ -4,10 +4,10 @@ use std::{collections::HashSet, path::PathBuf};
 
 use crate::{
     config::Project,
-    document::Problem,
-    event::Event,
+    events::Event,
     expect::{remove_snapshot, unused_snapshots},
-    run::Emitter,
+    runner::Emitter,
+    syntax::document::Problem,
 };
 
 /// Warns of each, or removes it.

@@ -3,15 +3,16 @@
 use std::fs;
 
 use super::{
-    Exit, execute,
-    targets::{self, TourArgs},
+    Exit,
+    per_server::{self, TourArgs},
+    runtime,
 };
 use crate::{
-    document::Problem,
-    event::{Event, Finding},
-    rules::{Rule, Violation},
-    run::Launcher,
-    surface::{self, Orphan},
+    commands::surface::{self, Orphan},
+    events::{Event, Finding},
+    protocol::rules::{Rule, Violation},
+    runner::Launcher,
+    syntax::document::Problem,
 };
 
 #[derive(clap::Args, Debug)]
@@ -26,12 +27,12 @@ pub struct Args {
 
 pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
     let (loaded, settings) = args.load("surface")?;
-    let targets = targets::select(&loaded, &args.common)?;
+    let targets = per_server::select(&loaded, &args.common)?;
     let filter = args.common.servers.filter();
     let is_whole = filter.is_full() && filter.profiles.is_empty() && !args.common.ad_hoc.is_given();
     let mut tour = args.tour("surface", &loaded);
     tour.rerun.extend(update.then(|| "--update".to_owned()));
-    execute::with_reports(
+    runtime::with_reports(
         &loaded,
         &args.talking,
         settings,

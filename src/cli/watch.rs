@@ -6,13 +6,14 @@ use std::{
     path::{self, PathBuf},
 };
 
-use super::{Exit, args::Common, locate::Location, signals::Signals};
-use crate::{
-    config,
-    document::Problem,
-    report,
-    watch::{Places, Watcher},
+use super::{
+    Exit,
+    args::Common,
+    locate::Location,
+    signals::Signals,
+    watcher::{Places, Watcher},
 };
+use crate::{config, report, syntax::document::Problem};
 
 /// `run` is given the files that changed, or `None` for a whole run.
 pub fn repeat(

@@ -1,13 +1,14 @@
 //! The one thing that a step does.
 
-use super::{EnvTable, Errand, tables};
+use super::{EnvTable, Errand, shared_keys};
 use crate::{
-    document::{Fields, Kind, Node, Problem},
     expect::Subject,
-    numbers,
     protocol::ListKind,
-    text,
-    vars::{Template, Text},
+    syntax::{
+        document::{Fields, Kind, Node, Problem},
+        vars::{Template, Text},
+    },
+    util::{numbers, text},
 };
 
 /// Each action, with the keys that go with it.
@@ -161,12 +162,12 @@ impl Action {
 impl Command {
     fn read(fields: &mut Fields) -> Option<Self> {
         let words = fields.get("run", |node| {
-            let words = tables::read_words(node)?.into_iter();
+            let words = shared_keys::read_words(node)?.into_iter();
             words
                 .map(|word| Text::parse(&word.value, &word.span))
                 .collect::<Result<Vec<_>, _>>()
         });
-        let env = tables::read_env(fields);
+        let env = shared_keys::read_env(fields);
         let (cwd, stdin) = (
             fields.get("cwd", Text::read),
             fields.get("stdin", Text::read),

@@ -3,9 +3,11 @@
 use regex::Regex;
 
 use crate::{
-    agent::{RUNTIMES, Runtime},
-    document::{Fields, Node, Problem},
-    vars::Text,
+    agents::{RUNTIMES, Runtime},
+    syntax::{
+        document::{Fields, Node, Problem},
+        vars::Text,
+    },
 };
 
 #[derive(Debug)]

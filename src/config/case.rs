@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::{
     Action, Errand, Step, action,
-    options::{self, Options},
+    case_options::{self, Options},
+    shared_keys,
     step::{self, Surroundings},
-    tables,
 };
 use crate::{
-    agent::Runtime,
-    document::{Fields, Node, Problem, Problems, Span, Spanned},
-    vars::Definitions,
+    agents::Runtime,
+    syntax::{
+        document::{Fields, Node, Problem, Problems, Span, Spanned},
+        vars::Definitions,
+    },
 };
 
 pub(super) const KEYS: &[&str] = &["name", "each", "step"];
@@ -36,10 +38,10 @@ impl Case {
         around: &Surroundings,
         problems: &mut Problems,
     ) -> Option<Self> {
-        let known = [KEYS, options::KEYS, action::KEYS, step::KEYS];
+        let known = [KEYS, case_options::KEYS, action::KEYS, step::KEYS];
         let mut fields = Fields::new(table, "[[case]]", &known, problems)?;
         let name = fields.require("name", Node::name);
-        let options = match options::KEYS.iter().any(|key| fields.has(key)) {
+        let options = match case_options::KEYS.iter().any(|key| fields.has(key)) {
             true => Arc::new(suite.refined(&mut fields)),
             false => Arc::clone(suite),
         };
@@ -92,7 +94,7 @@ fn read_rows(node: &Node, problems: &mut Problems) -> Option<Vec<Arc<Definitions
         let message = "with an empty `each`, the case would never run";
         return problems.reject(Problem::at(&node.span, message));
     }
-    every(rows, |row| tables::read_definitions(row, problems))
+    every(rows, |row| shared_keys::read_definitions(row, problems))
 }
 
 fn read_steps(fields: &mut Fields, around: &Surroundings) -> Option<Vec<Step>> {
@@ -102,7 +104,7 @@ fn read_steps(fields: &mut Fields, around: &Surroundings) -> Option<Vec<Step>> {
     let tables = fields.get("step", |node| match node.array() {
         Ok([]) => Err(Problem::at(&node.span, "a case needs at least one step")),
         Ok(tables) => Ok(tables),
-        Err(_) => Err(tables::not_an_array(node, "case.step")),
+        Err(_) => Err(shared_keys::not_an_array(node, "case.step")),
     })?;
     every(tables, |table| {
         Step::read(table, "[[case.step]]", around, fields.problems)

@@ -10,8 +10,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Manifest;
 use crate::{
-    document::{Problem, Problems},
-    rules::Rule,
+    protocol::rules::Rule,
+    syntax::document::{Problem, Problems},
 };
 
 pub(super) const DEFAULTS: &str = "_defaults.toml";

@@ -8,8 +8,8 @@ use std::{
 use regex::Regex;
 
 use crate::{
-    document::{Problem, Problems, Source},
-    rules::Rule,
+    protocol::rules::Rule,
+    syntax::document::{Problem, Problems, Source},
 };
 
 /// The nearest `.env` at or above `root`, and not above its git repository.

@@ -7,8 +7,11 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::{
-    document::{Entry, Fields, Kind, Node, Problem, Problems, Span},
-    text, vars,
+    syntax::{
+        document::{Entry, Fields, Kind, Node, Problem, Problems, Span},
+        vars,
+    },
+    util::text,
 };
 
 const SCRIPT_TIMEOUT: &str = "50m";

@@ -10,14 +10,14 @@ use indexmap::IndexMap;
 use super::{
     Manifest, Profile, Project, Server, Suite, discover, json_cases, manifest,
     profile::{Lineages, ProfileFile},
+    shared_keys,
     step::Surroundings,
     suite::{Declaration, Group, SuiteFile},
-    tables,
 };
 use crate::{
-    document::{Node, Problem, Problems, Source, parse_exact_json, parse_toml},
     secrets::Secrets,
-    text,
+    syntax::document::{Node, Problem, Problems, Source, parse_exact_json, parse_toml},
+    util::text,
 };
 
 /// The name of the server that the command line describes.
@@ -63,7 +63,7 @@ pub fn load(inputs: Inputs, problems: &mut Problems) -> (Project, Secrets) {
         check_overlay_names(&files, &server_names, loader.problems);
     }
     if let Some(table) = inputs.ad_hoc {
-        tables::learn_written_secrets(&table, &loader.secrets);
+        shared_keys::learn_written_secrets(&table, &loader.secrets);
         loader.declare(Declaration {
             table,
             vars: Vec::new(),
@@ -131,7 +131,7 @@ impl Loader<'_> {
             false => parse_toml(&source, self.problems),
         });
         match &document {
-            Some(document) => tables::learn_written_secrets(document, &self.secrets),
+            Some(document) => shared_keys::learn_written_secrets(document, &self.secrets),
             None => self.is_partial = true,
         }
         document
@@ -174,7 +174,7 @@ impl Loader<'_> {
         }
         self.secrets = Secrets::new(manifest.secrets.clone());
         for table in servers.iter().cloned() {
-            tables::learn_written_secrets(&table, &self.secrets);
+            shared_keys::learn_written_secrets(&table, &self.secrets);
             self.declare(Declaration {
                 table,
                 vars: Vec::new(),

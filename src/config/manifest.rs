@@ -5,8 +5,8 @@ use std::{
     time::Duration,
 };
 
-use super::{Hook, NamePattern, suite, tables};
-use crate::document::{Fields, Node, Problem, Problems, Source, Spanned, parse_toml};
+use super::{Hook, NamePattern, shared_keys, suite};
+use crate::syntax::document::{Fields, Node, Problem, Problems, Source, Spanned, parse_toml};
 
 pub const FILE: &str = "mcp-test.toml";
 
@@ -82,12 +82,12 @@ impl Manifest {
                 jobs => Ok(jobs),
             }),
             timeout: fields.get("timeout", Node::duration),
-            run_fallback: (fields.get("run-fallback", tables::read_words))
+            run_fallback: (fields.get("run-fallback", shared_keys::read_words))
                 .map(|words| words.into_iter().map(|word| word.value).collect())
                 .unwrap_or_default(),
             secrets: fields.list("secrets", Node::string).unwrap_or_default(),
             own_file: None,
         };
-        (manifest, tables::read_array(&mut fields, "server"))
+        (manifest, shared_keys::read_array(&mut fields, "server"))
     }
 }

@@ -4,38 +4,38 @@
 mod action;
 mod agent;
 mod case;
+mod case_options;
 mod discover;
 mod dotenv;
+pub mod editor_schema;
 pub mod json_cases;
 mod load;
 mod manifest;
-mod options;
+mod name_pattern;
 mod overlay;
-mod pattern;
 mod profile;
-pub mod schema;
 mod server;
+mod shared_keys;
 mod step;
 mod suite;
-mod tables;
 
 use std::path::{Path, PathBuf};
 
 pub use action::{Action, Command};
 pub use agent::{Errand, Trouble};
 pub use case::Case;
+pub use case_options::{MissingTool, Options};
 pub use dotenv::{find_dotenv, read_dotenv};
 pub use load::{AD_HOC, Inputs, load};
 pub use manifest::{FILE as SETTINGS_FILE, Manifest, is_settings_file};
-pub use options::{MissingTool, Options};
-pub use pattern::NamePattern;
+pub use name_pattern::NamePattern;
 pub use profile::Profile;
 pub use server::{CrateChoice, Launch, Server};
+pub use shared_keys::EnvTable;
 pub use step::Step;
 pub use suite::{Hook, Suite};
-pub use tables::EnvTable;
 
-use crate::rules::Rule;
+use crate::protocol::rules::Rule;
 
 #[derive(Debug)]
 pub struct Project {

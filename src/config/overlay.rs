@@ -2,8 +2,8 @@
 
 use super::server;
 use crate::{
-    document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
-    text,
+    syntax::document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
+    util::text,
 };
 
 pub(super) const KEYS: &[&str] = &["extra-args", "unset"];
@@ -120,7 +120,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::document::Source;
+    use crate::syntax::document::Source;
 
     /// What a table says of `env`, `args` and `cwd`.
     type Settings = (BTreeMap<String, u8>, Option<Vec<u8>>, Option<u8>);

@@ -4,11 +4,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use indexmap::IndexMap;
 
-use super::{EnvTable, MissingTool, Server, overlay::Overlay, suite::Declaration, tables};
+use super::{EnvTable, MissingTool, Server, overlay::Overlay, shared_keys, suite::Declaration};
 use crate::{
-    document::{Fields, Node, Problem, Problems, Spanned},
-    text,
-    vars::Definitions,
+    syntax::{
+        document::{Fields, Node, Problem, Problems, Spanned},
+        vars::Definitions,
+    },
+    util::text,
 };
 
 pub(super) const KEYS: &[&str] = &[
@@ -57,7 +59,7 @@ pub(super) struct ProfileFile {
 impl ProfileFile {
     pub fn read(document: &Node, problems: &mut Problems) -> Option<Self> {
         let mut fields = Fields::new(document, "a profile", &[KEYS], problems)?;
-        let overlays = tables::read_array(&mut fields, "server").iter();
+        let overlays = shared_keys::read_array(&mut fields, "server").iter();
         Some(Self {
             overlays: overlays
                 .filter_map(|table| Overlay::read(table, fields.problems))
@@ -68,9 +70,9 @@ impl ProfileFile {
             exclude_tags: fields.list("exclude-tags", Node::string),
             require_env: fields.list("require-env", Node::string),
             missing_tool: fields.get("missing-tool", MissingTool::read),
-            env: tables::read_env(&mut fields),
+            env: shared_keys::read_env(&mut fields),
             vars: fields
-                .nested("vars", tables::read_definitions)
+                .nested("vars", shared_keys::read_definitions)
                 .unwrap_or_default(),
         })
     }

@@ -2,13 +2,14 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use super::{EnvTable, tables};
+use super::{EnvTable, shared_keys};
 use crate::{
-    document::{Fields, Kind, Node, Problem, Problems, Span},
-    protocol::Protocol,
-    rules::Rule,
-    text,
-    vars::{Definitions, Text},
+    protocol::{Protocol, rules::Rule},
+    syntax::{
+        document::{Fields, Kind, Node, Problem, Problems, Span},
+        vars::{Definitions, Text},
+    },
+    util::text,
 };
 
 pub(super) const CRATE_KEYS: &[&str] = &["bin", "example", "features", "default-features"];
@@ -92,7 +93,7 @@ impl Server {
             url: fields.get("url", read_url),
             headers: read_headers(&mut fields),
             args: fields.get("args", read_args).unwrap_or_default(),
-            env: tables::read_env(&mut fields),
+            env: shared_keys::read_env(&mut fields),
             cwd: fields.get("cwd", Text::read),
             protocol: fields.get("protocol", read_protocol).unwrap_or_default(),
             timeout: fields.get("timeout", Node::duration),

@@ -4,9 +4,11 @@ use std::{path::Path, time::Duration};
 
 use super::{Action, action, profile::Lineages};
 use crate::{
-    document::{Fields, Node, Problem, Problems, Span, Spanned},
     expect::{Captures, Expect},
-    vars::{Template, Text},
+    syntax::{
+        document::{Fields, Node, Problem, Problems, Span, Spanned},
+        vars::{Template, Text},
+    },
 };
 
 pub(super) const KEYS: &[&str] = &["expect", "capture", "eventually", "answer", "profile"];

@@ -4,11 +4,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use super::{
     Action, Case, Step,
-    options::{self, Options},
+    case_options::{self, Options},
+    shared_keys,
     step::Surroundings,
-    tables,
 };
-use crate::{
+use crate::syntax::{
     document::{Fields, Node, Problem, Problems},
     vars::Definitions,
 };
@@ -110,14 +110,19 @@ impl SuiteFile {
         let mut fields = Fields::new(document, "a suite file", &[KEYS, &hook_keys], problems)?;
         let mut group = outer.clone();
         fields.nested("suite", |table, problems| {
-            let mut fields = Fields::new(table, "[suite]", &[options::KEYS, &["locks"]], problems)?;
+            let mut fields = Fields::new(
+                table,
+                "[suite]",
+                &[case_options::KEYS, &["locks"]],
+                problems,
+            )?;
             group.options = Arc::new(group.options.refined(&mut fields));
             group.locks = fields.list("locks", Node::string).or(group.locks.take());
             Some(())
         });
         group
             .vars
-            .extend(fields.nested("vars", tables::read_definitions));
+            .extend(fields.nested("vars", shared_keys::read_definitions));
         for hook in Hook::ALL {
             let own = read_hooks(hook, &mut fields, around);
             let steps = &mut group.hooks[hook as usize];
@@ -125,7 +130,7 @@ impl SuiteFile {
             steps.splice(at..at, own);
         }
 
-        let servers = tables::read_array(&mut fields, "server");
+        let servers = shared_keys::read_array(&mut fields, "server");
         if !servers.is_empty() {
             let names = servers
                 .iter()
@@ -136,7 +141,7 @@ impl SuiteFile {
             table: table.clone(),
             vars: group.vars.clone(),
         };
-        let cases = tables::read_array(&mut fields, "case").iter();
+        let cases = shared_keys::read_array(&mut fields, "case").iter();
         Some(Self {
             declarations: servers.iter().map(declare).collect(),
             cases: cases
@@ -149,7 +154,7 @@ impl SuiteFile {
 
 fn read_hooks(hook: Hook, fields: &mut Fields, around: &Surroundings) -> Vec<Arc<Step>> {
     let place = format!("[[{}]]", hook.key());
-    let tables = tables::read_array(fields, hook.key()).iter();
+    let tables = shared_keys::read_array(fields, hook.key()).iter();
     let steps = tables.filter_map(|table| {
         let step = Step::read(table, &place, around, fields.problems)?;
         if matches!(hook, Hook::Setup | Hook::Teardown) && step.action.needs_server() {

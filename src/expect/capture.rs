@@ -11,12 +11,14 @@ use super::{
     look_up,
     path::{Found, PathSource},
     pattern, precision,
-    subject::{FIELDS, Field},
+    response_kind::{FIELDS, Field},
 };
 use crate::{
-    document::{Entry, Kind, Node, Problem, Problems, Span},
-    text,
-    vars::{BUILT_IN, Scope, Text, is_name},
+    syntax::{
+        document::{Entry, Kind, Node, Problem, Problems, Span},
+        vars::{BUILT_IN, Scope, Text, is_name},
+    },
+    util::text,
 };
 
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-use crate::text;
+use crate::util::text;
 
 const MAX_LINES: usize = 200;
 const MAX_LINE_LENGTH: usize = 400;

@@ -11,14 +11,16 @@ use super::{
     compare::Type,
     look_up,
     matcher::Matchers,
+    response_kind::{FIELDS, Field},
     snapshot::Snapshot,
     spellings,
-    subject::{FIELDS, Field},
 };
 use crate::{
-    document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
-    text,
-    vars::Text,
+    syntax::{
+        document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
+        vars::Text,
+    },
+    util::text,
 };
 
 #[derive(Clone, Debug, Default)]

@@ -5,15 +5,15 @@ use std::slice;
 use serde_json::Value;
 
 use super::{
-    check::{all_hold, holds, length_of},
     compare::{Type, first_difference},
     diff,
-    leaf::{Leaf, Name},
+    leaf_matcher::{Leaf, Name},
     matcher::{Branch, Filled, Test},
+    messages::{VALUE_LIMIT, Wording},
     path::{Found, Path},
-    wording::{VALUE_LIMIT, Wording},
+    predicate::{all_hold, holds, length_of},
 };
-use crate::{document::Problem, text};
+use crate::{syntax::document::Problem, util::text};
 
 const MISFITS_SHOWN: usize = 3;
 

@@ -7,15 +7,17 @@ use serde_json::Value;
 use super::{
     Known,
     compare::Type,
-    leaf::{LEAVES, Leaf, Name},
+    leaf_matcher::{LEAVES, Leaf, Name},
     look_up,
     path::{Path, PathSource},
     pattern, spelling, spellings,
 };
 use crate::{
-    document::{Entry, Kind, Node, Problem, Problems, Span},
-    text,
-    vars::{Scope, Template, Text},
+    syntax::{
+        document::{Entry, Kind, Node, Problem, Problems, Span},
+        vars::{Scope, Template, Text},
+    },
+    util::text,
 };
 
 /// A matcher that holds other matchers.

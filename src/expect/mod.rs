@@ -1,37 +1,38 @@
 //! What a step expects of its answer, and whether the answer meets it.
 
-mod answer;
 mod capture;
-mod check;
 mod compare;
 mod diff;
+mod editor_schema;
+mod embedded_json;
+mod evaluate;
 mod expectation;
 mod explain;
-mod judge;
-mod leaf;
+mod leaf_matcher;
 mod matcher;
+mod messages;
 mod path;
 mod pattern;
+pub mod portable;
 mod precision;
-mod prose;
-mod schema;
+mod predicate;
+mod response;
+mod response_kind;
 mod snapshot;
-mod subject;
 #[cfg(test)]
 mod tests;
-mod verdict;
+mod tool_outcome;
 mod weak;
-mod wording;
 
-pub use answer::Answer;
 pub use capture::Captures;
 pub use compare::{equal, order};
+pub use editor_schema::schema_definitions;
+pub use evaluate::{Context, judge};
 pub use expectation::Expect;
-pub use judge::{Context, judge};
-pub use schema::schema_definitions;
+pub use response::Answer;
+pub use response_kind::Subject;
 pub use snapshot::{SnapshotKey, SnapshotSite, Snapshots, remove_snapshot, unused_snapshots};
-pub use subject::Subject;
-pub use verdict::Verdict;
+pub use tool_outcome::Verdict;
 
 /// A key that files may use: what it stands for, its spelling, and what editors say of it.
 type Known<T> = (T, &'static str, &'static str);

@@ -8,9 +8,11 @@ use serde_json_path::JsonPath;
 
 use super::pattern;
 use crate::{
-    document::{Problem, Span},
-    numbers::any_number,
-    vars::{Scope, Text},
+    syntax::{
+        document::{Problem, Span},
+        vars::{Scope, Text},
+    },
+    util::numbers::any_number,
 };
 
 /// The parser backtracks, so its time grows exponentially with the depth of brackets.

@@ -11,9 +11,11 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::{
-    document::Problem,
-    validator::{Options, Validator},
-    vars::{Scope, Text},
+    protocol::validator::{Options, Validator},
+    syntax::{
+        document::Problem,
+        vars::{Scope, Text},
+    },
 };
 
 /// A compiled regex can take 100 kB, and a generated suite can have another in every case.

@@ -6,7 +6,7 @@ use super::{
     Answer,
     matcher::{Filled, Test},
 };
-use crate::{document::Problem, numbers};
+use crate::{syntax::document::Problem, util::numbers};
 
 /// `value` is the part of `answer` that the matchers look at.
 pub fn check(matchers: &[Filled], value: &Value, answer: &Answer) -> Result<(), Problem> {

@@ -7,14 +7,16 @@ use serde_json::Value;
 
 use super::{
     compare::Type,
-    leaf::Name,
+    leaf_matcher::Name,
     matcher::{Branch, Filled, Test},
     path::{Found, Path, QUOTED, singular_segment},
 };
 use crate::{
-    document::Problem,
-    json_schema::{entries, items},
-    rules::Rule,
+    protocol::{
+        json_schema::{entries, items},
+        rules::Rule,
+    },
+    syntax::document::Problem,
 };
 
 /// Returns a warning for each of `matchers`, which hold for `value`, that holds for want of a name.

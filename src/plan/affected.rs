@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Cell;
 use crate::{
-    build::Workspace,
+    cargo::Workspace,
     config::{Action, Launch, Project, Server},
 };
 

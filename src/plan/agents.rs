@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Cell, Setting};
 use crate::{
-    agent::Runtime,
+    agents::Runtime,
     config::{Case, Project},
-    event::{Skip, SkipCause},
-    vars::Environment,
+    events::{Skip, SkipCause},
+    syntax::vars::Environment,
 };
 
 /// Among the names of `--agent`, it stands for every one.

@@ -4,16 +4,18 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{
     Cell, Family, Planned, Setting,
-    names::{self, Instance},
-    setting::skip_without,
+    case_names::{self, Instance},
+    scope::skip_without,
     variables,
 };
 use crate::{
     config::{AD_HOC, Action, Case, NamePattern, Profile, Project, Server, Step, Suite},
-    document::{Problem, Problems, Span},
-    event::{Skip, SkipCause},
-    text,
-    vars::Environment,
+    events::{Skip, SkipCause},
+    syntax::{
+        document::{Problem, Problems, Span},
+        vars::Environment,
+    },
+    util::text,
 };
 
 pub struct Matrix<'p> {
@@ -90,7 +92,7 @@ impl<'p> SuiteMatrix<'p> {
 
     fn place(&mut self, case: &'p Case, families: &mut usize) -> Result<(), Problem> {
         let targets = self.targets(case)?;
-        for Instance { name, row, agent } in names::instances(self.suite, case)? {
+        for Instance { name, row, agent } in case_names::instances(self.suite, case)? {
             let name = self.claim(name, case)?;
             for &target in &targets {
                 let name = match target {

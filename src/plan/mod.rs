@@ -2,15 +2,15 @@
 
 mod affected;
 mod agents;
+mod case_names;
 mod failed;
 mod matrix;
-mod names;
 mod partition;
 mod references;
+mod scope;
 mod select;
-mod setting;
+mod server_targets;
 mod snapshots;
-mod targets;
 mod unmatched;
 mod variables;
 
@@ -22,17 +22,17 @@ pub use failed::FailedIds;
 pub use matrix::{Matrix, expand};
 pub use partition::Partition;
 pub use references::check_references;
+pub use scope::Setting;
 pub use select::Filter;
-pub use setting::Setting;
+pub use server_targets::{Target, targets};
 pub use snapshots::{snapshot_files, snapshot_key, step_label};
-pub use targets::{Target, targets};
 
 use crate::{
-    agent::Runtime,
+    agents::Runtime,
     config::{Case, Hook, Profile, Server, Step, Suite},
-    event::Skip,
-    rules::Rule,
-    vars::Definitions,
+    events::Skip,
+    protocol::rules::Rule,
+    syntax::vars::Definitions,
 };
 
 /// One suite under one profile against one server.

@@ -11,7 +11,7 @@ pub struct Partition {
 impl Partition {
     /// Goes by the id alone, so that a suite stays in its part as others come and go.
     pub fn holds(self, suite_id: &str) -> bool {
-        crate::text::stable_hash(suite_id) % self.parts == self.part - 1
+        crate::util::text::stable_hash(suite_id) % self.parts == self.part - 1
     }
 }
 

@@ -1,10 +1,10 @@
 //! Checks that what the files name exists: profiles, servers, and the crates behind them.
 
 use crate::{
-    build::Workspace,
+    cargo::Workspace,
     config::{Launch, Project, Server, Step},
-    document::{Problem, Problems},
-    text,
+    syntax::document::{Problem, Problems},
+    util::text,
 };
 
 pub fn check_references(

@@ -7,8 +7,8 @@ use regex::Regex;
 use super::{Cell, Planned, unmatched};
 use crate::{
     config::{Launch, NamePattern, Profile, Project, Server},
-    document::{Problem, Problems},
-    text,
+    syntax::document::{Problem, Problems},
+    util::text,
 };
 
 #[derive(Debug, Default)]

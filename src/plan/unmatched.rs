@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::{Cell, Filter};
 use crate::{
     config::{Profile, Project},
-    document::Problem,
-    rules::Rule,
-    text,
+    protocol::rules::Rule,
+    syntax::document::Problem,
+    util::text,
 };
 
 /// `cells` are the whole matrix, and `profiles` those that are selected.

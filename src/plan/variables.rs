@@ -8,12 +8,14 @@ use std::{
 use super::{Cell, Setting};
 use crate::{
     config::{Hook, Project, Server, Step},
-    document::{Problem, Problems},
-    text,
-    vars::{
-        BUILT_IN, MAX_CHAIN, MAX_EXPANSIONS, Scope, Text, Variable, chain_too_long,
-        too_many_expansions,
+    syntax::{
+        document::{Problem, Problems},
+        vars::{
+            BUILT_IN, MAX_CHAIN, MAX_EXPANSIONS, Scope, Text, Variable, chain_too_long,
+            too_many_expansions,
+        },
     },
+    util::text,
 };
 
 pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Problems) {

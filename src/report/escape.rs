@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::is_unprintable;
+use crate::util::text::is_unprintable;
 
 /// Escapes control and bidirectional characters, but for line feeds and tabs.
 pub fn printable(text: &str) -> Cow<'_, str> {

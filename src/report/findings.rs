@@ -4,11 +4,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use indexmap::IndexSet;
 
-use super::{cut, escape::one_line};
+use super::{escape::one_line, truncate};
 use crate::{
-    document::Problem,
-    event::Finding,
-    rules::{Level, Rule},
+    events::Finding,
+    protocol::rules::{Level, Rule},
+    syntax::document::Problem,
 };
 
 pub struct Group<'a> {
@@ -49,7 +49,7 @@ impl Group<'_> {
 
     pub fn sightings(&self) -> impl Iterator<Item = String> {
         self.sightings.iter().map(|sighting| match sighting {
-            (Some(subject), message) => format!("{}: {message}", cut::value(subject)),
+            (Some(subject), message) => format!("{}: {message}", truncate::value(subject)),
             (None, message) => (*message).to_owned(),
         })
     }

@@ -1,41 +1,31 @@
 //! Events to reports: the console, JUnit, JSON, Markdown and GitHub's annotations.
 
-mod commentary;
 mod console;
-mod cut;
+mod counts;
 mod escape;
-mod explain;
-mod failed;
-mod files;
 mod findings;
-mod github;
-mod json;
-mod junit;
-mod markdown;
-mod objections;
-mod record;
+mod formats;
 mod reporter;
+mod run_errors;
+mod run_record;
 mod settings;
-mod snippet;
-mod summary;
-mod tally;
-mod terminal;
+mod stale_reports;
 #[cfg(test)]
 mod tests;
-mod transcripts;
+mod truncate;
 
-pub use commentary::Commentary;
+pub use console::render::{print_errors, print_warnings};
+pub use console::simple_reporter::Commentary;
+pub use console::terminal::{print_out, print_status, set_color, uses_color};
 pub use escape::{one_line, printable};
-pub use explain::{print_errors, print_warnings};
-pub use failed::previous_failures;
-pub use files::{discard_reports, write_atomically};
+pub use formats::failed::previous_failures;
 pub use reporter::{Conclusion, Reporter};
 pub use settings::{Format, Settings, Verbosity};
-pub use terminal::{print_out, print_status, set_color, uses_color};
+pub use stale_reports::discard_reports;
 
 /// Takes events as they come.
 pub trait Audience {
-    fn handle(&mut self, event: crate::event::Event);
+    fn handle(&mut self, event: crate::events::Event);
 
     /// Shows what has been held back. Call it whenever no event is waiting.
     fn flush(&mut self);

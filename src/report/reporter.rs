@@ -11,21 +11,18 @@ use std::{
 
 use super::{
     Audience, Format, Settings,
-    console::Console,
-    cut,
+    console::{printer::Console, summary, terminal::write_out},
     escape::{printable, without_workflow_commands},
-    failed,
-    files::{self, Sink, write_atomically},
-    github, json, junit, markdown, objections,
-    record::Record,
-    summary,
-    terminal::write_out,
-    transcripts,
+    formats::{failed, github, json, junit, markdown, transcripts},
+    run_errors,
+    run_record::Record,
+    stale_reports, truncate,
 };
 use crate::{
-    document::Problem,
-    event::{CaseResult, Event, Explanation, Outcome},
-    rules::Level,
+    events::{CaseResult, Event, Explanation, Outcome},
+    protocol::rules::Level,
+    syntax::document::Problem,
+    util::atomic_write::{Sink, write_atomically},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +72,7 @@ impl Reporter {
         Self::with_console(Console::on_stderr(settings.verbosity), settings)
     }
 
-    pub(super) fn with_console(console: Console, settings: Settings) -> Self {
+    pub fn with_console(console: Console, settings: Settings) -> Self {
         Self {
             console,
             settings,
@@ -103,12 +100,12 @@ impl Reporter {
             Outcome::Fail(whole) => Outcome::Fail(self.keep(&case, whole)),
             Outcome::Error(whole) => Outcome::Error(self.keep(&case, whole)),
             Outcome::Skip(mut skip) => {
-                skip.reason = cut::value(&skip.reason);
+                skip.reason = truncate::value(&skip.reason);
                 Outcome::Skip(skip)
             }
         };
         for warning in &mut case.warnings {
-            *warning = cut::message(warning);
+            *warning = truncate::message(warning);
         }
         self.console.case(&case);
         self.record.tally.add(&case);
@@ -122,7 +119,7 @@ impl Reporter {
         {
             return Arc::clone(kept);
         }
-        let mut kept = cut::explanation(&whole);
+        let mut kept = truncate::explanation(&whole);
         if !whole.transcript.is_empty() {
             let path = transcripts::path(&self.settings.transcript_dir(), case);
             match transcripts::save(&path, &whole.transcript) {
@@ -148,7 +145,7 @@ impl Reporter {
         let record = &mut self.record;
         record.elapsed = self.began.elapsed();
         record.cases.sort_unstable_by_key(|case| case.index);
-        record.objections = objections::raise(record, &self.settings, interrupted);
+        record.objections = run_errors::raise(record, &self.settings, interrupted);
         let mut conclusion = Conclusion {
             failed: !record.succeeded(),
             only_missing_tools: record.has_only_missing_tools(),
@@ -162,7 +159,7 @@ impl Reporter {
             .or(conclusion.only_missing_tools.then(|| no_tools.to_owned()));
         record
             .objections
-            .extend(unmatched.map(objections::unmatched));
+            .extend(unmatched.map(run_errors::unmatched));
         self.console.remove_bar();
         if self.settings.command.is_none() && !self.record.cases.is_empty() {
             let remembered = failed::remember(&self.settings, &self.record);
@@ -172,11 +169,11 @@ impl Reporter {
         let mut reports = self.reports();
         if conclusion.only_missing_tools && !conclusion.failed {
             reports.retain(|(kind, _)| *kind != Kind::Junit);
-            files::discard(&self.settings.junit_path());
+            stale_reports::discard(&self.settings.junit_path());
         }
         let (mut streams, mut files): (Vec<_>, Vec<_>) = reports
             .into_iter()
-            .partition(|(_, path)| files::is_stream(path));
+            .partition(|(_, path)| stale_reports::is_stream(path));
         self.note_unwritten();
         self.write_all(&mut files);
         self.rewrite_if_unwritten(&mut files);
@@ -222,7 +219,7 @@ impl Reporter {
             let result = write_atomically(path, |sink| self.write(*kind, sink));
             let is_written = result.is_ok();
             if !is_written {
-                files::discard(path);
+                stale_reports::discard(path);
             }
             self.check(path, result);
             is_written
@@ -239,7 +236,7 @@ impl Reporter {
 
     /// Makes a failed write an error of the run. Returns whether that is news.
     fn note_unwritten(&mut self) -> bool {
-        let objection = objections::unwritten(self.unwritten.join("\n"));
+        let objection = run_errors::unwritten(self.unwritten.join("\n"));
         let is_news = !self.unwritten.is_empty()
             && self
                 .record
@@ -309,7 +306,7 @@ impl Audience for Reporter {
             Event::Wire { server, line } => self.console.wire(&server, &line),
             Event::Finished(case) => self.take(*case),
             Event::Finding(mut finding) => {
-                finding.message = cut::message(&finding.message);
+                finding.message = truncate::message(&finding.message);
                 self.record.findings.insert(finding);
             }
             Event::SuiteFinding {
@@ -327,7 +324,7 @@ impl Audience for Reporter {
                 self.record.tools.entry(key).or_default().add(coverage);
             }
             Event::Warning(problem) => {
-                let problem = cut::problem(&problem);
+                let problem = truncate::problem(&problem);
                 if self.record.warnings.insert(problem.clone()) {
                     self.console.problem(&problem, Level::Warning);
                 }

@@ -39,19 +39,19 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn junit_path(&self) -> PathBuf {
+    pub fn junit_path(&self) -> PathBuf {
         let default = || self.output_dir.join("junit.xml");
         self.junit.clone().unwrap_or_else(default)
     }
 
     /// Each command has its own, so that none removes another's.
-    pub(super) fn transcript_dir(&self) -> PathBuf {
+    pub fn transcript_dir(&self) -> PathBuf {
         let mut folder = self.output_dir.join("transcripts");
         folder.extend(self.command);
         folder
     }
 
-    pub(super) fn json_dir(&self) -> PathBuf {
+    pub fn json_dir(&self) -> PathBuf {
         let default = || self.output_dir.join("reports");
         self.report_dir.clone().unwrap_or_else(default)
     }

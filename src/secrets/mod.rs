@@ -2,6 +2,8 @@
 
 mod names;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::{borrow::Cow, ops::Range, sync::Arc};
 
@@ -10,9 +12,9 @@ use parking_lot::RwLock;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-pub use self::names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 use self::store::{Store, Traits};
-use crate::document::{Excerpt, Problem};
+use crate::syntax::document::{Excerpt, Problem};
+pub use names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 
 pub const MASK: &str = "[masked]";
 
@@ -286,6 +288,3 @@ fn replace<'a>(text: &'a str, places: &[Range<usize>]) -> Cow<'a, str> {
     }
     (masked + &text[copied..]).into()
 }
-
-#[cfg(test)]
-mod tests;

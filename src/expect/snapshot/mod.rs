@@ -9,11 +9,15 @@ pub use render::SnapshotSite;
 pub use store::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 
 use self::render::Style;
-use super::{Answer, Context, diff, expectation::filled_table, judge::Judgement, path::PathSource};
+use super::{
+    Answer, Context, diff, evaluate::Judgement, expectation::filled_table, path::PathSource,
+};
 use crate::{
-    document::{Fields, Kind, Node, Problem, Problems, Span},
-    rules::Rule,
-    vars::Text,
+    protocol::rules::Rule,
+    syntax::{
+        document::{Fields, Kind, Node, Problem, Problems, Span},
+        vars::Text,
+    },
 };
 
 #[derive(Debug, Default)]

@@ -6,8 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{SnapshotKey, store::fingerprint};
 use crate::{
-    expect::{Answer, diff, path::Path},
-    portable::Portable,
+    expect::{Answer, diff, path::Path, portable::Portable},
     secrets::{Masking, Secrets},
 };
 

@@ -11,7 +11,7 @@ use std::{
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::document::Source;
+use crate::syntax::document::Source;
 
 const FOLDER: &str = "__snapshots__";
 
@@ -53,7 +53,7 @@ impl SnapshotKey {
         labels.extend(name);
         let slugs: Vec<String> = labels
             .iter()
-            .map(|label| crate::text::slug(label))
+            .map(|label| crate::util::text::slug(label))
             .filter(|slug| !slug.is_empty())
             .collect();
         let mut stem = slugs.join("_");
@@ -69,7 +69,7 @@ impl SnapshotKey {
 }
 
 pub(super) fn fingerprint(text: &str) -> String {
-    format!("{:016x}", crate::text::stable_hash(text))
+    format!("{:016x}", crate::util::text::stable_hash(text))
 }
 
 pub(super) fn shown_name(file: &Path) -> String {

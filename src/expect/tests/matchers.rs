@@ -1,7 +1,7 @@
 //! Every matcher, passing and failing, and the ways in which one could pass by accident.
 
 use super::*;
-use crate::expect::{leaf::LEAVES, matcher::BRANCHES};
+use crate::expect::{leaf_matcher::LEAVES, matcher::BRANCHES};
 
 /// A matcher for `$.v`, a value that meets it, one that does not, and what is said of that.
 #[rustfmt::skip]

@@ -11,13 +11,14 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::judge::Judgement;
-use super::*;
+use super::{evaluate::Judgement, *};
 use crate::{
-    document::{Node, Problem, Problems},
     protocol::Reply,
     secrets::Secrets,
-    vars::Scope,
+    syntax::{
+        document::{Node, Problem, Problems},
+        vars::Scope,
+    },
 };
 
 const TOOK: Duration = Duration::from_millis(20);
@@ -49,9 +50,9 @@ fn command(exit: Option<i32>, stdout: &str) -> Answer {
 
 fn subject_of(answer: &Answer) -> Subject {
     match answer.origin {
-        answer::Origin::Server { subject, .. } => subject,
-        answer::Origin::Command { .. } => Subject::Run,
-        answer::Origin::Agent { .. } => Subject::Agent,
+        response::Origin::Server { subject, .. } => subject,
+        response::Origin::Command { .. } => Subject::Run,
+        response::Origin::Agent { .. } => Subject::Agent,
     }
 }
 

@@ -1,8 +1,8 @@
 //! Feeds events to a real reporter, and reads what it printed and wrote.
 
 mod console;
+mod escaping;
 mod files;
-mod hostile;
 mod verdicts;
 
 use std::{
@@ -15,13 +15,14 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{
-    Audience, Reporter, Settings, Verbosity, console::Console, reporter::Conclusion,
-    terminal::plain,
+    Audience, Reporter, Settings, Verbosity,
+    console::{printer::Console, terminal::plain},
+    reporter::Conclusion,
 };
 use crate::{
-    document::{Excerpt, Problem},
-    event::{CaseResult, Coverage, Event, Explanation, Finding, Outcome, Skip, SkipCause},
-    rules::Rule,
+    events::{CaseResult, Coverage, Event, Explanation, Finding, Outcome, Skip, SkipCause},
+    protocol::rules::Rule,
+    syntax::document::{Excerpt, Problem},
 };
 
 struct Bench {

@@ -1,0 +1,22 @@
+//! From `cargo metadata` and `cargo build` to executables that can be started.
+
+mod artifact;
+mod builder;
+mod config;
+mod detect;
+mod executable;
+mod invocation;
+mod metadata;
+mod options;
+mod spec;
+mod target;
+#[cfg(test)]
+mod tests;
+
+pub use builder::Builder;
+pub use config::ConfigArg;
+pub use detect::Detected;
+pub use executable::Executable;
+pub use metadata::Workspace;
+pub use options::CargoOptions;
+pub use spec::Recipe;

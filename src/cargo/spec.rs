@@ -1,0 +1,213 @@
+//! Checks a server's choice of crate against the workspace, before anything is built.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use cargo_metadata::{Package, Target, TargetKind};
+
+use super::Workspace;
+use crate::{config::CrateChoice, util::text::quoted_list};
+
+/// One executable that the workspace can build. Equal recipes share a build.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    /// Its place in `Workspace::packages`.
+    pub(super) package: usize,
+    pub(super) kind: TargetKind,
+    pub(super) target: String,
+    pub(super) features: BTreeSet<String>,
+    pub(super) default_features: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct RecipeError {
+    /// The key of the `[[server]]` that is at fault.
+    pub key: &'static str,
+    pub message: String,
+    /// What could have been written there.
+    pub candidates: Vec<String>,
+}
+
+impl RecipeError {
+    fn new(
+        key: &'static str,
+        message: String,
+        candidates: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
+        let candidates = candidates.into_iter().map(|name| name.to_string());
+        Self {
+            key,
+            message,
+            candidates: candidates.collect(),
+        }
+    }
+}
+
+impl Workspace {
+    /// What `cargo run` would build for this choice, or why it would refuse.
+    pub fn recipe(&self, choice: &CrateChoice) -> Result<Recipe, RecipeError> {
+        let mut members = self.packages.iter().enumerate();
+        let Some((index, package)) = members.find(|(_, known)| *known.name == choice.package)
+        else {
+            let message = format!("the workspace has no package `{}`", choice.package);
+            let names = self.packages.iter().map(|package| &package.name);
+            return Err(RecipeError::new("package", message, names));
+        };
+        let (kind, target) = chosen_target(package, choice)?;
+        let features = chosen_features(package, choice)?;
+        check_required_features(package, target, &features, choice.default_features)?;
+        Ok(Recipe {
+            package: index,
+            kind,
+            target: target.name.clone(),
+            features,
+            default_features: choice.default_features,
+        })
+    }
+
+    /// The workspace's binary of this name, with the features that it requires.
+    pub fn binary(&self, name: &str) -> Option<Recipe> {
+        let mut members = self.packages.iter().enumerate();
+        members.find_map(|(index, package)| {
+            let target = targets(package, TargetKind::Bin).find(|bin| bin.name == name)?;
+            Some(Recipe {
+                package: index,
+                kind: TargetKind::Bin,
+                target: target.name.clone(),
+                features: missing_features(package, target, &BTreeSet::new(), true)
+                    .into_iter()
+                    .chain(target.required_features.iter().filter(|f| f.contains('/')))
+                    .cloned()
+                    .collect(),
+                default_features: true,
+            })
+        })
+    }
+}
+
+impl fmt::Display for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.target)?;
+        if !self.features.is_empty() {
+            write!(f, " with {}", quoted_list(&self.features))?;
+        }
+        Ok(())
+    }
+}
+
+fn targets(package: &Package, kind: TargetKind) -> impl Iterator<Item = &Target> {
+    let all = package.targets.iter();
+    all.filter(move |target| target.kind.contains(&kind))
+}
+
+fn chosen_target<'a>(
+    package: &'a Package,
+    choice: &CrateChoice,
+) -> Result<(TargetKind, &'a Target), RecipeError> {
+    let owner = &package.name;
+    let names = |kind| targets(package, kind).map(|target| &target.name);
+    let named = |key, noun, kind: TargetKind, name: &String| match targets(package, kind.clone())
+        .find(|target| target.name == *name)
+    {
+        Some(target) => Ok((kind, target)),
+        None => {
+            let message = format!("package `{owner}` has no {noun} `{name}`");
+            Err(RecipeError::new(key, message, names(kind)))
+        }
+    };
+
+    if let Some(example) = &choice.example {
+        if choice.bin.is_some() {
+            let message = "a server has either `bin` or `example`, not both".to_owned();
+            return Err(RecipeError::new("example", message, None::<&str>));
+        }
+        return named("example", "example", TargetKind::Example, example);
+    }
+    if let Some(bin) = choice.bin.as_ref().or(package.default_run.as_ref()) {
+        return named("bin", "binary", TargetKind::Bin, bin);
+    }
+    let bins: Vec<&Target> = targets(package, TargetKind::Bin).collect();
+    let message = match bins[..] {
+        [only] => return Ok((TargetKind::Bin, only)),
+        [] if names(TargetKind::Example).next().is_some() => format!(
+            "package `{owner}` has no binary; set `example` to one of {}",
+            quoted_list(names(TargetKind::Example))
+        ),
+        [] => format!("package `{owner}` has no binary to run"),
+        _ => format!(
+            "package `{owner}` has several binaries; set `bin` to one of {}",
+            quoted_list(names(TargetKind::Bin))
+        ),
+    };
+    Err(RecipeError::new("package", message, None::<&str>))
+}
+
+fn chosen_features(
+    package: &Package,
+    choice: &CrateChoice,
+) -> Result<BTreeSet<String>, RecipeError> {
+    let own_prefix = format!("{}/", package.name);
+    let is_dependency = |name: &str| {
+        let mut all = package.dependencies.iter();
+        all.any(|known| known.rename.as_ref().unwrap_or(&known.name) == name)
+    };
+    // Cargo reads "a,b" and "a b" as two features.
+    let words = choice.features.iter().flat_map(|f| f.split([',', ' ']));
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| word.strip_prefix(&own_prefix).unwrap_or(word))
+        .map(|feature| {
+            let known = match feature.split_once('/') {
+                Some((dependency, _)) => is_dependency(dependency.trim_end_matches('?')),
+                None => feature == "default" || package.features.contains_key(feature),
+            };
+            known.then(|| feature.to_owned()).ok_or_else(|| {
+                let message = format!("package `{}` has no feature `{feature}`", package.name);
+                RecipeError::new("features", message, package.features.keys())
+            })
+        })
+        .collect()
+}
+
+fn check_required_features(
+    package: &Package,
+    target: &Target,
+    features: &BTreeSet<String>,
+    default_features: bool,
+) -> Result<(), RecipeError> {
+    let missing = missing_features(package, target, features, default_features);
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "`{}` has `required-features`: add {} to `features`",
+        target.name,
+        quoted_list(missing)
+    );
+    Err(RecipeError::new("features", message, None::<&str>))
+}
+
+/// The package's own features that `target` requires and that are off. Whether a dependency's
+/// feature is on takes a full resolution, so that is left to the build.
+fn missing_features<'a>(
+    package: &Package,
+    target: &'a Target,
+    features: &BTreeSet<String>,
+    default_features: bool,
+) -> Vec<&'a String> {
+    let mut pending: Vec<&str> = features.iter().map(String::as_str).collect();
+    pending.extend(default_features.then_some("default"));
+    let mut enabled = BTreeSet::new();
+    while let Some(entry) = pending.pop() {
+        // `dependency/feature` also turns on the feature named after an optional dependency.
+        let feature = entry.split_once('/').map_or(entry, |(name, _)| name);
+        if enabled.insert(feature) {
+            let implied = package.features.get(feature).into_iter().flatten();
+            pending.extend(implied.map(String::as_str));
+        }
+    }
+    let required = target.required_features.iter();
+    required
+        .filter(|feature| !feature.contains('/') && !enabled.contains(feature.as_str()))
+        .collect()
+}

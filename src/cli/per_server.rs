@@ -1,0 +1,142 @@
+//! The servers that a command without cases works on.
+
+use serde_json::{Value, json};
+
+use super::{
+    Exit,
+    args::{Common, Reports, Talking},
+    load::Loaded,
+    locate::Location,
+    rerun_command,
+};
+use crate::{
+    cargo::{Detected, Workspace},
+    plan::{self, Target},
+    report::{self, Settings, Verbosity},
+    runner::Tour,
+    syntax::document::{Node, Problem, Problems, Source},
+};
+
+/// The flags of the commands that go over every server, and write reports.
+#[derive(clap::Args, Debug)]
+#[group(skip)]
+pub struct TourArgs {
+    #[command(flatten)]
+    pub talking: Talking,
+    /// Fail the servers that `require-env` would skip
+    #[arg(long, help_heading = "Running")]
+    deny_skips: bool,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+impl TourArgs {
+    pub fn load(&self, command: &'static str) -> Result<(Loaded, Settings), Exit> {
+        let location = Location::find(&self.common);
+        let settings = Settings {
+            command: Some(command),
+            ..self
+                .reports
+                .settings(&self.common.console, location.output_dir.clone())
+        };
+        report::discard_reports(&settings);
+        Ok((load(location, &self.common)?.0, settings))
+    }
+
+    pub fn tour(&self, command: &'static str, loaded: &Loaded) -> Tour {
+        let mut tour = tour(command, loaded, &self.common, &self.talking);
+        tour.deny_skips = self.deny_skips;
+        tour.rerun
+            .extend(self.deny_skips.then(|| "--deny-skips".to_owned()));
+        tour
+    }
+}
+
+/// As [`Loaded::read`], but a workspace that declares no server has its servers found, and named.
+/// Gives those too.
+pub fn load(location: Location, common: &Common) -> Result<(Loaded, Vec<Detected>), Exit> {
+    let mut detected = location
+        .workspace()?
+        .as_deref()
+        .map(Workspace::detect_servers)
+        .unwrap_or_default();
+    let mut problems = Problems::default();
+    let mut loaded = Loaded::read(
+        location,
+        common,
+        &[],
+        detected.iter().map(node).collect(),
+        &mut problems,
+    )?;
+    common
+        .servers
+        .filter()
+        .check(&loaded.project, &mut problems);
+    loaded.warnings = loaded.approve(problems)?;
+    detected.retain(|_| loaded.project.uses_fallback);
+    for server in detected
+        .iter()
+        .filter(|_| common.console.verbosity() != Verbosity::Quiet)
+    {
+        report::print_status(
+            "Found",
+            format!(
+                "the server `{}`, which depends on {}",
+                server.name, server.library
+            ),
+        );
+    }
+    Ok((loaded, detected))
+}
+
+/// Never empty.
+pub fn select<'p>(loaded: &'p Loaded, common: &Common) -> Result<Vec<Target<'p>>, Exit> {
+    let targets = plan::targets(
+        &loaded.project,
+        &common.servers.filter(),
+        &loaded.environment,
+    );
+    if !targets.is_empty() {
+        return Ok(targets);
+    }
+    Err(Exit::NothingRan.because(match loaded.project.server_names.is_empty() {
+        true => Problem::new("no server is declared, and no binary of a workspace depends on an MCP server library")
+            .help("declare a [[server]], or pass `--command` or `--url`"),
+        false => Problem::new("no server was selected"),
+    }))
+}
+
+pub fn tour(command: &'static str, loaded: &Loaded, common: &Common, talking: &Talking) -> Tour {
+    Tour {
+        command,
+        jobs: talking.jobs(&loaded.project),
+        timeout: talking.timeout,
+        deny_skips: false,
+        rerun: rerun_command::words(loaded, common, talking, Some(command)),
+    }
+}
+
+/// The keys of the `[[server]]` table that declares it.
+pub fn table(Detected { name, choice, .. }: &Detected) -> Value {
+    let mut table = json!({ "name": name, "package": choice.package });
+    if let Some(bin) = &choice.bin {
+        table["bin"] = json!(bin);
+    }
+    if !choice.features.is_empty() {
+        table["features"] = json!(choice.features);
+    }
+    table
+}
+
+fn node(server: &Detected) -> Node {
+    let line = format!(
+        "the binary `{}` of the package `{}`",
+        server.name, server.choice.package
+    );
+    Node::from_json(
+        table(server),
+        &Source::new("the workspace", &line).span(0..0),
+    )
+}

@@ -1,0 +1,158 @@
+//! Which call each message reaches, and which rule it breaks.
+
+use std::sync::{Arc, mpsc};
+
+use super::*;
+use crate::client::{
+    call::Outcome,
+    call_record::Record,
+    features::Offer,
+    state::{Departure, Waiting},
+};
+
+fn board() -> Arc<Board> {
+    let board = Board::new(Offer::new(&json!({ "elicitation": {} }), &[]), None);
+    board.state().revision = Some(Revision::V2025_11_25);
+    board
+}
+
+fn call(board: &Board, id: i64, answers: Answers) -> (Arc<Record>, mpsc::Receiver<Outcome>) {
+    let (record, (settled, outcome)) = (Record::new(answers, true), mpsc::channel());
+    let on_outcome = move |outcome| drop(settled.send(outcome));
+    board.expect(
+        id,
+        &json!({}),
+        Waiting::new("tools/call", Arc::clone(&record), on_outcome),
+    );
+    (record, outcome)
+}
+
+fn say(board: &Board, mut message: Value) -> Vec<Value> {
+    message["jsonrpc"] = "2.0".into();
+    let responses = receive(board, message.to_string().as_bytes(), Source::Stdout).responses;
+    responses
+        .iter()
+        .map(|line| line.text.parse().unwrap())
+        .collect()
+}
+
+fn broken(board: &Board) -> Vec<Rule> {
+    board
+        .state()
+        .findings
+        .take()
+        .iter()
+        .map(|it| it.rule)
+        .collect()
+}
+
+fn progress(token: i64, progress: i64) -> Value {
+    json!({ "method": "notifications/progress", "params": { "progressToken": token, "progress": progress } })
+}
+
+#[test]
+fn a_changed_id_is_delivered_and_a_second_reply_is_not() {
+    let board = board();
+    let (_, outcome) = call(&board, 1, Answers::default());
+    say(&board, json!({ "id": "1", "result": 1 }));
+    say(&board, json!({ "id": 1, "result": 2 }));
+    assert_eq!(Vec::from_iter(outcome), [Ok(Reply::Result(json!(1)))]);
+    assert_eq!(broken(&board), [Rule::StrayResponse; 2]);
+}
+
+#[test]
+fn an_answer_to_a_notification_settles_no_call() {
+    let board = board();
+    let (_, outcome) = call(&board, 1, Answers::default());
+    say(
+        &board,
+        json!({ "id": null, "error": { "code": -32600, "message": "no id" } }),
+    );
+    assert!(outcome.try_recv().is_err());
+    assert_eq!(broken(&board), [Rule::StrayResponse]);
+}
+
+#[test]
+fn a_request_that_was_given_up_may_still_be_served() {
+    let board = board();
+    call(&board, 1, Answers::default());
+    board.give_up(1);
+    say(&board, progress(1, 1));
+    say(&board, json!({ "id": 1, "result": {} }));
+    assert_eq!(broken(&board), []);
+}
+
+#[test]
+fn progress_belongs_to_its_own_call_until_the_reply() {
+    let board = board();
+    let [(first, _), (second, _)] = [1, 2].map(|id| call(&board, id, Answers::default()));
+    say(&board, progress(1, 5));
+    say(&board, progress(1, 5));
+    assert_eq!(
+        first.seen.lock().violations.take()[0].rule,
+        Rule::BadProgress
+    );
+    assert_eq!(
+        [first, second].map(|it| it.seen.lock().notifications.len()),
+        [2, 0]
+    );
+    assert_eq!(broken(&board), []);
+    say(&board, json!({ "id": 1, "result": {} }));
+    say(&board, progress(1, 6));
+    assert_eq!(broken(&board), [Rule::BadProgress]);
+}
+
+#[test]
+fn a_broken_reply_fails_its_call_alone() {
+    let board = board();
+    let (record, outcome) = call(&board, 1, Answers::default());
+    say(&board, json!({ "id": 1 }));
+    assert!(matches!(outcome.try_recv(), Ok(Err(Fault::Malformed(_)))));
+    assert_eq!(
+        record.seen.lock().violations.take()[0].rule,
+        Rule::BadEnvelope
+    );
+    assert_eq!(broken(&board), []);
+}
+
+#[test]
+fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
+    let (board, question) = (board(), json!({ "id": "q", "method": ELICIT }));
+    let elicitation = Some(json!({ "action": "decline" }));
+    call(
+        &board,
+        1,
+        Answers {
+            elicitation,
+            sampling: None,
+        },
+    );
+    assert_eq!(
+        say(&board, question.clone())[0]["result"]["action"],
+        "decline"
+    );
+    board.give_up(1);
+    let (record, _) = call(&board, 2, Answers::default());
+    assert_eq!(say(&board, question)[0]["error"]["code"], REJECTED);
+    let outcome = record.seen.lock().overrule(Ok(Reply::Result(json!({}))));
+    assert!(matches!(outcome, Err(Fault::Unanswered(_))));
+    assert_eq!(
+        say(&board, json!({ "id": 9, "method": SAMPLE }))[0]["error"]["code"],
+        METHOD_NOT_FOUND
+    );
+    assert_eq!(broken(&board), [Rule::UndeclaredRequest]);
+}
+
+#[test]
+fn only_a_request_that_never_left_is_not_sent() {
+    let board = board();
+    let [(_, begun), (_, queued)] = [1, 2].map(|id| call(&board, id, Answers::default()));
+    board.set_departure(1, Departure::Begun);
+    board.end("gone".to_owned());
+    let (_, late) = call(&board, 3, Answers::default());
+    let faults = [begun, queued, late].map(|outcome| outcome.recv().unwrap().unwrap_err());
+    assert_eq!(
+        faults,
+        [Fault::Crashed, Fault::NotSent, Fault::NotSent].map(|fault| fault("gone".into()))
+    );
+}

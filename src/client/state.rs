@@ -1,0 +1,253 @@
+//! The state of one connection: the requests that wait, what was found, and how it ended.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+use serde_json::Value;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Direction, Fault, Observer, WireLine, call::Outcome, call_record::Record, features::Offer,
+};
+use crate::{
+    process::Tail,
+    protocol::{
+        Reply, Revision, is_task_handle,
+        rules::{Findings, Violation, progress::Progress},
+    },
+};
+
+pub struct Board {
+    pub offer: Offer,
+    pub stderr: Mutex<Tail>,
+    /// Fires when the connection ends, for whatever reason.
+    pub ended: CancellationToken,
+    observer: Option<Observer>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub waiting: BTreeMap<i64, Waiting>,
+    pub past: HashMap<i64, Past>,
+    /// The latest request for each progress token that a step chose itself, by the token's JSON.
+    /// Every other token is its request's id.
+    pub own_tokens: HashMap<String, i64>,
+    /// `None` until the two sides have agreed.
+    pub revision: Option<Revision>,
+    /// Violations of the whole server.
+    pub findings: Findings,
+    pub tools_changed: bool,
+    /// The size of a line on stdout whose end has not come yet.
+    pub unfinished_line: usize,
+    /// The bytes that the server has logged since its last message.
+    pub logged_since_message: usize,
+    pub ending: Option<String>,
+    /// The server ended the session, as it may, and did not crash.
+    pub has_expired: bool,
+}
+
+pub struct Waiting {
+    pub method: String,
+    pub record: Arc<Record>,
+    pub progress: Progress,
+    pub departure: Departure,
+    pub given_up: CancellationToken,
+    pub sent: Instant,
+    /// When the reply was read, which is before it was parsed.
+    pub answered: Option<Instant>,
+    on_outcome: Box<dyn FnOnce(Outcome) + Send>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    Queued,
+    Begun,
+    Complete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Past {
+    Answered,
+    /// The answer was a task handle, and progress goes on until the task ends.
+    BecameTask,
+    /// Progress and a late reply are still no fault of the server's.
+    GivenUp,
+}
+
+impl Waiting {
+    pub fn new(
+        method: &str,
+        record: Arc<Record>,
+        on_outcome: impl FnOnce(Outcome) + Send + 'static,
+    ) -> Self {
+        Self {
+            method: method.to_owned(),
+            record,
+            progress: Progress::default(),
+            departure: Departure::Queued,
+            given_up: CancellationToken::new(),
+            sent: Instant::now(),
+            answered: None,
+            on_outcome: Box::new(on_outcome),
+        }
+    }
+
+    fn stop_clock(&self) {
+        self.record.seen.lock().waited += self.answered.unwrap_or_else(Instant::now) - self.sent;
+    }
+}
+
+impl Board {
+    pub fn new(offer: Offer, observer: Option<Observer>) -> Arc<Self> {
+        Arc::new(Self {
+            offer,
+            stderr: Mutex::default(),
+            ended: CancellationToken::new(),
+            observer,
+            state: Mutex::default(),
+        })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.observer.is_some()
+    }
+
+    pub fn observe(&self, direction: Direction, text: impl Into<Arc<str>>) -> WireLine {
+        let line = WireLine {
+            direction,
+            text: text.into(),
+        };
+        if let Some(observer) = &self.observer {
+            observer(&line);
+        }
+        line
+    }
+
+    /// Enters a request that is about to leave, and gives its text. `None` if it cannot leave.
+    pub fn expect(&self, id: i64, request: &Value, mut waiting: Waiting) -> Option<Arc<str>> {
+        let record = Arc::clone(&waiting.record);
+        let text = request.to_string();
+        waiting.sent = Instant::now();
+        let mut state = self.state();
+        if let Some(ending) = &state.ending {
+            (waiting.on_outcome)(Err(Fault::NotSent(ending.clone())));
+            return None;
+        }
+        let token = &request["params"]["_meta"]["progressToken"];
+        if !token.is_null() && *token != id {
+            state.own_tokens.insert(token.to_string(), id);
+        } else if !state.own_tokens.is_empty() {
+            state.own_tokens.remove(&token.to_string());
+        }
+        state.waiting.insert(id, waiting);
+        drop(state);
+        let line = self.observe(Direction::Sent, text);
+        record.note(&line);
+        Some(line.text)
+    }
+
+    /// Whether the request still waits. One that does not must not leave: it may count as not sent.
+    pub fn set_departure(&self, id: i64, departure: Departure) -> bool {
+        let mut state = self.state();
+        let waiting = state.waiting.get_mut(&id);
+        waiting
+            .map(|waiting| waiting.departure = departure)
+            .is_some()
+    }
+
+    pub fn is_waiting(&self, id: i64) -> bool {
+        self.state().waiting.contains_key(&id)
+    }
+
+    pub fn give_up(&self, id: i64) {
+        let mut state = self.state();
+        if let Some(waiting) = state.waiting.remove(&id) {
+            waiting.stop_clock();
+            waiting.given_up.cancel();
+            state.past.insert(id, Past::GivenUp);
+        }
+    }
+
+    pub fn report(&self, violation: Violation) {
+        self.state().findings.add(violation);
+    }
+
+    /// Ends the connection, and with it every request. The first reason given is the one kept.
+    pub fn end(&self, reason: String) {
+        let mut state = self.state();
+        let reason = state.ending.get_or_insert(reason).clone();
+        self.ended.cancel();
+        while let Some((&id, waiting)) = state.waiting.first_key_value() {
+            let fault = match waiting.departure {
+                Departure::Queued => Fault::NotSent(reason.clone()),
+                Departure::Begun | Departure::Complete => Fault::Crashed(reason.clone()),
+            };
+            state.settle(id, Err(fault));
+        }
+    }
+
+    /// Refuses further requests. Those in flight will get answers of their own.
+    pub fn expire(&self, reason: String) {
+        let mut state = self.state();
+        state.has_expired = state.ending.is_none() || state.has_expired;
+        state.ending.get_or_insert(reason);
+        self.ended.cancel();
+    }
+
+    /// What else is known about a request that got no answer in time.
+    pub fn silence_hint(&self, id: Option<i64>) -> &'static str {
+        let state = self.state();
+        match id.and_then(|id| state.waiting.get(&id)) {
+            Some(waiting) if waiting.record.is_flooded() => {
+                "; the server sent a flood of other messages"
+            }
+            Some(waiting) if waiting.departure != Departure::Complete => {
+                "; the server is not reading its stdin"
+            }
+            _ if state.unfinished_line > 0 => "; its last output on stdout has no newline after it",
+            _ => "",
+        }
+    }
+}
+
+impl State {
+    pub fn settle(&mut self, id: i64, outcome: Outcome) {
+        if let Some(waiting) = self.waiting.remove(&id) {
+            let revision = self.revision.unwrap_or(Revision::LATEST);
+            let past = match &outcome {
+                Ok(Reply::Result(result)) if is_task_handle(result, revision) => Past::BecameTask,
+                Ok(_) => Past::Answered,
+                Err(_) => Past::GivenUp,
+            };
+            self.past.insert(id, past);
+            waiting.stop_clock();
+            (waiting.on_outcome)(outcome);
+        }
+    }
+
+    /// The requests that a message with no id may be about.
+    pub fn concerned(&self, source: Source) -> impl Iterator<Item = &Waiting> {
+        let ids = match source {
+            Source::Response(id) => id..=id,
+            Source::Stdout | Source::Stream => i64::MIN..=i64::MAX,
+        };
+        self.waiting.range(ids).map(|(_, waiting)| waiting)
+    }
+}
+
+/// Where a message came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Stdout,
+    /// The HTTP response to this request.
+    Response(i64),
+    /// HTTP, but tied to no request, and in no order with their replies.
+    Stream,
+}

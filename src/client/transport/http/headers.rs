@@ -1,0 +1,154 @@
+//! Request headers: the user's, and those in which 2026-07-28 repeats parts of the body.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
+
+use crate::client::handshake::VERSION_KEY;
+
+pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+const NAME: HeaderName = HeaderName::from_static("mcp-name");
+
+/// A value may be a secret, so no error quotes one.
+pub fn configured(headers: &[(String, String)]) -> Result<HeaderMap, String> {
+    let parsed = headers.iter().map(|(name, value)| {
+        let key =
+            HeaderName::try_from(name).map_err(|_| format!("`{name}` is no valid header name"))?;
+        let value = HeaderValue::try_from(value.trim()).map_err(|_| {
+            format!("the value of the header `{name}` has a line break or control character")
+        })?;
+        Ok((key, value))
+    });
+    parsed.collect()
+}
+
+/// For each tool, the arguments that its schema marks with `x-mcp-header`.
+pub struct Mirrors(HashMap<String, Vec<Mirror>>);
+
+struct Mirror {
+    path: Vec<String>,
+    header: HeaderName,
+}
+
+impl Mirrors {
+    pub fn of(tools: &Value) -> Self {
+        let tools = tools.as_array().into_iter().flatten();
+        let marked = tools.filter_map(|tool| {
+            Some((
+                tool["name"].as_str()?.to_owned(),
+                mirrors(&tool["inputSchema"], &[]),
+            ))
+        });
+        Self(marked.collect())
+    }
+}
+
+fn mirrors(schema: &Value, parent: &[String]) -> Vec<Mirror> {
+    let mut found = Vec::new();
+    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+        let path = [parent, std::slice::from_ref(key)].concat();
+        found.extend(mirrors(property, &path));
+        let name = property["x-mcp-header"].as_str();
+        let header = name.and_then(|name| format!("mcp-param-{name}").try_into().ok());
+        found.extend(header.map(|header| Mirror { path, header }));
+    }
+    found
+}
+
+/// The headers of a request that names its own revision; none for any other.
+pub fn routing(request: &Value, mirrors: Option<&Mirrors>) -> HeaderMap {
+    let (method, params) = (&request["method"], &request["params"]);
+    let version = &params["_meta"][VERSION_KEY];
+    if version.is_null() {
+        return HeaderMap::new();
+    }
+    let name = match method.as_str().unwrap_or_default() {
+        "tools/call" | "prompts/get" => &params["name"],
+        "resources/read" => &params["uri"],
+        "tasks/get" | "tasks/update" | "tasks/cancel" => &params["taskId"],
+        _ => &Value::Null,
+    };
+    let tool = name.as_str().filter(|_| method == "tools/call");
+    let marked = tool
+        .and_then(|tool| mirrors?.0.get(tool))
+        .into_iter()
+        .flatten();
+    let arguments = marked.map(|Mirror { path, header }| {
+        (
+            header.clone(),
+            path.iter()
+                .fold(&params["arguments"], |value, key| &value[key]),
+        )
+    });
+    let all = [(VERSION, version), (METHOD, method), (NAME, name)]
+        .into_iter()
+        .chain(arguments);
+    all.filter_map(|(header, value)| Some((header, encode(value)?)))
+        .collect()
+}
+
+/// Text that a header cannot hold as it is goes in base64, between two marks.
+fn encode(value: &Value) -> Option<HeaderValue> {
+    let text = match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+        _ => return None,
+    };
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        && text.trim() == text
+        && !(text.starts_with("=?base64?") && text.ends_with("?="));
+    let text = if is_plain {
+        text
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+    };
+    text.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_call_repeats_its_name_and_marked_arguments() {
+        let marked = |name| json!({ "x-mcp-header": name });
+        let properties = json!({ "a": marked("A"), "b": { "properties": { "c": marked("C") } }, "d": marked("D") });
+        let mirrors =
+            Mirrors::of(&json!([{ "name": "é", "inputSchema": { "properties": properties } }]));
+        let arguments = json!({ "a": "x\r\ny", "b": { "c": 7 }, "d": null });
+        let params =
+            json!({ "name": "é", "arguments": arguments, "_meta": { VERSION_KEY: "2026-07-28" } });
+        let headers = routing(
+            &json!({ "method": "tools/call", "params": params }),
+            Some(&mirrors),
+        );
+        let mut lines: Vec<_> = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {}", value.to_str().unwrap()))
+            .collect();
+        lines.sort();
+        let expected = [
+            "mcp-method: tools/call",
+            "mcp-name: =?base64?w6k=?=",
+            "mcp-param-a: =?base64?eA0KeQ==?=",
+            "mcp-param-c: 7",
+            "mcp-protocol-version: 2026-07-28",
+        ];
+        assert_eq!(lines, expected);
+    }
+
+    #[test]
+    fn a_bad_value_is_not_quoted() {
+        let error = configured(&[("Authorization".into(), "hunter2\nX: y".into())]).unwrap_err();
+        assert!(
+            error.contains("`Authorization`") && !error.contains("hunter2"),
+            "{error}"
+        );
+    }
+}

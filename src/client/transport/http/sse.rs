@@ -1,0 +1,161 @@
+//! Server-sent events: the stream that answers a request, and the one that a server speaks on.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures::StreamExt;
+use reqwest::header::ACCEPT;
+use reqwest::{Method, Response};
+use sse_stream::SseByteStream;
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+
+use super::{Http, errors, is_event_stream};
+use crate::{
+    client::{Fault, state::Source},
+    protocol::{
+        MESSAGE_LIMIT, Revision,
+        rules::{Rule, Violation},
+    },
+};
+
+/// Some servers hold back a stream's headers until its first event.
+const OPENING_WAIT: Duration = Duration::from_millis(250);
+const DEFAULT_RETRY: Duration = Duration::from_millis(100);
+
+/// Where to go on with a stream that the server closed.
+#[derive(Default)]
+struct Bookmark {
+    event: Option<String>,
+    retry: Option<Duration>,
+}
+
+impl Http {
+    /// Opens the stream for messages that belong to no request, if the server has one.
+    pub async fn listen(self: &Arc<Self>) {
+        let (opened, opening) = oneshot::channel::<()>();
+        let http = Arc::clone(self);
+        self.spawn(async move {
+            let mut bookmark = Bookmark::default();
+            let mut stream = http.get(&bookmark).await;
+            drop(opened);
+            while let Some(response) = stream {
+                let read = http
+                    .read_events(response, Source::Stream, &mut bookmark)
+                    .await;
+                read.ok().and(bookmark.event.as_ref())?;
+                stream = http.resume(&bookmark).await;
+            }
+            Some(())
+        });
+        let _ = timeout(OPENING_WAIT, opening).await;
+    }
+
+    /// Reads the stream that answers a request. With sessions, a server may close or cut it early, and
+    /// have the client fetch the rest; that repeats no request.
+    pub async fn follow(self: &Arc<Self>, id: i64, response: Response) -> Result<(), Fault> {
+        let (mut stream, mut bookmark) = (Some(response), Bookmark::default());
+        let mut cause = String::new();
+        while let Some(response) = stream {
+            cause = self
+                .read_events(response, Source::Response(id), &mut bookmark)
+                .await?;
+            if !self.board.is_waiting(id) {
+                return Ok(());
+            }
+            let revision = self.board.state().revision;
+            let can_resume =
+                bookmark.event.is_some() && revision.is_none_or(Revision::has_handshake);
+            stream = if can_resume {
+                self.resume(&bookmark).await
+            } else {
+                None
+            };
+        }
+        Err(self.broken(cause).await)
+    }
+
+    /// Reads a stream that came in answer to a notification, where none should.
+    pub fn overhear(self: &Arc<Self>, response: Response) {
+        let (http, reading) = (Arc::clone(self), self.reading.subscribe());
+        self.spawn(async move {
+            let _reading = reading;
+            http.read_events(response, Source::Stream, &mut Bookmark::default())
+                .await
+        });
+    }
+
+    async fn resume(&self, bookmark: &Bookmark) -> Option<Response> {
+        sleep(bookmark.retry.unwrap_or_default().max(DEFAULT_RETRY)).await;
+        self.get(bookmark).await
+    }
+
+    async fn get(&self, bookmark: &Bookmark) -> Option<Response> {
+        let mut get = self.build(Method::GET, &[(ACCEPT, "text/event-stream")]);
+        if let Some(event) = &bookmark.event {
+            get = get.header("last-event-id", event);
+        }
+        get.send().await.ok().filter(is_event_stream)
+    }
+
+    /// Reads events until the stream ends or is cut. Returns what to say if a reply is still due.
+    async fn read_events(
+        self: &Arc<Self>,
+        response: Response,
+        source: Source,
+        bookmark: &mut Bookmark,
+    ) -> Result<String, Fault> {
+        // The parser would buffer an endless event.
+        let unparsed = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&unparsed);
+        let chunks = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(io::Error::other)?;
+            match counter.fetch_add(chunk.len(), Ordering::Relaxed) {
+                ..=MESSAGE_LIMIT => Ok(chunk),
+                _ => Err(io::Error::from(io::ErrorKind::FileTooLarge)),
+            }
+        });
+        let mut events = std::pin::pin!(SseByteStream::new(chunks));
+        while let Some(event) = events.next().await {
+            let is_too_long = unparsed.swap(0, Ordering::Relaxed) > MESSAGE_LIMIT;
+            let event = match event {
+                _ if is_too_long => return Err(errors::too_long()),
+                Ok(event) => event,
+                Err(sse_stream::Error::Body(error)) => return Ok(errors::cut(&*error)),
+                Err(error) => return Err(self.unreadable(&error, source)),
+            };
+            if let Some(id) = event.id {
+                // An empty id resets the position.
+                bookmark.event = Some(id).filter(|id| !id.is_empty());
+            }
+            bookmark.retry = event.retry.map(Duration::from_millis).or(bookmark.retry);
+            let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
+            // An event without data only sets the bookmark.
+            if let Some(data) = event
+                .data
+                .filter(|data| is_message && !data.trim().is_empty())
+            {
+                self.take(data.as_bytes(), source);
+            }
+        }
+        Ok("the response stream was cut before the reply: the server closed it".to_owned())
+    }
+
+    fn unreadable(&self, error: &sse_stream::Error, source: Source) -> Fault {
+        let sse_stream::Error::Utf8Parse(_) = error else {
+            return Fault::Malformed(format!("the response is no readable event stream: {error}"));
+        };
+        let problem = "an event is not valid UTF-8";
+        let violation = Violation::new(Rule::BadEnvelope, problem);
+        let state = &mut *self.board.state();
+        match source {
+            Source::Response(id) if state.waiting.contains_key(&id) => {
+                state.waiting[&id].record.report(violation);
+            }
+            _ => state.findings.add(violation),
+        }
+        Fault::Malformed(problem.to_owned())
+    }
+}

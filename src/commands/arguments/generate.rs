@@ -1,0 +1,197 @@
+//! Walks a schema, and chooses a value for each part of it.
+
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use serde_json::{Map, Value, json};
+
+use super::{Dice, invalid::spoil, numbers, strings};
+use crate::protocol::json_schema::{self, entries, items};
+
+/// Below this, only what is required is made, so that a recursive type ends.
+const OPTIONAL_DEPTH: usize = 4;
+const DEPTH_LIMIT: usize = 16;
+const VALUE_LIMIT: usize = 2_000;
+const ANY_TYPE: [&str; 7] = [
+    "string", "integer", "number", "boolean", "null", "array", "object",
+];
+
+pub struct Generator<'a> {
+    root: &'a Value,
+    dice: Dice,
+    /// The chance that a value is one at an edge. At zero nothing is left to chance.
+    daring: f64,
+    /// A default or an example may name a real place, which a fuzzer must not visit.
+    uses_suggestions: bool,
+    values_left: usize,
+}
+
+/// What is required and no more, with the schema's own suggestions where it has any.
+pub fn plainest(schema: &Value) -> Value {
+    Generator {
+        uses_suggestions: true,
+        ..Generator::new(schema, 0)
+    }
+    .arguments(0.0)
+}
+
+impl<'a> Generator<'a> {
+    pub fn new(root: &'a Value, seed: u64) -> Self {
+        Self {
+            root,
+            dice: Dice::seed_from_u64(seed),
+            daring: 0.0,
+            uses_suggestions: false,
+            values_left: 0,
+        }
+    }
+
+    /// First the plainest; then valid arguments, and one time in four nearly valid ones.
+    pub fn runs(mut self) -> impl Iterator<Item = Value> {
+        let first = self.arguments(0.0);
+        std::iter::once(first).chain(std::iter::repeat_with(move || {
+            // Some faults need one odd field among sane ones, and others need several.
+            let daring = self.pick(&[0.2, 0.6, 1.0]);
+            let mut arguments = self.arguments(daring);
+            if self.dice.random_bool(0.25) {
+                spoil(&mut arguments, &mut self.dice);
+            }
+            arguments
+        }))
+    }
+
+    fn arguments(&mut self, daring: f64) -> Value {
+        (self.daring, self.values_left) = (daring, VALUE_LIMIT);
+        Some(self.value(self.root, "", 0))
+            .filter(Value::is_object)
+            .unwrap_or(json!({}))
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        let chosen = choices.choose(&mut self.dice).filter(|_| self.daring > 0.0);
+        chosen.unwrap_or(&choices[0]).clone()
+    }
+
+    fn value(&mut self, schema: &Value, name: &str, depth: usize) -> Value {
+        if depth > DEPTH_LIMIT || self.values_left == 0 {
+            return Value::Null;
+        }
+        self.values_left -= 1;
+        let mut flat = json!({});
+        self.flatten(schema, &mut flat, 0);
+        let suggested = [&flat["default"], &flat["examples"][0]]
+            .into_iter()
+            .find(|value| self.uses_suggestions && !value.is_null());
+        if let Some(value) = flat.get("const").or(suggested) {
+            return value.clone();
+        }
+        if let listed @ [_, ..] = items(&flat["enum"]) {
+            return self.pick(listed);
+        }
+        let is_daring = self.dice.random_bool(self.daring);
+        match self.kind(&flat, depth) {
+            "string" => strings::string(&flat, name, is_daring, &mut self.dice).into(),
+            "integer" => numbers::integer(&flat, is_daring, &mut self.dice),
+            "number" => numbers::number(&flat, is_daring, &mut self.dice),
+            "boolean" => self.pick(&[false, true]).into(),
+            "array" => self.array(&flat, name, is_daring, depth),
+            "object" => self.object(&flat, name, is_daring, depth),
+            _ => Value::Null,
+        }
+    }
+
+    /// Gathers the keywords of a schema, of what it refers to, and of one branch of each union.
+    fn flatten(&mut self, schema: &Value, flat: &mut Value, depth: usize) {
+        for (keyword, operand) in entries(schema) {
+            match (keyword.as_str(), &mut flat[keyword]) {
+                ("properties", Value::Object(known)) => known
+                    .extend(entries(operand).map(|(name, field)| (name.clone(), field.clone()))),
+                ("required", Value::Array(known)) => known.extend_from_slice(items(operand)),
+                ("$defs" | "definitions" | "allOf" | "anyOf" | "oneOf", _) => {}
+                ("type", known) | (_, known @ Value::Null) => *known = operand.clone(),
+                _ => {}
+            }
+        }
+        let target = schema["$ref"]
+            .as_str()
+            .and_then(|reference| json_schema::resolve(self.root, reference));
+        let unions = ["anyOf", "oneOf"].map(|keyword| items(&schema[keyword]));
+        let branches = Vec::from_iter(
+            unions
+                .into_iter()
+                .filter(|all| !all.is_empty())
+                .map(|all| self.pick(&Vec::from_iter(all))),
+        );
+        for part in target
+            .into_iter()
+            .chain(items(&schema["allOf"]))
+            .chain(branches)
+        {
+            if depth < DEPTH_LIMIT && self.values_left > 0 {
+                self.values_left -= 1;
+                self.flatten(part, flat, depth + 1);
+            }
+        }
+    }
+
+    fn kind<'s>(&mut self, flat: &'s Value, depth: usize) -> &'s str {
+        let mut stated = json_schema::types(flat);
+        stated.sort_by_key(|kind| *kind == "null");
+        match stated[..] {
+            [] if depth == 0 || flat.get("properties").is_some() => "object",
+            [] if flat.get("items").is_some() => "array",
+            [] => self.pick(&ANY_TYPE),
+            // Null reaches little code.
+            [other, "null"] => self.pick(&[other, other, other, "null"]),
+            _ => self.pick(&stated),
+        }
+    }
+
+    fn array(&mut self, flat: &Value, name: &str, is_daring: bool, depth: usize) -> Value {
+        let tuple = items(flat.get("prefixItems").unwrap_or(&flat["items"]));
+        let bound = |keyword| {
+            flat[keyword]
+                .as_u64()
+                .map(|count| count.min(VALUE_LIMIT as u64) as usize)
+        };
+        let wanted = match (depth < OPTIONAL_DEPTH, is_daring) {
+            (false, _) => 0,
+            (true, false) => 1,
+            (true, true) => self.pick(&[0, 0, 2, 3, 40]),
+        };
+        let length = wanted
+            .max(tuple.len())
+            .min(bound("maxItems").unwrap_or(usize::MAX))
+            .max(bound("minItems").unwrap_or(0));
+        let mut all = Vec::new();
+        for index in 0..length {
+            let item = self.value(tuple.get(index).unwrap_or(&flat["items"]), name, depth + 1);
+            if flat["uniqueItems"] != true || !all.contains(&item) {
+                all.push(item);
+            }
+        }
+        all.into()
+    }
+
+    fn object(&mut self, flat: &Value, own_name: &str, is_daring: bool, depth: usize) -> Value {
+        let required = items(&flat["required"]);
+        let may_add = self.daring > 0.0 && depth < OPTIONAL_DEPTH;
+        let mut fields = Map::new();
+        for (name, field) in entries(&flat["properties"]) {
+            if required.contains(&name.as_str().into()) || (may_add && self.dice.random_bool(0.7)) {
+                fields.insert(name.clone(), self.value(field, name, depth + 1));
+            }
+        }
+        let rest = &flat["additionalProperties"];
+        let further = (may_add && rest.is_object())
+            .then(|| strings::string(&Value::Null, "", is_daring, &mut self.dice));
+        for name in required
+            .iter()
+            .filter_map(Value::as_str)
+            .chain(further.as_deref())
+        {
+            if !fields.contains_key(name) {
+                fields.insert(name.to_owned(), self.value(rest, own_name, depth + 1));
+            }
+        }
+        fields.into()
+    }
+}

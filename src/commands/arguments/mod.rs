@@ -1,0 +1,15 @@
+//! Arguments for a tool, made from its input schema.
+
+mod generate;
+mod invalid;
+mod numbers;
+mod shrink;
+mod strings;
+#[cfg(test)]
+mod tests;
+
+pub use generate::{Generator, plainest};
+pub use shrink::simpler;
+
+/// Named, and not `StdRng`, so that a seed means the same on every machine.
+type Dice = rand::rngs::Xoshiro256PlusPlus;

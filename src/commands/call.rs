@@ -1,0 +1,222 @@
+//! `call`: one call of one tool, on the one server that has it.
+
+use std::{cell::RefCell, collections::BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::draft;
+use crate::{
+    client::Call,
+    events::Event,
+    expect::{Answer, Subject},
+    plan::Target,
+    protocol::{ListKind, Reply, is_read_only},
+    runner::{Connection, Setback, Visit},
+    secrets::Secrets,
+    syntax::{document::Problem, toml_writer, vars::Template},
+    util::text,
+};
+
+/// Which servers list a tool.
+pub struct Survey<'a> {
+    tool: &'a str,
+    /// The profile, the server, and whether the tool only reads there.
+    hosts: RefCell<Vec<(String, String, bool)>>,
+    others: RefCell<BTreeSet<String>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(tool: &'a str) -> Self {
+        Self {
+            tool,
+            hosts: RefCell::default(),
+            others: RefCell::default(),
+        }
+    }
+
+    pub async fn ask(&self, visit: &Visit<'_>) -> Result<(), Setback> {
+        let tools = visit
+            .with_connection(async |connection| connection.list(ListKind::Tools).await)
+            .await?;
+        for tool in tools.iter().flatten() {
+            match tool["name"].as_str() {
+                Some(name) if name == self.tool => self.hosts.borrow_mut().push((
+                    visit.profile.name.to_string(),
+                    visit.server.name.to_string(),
+                    is_read_only(tool),
+                )),
+                other => self.others.borrow_mut().extend(other.map(str::to_owned)),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn found_it(&self) -> bool {
+        !self.hosts.borrow().is_empty()
+    }
+
+    /// Among profiles of one server the first will do, unless the call may write.
+    pub fn choose<'t, 'p>(self, targets: &'t [Target<'p>]) -> Result<&'t Target<'p>, Problem> {
+        let mut hosts = self.hosts.into_inner();
+        hosts.sort();
+        let Some((profile, server, _)) = hosts.first() else {
+            return Err(unlisted(
+                "no server lists",
+                self.tool,
+                &self.others.into_inner(),
+            ));
+        };
+        if hosts.len() > 1
+            && hosts
+                .iter()
+                .any(|(_, other, is_read_only)| other != server || !is_read_only)
+        {
+            let choices = hosts
+                .iter()
+                .map(|(profile, server, _)| format!("-s {server} -P {profile}"));
+            let message = format!("the tool `{}` is offered in several places", self.tool);
+            return Err(
+                Problem::new(message).help(format!("choose from {}", text::quoted_list(choices)))
+            );
+        }
+        let is_it =
+            |target: &&Target| *target.profile.name == **profile && *target.server.name == **server;
+        Ok(targets.iter().find(is_it).expect("it was surveyed"))
+    }
+}
+
+fn unlisted<'a>(lead: &str, tool: &str, others: impl IntoIterator<Item = &'a String>) -> Problem {
+    Problem::new(format!("{lead} the tool `{tool}`"))
+        .help(text::suggest(tool, others.into_iter().map(String::as_str)))
+}
+
+/// What came back, with its secrets masked.
+pub struct Called {
+    pub reply: Reply,
+    server_key: Option<String>,
+    is_masked: bool,
+}
+
+pub async fn perform(
+    visit: &Visit<'_>,
+    tool: &str,
+    arguments: &Template,
+) -> Result<Called, Setback> {
+    let secrets: &Secrets = &visit.launcher.emitter.secrets;
+    let arguments = visit.site.scope().value(arguments)?;
+    secrets.learn_value("", &arguments);
+    let reply = visit
+        .with_connection(async |connection| call_listed(visit, connection, tool, &arguments).await)
+        .await?;
+    let mut masked = reply.clone();
+    let (Reply::Result(raw) | Reply::Error(raw)) = &mut masked;
+    secrets.mask_value(raw);
+    Ok(Called {
+        is_masked: masked != reply,
+        reply: masked,
+        server_key: visit.server_key().map(str::to_owned),
+    })
+}
+
+async fn call_listed(
+    visit: &Visit<'_>,
+    connection: &Connection<'_>,
+    tool: &str,
+    arguments: &Value,
+) -> Result<Reply, Setback> {
+    connection.list_tools().await?;
+    let tools = connection.tools()?;
+    if !tools.contains_key(tool) {
+        return Err(unlisted(
+            &format!("`{}` does not list", visit.server.name),
+            tool,
+            tools.keys(),
+        )
+        .into());
+    }
+    visit.launcher.emitter.emit(Event::Note {
+        word: "Calling",
+        text: format!("`{tool}` of {}", visit.title()),
+    });
+    connection
+        .call_tool(Call::tool(tool, arguments, visit.timeout))
+        .await
+}
+
+impl Called {
+    pub fn answer(&self) -> Answer {
+        Answer::of_reply(
+            Subject::Tool,
+            self.reply.clone(),
+            Vec::new(),
+            Default::default(),
+        )
+    }
+
+    /// For a program: the result as it was sent, or the error under `error`.
+    pub fn raw(&self) -> Value {
+        match &self.reply {
+            Reply::Result(result) => result.clone(),
+            Reply::Error(error) => json!({ "error": error }),
+        }
+    }
+
+    /// For a person: the JSON or else the text, and a line for each part that is neither.
+    pub fn readable(&self) -> String {
+        let answer = self.answer();
+        let mut lines = Vec::from_iter(
+            answer
+                .json()
+                .map(|json| format!("{json:#}"))
+                .or(answer.text().map(str::to_owned)),
+        );
+        match &self.reply {
+            Reply::Error(error) => lines.push(format!(
+                "error {}: {}",
+                error["code"],
+                error["message"].as_str().unwrap_or_default()
+            )),
+            Reply::Result(result) => {
+                let parts = crate::protocol::json_schema::items(&result["content"]).iter();
+                for part in parts.filter(|part| {
+                    !part["text"].is_string() && !part["resource"]["text"].is_string()
+                }) {
+                    let words = [
+                        &part["type"],
+                        &part["mimeType"],
+                        &part["uri"],
+                        &part["resource"]["uri"],
+                    ];
+                    lines.push(format!(
+                        "[{}]",
+                        Vec::from_iter(words.into_iter().filter_map(Value::as_str)).join(" ")
+                    ));
+                }
+            }
+        }
+        lines.join("\n")
+    }
+
+    /// A case that expects this very answer. `written` keeps its variables.
+    pub fn as_case(&self, tool: &str, written: &Value) -> String {
+        let answer = self.answer();
+        let exact = match (answer.json(), answer.text()) {
+            _ if answer.is_error() => Some("expect.error = true\n".to_owned()),
+            _ if self.is_masked => None,
+            (Some(json), _) if toml_writer::fits(json) => Some(format!(
+                "expect.json.equals = {}\n",
+                toml_writer::data(json)
+            )),
+            (_, text) => {
+                text.map(|text| format!("expect.text = {}\n", toml_writer::data(&text.into())))
+            }
+        };
+        let head = draft::tool_case(
+            &format!("calls {tool}"),
+            self.server_key.as_deref(),
+            tool,
+            written,
+        );
+        head + &exact.unwrap_or_else(|| draft::loose_expectation(&answer).to_owned())
+    }
+}

@@ -1,0 +1,104 @@
+//! A manifest in `.cursor-plugin/`, and the paths that it names.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::{
+    protocol::{
+        json_schema::items,
+        rules::{Rule, Violation},
+    },
+    syntax::document::{Dialect, Source, parse_json},
+};
+
+pub const FOLDER: &str = ".cursor-plugin";
+pub const MANIFESTS: [&str; 2] = ["plugin.json", "marketplace.json"];
+const PATH_KEYS: [&str; 7] = [
+    "skills",
+    "rules",
+    "agents",
+    "commands",
+    "hooks",
+    "mcpServers",
+    "logo",
+];
+
+#[derive(Default)]
+pub struct Manifest {
+    /// Where the plugin's skills are.
+    pub skills: Vec<PathBuf>,
+    pub violations: Vec<Violation>,
+}
+
+impl Manifest {
+    pub fn read(file: &Path) -> Self {
+        let mut manifest = Self::default();
+        let base = file.ancestors().nth(2).unwrap_or(file);
+        match Source::read(file, "it").and_then(|source| parse_json(&source, Dialect::Strict)) {
+            Ok(node) => manifest.judge(&node.to_json(), base),
+            Err(problem) => {
+                let line = problem.excerpt.map(|at| format!(", on line {}", at.line));
+                manifest.object(problem.message + &line.unwrap_or_default());
+            }
+        }
+        manifest
+    }
+
+    fn judge(&mut self, written: &Value, base: &Path) {
+        for key in PATH_KEYS {
+            let paths = items(&written[key])
+                .iter()
+                .chain([&written[key]])
+                .filter_map(Value::as_str);
+            for path in paths {
+                let found = self.locate(key, path, base);
+                self.skills.extend(found.filter(|_| key == "skills"));
+            }
+        }
+        if written["skills"].is_null() {
+            self.skills.push(base.join("skills"));
+        }
+        let plugins = base.join(
+            written["metadata"]["pluginRoot"]
+                .as_str()
+                .unwrap_or_default(),
+        );
+        for source in items(&written["plugins"])
+            .iter()
+            .filter_map(|plugin| plugin["source"].as_str())
+        {
+            self.locate("source", source, &plugins);
+        }
+    }
+
+    /// Of a glob, only the folder before the first wildcard has to exist.
+    fn locate(&mut self, key: &str, written: &str, base: &Path) -> Option<PathBuf> {
+        if written.contains("://") {
+            return None;
+        }
+        let is_plain = |part: &Component| {
+            !part
+                .as_os_str()
+                .to_string_lossy()
+                .contains(['*', '?', '[', '{'])
+        };
+        let path: PathBuf = Path::new(written)
+            .components()
+            .take_while(is_plain)
+            .collect();
+        if path.has_root() || path.components().any(|part| part == Component::ParentDir) {
+            self.object(format!(
+                "`{key}` names `{written}`, which is not a path within the plugin"
+            ));
+        } else if !base.join(&path).exists() {
+            self.object(format!("`{key}` names `{written}`, which does not exist"));
+        }
+        Some(base.join(path))
+    }
+
+    fn object(&mut self, seen: String) {
+        self.violations
+            .push(Violation::new(Rule::PluginManifest, seen));
+    }
+}

@@ -1,0 +1,168 @@
+//! The skills and plugin manifests of a project, and their copies.
+
+use std::path::{Path, PathBuf};
+
+use ignore::DirEntry;
+use walkdir::WalkDir;
+
+use super::{
+    plugin::{self, Manifest},
+    skill,
+};
+use crate::{
+    config::Project,
+    protocol::rules::{Rule, Violation},
+    util::{project_files, text::count},
+};
+
+const DEPTH_LIMIT: usize = 8;
+
+/// Where agents keep skills, under the home folder.
+const CACHES: [&str; 10] = [
+    ".agents/skills",
+    ".claude/skills",
+    ".claude/plugins/cache",
+    ".codex/skills",
+    ".config/opencode/skills",
+    ".cursor/skills",
+    ".cursor/plugins",
+    ".gemini/skills",
+    ".openhands/skills",
+    ".openhands/cache/skills",
+];
+
+pub struct Repository<'p> {
+    project: &'p Project,
+    /// The folders that hold a `SKILL.md`.
+    skills: Vec<PathBuf>,
+    manifests: Vec<(PathBuf, Manifest)>,
+}
+
+impl<'p> Repository<'p> {
+    pub fn scan(project: &'p Project) -> Self {
+        let mut walk = project_files::walk(&project.root);
+        walk.hidden(false).max_depth(Some(DEPTH_LIMIT));
+        let (mut skills, mut manifests) = (Vec::new(), Vec::new());
+        for file in walk.build().flatten().map(DirEntry::into_path) {
+            if file.ends_with(skill::FILE) {
+                skills.extend(file.parent().map(Path::to_owned));
+            } else if plugin::MANIFESTS
+                .iter()
+                .any(|name| file.ends_with(Path::new(plugin::FOLDER).join(name)))
+            {
+                manifests.push((file.clone(), Manifest::read(&file)));
+            }
+        }
+        Self {
+            project,
+            skills,
+            manifests,
+        }
+    }
+
+    /// `None` if there is nothing to check.
+    pub fn contents(&self) -> Option<String> {
+        let (skills, manifests) = (self.skills.len(), self.manifests.len());
+        (skills + manifests > 0).then(|| {
+            format!(
+                "{} and {}",
+                count(skills, "skill"),
+                count(manifests, "plugin manifest")
+            )
+        })
+    }
+
+    pub fn judge(&self, home: Option<&Path>) -> Vec<Violation> {
+        let mut all = Vec::new();
+        let mut add = |file: &Path, found: Vec<Violation>| {
+            all.extend(
+                found
+                    .into_iter()
+                    .map(|each| each.about(self.project.shown(file))),
+            )
+        };
+        for (file, manifest) in &self.manifests {
+            add(file, manifest.violations.clone());
+        }
+        for folder in &self.skills {
+            let mut found = skill::judge(folder);
+            found.extend(self.judge_copy(folder));
+            add(&folder.join(skill::FILE), found);
+        }
+        if let Some(home) = home.filter(|_| !self.skills.is_empty()) {
+            all.extend(cached_skills(home).filter_map(|cached| self.judge_cached(&cached)));
+        }
+        all
+    }
+
+    fn judge_copy(&self, copy: &Path) -> Option<Violation> {
+        let is_listed = |skill: &Path| {
+            self.manifests
+                .iter()
+                .flat_map(|(_, manifest)| &manifest.skills)
+                .any(|path| skill.starts_with(path))
+        };
+        let within = |skill: &Path| format!("/{}", self.project.shown(skill));
+        let is_tucked_away =
+            |skill: &Path| within(skill).contains(&format!("/{}/", plugin::FOLDER));
+        // Two plugins may each have a skill of one name, and an agent's own folder is no source.
+        let is_source = |other: &&PathBuf| match is_tucked_away(copy) {
+            true => !is_tucked_away(other),
+            false => {
+                is_listed(copy)
+                    && (!is_listed(other)
+                        || other.parent() == Some(&self.project.root.join("skills")))
+                    && *other != copy
+                    && !within(other).contains("/.")
+            }
+        };
+        let (source, file) = disagreement(copy, self.skills.iter().filter(is_source))?;
+        Some(Violation::new(
+            Rule::SkillCopy,
+            format!(
+                "this copy differs from {}",
+                self.project.shown(&source.join(file))
+            ),
+        ))
+    }
+
+    fn judge_cached(&self, cached: &Path) -> Option<Violation> {
+        let (source, file) = disagreement(cached, &self.skills)?;
+        let seen = format!(
+            "it differs from the copy at {}",
+            cached.join(&file).display()
+        );
+        Some(Violation::new(Rule::SkillCache, seen).about(self.project.shown(&source.join(file))))
+    }
+}
+
+/// A namesake of `copy` and the file in which they differ, unless one of its namesakes agrees.
+fn disagreement<'a>(
+    copy: &Path,
+    others: impl IntoIterator<Item = &'a PathBuf>,
+) -> Option<(&'a PathBuf, PathBuf)> {
+    let namesakes = others
+        .into_iter()
+        .filter(|other| other.file_name() == copy.file_name());
+    let differences: Option<Vec<_>> = namesakes
+        .map(|other| Some((other, skill::difference(copy, other)?)))
+        .collect();
+    differences?.pop()
+}
+
+fn cached_skills(home: &Path) -> impl Iterator<Item = PathBuf> {
+    let walks = CACHES.iter().flat_map(|cache| {
+        let walk = WalkDir::new(home.join(cache))
+            .max_depth(DEPTH_LIMIT)
+            .follow_links(true);
+        walk.into_iter().filter_entry(|entry| {
+            ![".git", "node_modules"]
+                .iter()
+                .any(|name| entry.file_name() == *name)
+        })
+    });
+    let files = walks
+        .flatten()
+        .filter(|entry| entry.file_name() == skill::FILE);
+    files.filter_map(|file| file.path().parent().map(Path::to_owned))
+}

@@ -1,0 +1,188 @@
+//! One server, in each era of the protocol that it claims.
+
+use serde_json::Value;
+
+use super::versions;
+use crate::{
+    client::{Call, Fault},
+    events::Event,
+    protocol::{
+        ListKind, METHOD_NOT_FOUND, Protocol, Reply,
+        rules::{self, Level, Rule, Violation, quote},
+    },
+    runner::{Connection, Setback, Visit},
+    util::text::count,
+};
+
+const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
+
+pub async fn examine(visit: &Visit<'_>) -> Result<(), Setback> {
+    let mut endpoint = visit.endpoint().await?;
+
+    let first = visit.connect_to(&endpoint).await?;
+
+    if first.session.died_on_discover() {
+        visit.report([Violation::new(
+            Rule::DiesOnDiscover,
+            "the process ended when `server/discover` came first",
+        )]);
+    }
+    let (revision, greeting) = (first.session.revision(), first.session.greeting().clone());
+    if let Some(tools) = examine_session(visit, first).await? {
+        let text = format!("{}: {}", visit.title(), size(&tools));
+        visit
+            .launcher
+            .emitter
+            .emit(Event::Note { word: "Size", text });
+    }
+
+    if revision.has_handshake() {
+        return versions::probe_handshake(visit, &endpoint).await;
+    }
+    if endpoint.protocol == Protocol::Auto
+        && let Some(earlier) = versions::latest_with_handshake(visit, &endpoint, &greeting).await?
+    {
+        endpoint.protocol = Protocol::Pinned(earlier);
+        examine_session(visit, visit.connect_to(&endpoint).await?).await?;
+        versions::probe_handshake(visit, &endpoint).await?;
+    }
+    Ok(())
+}
+
+/// Gives the tools, if it declares any.
+async fn examine_session(
+    visit: &Visit<'_>,
+    connection: Connection<'_>,
+) -> Result<Option<Vec<Value>>, Setback> {
+    let examined = async {
+        let tools = examine_lists(visit, &connection).await?;
+        match connection.session.revision().has_handshake() {
+            true => ping(visit, &connection).await?,
+            false => versions::probe_request(visit, &connection).await,
+        }
+        probe_unknown_method(visit, &connection).await;
+        probe_undeclared_tools(&connection).await;
+        Ok(tools)
+    };
+    let examined = examined.await;
+    connection.close().await;
+    examined
+}
+
+async fn examine_lists(
+    visit: &Visit<'_>,
+    connection: &Connection<'_>,
+) -> Result<Option<Vec<Value>>, Setback> {
+    let (revision, mut listed) = (connection.session.revision(), None);
+    for kind in ListKind::ALL
+        .into_iter()
+        .filter(|kind| connection.session.offers(kind.capability()))
+    {
+        match connection.list(kind).await? {
+            Some(tools) if kind == ListKind::Tools => {
+                visit.report(rules::tools::judge(&tools, revision));
+                listed = Some(tools);
+            }
+            Some(_) => {}
+            None => {
+                let seen = format!(
+                    "`{}` is declared under {revision}, but this gets \"method not found\"",
+                    kind.capability()
+                );
+                let mut violation =
+                    Violation::new(Rule::CapabilityUnserved, seen).about(kind.method());
+                if revision.has_handshake() || kind == ListKind::ResourceTemplates {
+                    violation.level = Level::Warning;
+                }
+                visit.report([violation]);
+            }
+        }
+    }
+    Ok(listed)
+}
+
+fn size(tools: &[Value]) -> String {
+    let sizes = tools.iter().map(|tool| {
+        (
+            tool.to_string().len(),
+            tool["name"].as_str().unwrap_or_default(),
+        )
+    });
+    let bytes: usize = sizes.clone().map(|(bytes, _)| bytes).sum();
+    let largest = sizes
+        .max()
+        .map(|(bytes, name)| format!("; the largest is `{name}`, with {bytes}"));
+    format!(
+        "{} in {bytes} bytes, roughly {} tokens{}",
+        count(tools.len(), "tool"),
+        bytes / 4,
+        largest.unwrap_or_default()
+    )
+}
+
+async fn ask(visit: &Visit<'_>, connection: &Connection<'_>, method: &str) -> Result<Reply, Fault> {
+    let exchange = connection
+        .session
+        .call(Call::plain(method, Value::Null, visit.timeout))
+        .await;
+    connection.note(&exchange.outcome);
+    // What a result of no method lacks is beside the point.
+    visit.report(
+        exchange
+            .violations
+            .into_iter()
+            .filter(|each| method != UNKNOWN_METHOD || each.rule != Rule::BadResult),
+    );
+    exchange.outcome
+}
+
+async fn ping(visit: &Visit<'_>, connection: &Connection<'_>) -> Result<(), Setback> {
+    let seen = match ask(visit, connection, "ping").await {
+        Ok(Reply::Result(_)) => return Ok(()),
+        Ok(Reply::Error(error)) if error["code"] == METHOD_NOT_FOUND => {
+            "\"method not found\"".to_owned()
+        }
+        Ok(Reply::Error(error)) => format!("the error {}", quote(&error.to_string())),
+        Err(fault) => {
+            let setback = Setback::of_fault(&fault, visit.server, &visit.server.span);
+            return Err(setback
+                .with("stderr", connection.session.stderr_tail())
+                .during("`ping` failed"));
+        }
+    };
+    let seen = format!(
+        "every server must answer it under {}, but it gets {seen}",
+        connection.session.revision()
+    );
+    visit.report([Violation::new(Rule::CapabilityUnserved, seen).about("ping")]);
+    Ok(())
+}
+
+async fn probe_unknown_method(visit: &Visit<'_>, connection: &Connection<'_>) {
+    if connection.is_lost() {
+        return;
+    }
+    let seen = match ask(visit, connection, UNKNOWN_METHOD).await {
+        Ok(Reply::Error(_)) | Err(Fault::Rejected(_) | Fault::NotSent(_)) => return,
+        Ok(Reply::Result(result)) => format!("it got the result {}", quote(&result.to_string())),
+        Err(fault) => fault.to_string(),
+    };
+    let seen = format!("under {}, {seen}", connection.session.revision());
+    visit.report([Violation::new(Rule::UnknownMethod, seen).about(UNKNOWN_METHOD)]);
+}
+
+/// A server without tools need not know the method, so only a list counts against it.
+async fn probe_undeclared_tools(connection: &Connection<'_>) {
+    if !connection.is_lost()
+        && !connection.session.offers("tools")
+        && let Ok(Some(tools)) = connection.list(ListKind::Tools).await
+        && !tools.is_empty()
+    {
+        let seen = format!(
+            "it lists {}, but does not declare the `tools` capability",
+            count(tools.len(), "tool")
+        );
+        connection.report([Violation::new(Rule::CapabilityUndeclared, seen)]);
+        connection.report(rules::tools::judge(&tools, connection.session.revision()));
+    }
+}

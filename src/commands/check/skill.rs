@@ -1,0 +1,105 @@
+//! A `SKILL.md`: its front matter, and whether a copy of it is true.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+use crate::{
+    protocol::rules::{Rule, Violation},
+    syntax::document::Source,
+};
+
+pub const FILE: &str = "SKILL.md";
+const NAME_LIMIT: usize = 64;
+const DESCRIPTION_LIMIT: usize = 1024;
+
+#[derive(Default, Deserialize)]
+struct FrontMatter {
+    name: Option<String>,
+    description: Option<String>,
+}
+
+pub fn judge(folder: &Path) -> Vec<Violation> {
+    let FrontMatter { name, description } = match front_matter(folder) {
+        Ok(read) => read,
+        Err(seen) => return vec![Violation::new(Rule::SkillFrontMatter, seen)],
+    };
+    let name = judge_name(&name.unwrap_or_default(), folder)
+        .map(|seen| Violation::new(Rule::SkillName, seen));
+    let description = match description.unwrap_or_default().trim().chars().count() {
+        0 => Some("it has no `description`".to_owned()),
+        1..=DESCRIPTION_LIMIT => None,
+        length => Some(format!("its `description` has {length} characters")),
+    };
+    name.into_iter()
+        .chain(description.map(|seen| Violation::new(Rule::SkillDescription, seen)))
+        .collect()
+}
+
+fn front_matter(folder: &Path) -> Result<FrontMatter, String> {
+    let file = Source::read(&folder.join(FILE), FILE).map_err(|problem| problem.message)?;
+    let mut lines = file.text.lines().map(str::trim_end);
+    if lines.next() != Some("---") {
+        return Err("its first line is not `---`".to_owned());
+    }
+    let length = lines
+        .position(|line| line == "---")
+        .ok_or("its front matter has no closing `---`")?;
+    // With the first line, so that YAML's line numbers are the file's.
+    let yaml = Vec::from_iter(file.text.lines().take(1 + length)).join("\n");
+    let read: Option<FrontMatter> = serde_saphyr::from_str(&yaml).map_err(|error| {
+        format!(
+            "its front matter cannot be read: {}",
+            error.without_snippet()
+        )
+    })?;
+    Ok(read.unwrap_or_default())
+}
+
+fn judge_name(name: &str, folder: &Path) -> Option<String> {
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    };
+    let folder = folder.file_name().unwrap_or_default();
+    if name.is_empty() {
+        Some("it has no `name`".to_owned())
+    } else if !name.split('-').all(is_word) {
+        Some(format!(
+            "the name `{name}` has more than lowercase letters, digits and single hyphens between them"
+        ))
+    } else if name.len() > NAME_LIMIT {
+        Some(format!("its `name` has {} characters", name.len()))
+    } else {
+        (folder != name).then(|| {
+            format!(
+                "the name `{name}` is not that of its folder, `{}`",
+                folder.display()
+            )
+        })
+    }
+}
+
+/// The first file that both folders have with different text, as a path within them.
+pub fn difference(copy: &Path, source: &Path) -> Option<PathBuf> {
+    let text = |path: PathBuf| {
+        Some(
+            Source::new("", &String::from_utf8_lossy(&fs::read(path).ok()?))
+                .text
+                .clone(),
+        )
+    };
+    let files = WalkDir::new(copy).sort_by_file_name().into_iter().flatten();
+    let mut names = files.filter_map(|file| Some(file.path().strip_prefix(copy).ok()?.to_owned()));
+    names.find(|name| {
+        text(copy.join(name))
+            .zip(text(source.join(name)))
+            .is_some_and(|(one, other)| one != other)
+    })
+}

@@ -1,0 +1,145 @@
+//! The `version-negotiation` rule.
+
+use serde_json::Value;
+
+use crate::{
+    client::{self, Endpoint, Fault},
+    protocol::{
+        INVALID_PARAMS, ListKind, Reply, Revision, UNSUPPORTED_VERSION,
+        json_schema::items,
+        rules::{Rule, Violation, quote},
+    },
+    runner::{Connection, Setback, Visit},
+    syntax::document::Problem,
+};
+
+/// An early and a late one, since some servers take the lower of two dates.
+const UNKNOWN_VERSIONS: [&str; 2] = ["1900-01-01", "2999-12-31"];
+
+/// Tries each revision with a handshake that `discovered` claims. A server may also claim that era
+/// just by shaking hands, so the last such revision is tried in any case.
+pub async fn latest_with_handshake(
+    visit: &Visit<'_>,
+    endpoint: &Endpoint,
+    discovered: &Value,
+) -> Result<Option<Revision>, Setback> {
+    let mut latest = None;
+    for revision in Revision::ALL
+        .into_iter()
+        .filter(|revision| revision.has_handshake())
+    {
+        let is_claimed =
+            items(&discovered["supportedVersions"]).contains(&revision.as_str().into());
+        if !is_claimed && revision != Revision::LAST_WITH_HANDSHAKE {
+            continue;
+        }
+        let outcome = initialize(visit, endpoint, revision.as_str()).await?;
+        let agreed = agreed_version(&outcome).and_then(Revision::named);
+        latest = latest.max(agreed.filter(|agreed| agreed.has_handshake()));
+        if is_claimed && agreed != Some(revision) {
+            report(
+                visit,
+                format!(
+                    "`server/discover` claims {revision}, but `initialize` with it {}",
+                    describe(&outcome)
+                ),
+            );
+        }
+    }
+    Ok(latest)
+}
+
+pub async fn probe_handshake(visit: &Visit<'_>, endpoint: &Endpoint) -> Result<(), Setback> {
+    for unknown in UNKNOWN_VERSIONS {
+        let outcome = initialize(visit, endpoint, unknown).await?;
+        let is_right = match &outcome {
+            // The specification demands another version, and yet shows this error as an example.
+            Ok(Reply::Error(error)) => {
+                error["code"] == INVALID_PARAMS || error["code"] == UNSUPPORTED_VERSION
+            }
+            Err(Fault::Rejected(_)) => true,
+            _ => agreed_version(&outcome).is_some_and(|agreed| agreed != unknown),
+        };
+        if !is_right {
+            report(
+                visit,
+                format!(
+                    "`initialize` with the unknown version {unknown} {}",
+                    describe(&outcome)
+                ),
+            );
+        }
+    }
+    Ok(())
+}
+
+pub async fn probe_request(visit: &Visit<'_>, connection: &Connection<'_>) {
+    let session = &connection.session;
+    let list = ListKind::ALL
+        .into_iter()
+        .find(|kind| session.offers(kind.capability()));
+    let method = list.map_or("server/discover", ListKind::method);
+    for unknown in UNKNOWN_VERSIONS {
+        if connection.is_lost() {
+            return;
+        }
+        let outcome = session.request_with(unknown, method, visit.timeout).await;
+        connection.note(&outcome);
+        let seen = match &outcome {
+            Ok(Reply::Error(error))
+                if error["code"] == UNSUPPORTED_VERSION
+                    && error["data"]["supported"].is_array() =>
+            {
+                continue;
+            }
+            // Over HTTP, the error may come without the request's id.
+            Err(Fault::Rejected(answer)) if answer.contains(&UNSUPPORTED_VERSION.to_string()) => {
+                continue;
+            }
+            Ok(Reply::Result(_)) => "was served".to_owned(),
+            _ => describe(&outcome),
+        };
+        report(
+            visit,
+            format!(
+                "`{method}` in the unknown version {unknown} {seen}; it must get the error {UNSUPPORTED_VERSION} with `data.supported`"
+            ),
+        );
+    }
+}
+
+async fn initialize(
+    visit: &Visit<'_>,
+    endpoint: &Endpoint,
+    version: &str,
+) -> Result<Result<Reply, Fault>, Setback> {
+    client::initialize_with(endpoint, version)
+        .await
+        .map_err(|error| {
+            Setback::from(Problem::at(&visit.server.span, error.message))
+                .with("stderr", error.stderr)
+                .during("it did not start again")
+        })
+}
+
+fn agreed_version(outcome: &Result<Reply, Fault>) -> Option<&str> {
+    match outcome {
+        Ok(Reply::Result(result)) => result["protocolVersion"].as_str(),
+        _ => None,
+    }
+}
+
+fn describe(outcome: &Result<Reply, Fault>) -> String {
+    quote(&match outcome {
+        Ok(Reply::Result(result)) => format!(
+            "was answered with the version {}",
+            result["protocolVersion"]
+        ),
+        Ok(Reply::Error(error)) => format!("got the error {error}"),
+        Err(fault) => format!("failed: {fault}"),
+    })
+}
+
+fn report(visit: &Visit<'_>, seen: String) {
+    visit.report([Violation::new(Rule::VersionNegotiation, seen)]);
+}

@@ -1,0 +1,37 @@
+//! This module drafts a `[[case]]` table for a user to paste into a suite.
+
+use serde_json::Value;
+
+use crate::{
+    expect::Answer,
+    syntax::toml_writer::{data, fits, string, template},
+};
+
+/// The start of a case that calls a tool. `arguments` are as for [`template`].
+pub fn tool_case(name: &str, server: Option<&str>, tool: &str, arguments: &Value) -> String {
+    let mut case = format!("[[case]]\nname = {}\n", data(&name.into()));
+    case.extend(server.map(|server| format!("server = {}\n", string(server))));
+    case += &format!("tool = {}\n", data(&tool.into()));
+    if arguments
+        .as_object()
+        .is_none_or(|fields| !fields.is_empty())
+    {
+        let written = if fits(arguments) {
+            template(arguments)
+        } else {
+            string(&arguments.to_string())
+        };
+        case += &format!("args = {written}\n");
+    }
+    case
+}
+
+/// A line that this answer meets, and the next one too though its values differ.
+pub fn loose_expectation(answer: &Answer) -> &'static str {
+    match (answer.json(), answer.text()) {
+        (Some(Value::Object(_)), _) => "expect.json.type = \"object\"\n",
+        (Some(Value::Array(_)), _) => "expect.json.type = \"array\"\n",
+        (_, Some(_)) => "expect.text.type = \"string\"\n",
+        _ => "expect.result.\"$.content\".type = \"array\"\n",
+    }
+}

@@ -1,0 +1,207 @@
+//! `fuzz`: calls tools with generated arguments, and shrinks those that cause trouble.
+
+mod client;
+mod reproducer;
+
+use std::{cell::RefCell, collections::BTreeSet};
+
+use serde_json::Value;
+
+use self::{
+    client::{Bench, Trouble, Verdict},
+    reproducer::Sighting,
+};
+use super::arguments::{Generator, simpler};
+use crate::{
+    events::Event,
+    protocol::{
+        is_read_only, json_schema,
+        rules::{Rule, Violation},
+    },
+    runner::{Setback, Visit},
+    util::text::{count, quoted_list, stable_hash},
+};
+
+const SHRINK_CALLS: usize = 300;
+/// Each of these costs a whole timeout.
+const SHRINK_HANGS: usize = 3;
+
+pub struct Campaign<'a> {
+    pub seed: u64,
+    pub runs: usize,
+    /// If there are any, just these are called, whether or not they write.
+    pub named: &'a [String],
+    /// Of every server so far; `None` until one has listed its tools.
+    pub fuzzed: RefCell<Option<BTreeSet<String>>>,
+}
+
+impl Campaign<'_> {
+    pub async fn run(&self, visit: &Visit<'_>) -> Result<(), Setback> {
+        let mut bench = Bench::new(visit).await?;
+        let outcome = self.fuzz_all(visit, &mut bench).await;
+        bench.close().await;
+        outcome
+    }
+
+    /// What was asked for and not done, which must not pass for a clean result.
+    pub fn shortfall(&self) -> Option<String> {
+        let fuzzed = self.fuzzed.take()?;
+        let missing = Vec::from_iter(self.named.iter().filter(|tool| !fuzzed.contains(*tool)));
+        if !missing.is_empty() {
+            return Some(format!("no server lists {}", quoted_list(missing)));
+        }
+        let advice = "annotate those that only read with `readOnlyHint`, or name one with `--tool`";
+        fuzzed
+            .is_empty()
+            .then(|| format!("no tool was called: {advice}"))
+    }
+
+    async fn fuzz_all(&self, visit: &Visit<'_>, bench: &mut Bench<'_, '_>) -> Result<(), Setback> {
+        let listed = bench.tools().await?;
+        let tools = listed
+            .iter()
+            .filter_map(|tool| Some((tool["name"].as_str()?, tool)));
+        let (chosen, others): (Vec<_>, Vec<_>) = tools.partition(|(name, tool)| match self.named {
+            [] => is_read_only(tool),
+            named => named.iter().any(|named| named == name),
+        });
+        if !others.is_empty() {
+            let why = if self.named.is_empty() {
+                "not annotated read-only; `--tool NAME` calls one anyway"
+            } else {
+                "not named by `--tool`"
+            };
+            note(
+                visit,
+                "Left out",
+                format!(
+                    "{} ({why})",
+                    quoted_list(others.iter().map(|(name, _)| name))
+                ),
+            );
+        }
+        self.fuzzed
+            .borrow_mut()
+            .get_or_insert_default()
+            .extend(chosen.iter().map(|(name, _)| name.to_string()));
+        for (name, tool) in chosen {
+            self.fuzz(visit, bench, name, &tool["inputSchema"]).await?;
+        }
+        Ok(())
+    }
+
+    /// Ends with the first trouble: later ones would mostly be the same.
+    async fn fuzz(
+        &self,
+        visit: &Visit<'_>,
+        bench: &mut Bench<'_, '_>,
+        tool: &str,
+        schema: &Value,
+    ) -> Result<(), Setback> {
+        // By name, so that a tool gets the same arguments whichever others are fuzzed.
+        let runs = Generator::new(schema, self.seed ^ stable_hash(tool))
+            .runs()
+            .take(self.runs);
+        let validator = json_schema::validator(schema);
+        let is_valid = |arguments: &Value| {
+            validator
+                .as_ref()
+                .is_none_or(|validator| validator.is_valid(arguments))
+        };
+        let (mut refused, mut previous) = (0, None);
+        for (run, arguments) in (1..).zip(runs) {
+            match bench.call(tool, &arguments).await? {
+                Verdict::Answered => {}
+                Verdict::Refused => refused += 1,
+                Verdict::Troubled(trouble) => {
+                    let suspects = [arguments].into_iter().chain(previous).collect();
+                    let sighting = pin_down(bench, tool, trouble, suspects, &is_valid).await?;
+                    note(
+                        visit,
+                        "Fuzzed",
+                        format!("`{tool}`: a finding at call {run}"),
+                    );
+                    sighting.report(visit, tool, self.seed);
+                    return Ok(());
+                }
+            }
+            previous = Some(arguments);
+        }
+        if refused == self.runs {
+            let seen = format!(
+                "none of its {} got a result, so it does not count as tested",
+                count(refused, "call")
+            );
+            visit.report([Violation::new(Rule::FuzzRefused, seen).about(tool)]);
+        }
+        note(
+            visit,
+            "Fuzzed",
+            format!("`{tool}`: {}, {refused} refused", count(self.runs, "call")),
+        );
+        Ok(())
+    }
+}
+
+/// A server may die just after it has answered, so the call before is a suspect too.
+async fn pin_down(
+    bench: &mut Bench<'_, '_>,
+    tool: &str,
+    trouble: Trouble,
+    suspects: Vec<Value>,
+    is_valid: &dyn Fn(&Value) -> bool,
+) -> Result<Sighting, Setback> {
+    let sighting = |arguments: &Value, trouble, repeats| Sighting {
+        is_valid: is_valid(arguments),
+        arguments: arguments.clone(),
+        trouble,
+        repeats,
+    };
+    for arguments in &suspects {
+        if let Verdict::Troubled(again) = bench.call(tool, arguments).await? {
+            return shrink(bench, tool, sighting(arguments, again, true), is_valid).await;
+        }
+    }
+    Ok(sighting(&suspects[0], trouble, false))
+}
+
+async fn shrink(
+    bench: &mut Bench<'_, '_>,
+    tool: &str,
+    mut found: Sighting,
+    is_valid: &dyn Fn(&Value) -> bool,
+) -> Result<Sighting, Setback> {
+    let (mut tried, mut hangs) = (BTreeSet::new(), 0);
+    'simplify: loop {
+        let current = found.arguments.clone();
+        for candidate in
+            simpler(&current).filter(|candidate| !found.is_valid || is_valid(candidate))
+        {
+            if tried.len() == SHRINK_CALLS || hangs == SHRINK_HANGS {
+                return Ok(found);
+            }
+            if tried.insert(candidate.to_string())
+                && let Verdict::Troubled(trouble) = bench.call(tool, &candidate).await?
+            {
+                hangs += usize::from(trouble.violation.rule == Rule::FuzzHang);
+                if trouble.is_like(&found.trouble) {
+                    found = Sighting {
+                        is_valid: is_valid(&candidate),
+                        arguments: candidate,
+                        trouble,
+                        repeats: true,
+                    };
+                    continue 'simplify;
+                }
+            }
+        }
+        return Ok(found);
+    }
+}
+
+fn note(visit: &Visit, word: &'static str, text: String) {
+    visit.launcher.emitter.emit(Event::Note {
+        word,
+        text: format!("{}: {text}", visit.title()),
+    });
+}

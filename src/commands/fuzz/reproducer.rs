@@ -1,0 +1,81 @@
+//! What the fuzzer saw, as a finding with a case that shows it again.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::client::Trouble;
+use crate::{
+    commands::draft,
+    events::{Event, Finding},
+    protocol::rules::Rule,
+    runner::Visit,
+    util::text::abbreviate,
+};
+
+pub struct Sighting {
+    pub arguments: Value,
+    /// Whether the arguments fit the tool's schema.
+    pub is_valid: bool,
+    pub trouble: Trouble,
+    /// Whether these arguments alone cause it in a fresh server.
+    pub repeats: bool,
+}
+
+impl Sighting {
+    pub fn report(self, visit: &Visit, tool: &str, seed: u64) {
+        if visit.server.allow.contains(&self.trouble.violation.rule) {
+            return;
+        }
+        let case = self.repeats.then(|| self.case(visit, tool, seed));
+        let mut violation = self.trouble.violation.about(tool);
+        let kind = if self.is_valid { "valid" } else { "invalid" };
+        let caveat = if self.repeats {
+            ""
+        } else {
+            ", but only after the calls before it"
+        };
+        let arguments = visit
+            .launcher
+            .emitter
+            .secrets
+            .mask(&self.arguments.to_string())
+            .into_owned();
+        violation.message = format!(
+            "with the {kind} arguments {}{caveat}:\n{}",
+            abbreviate(&arguments, 300),
+            violation.message
+        );
+        let finding = Finding::new(
+            Arc::clone(&visit.profile.name),
+            Arc::clone(&visit.server.name),
+            violation,
+        );
+        visit
+            .launcher
+            .emitter
+            .emit(Event::Finding(Finding { case, ..finding }));
+    }
+
+    fn case(&self, visit: &Visit, tool: &str, seed: u64) -> String {
+        let rule = self.trouble.violation.rule;
+        let is_about_the_answer = ![Rule::FuzzCrash, Rule::FuzzHang].contains(&rule);
+        // The case must fail while the fault is there. A panic that was caught and answered as an
+        // error would satisfy `expect.error`.
+        let expectation = match self.trouble.reply_is_error {
+            None if !self.is_valid => "expect.error = true\n",
+            Some(true) if is_about_the_answer => "expect.error = true\n",
+            Some(false) if is_about_the_answer => "",
+            Some(false) => "# The reply is a success, so look for the panic with `-v`.\n",
+            _ => "# If the fix is to refuse these arguments, add `expect.error = true`.\n",
+        };
+        let name = format!("{tool} is free of {rule} (seed {seed})");
+        let head = draft::tool_case(
+            &name,
+            visit.server_key(),
+            tool,
+            &crate::syntax::vars::escape_all(self.arguments.clone()),
+        );
+        format!("{head}{expectation}")
+    }
+}

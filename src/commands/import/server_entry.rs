@@ -1,0 +1,267 @@
+//! One server of a client's settings, as a `[[server]]` table.
+
+use std::{sync::LazyLock, time::Duration};
+
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
+use super::{
+    credentials::Credentials,
+    server_lists::URL_KEYS,
+    variables::{Directories, Syntax, Translator},
+};
+use crate::{
+    protocol::json_schema::items,
+    syntax::{
+        document::{Entry, Fields, Kind, Node, Problem, Problems, parse_duration},
+        vars,
+    },
+    util::text,
+};
+
+/// Those that are translated, or that lose nothing when they are left out.
+const KEYS: &[&str] = &[
+    "type",
+    "command",
+    "args",
+    "env",
+    "cwd",
+    "headers",
+    "disabled",
+    "enabled",
+    // OpenCode.
+    "environment",
+    // Zed.
+    "source",
+    // Codex. `env_vars` names what the server inherits, and here it inherits everything.
+    "env_vars",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "startup_timeout_sec",
+    "startup_timeout_ms",
+    "tool_timeout_sec",
+];
+
+/// The client's key, ours, and the seconds in one unit. A later one overrides an earlier one.
+const TIMEOUTS: [(&str, &str, f64); 3] = [
+    ("startup_timeout_ms", "startup-timeout", 0.001),
+    ("startup_timeout_sec", "startup-timeout", 1.0),
+    ("tool_timeout_sec", "timeout", 1.0),
+];
+
+pub fn table(
+    server: &Entry,
+    syntax: Syntax,
+    directories: &Directories,
+    credentials: &mut Credentials,
+    problems: &mut Problems,
+) -> Option<Value> {
+    let name = &server.key;
+    let written = flatten(problems.keep(server.value.entries())?, &server.value);
+    let keys = Vec::from_iter(written.entries_or_none().iter().map(|it| it.key.as_str()));
+    let mut fields = Fields::new(&written, "a server", &[&keys], problems)?;
+    let url_key = URL_KEYS.into_iter().find(|key| fields.has(key));
+    if !fields.has("command") && url_key.is_none() {
+        // As for a Zed extension, or an override of a server that another file defines.
+        let switches = ["settings", "source", "remote", "enabled", "disabled"];
+        if !keys.is_empty() && keys.iter().all(|key| switches.contains(key)) {
+            fields.problems.warn(Problem::new(format!(
+                "`{name}` is left out, since this file has no command or URL for it"
+            )));
+        } else {
+            fields.lacks("`command` or `url`");
+        }
+        return None;
+    }
+
+    // The other strings may use `env`, and must not get a credential from it.
+    let mut translator = Translator::new(syntax, directories);
+    let mut own = json!({ "name": name, "env": read_env(&mut fields, &translator) });
+    credentials.hide_in_server(&mut own);
+    translator.own_env = own["env"].take();
+
+    let mut table = json!({ "name": name });
+    let translate = |node: &Node| Ok(translator.translate(&scalar(node)?, None));
+    let mut words = read_command(&mut fields, translate).into_iter();
+    table["command"] = words.next().into();
+    table["cwd"] = fields.get("cwd", translate).into();
+    table["url"] = url_key.and_then(|key| fields.get(key, translate)).into();
+    table["args"] = words
+        .chain(fields.list("args", translate).into_iter().flatten())
+        .collect();
+    table["env"] = read_env(&mut fields, &translator).into();
+    table["headers"] = read_headers(&mut fields, translate).into();
+    for (theirs, ours, unit) in TIMEOUTS {
+        if let Some(timeout) = fields.get(theirs, |node| duration(node, unit)) {
+            table[ours] = timeout.into();
+        }
+    }
+    if fields.get("disabled", Node::bool) == Some(true)
+        || fields.get("enabled", Node::bool) == Some(false)
+    {
+        table["enabled"] = false.into();
+    }
+    let empty = [Value::Null, json!([]), json!({})];
+    table
+        .as_object_mut()?
+        .retain(|_, value| !empty.contains(value));
+    credentials.hide_in_server(&mut table);
+
+    for warning in translator.into_warnings() {
+        problems.warn(Problem::new(format!("in `{name}`, {warning}")));
+    }
+    warn_of_differences(name, &written, &table, problems);
+    Some(table)
+}
+
+/// Without the keys that are null, and with Zed's earlier `"command": { "path", "args", "env" }`
+/// spread out.
+fn flatten(entries: &[Entry], server: &Node) -> Node {
+    let mut flat = Vec::new();
+    for entry in entries {
+        if entry.key == "command" && entry.value.get("path").is_some() {
+            flat.extend(
+                entry
+                    .value
+                    .entries_or_none()
+                    .iter()
+                    .cloned()
+                    .map(|mut inner| {
+                        if inner.key == "path" {
+                            inner.key.clone_from(&entry.key);
+                        }
+                        inner
+                    }),
+            );
+        } else {
+            flat.push(entry.clone());
+        }
+    }
+    flat.retain(|entry| !matches!(entry.value.kind, Kind::Null));
+    Node {
+        kind: Kind::Table(flat),
+        span: server.span.clone(),
+    }
+}
+
+/// The program, and any arguments that `command` holds too.
+fn read_command(
+    fields: &mut Fields,
+    translate: impl Fn(&Node) -> Result<String, Problem>,
+) -> Vec<String> {
+    let words = fields.get("command", |node| {
+        let words = node.one_or_many().iter().map(&translate);
+        let words = words.collect::<Result<Vec<_>, _>>()?;
+        if words
+            .first()
+            .is_none_or(|program| program.trim().is_empty())
+        {
+            return Err(Problem::at(&node.span, "`command` is empty"));
+        }
+        // `npx -y server` is a command line, but `/opt/My Tools/server` is a path.
+        match (&node.kind, words[0].split_once(' ')) {
+            (Kind::String(_), Some((first, _))) if !first.contains(['/', '\\', '$']) => {
+                shell_words::split(&words[0]).map_err(|error| {
+                    Problem::at(&node.span, format!("cannot split `command`: {error}"))
+                })
+            }
+            _ => Ok(words),
+        }
+    });
+    words.unwrap_or_default()
+}
+
+fn read_env(fields: &mut Fields, translator: &Translator) -> Map<String, Value> {
+    let read = |Entry { key, value, .. }: &Entry| match value.kind {
+        Kind::Null => Ok(false.into()),
+        _ => Ok(translator.translate(&scalar(value)?, Some(key)).into()),
+    };
+    let pairs = ["env", "environment"].map(|key| fields.map(key, read));
+    pairs.into_iter().flatten().collect()
+}
+
+fn read_headers(
+    fields: &mut Fields,
+    translate: impl Fn(&Node) -> Result<String, Problem>,
+) -> Map<String, Value> {
+    let variable = |node: &Node| match node.str()? {
+        name if vars::is_name(name) => Ok(format!("${{env.{name}}}")),
+        _ => Err(Problem::at(
+            &node.span,
+            "expected the name of an environment variable",
+        )),
+    };
+    let mut headers = fields.map("headers", |entry| translate(&entry.value));
+    headers.extend(fields.map("http_headers", |entry| translate(&entry.value)));
+    headers.extend(fields.map("env_http_headers", |entry| variable(&entry.value)));
+    if let Some(token) = fields.get("bearer_token_env_var", variable) {
+        headers.push(("Authorization".to_owned(), format!("Bearer {token}")));
+    }
+    headers
+        .into_iter()
+        .map(|(name, value)| (name, value.into()))
+        .collect()
+}
+
+fn scalar(node: &Node) -> Result<String, Problem> {
+    match node.kind {
+        Kind::Number(_) | Kind::Bool(_) => Ok(node.to_json().to_string()),
+        _ => node.string(),
+    }
+}
+
+fn duration(node: &Node, unit: f64) -> Result<String, Problem> {
+    let count = node
+        .to_json()
+        .as_f64()
+        .ok_or_else(|| node.mismatch("a number"))?;
+    let millis = (count * unit * 1000.0).round() as u64;
+    let written = humantime::format_duration(Duration::from_millis(millis)).to_string();
+    parse_duration(&written).map_err(|message| Problem::at(&node.span, message))?;
+    Ok(written)
+}
+
+/// Names each way in which the table would not do what the client does.
+fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut Problems) {
+    static CARGO_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(^|[/\\])target[/\\](debug|release)[/\\]").expect("a valid regex")
+    });
+    let keys = written.entries_or_none().iter().map(|it| it.key.as_str());
+    let unknown = Vec::from_iter(keys.filter(|key| !KEYS.contains(key) && !URL_KEYS.contains(key)));
+    if !unknown.is_empty() {
+        problems.warn(Problem::new(format!(
+            "these keys of `{name}` are left out: {}",
+            text::quoted_list(unknown)
+        )));
+    }
+    if written
+        .get("type")
+        .is_some_and(|kind| kind.str() == Ok("sse"))
+    {
+        problems.warn(Problem::new(format!(
+            "`{name}` is listed as HTTP+SSE, and will work only if it speaks Streamable HTTP too"
+        )));
+    }
+    if table["command"]
+        .as_str()
+        .is_some_and(|path| CARGO_OUTPUT.is_match(path))
+    {
+        problems.warn(
+            Problem::new(format!(
+                "`{name}` runs a binary that cargo built, and that will not be rebuilt"
+            ))
+            .help("replace `command` by `package`, with the name of its crate"),
+        );
+    }
+    let required = items(&table["require-env"]);
+    if !required.is_empty() && table["enabled"] != false {
+        let names = text::quoted_list(required.iter().filter_map(Value::as_str));
+        problems.warn(
+            Problem::new(format!(
+                "the cases of `{name}` are skipped unless these variables are set: {names}"
+            ))
+            .help("put them into `.env`, and pass `--deny-skips` in CI"),
+        );
+    }
+}

@@ -1,0 +1,72 @@
+//! Where each client keeps its servers in its settings, and how it writes variables there.
+
+use std::path::Path;
+
+use super::variables::Syntax;
+use crate::syntax::document::{Entry, Kind, Node};
+
+pub const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
+
+const PLACES: [(&[&str], Syntax); 10] = [
+    // Claude, Cursor, Windsurf, Cline, Gemini CLI and most others.
+    (&["mcpServers"], Syntax::Braces),
+    (&["amp.mcpServers"], Syntax::Braces),
+    // VS Code: `mcp.json`, a workspace file, a dev container, `settings.json`.
+    (&["servers"], Syntax::Braces),
+    (&["settings", "mcp", "servers"], Syntax::Braces),
+    (
+        &["customizations", "vscode", "mcp", "servers"],
+        Syntax::Braces,
+    ),
+    (&["mcp.servers"], Syntax::Braces),
+    // VS Code's `settings.json` and OpenCode 2; OpenCode 1.
+    (&["mcp", "servers"], Syntax::OpenCode),
+    (&["mcp"], Syntax::OpenCode),
+    // Codex.
+    (&["mcp_servers"], Syntax::Literal),
+    // Zed.
+    (&["context_servers"], Syntax::Literal),
+];
+
+/// The tables of servers by name that a file has.
+pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, Syntax)> {
+    let mut lists = Vec::new();
+    for (keys, syntax) in PLACES {
+        let list = keys.iter().try_fold(file, |node, key| node.get(key));
+        // In a list without a wrapper, a server may have the name of one.
+        let Some(list) = list.filter(|list| !is_server(list)) else {
+            continue;
+        };
+        if keys != ["mcp"] || list.get("servers").is_none_or(is_server) {
+            lists.push((list, syntax));
+        }
+    }
+    if lists.is_empty() && has_no_wrapper(file) {
+        lists.push((file, Syntax::Braces));
+    }
+    if path.ends_with(".gemini/settings.json") || path.ends_with("gemini-extension.json") {
+        for (_, syntax) in &mut lists {
+            *syntax = Syntax::Shell;
+        }
+    }
+    lists
+}
+
+/// JSON has no comments, so people write them as keys. `$schema` is no server either.
+pub fn is_comment(entry: &Entry) -> bool {
+    entry.key.starts_with(['$', '_', '/', '#']) && !is_server(&entry.value)
+}
+
+fn has_no_wrapper(file: &Node) -> bool {
+    let mut entries = file.entries_or_none().iter().filter(|it| !is_comment(it));
+    entries.clone().all(|entry| entry.value.entries().is_ok())
+        && entries.any(|entry| is_server(&entry.value))
+}
+
+fn is_server(node: &Node) -> bool {
+    let mut values = ["command"]
+        .iter()
+        .chain(&URL_KEYS)
+        .filter_map(|key| node.get(key));
+    values.any(|value| matches!(value.kind, Kind::String(_) | Kind::Array(_)))
+}

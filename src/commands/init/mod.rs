@@ -1,0 +1,159 @@
+//! `init`: a first suite for each server, from what it offers and how it answers.
+
+mod suite;
+pub mod usage;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{arguments, draft::loose_expectation};
+use crate::{
+    client::Call,
+    expect::{Answer, Subject},
+    protocol::{ListKind, is_read_only, json_schema},
+    runner::{Connection, Setback, Visit},
+    util::text::abbreviate,
+};
+pub use suite::suite;
+
+/// What holds of a server under every profile that was tried.
+#[derive(Default)]
+pub struct Impression {
+    /// As the server itself gives it.
+    pub name: Option<String>,
+    /// The names or URIs in each list.
+    lists: IndexMap<ListKind, Vec<String>>,
+    tools: IndexMap<String, Trial>,
+}
+
+struct Trial {
+    description: String,
+    arguments: Value,
+    /// A line of TOML that its answer meets, or why it can only be a draft.
+    expectation: Result<&'static str, String>,
+}
+
+impl Impression {
+    /// Calls each read-only tool once, so that no case is written that was not seen to pass.
+    pub async fn gather(visit: &Visit<'_>) -> Result<Self, Setback> {
+        let (mut impression, tools) = visit.with_connection(Self::of_lists).await?;
+        let mut open: Option<Connection> = None;
+        for tool in tools {
+            let name = tool["name"].as_str().unwrap_or_default();
+            let arguments = arguments::plainest(&tool["inputSchema"]);
+            let expectation = if !is_read_only(&tool) {
+                Err("it is not annotated read-only, so it was not called".to_owned())
+            } else if json_schema::validator(&tool["inputSchema"])
+                .is_some_and(|schema| !schema.is_valid(&arguments))
+            {
+                Err("its schema does not suggest valid arguments".to_owned())
+            } else {
+                let connection = match open.take() {
+                    Some(connection) => connection,
+                    None => visit.connect().await?,
+                };
+                let tried = try_out(visit, &connection, name, &arguments).await;
+                match connection.is_lost() {
+                    true => connection.close().await,
+                    false => open = Some(connection),
+                }
+                tried
+            };
+            let description = tool["description"]
+                .as_str()
+                .and_then(|text| text.trim().lines().next())
+                .unwrap_or_default()
+                .to_owned();
+            impression.tools.insert(
+                name.to_owned(),
+                Trial {
+                    description,
+                    arguments,
+                    expectation,
+                },
+            );
+        }
+        if let Some(connection) = open {
+            connection.close().await;
+        }
+        Ok(impression)
+    }
+
+    async fn of_lists(connection: &Connection<'_>) -> Result<(Self, Vec<Value>), Setback> {
+        let greeting = connection.session.greeting();
+        let identity = greeting
+            .get("serverInfo")
+            .unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
+        let mut impression = Self {
+            name: identity["name"].as_str().map(str::to_owned),
+            ..Self::default()
+        };
+        let mut tools = Vec::new();
+        for kind in [ListKind::Tools, ListKind::Resources, ListKind::Prompts] {
+            let Some(items) = connection.list(kind).await? else {
+                continue;
+            };
+            let keys = items
+                .iter()
+                .filter_map(|item| Some(item[kind.item_key()].as_str()?.to_owned()));
+            impression.lists.insert(kind, keys.collect());
+            if kind == ListKind::Tools {
+                tools = items;
+            }
+        }
+        Ok((impression, tools))
+    }
+
+    /// Takes in the same server under a further profile.
+    pub fn merge(&mut self, other: Self) {
+        self.lists.retain(|kind, keys| {
+            let theirs = other.lists.get(kind);
+            keys.retain(|key| theirs.is_some_and(|theirs| theirs.contains(key)));
+            theirs.is_some()
+        });
+        for (name, trial) in other.tools {
+            match self.tools.get_mut(&name) {
+                Some(known)
+                    if known.expectation.is_ok()
+                        && (&known.arguments, &known.expectation)
+                            != (&trial.arguments, &trial.expectation) =>
+                {
+                    known.expectation = Err(trial
+                        .expectation
+                        .err()
+                        .unwrap_or("it differs from profile to profile".to_owned()));
+                }
+                Some(_) => {}
+                None => drop(self.tools.insert(name, trial)),
+            }
+        }
+    }
+}
+
+async fn try_out(
+    visit: &Visit<'_>,
+    connection: &Connection<'_>,
+    tool: &str,
+    arguments: &Value,
+) -> Result<&'static str, String> {
+    let excuse = |text: &str| {
+        let text = visit.launcher.emitter.secrets.mask(text);
+        format!(
+            "with these arguments it failed: {}",
+            abbreviate(text.lines().next().unwrap_or_default(), 200)
+        )
+    };
+    let called = async {
+        connection.tools_for(tool).await?;
+        connection
+            .call_tool(Call::tool(tool, arguments, visit.timeout))
+            .await
+    };
+    let reply = called.await.map_err(|setback| excuse(setback.headline()))?;
+    let answer = Answer::of_reply(Subject::Tool, reply, Vec::new(), Default::default());
+    if answer.is_error() {
+        Err(excuse(&answer.shown()))
+    } else {
+        Ok(loose_expectation(&answer))
+    }
+}

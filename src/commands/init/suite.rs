@@ -1,0 +1,95 @@
+//! The text of a first suite.
+
+use serde_json::Value;
+
+use super::{Impression, Trial};
+use crate::{
+    commands::draft,
+    protocol::ListKind,
+    syntax::{
+        toml_writer::{self, comment},
+        vars,
+    },
+};
+
+const INTRODUCTION: &str = "\
+Run this with `cargo mcp-test`. Each case shows only that an answer comes, so tighten it:
+
+    expect.text.contains = \"hello\"
+    expect.json.\"$.rows\".length.ge = 1
+    expect.error.message.contains = \"not found\"
+    expect.snapshot = true";
+
+/// `head` holds the `[suite]` table, and the `[[server]]` if no other file declares it.
+pub fn suite(head: &Value, impression: &Impression) -> String {
+    let mut sections = vec![comment(INTRODUCTION), toml_writer::file(head)];
+    sections.extend(
+        impression
+            .lists
+            .iter()
+            .map(|(kind, keys)| list_case(&format!("lists its {}", kind.name()), *kind, keys)),
+    );
+    let (cases, drafts): (Vec<_>, Vec<_>) = impression
+        .tools
+        .iter()
+        .partition(|(_, trial)| trial.expectation.is_ok());
+    sections.extend(
+        cases
+            .into_iter()
+            .map(|(name, trial)| tool_case(name, trial)),
+    );
+    if !drafts.is_empty() {
+        sections.push(comment(
+            "Drafts: give each real arguments and an expectation, and remove its `skip`.",
+        ));
+        sections.extend(
+            drafts
+                .into_iter()
+                .map(|(name, trial)| tool_case(name, trial)),
+        );
+    }
+    let (kind, keys) = impression
+        .lists
+        .first()
+        .map_or((ListKind::Tools, &[][..]), |(kind, keys)| (*kind, keys));
+    sections.push(format!(
+        "{}{}tags = [\"smoke\"]\nrequire-env = [\"LIVE_BACKEND_TOKEN\"]\n",
+        comment("A smoke test only reads, and is skipped until its credential is in the environment or in `.env`.\nRun just these with `cargo mcp-test --tag smoke`."),
+        list_case("reaches the live backend", kind, &keys[..keys.len().min(1)]),
+    ));
+    sections.join("\n")
+}
+
+fn list_case(name: &str, kind: ListKind, keys: &[String]) -> String {
+    let expectation = match (kind, keys) {
+        // Resources come and go with a server's data.
+        (ListKind::Resources, _) => "uris.type = \"array\"".to_owned(),
+        (_, []) => "names.type = \"array\"".to_owned(),
+        _ => format!("names.contains-all = {}", toml_writer::data(&keys.into())),
+    };
+    format!(
+        "[[case]]\nname = \"{name}\"\nlist = \"{}\"\nexpect.{expectation}\n",
+        kind.name()
+    )
+}
+
+fn tool_case(
+    tool: &str,
+    Trial {
+        description,
+        arguments,
+        expectation,
+    }: &Trial,
+) -> String {
+    let head = draft::tool_case(
+        &format!("calls {tool}"),
+        None,
+        tool,
+        &vars::escape_all(arguments.clone()),
+    );
+    let tail = match expectation {
+        Ok(line) => (*line).to_owned(),
+        Err(reason) => format!("skip = {}\n", toml_writer::string(reason)),
+    };
+    comment(description) + &head + &tail
+}

@@ -1,0 +1,73 @@
+//! Explains a program that printed its usage and exited, as one that needs a subcommand does.
+
+use crate::runner::Setback;
+
+/// What such a subcommand is usually called, the most likely first.
+const SUBCOMMANDS: [&str; 6] = ["mcp", "mcp-server", "serve-mcp", "stdio", "serve", "server"];
+
+/// Replaces a usage text on stderr by its first lines and a hint. `advice` gets the subcommand
+/// that is likely to serve, and says how to pass it.
+pub fn explain(mut setback: Setback, advice: impl Fn(&str) -> String) -> Setback {
+    let explanation = &mut *setback.explanation;
+    let Some(problem) = explanation.problems.first_mut() else {
+        return setback;
+    };
+    if !problem.message.contains("before it was ready") {
+        return setback;
+    }
+    let stderr = explanation
+        .facts
+        .iter_mut()
+        .find(|(label, _)| *label == "stderr");
+    let Some((_, stderr)) = stderr else {
+        // Its usage may have gone to stdout.
+        let hint = format!("if it serves behind a subcommand, {}", advice("SUBCOMMAND"));
+        problem.help.get_or_insert(hint);
+        return setback;
+    };
+    let text = anstream::adapter::strip_str(stderr).to_string();
+    let lines = Vec::from_iter(text.lines());
+    let Some(usage) = lines
+        .iter()
+        .position(|line| line.trim_start().to_lowercase().starts_with("usage:"))
+    else {
+        return setback;
+    };
+    // With nothing after the colon, the synopsis is on the next line.
+    let synopsis = usage..=usage + usize::from(lines[usage].trim_end().ends_with(':'));
+    let is_kept = |(at, line): &(usize, &&str)| {
+        synopsis.contains(at) || line.to_lowercase().contains("error:")
+    };
+    let kept = lines
+        .iter()
+        .enumerate()
+        .filter(is_kept)
+        .map(|(_, line)| *line);
+    *stderr = Vec::from_iter(kept).join("\n");
+    problem.help = Some(format!(
+        "it printed its usage; if it serves behind a subcommand, {}",
+        advice(likely_subcommand(&lines).unwrap_or("SUBCOMMAND"))
+    ));
+    setback
+}
+
+/// Looks at the indented lines that start with a word, as a list of subcommands has them.
+fn likely_subcommand<'a>(lines: &[&'a str]) -> Option<&'a str> {
+    let entry = |line: &&'a str| {
+        let rest = line.strip_prefix("  ")?.trim();
+        let (name, about) = rest.split_once("  ").unwrap_or((rest, ""));
+        let is_word = name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        is_word.then_some((name, about))
+    };
+    let entries = Vec::from_iter(lines.iter().filter_map(entry));
+    let by_name = SUBCOMMANDS
+        .iter()
+        .find_map(|known| entries.iter().find(|(name, _)| name == known));
+    let by_description = || {
+        entries
+            .iter()
+            .find(|(_, about)| about.contains("MCP server"))
+    };
+    by_name.or_else(by_description).map(|(name, _)| *name)
+}

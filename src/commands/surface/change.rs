@@ -1,0 +1,50 @@
+//! The three verdicts on a change, and what the comparisons share.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::protocol::{
+    json_schema::entries,
+    rules::{Rule, Violation},
+};
+
+pub fn breaking(text: impl Into<String>) -> Violation {
+    Violation::new(Rule::SurfaceBreaking, text)
+}
+
+/// A change that may be compatible. It fails the run, since nothing proves that it is.
+pub fn unproved(text: impl AsRef<str>) -> Violation {
+    breaking(format!(
+        "cannot tell if this is compatible: {}",
+        text.as_ref()
+    ))
+}
+
+pub fn compatible(text: impl Into<String>) -> Violation {
+    Violation::new(Rule::SurfaceChanged, text)
+}
+
+/// `changed from OLD to NEW`
+pub fn transition(old: &Value, new: &Value) -> String {
+    let [old, new] = [old, new].map(|value| match value {
+        Value::Null => "none".to_owned(),
+        value => value.to_string(),
+    });
+    format!("changed from {old} to {new}")
+}
+
+/// The keys whose values differ, with null for an absent one.
+pub fn differing<'a>(
+    old: &'a Value,
+    new: &'a Value,
+) -> impl Iterator<Item = (&'a str, &'a Value, &'a Value)> {
+    let keys = BTreeSet::from_iter(
+        entries(old)
+            .chain(entries(new))
+            .map(|(key, _)| key.as_str()),
+    );
+    keys.into_iter()
+        .map(|key| (key, &old[key], &new[key]))
+        .filter(|(_, old, new)| old != new)
+}

@@ -1,0 +1,125 @@
+//! Classifies the changes between two surfaces.
+
+use serde_json::{Value, json};
+
+use super::{
+    Surface,
+    change::{breaking, compatible, differing, transition, unproved},
+    handshake,
+    schema::{self, Role},
+};
+use crate::protocol::{ListKind, json_schema::items, rules::Violation};
+
+/// What people and models read, and no program depends on.
+const PROSE: [&str; 5] = ["description", "title", "name", "icons", "_meta"];
+
+/// Each hint, with the value that promises something. An absent hint promises nothing.
+const PROMISES: [(&str, bool, &str); 4] = [
+    ("readOnlyHint", true, "read-only"),
+    ("destructiveHint", false, "non-destructive"),
+    ("idempotentHint", true, "idempotent"),
+    ("openWorldHint", false, "closed to the outside world"),
+];
+
+pub fn changes(old: &Surface, new: &Surface) -> Vec<Violation> {
+    let mut all = handshake::changes(old, new);
+    for kind in ListKind::ALL {
+        let noun = noun(kind);
+        for (name, old, new) in differing(&old.lists[kind.name()], &new.lists[kind.name()]) {
+            let found = match (old, new) {
+                (Value::Null, _) => vec![compatible(format!("the {noun} was added"))],
+                (_, Value::Null) => vec![breaking(format!("the {noun} was removed"))],
+                _ => differing(old, new)
+                    .flat_map(|(key, old, new)| of_field(kind, key, old, new))
+                    .collect(),
+            };
+            all.extend(found.into_iter().map(|each| each.about(name)));
+        }
+    }
+    all
+}
+
+pub fn noun(kind: ListKind) -> String {
+    kind.name().trim_end_matches('s').replace('-', " ")
+}
+
+fn of_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violation> {
+    let its = |text: &str| format!("its `{key}` {text}");
+    let is_table = |value: &Value| value.is_object() || value.is_null();
+    let are_tables = is_table(old) && is_table(new);
+    vec![match (key, old, new) {
+        ("inputSchema", ..) => return schema::changes(Role::Input, old, new),
+        ("arguments", ..) if kind == ListKind::Prompts => {
+            return schema::changes(Role::Input, &prompt_schema(old), &prompt_schema(new));
+        }
+        ("outputSchema" | "mimeType", Value::Null, _) => compatible(its("was added")),
+        ("outputSchema" | "mimeType", _, Value::Null) => breaking(its("was removed")),
+        ("outputSchema", ..) => return schema::changes(Role::Output, old, new),
+        ("mimeType", ..) => breaking(its(&transition(old, new))),
+        ("annotations", ..) if kind != ListKind::Tools => compatible(its("changed")),
+        ("annotations", ..) if are_tables => return of_hints(old, new),
+        ("execution", ..) if are_tables => {
+            return differing(old, new).filter_map(of_execution).collect();
+        }
+        _ if PROSE.contains(&key) => compatible(its("changed")),
+        _ => unproved(its(&transition(old, new))),
+    }]
+}
+
+fn of_execution((key, old, new): (&str, &Value, &Value)) -> Option<Violation> {
+    let text = format!("its `execution.{key}` {}", transition(old, new));
+    let task_support = |value| match value {
+        &Value::Null => Some("forbidden"),
+        value => value.as_str(),
+    };
+    Some(match (key, task_support(old), task_support(new)) {
+        ("taskSupport", Some(old), Some(new)) if old == new => return None,
+        ("taskSupport", Some("forbidden" | "required"), Some("optional")) => compatible(text),
+        ("taskSupport", _, Some("forbidden" | "required")) => breaking(text),
+        _ => unproved(text),
+    })
+}
+
+fn of_hints(old: &Value, new: &Value) -> Vec<Violation> {
+    let is_read_only = |hints: &Value| hints["readOnlyHint"] == true;
+    let classify = |(key, before, after): (&str, &Value, &Value)| {
+        let text = format!("its annotation `{key}` {}", transition(before, after));
+        let Some((_, promising, quality)) = PROMISES.iter().find(|(hint, ..)| *hint == key) else {
+            return if key == "title" {
+                compatible(text)
+            } else {
+                unproved(text)
+            };
+        };
+        // These two mean something only for a tool that writes.
+        let is_moot = ["destructiveHint", "idempotentHint"].contains(&key)
+            && (is_read_only(old) || is_read_only(new));
+        match (before == promising, after == promising) {
+            (true, false) if !is_moot => breaking(format!("it is no longer {quality}")),
+            (false, true) if !is_moot => compatible(format!("it is now {quality}")),
+            _ => compatible(text),
+        }
+    };
+    differing(old, new).map(classify).collect()
+}
+
+/// A prompt's arguments, as the schema that says the same.
+fn prompt_schema(arguments: &Value) -> Value {
+    let named = items(arguments)
+        .iter()
+        .filter_map(|argument| Some((argument["name"].as_str()?, argument)));
+    let required: Value = named
+        .clone()
+        .filter(|(_, argument)| argument["required"] == true)
+        .map(|(name, _)| name)
+        .collect();
+    let properties: Value = named
+        .map(|(name, argument)| {
+            (
+                name,
+                json!({ "title": argument["title"], "description": argument["description"] }),
+            )
+        })
+        .collect();
+    json!({ "type": "object", "properties": properties, "required": required })
+}

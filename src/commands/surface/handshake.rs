@@ -1,0 +1,108 @@
+//! What a server says of itself in the handshake: its name, instructions and capabilities.
+
+use serde_json::{Value, json};
+
+use super::{
+    Surface,
+    change::{breaking, compatible, differing, transition, unproved},
+};
+use crate::protocol::{ListKind, json_schema::entries, rules::Violation};
+
+/// Each key of these is a capability, and its value holds settings that only it defines.
+const GROUPS: [&str; 2] = ["experimental", "extensions"];
+
+/// The same from the results of `initialize` and of `server/discover`. The version is left out,
+/// since it changes with every release.
+pub fn summarize(result: &Value) -> Value {
+    let identity = result
+        .get("serverInfo")
+        .unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"]);
+    let mut capabilities = json!({});
+    for (name, value) in entries(&result["capabilities"]).filter(|(_, value)| is_declared(value)) {
+        if !GROUPS.contains(&name.as_str()) {
+            capabilities[name] = declared(value);
+        } else if entries(value).next().is_some() {
+            capabilities[name] = value.clone();
+        }
+    }
+    capabilities.sort_all_objects();
+    let mut summary = json!({});
+    for (key, text) in [
+        ("name", &identity["name"]),
+        ("instructions", &result["instructions"]),
+    ] {
+        if !text.is_null() && text != "" {
+            summary[key] = text.clone();
+        }
+    }
+    summary["capabilities"] = capabilities;
+    summary
+}
+
+/// Some SDKs write `false` or `null` for a capability that the server lacks.
+fn is_declared(value: &Value) -> bool {
+    !matches!(value, Value::Null | Value::Bool(false))
+}
+
+fn declared(value: &Value) -> Value {
+    if !value.is_object() {
+        return value.clone();
+    }
+    entries(value)
+        .filter(|(_, value)| is_declared(value))
+        .map(|(name, value)| (name, declared(value)))
+        .collect()
+}
+
+/// Nothing if either surface is from a file of version 1.
+pub fn changes(recorded: &Surface, offered: &Surface) -> Vec<Violation> {
+    let (Some(old), Some(new)) = (&recorded.server, &offered.server) else {
+        return Vec::new();
+    };
+    let mut all = Vec::new();
+    if old["name"] != new["name"] {
+        let transition = transition(&old["name"], &new["name"]);
+        all.push(compatible(format!("the server's name {transition}")));
+    }
+    if old["instructions"] != new["instructions"] {
+        all.push(compatible("the server's `instructions` changed"));
+    }
+    for (name, old, new) in differing(&old["capabilities"], &new["capabilities"]) {
+        let mut lists = ListKind::ALL
+            .into_iter()
+            .filter(|kind| kind.capability() == name)
+            .peekable();
+        let was_unused = lists.peek().is_some()
+            && lists.all(|kind| entries(&recorded.lists[kind.name()]).next().is_none())
+            && entries(old).next().is_none();
+        if new.is_null() && was_unused {
+            all.push(compatible(format!(
+                "the capability `{name}` was removed, but it had nothing to list"
+            )));
+        } else if GROUPS.contains(&name) {
+            let members = differing(old, new);
+            all.extend(members.map(|(key, old, new)| classify(&format!("{name}.{key}"), old, new)));
+        } else {
+            compare_nested(name, old, new, &mut all);
+        }
+    }
+    all
+}
+
+fn compare_nested(path: &str, old: &Value, new: &Value, all: &mut Vec<Violation>) {
+    if !old.is_object() || !new.is_object() {
+        all.push(classify(path, old, new));
+        return;
+    }
+    for (name, old, new) in differing(old, new) {
+        compare_nested(&format!("{path}.{name}"), old, new, all);
+    }
+}
+
+fn classify(path: &str, old: &Value, new: &Value) -> Violation {
+    match (old, new) {
+        (Value::Null, _) => compatible(format!("the capability `{path}` was added")),
+        (_, Value::Null) => breaking(format!("the capability `{path}` was removed")),
+        _ => unproved(format!("the capability `{path}` {}", transition(old, new))),
+    }
+}

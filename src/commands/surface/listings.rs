@@ -1,0 +1,154 @@
+//! What a server offers, in a form that is the same from run to run.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use super::{compare::noun, handshake};
+use crate::{
+    protocol::{
+        ListKind, json_schema,
+        rules::{Level, Rule, Violation},
+    },
+    runner::{Connection, Setback, Visit},
+};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Surface {
+    /// Its name, instructions and capabilities. A file of version 1 has none.
+    pub server: Option<Value>,
+    /// By the name of each list, its items by their names or URIs.
+    pub lists: Map<String, Value>,
+}
+
+/// The same as the server sent it.
+pub struct Listings {
+    server: Value,
+    lists: Vec<(ListKind, Vec<Value>)>,
+}
+
+impl Listings {
+    /// Reports the lists that it has to leave out.
+    pub async fn ask(visit: &Visit<'_>) -> Result<Self, Setback> {
+        let ask = async |connection: &Connection<'_>| {
+            let mut lists = Vec::new();
+            for kind in ListKind::ALL {
+                let listed = connection.list(kind).await?;
+                // Templates share the capability of resources, and many servers have none.
+                if listed.is_none()
+                    && kind != ListKind::ResourceTemplates
+                    && connection.session.offers(kind.capability())
+                {
+                    visit.report([unserved(kind)]);
+                }
+                lists.push((kind, listed.unwrap_or_default()));
+            }
+            Ok(Self {
+                server: handshake::summarize(connection.session.greeting()),
+                lists,
+            })
+        };
+        visit.with_connection(ask).await
+    }
+
+    /// Puts every string through `rewrite`, and reports the items that it has to leave out.
+    pub fn to_surface(&self, visit: &Visit, rewrite: &dyn Fn(&str) -> String) -> Surface {
+        let mut surface = Surface {
+            server: Some(rewritten(&self.server, rewrite)),
+            ..Surface::default()
+        };
+        for (kind, items) in &self.lists {
+            let items = items.iter().map(|item| rewritten(item, rewrite));
+            let repeated = surface.insert(*kind, items.collect());
+            visit.report(repeated.into_iter().map(|key| duplicate(*kind).about(key)));
+        }
+        surface
+    }
+}
+
+fn rewritten(value: &Value, rewrite: &dyn Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => rewrite(text).into(),
+        Value::Array(items) => items.iter().map(|item| rewritten(item, rewrite)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key, rewritten(field, rewrite)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+impl Surface {
+    /// Returns the names or URIs that several different items have. The last of those is kept.
+    pub fn insert(&mut self, kind: ListKind, items: Vec<Value>) -> BTreeSet<String> {
+        let (mut keyed, mut repeated) = (Map::new(), BTreeSet::new());
+        for mut item in items {
+            let key = item
+                .as_object_mut()
+                .and_then(|fields| fields.remove(kind.item_key()));
+            // An item without one has been reported as `bad-result`.
+            let Some(Value::String(key)) = key else {
+                continue;
+            };
+            normalize(&mut item);
+            if keyed.get(&key).is_some_and(|earlier| *earlier != item) {
+                repeated.insert(key.clone());
+            }
+            keyed.insert(key, item);
+        }
+        let mut items = Value::from(keyed);
+        items.sort_all_objects();
+        self.lists.insert(kind.name().to_owned(), items);
+        repeated
+    }
+}
+
+fn unserved(kind: ListKind) -> Violation {
+    let message = format!(
+        "`{}` is declared, but this gets \"method not found\", so the list is taken to be empty",
+        kind.capability()
+    );
+    Violation {
+        level: Level::Warning,
+        ..Violation::new(Rule::CapabilityUnserved, message).about(kind.method())
+    }
+}
+
+fn duplicate(kind: ListKind) -> Violation {
+    let rule = match kind {
+        ListKind::Tools => Rule::ToolName,
+        _ => Rule::SurfaceChanged,
+    };
+    let noun = noun(kind);
+    let message = format!("the {noun} is listed more than once, and only the last is compared");
+    Violation::new(rule, message)
+}
+
+/// Drops what changes with a resource's content, and sorts what has no order.
+fn normalize(item: &mut Value) {
+    for (parent, key) in [("", "size"), ("/annotations", "lastModified")] {
+        item.pointer_mut(parent)
+            .and_then(Value::as_object_mut)
+            .map(|fields| fields.remove(key));
+    }
+    // Some SDKs write an absent field as null.
+    for parent in ["/annotations", ""] {
+        if let Some(Value::Object(fields)) = item.pointer_mut(parent) {
+            fields.retain(|_, value| {
+                !value.is_null() && value.as_object().is_none_or(|inner| !inner.is_empty())
+            });
+        }
+    }
+    let schemas = ["inputSchema", "outputSchema"].into_iter().flat_map(|key| {
+        json_schema::subschemas(&item[key])
+            .into_iter()
+            .map(move |each| format!("/{key}{}", each.path))
+    });
+    let sets = schemas
+        .flat_map(|path| ["required", "enum", "type"].map(|keyword| format!("{path}/{keyword}")));
+    for path in Vec::from_iter(sets) {
+        if let Some(Value::Array(members)) = item.pointer_mut(&path) {
+            members.sort_by_cached_key(Value::to_string);
+        }
+    }
+}

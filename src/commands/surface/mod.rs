@@ -1,0 +1,80 @@
+//! `surface`: what a server offers, recorded in a file and compared with that later.
+
+mod change;
+mod compare;
+mod handshake;
+mod listings;
+mod schema;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use self::listings::{Listings, Surface};
+use crate::{
+    events::Event,
+    protocol::rules::{Rule, Violation},
+    runner::{Setback, Visit},
+    syntax::document::Problem,
+};
+pub use store::{Orphan, orphans};
+
+pub async fn record(visit: &Visit<'_>) -> Result<(), Setback> {
+    let project = visit.launcher.project;
+    let file = store::file(project, &visit.profile.name, &visit.server.name);
+    let offered = Listings::ask(visit)
+        .await?
+        .to_surface(visit, &visit.portable_text());
+    // A file that cannot be read is replaced: its error says to record it again.
+    if store::read(project, &file).ok().flatten().as_ref() != Some(&offered) {
+        store::write(project, &file, &offered)?;
+        let text = serde_json::json!([offered.server, offered.lists]).to_string();
+        if visit.launcher.emitter.secrets.has_ordinary_secret(&text) {
+            let seen = format!(
+                "{} holds a secret that is too ordinary to mask",
+                project.shown(&file)
+            );
+            visit.report([Violation::new(Rule::OrdinarySecret, seen)]);
+        }
+        visit.launcher.emitter.emit(Event::Note {
+            word: "Recorded",
+            text: project.shown(&file),
+        });
+    }
+    Ok(())
+}
+
+pub async fn verify(visit: &Visit<'_>) -> Result<(), Setback> {
+    let project = visit.launcher.project;
+    let file = store::file(project, &visit.profile.name, &visit.server.name);
+    let recorded = store::read(project, &file)?.ok_or_else(|| {
+        Problem::new(format!(
+            "no surface is recorded in {}",
+            project.shown(&file)
+        ))
+        .help("record it with `cargo mcp-test surface --update`, and commit the file")
+    })?;
+    let listings = Listings::ask(visit).await?;
+    let changes_with = |rewrite: &dyn Fn(&str) -> String| {
+        compare::changes(&recorded, &listings.to_surface(visit, rewrite))
+    };
+    let mut changes = changes_with(&visit.portable_text());
+    if recorded.server.is_none() && !changes.is_empty() {
+        // Other text was masked when a file of version 1 was written.
+        changes = std::cmp::min_by_key(
+            changes,
+            changes_with(&|text| visit.format_1_text(text)),
+            Vec::len,
+        );
+    }
+    visit.report(changes);
+    if recorded.server.is_none() {
+        visit.launcher.emitter.emit(Event::Note {
+            word: "Note",
+            text: format!(
+                "{} is of version 1, so capabilities were not compared; `--update` records them",
+                project.shown(&file)
+            ),
+        });
+    }
+    Ok(())
+}

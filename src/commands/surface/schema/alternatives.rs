@@ -1,0 +1,159 @@
+//! The cases of a schema, indexed so that a long union is not searched once for each of its cases.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use super::{
+    conjunction::{Case, Kind, Slice},
+    document::Document,
+    literal::Literal,
+};
+
+/// This many cases are simply tried one by one.
+pub const FEW: usize = 16;
+
+/// Each `usize` is a position in `cases`.
+#[derive(Default)]
+pub struct Alternatives<'a> {
+    pub cases: Vec<Case<'a>>,
+    by_value: HashMap<Literal<'a>, Vec<usize>>,
+    /// The cases with a `const` or an `enum`, by the kinds of their values.
+    listed: HashMap<Kind, IndexSet<usize>>,
+    /// All other cases, by the kinds that they allow.
+    unlisted: HashMap<Kind, Vec<usize>>,
+    /// `None` if there are few cases for objects.
+    objects: Option<ObjectIndex<'a>>,
+}
+
+#[derive(Default)]
+struct ObjectIndex<'a> {
+    /// Leaves out the fields that many cases allow without naming them.
+    by_field: HashMap<&'a str, FieldIndex<'a>>,
+    /// The cases that allow fields which they do not name.
+    open: Vec<usize>,
+}
+
+/// The cases that allow one field.
+#[derive(Default)]
+struct FieldIndex<'a> {
+    all: IndexSet<usize>,
+    by_tag: HashMap<Literal<'a>, Vec<usize>>,
+    untagged: Vec<usize>,
+}
+
+impl<'a> Alternatives<'a> {
+    pub fn new(document: &Document<'a>, cases: Vec<Case<'a>>) -> Self {
+        let mut this = Self::default();
+        for (index, case) in cases.iter().enumerate() {
+            for Slice { kind, value } in case.slices() {
+                if let Some(value) = value.filter(|_| case.lists_values()) {
+                    this.by_value.entry(Literal(value)).or_default().push(index);
+                    this.listed.entry(kind).or_default().insert(index);
+                } else {
+                    let unlisted = this.unlisted.entry(kind).or_default();
+                    if unlisted.last() != Some(&index) {
+                        unlisted.push(index);
+                    }
+                }
+            }
+        }
+        let objects = this.unlisted(Kind::Object);
+        this.objects = (objects.len() > FEW).then(|| ObjectIndex::new(document, &cases, objects));
+        this.cases = cases;
+        this
+    }
+
+    pub fn unlisted(&self, kind: Kind) -> &[usize] {
+        self.unlisted.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has_kind(&self, kind: Kind) -> bool {
+        self.listed.contains_key(&kind) || self.unlisted.contains_key(&kind)
+    }
+
+    /// The cases that list a value which may be in the slice.
+    pub fn listing(&self, slice: Slice<'a>) -> impl Iterator<Item = usize> {
+        let (with_value, with_kind) = match slice.value {
+            Some(value) => (self.by_value.get(&Literal(value)), None),
+            None => (None, self.listed.get(&slice.kind)),
+        };
+        let with_value = with_value.into_iter().flatten();
+        with_value.chain(with_kind.into_iter().flatten()).copied()
+    }
+
+    /// Short lists, each of which has every unlisted case that may share a value with the slice.
+    /// `case` is one of `document`.
+    pub fn shortlists(
+        &self,
+        document: &Document<'a>,
+        case: &Case<'a>,
+        slice: Slice<'a>,
+    ) -> Vec<Vec<usize>> {
+        match &self.objects {
+            Some(index) if slice.kind == Kind::Object => case
+                .required()
+                .filter_map(|name| index.shortlist(name, tags(document, case, name)))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl<'a> ObjectIndex<'a> {
+    fn new(document: &Document<'a>, cases: &[Case<'a>], objects: &[usize]) -> Self {
+        let mut this = Self::default();
+        for &index in objects {
+            let case = &cases[index];
+            if !case.is_closed() {
+                this.open.push(index);
+            }
+            for name in case.fields() {
+                let field = this.by_field.entry(name).or_default();
+                if !field.all.insert(index) {
+                    continue;
+                }
+                let Some(tags) = tags(document, case, name) else {
+                    field.untagged.push(index);
+                    continue;
+                };
+                for tag in tags {
+                    field.by_tag.entry(tag).or_default().push(index);
+                }
+            }
+        }
+        this.by_field.retain(|_, field| {
+            let is_selective = this.open.len() <= field.all.len() + FEW;
+            if is_selective {
+                let others = this.open.iter().filter(|&&index| field.all.insert(index));
+                field.untagged.extend(others);
+            }
+            is_selective
+        });
+        this
+    }
+
+    /// The cases that allow the field, with one of these values if they are known; if those are few.
+    fn shortlist(&self, name: &str, tags: Option<Vec<Literal<'a>>>) -> Option<Vec<usize>> {
+        let few = |cases: &mut dyn Iterator<Item = &usize>| {
+            Some(Vec::from_iter(cases.copied().take(FEW + 1))).filter(|list| list.len() <= FEW)
+        };
+        match (self.by_field.get(name), tags) {
+            (None, _) => few(&mut self.open.iter()),
+            (Some(field), None) => few(&mut field.all.iter()),
+            (Some(field), Some(tags)) => {
+                let tagged = tags.iter().filter_map(|tag| field.by_tag.get(tag));
+                few(&mut tagged.flatten().chain(&field.untagged))
+            }
+        }
+    }
+}
+
+/// The values of a field, if it can have only a few.
+fn tags<'a>(document: &Document<'a>, case: &Case<'a>, name: &str) -> Option<Vec<Literal<'a>>> {
+    let mut tags = Vec::new();
+    for case in document.few_cases(&case.field(name))? {
+        tags.extend(case.shortest_list().filter(|list| list.len() <= FEW)?);
+    }
+    Some(tags)
+}

@@ -1,0 +1,153 @@
+//! Whether a keyword that holds no schema, such as `maximum`, follows from those of a case.
+
+use std::cmp::Ordering;
+
+use serde_json::{Value, json};
+
+use super::conjunction::{Case, Kind, Slice};
+use crate::protocol::json_schema::{self, integer_range};
+
+/// Whether all values of a slice meet a keyword.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Follows {
+    Yes,
+    No,
+    Unknown,
+}
+
+/// `None` for a keyword that holds a schema, or is unknown.
+pub fn follows(keyword: &str, operand: &Value, case: &Case, slice: Slice) -> Option<Follows> {
+    if follows_from_keywords(keyword, operand, case, slice.kind)? {
+        return Some(Follows::Yes);
+    }
+    Some(match slice.value {
+        // The validator does not check formats.
+        Some(value) if keyword != "format" => {
+            match json_schema::validator(&json!({ keyword: operand })) {
+                Some(validator) if validator.is_valid(value) => Follows::Yes,
+                Some(_) => Follows::No,
+                None => Follows::Unknown,
+            }
+        }
+        _ if is_sure_to_narrow(keyword, operand, case, slice) => Follows::No,
+        _ => Follows::Unknown,
+    })
+}
+
+/// `None` for a keyword that holds a schema, or is unknown.
+fn follows_from_keywords(keyword: &str, operand: &Value, case: &Case, kind: Kind) -> Option<bool> {
+    let stated = || case.operands(keyword);
+    let bounds = |keyword, beyond: Ordering| {
+        case.operands(keyword)
+            .filter_map(move |own| order(own, operand))
+            .map(move |order| {
+                if beyond.is_gt() {
+                    order
+                } else {
+                    order.reverse()
+                }
+            })
+    };
+    let within = |inclusive, exclusive, beyond| {
+        bounds(exclusive, beyond).any(Ordering::is_ge)
+            || bounds(inclusive, beyond)
+                .any(|order| order.is_gt() || (order.is_eq() && keyword == inclusive))
+    };
+    Some(match keyword {
+        // Draft 4's flags belong to the bound beside them.
+        "exclusiveMinimum" | "exclusiveMaximum" if operand.is_boolean() => {
+            *operand == false || stated().any(|own| own == operand)
+        }
+        "minimum" | "exclusiveMinimum" => {
+            within("minimum", "exclusiveMinimum", Ordering::Greater)
+                || (kind == Kind::Integer && integers_are_within(keyword, operand, case))
+        }
+        "maximum" | "exclusiveMaximum" => {
+            within("maximum", "exclusiveMaximum", Ordering::Less)
+                || (kind == Kind::Integer && integers_are_within(keyword, operand, case))
+        }
+        "minLength" | "minItems" | "minProperties" => {
+            *operand == 0 || bounds(keyword, Ordering::Greater).any(Ordering::is_ge)
+        }
+        "maxLength" | "maxItems" | "maxProperties" => {
+            bounds(keyword, Ordering::Less).any(Ordering::is_ge)
+        }
+        "multipleOf" if kind == Kind::Integer && *operand == 1 => true,
+        "multipleOf" => stated().any(|own| {
+            own == operand
+                || own
+                    .as_u64()
+                    .zip(operand.as_u64())
+                    .is_some_and(|(own, divisor)| own.is_multiple_of(divisor))
+        }),
+        "uniqueItems" => *operand == false || stated().any(|own| *own == true),
+        "pattern" => stated().any(|own| own == operand),
+        "format" => stated().any(|own| own == operand || is_narrower_format(own, operand)),
+        _ => return None,
+    })
+}
+
+/// Whether a keyword that does not follow from the case's keywords is sure to refuse some value.
+fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Case, slice: Slice) -> bool {
+    let has = |keyword| case.operands(keyword).next().is_some();
+    let is_integer_format = |format: &Value| format.as_str().and_then(integer_range).is_some();
+    match keyword {
+        "pattern" | "minProperties" | "maxProperties" => false,
+        "minLength" | "maxLength" => !has("pattern") && !has("format"),
+        "multipleOf" => operand.is_u64() && case.operands(keyword).all(Value::is_u64),
+        "format" if has("format") => {
+            is_integer_format(operand) && case.operands(keyword).all(is_integer_format)
+        }
+        "format" => slice.value.is_none() && !case.restricts(slice.kind),
+        _ => operand.is_number() || (keyword == "uniqueItems" && *operand == true),
+    }
+}
+
+/// Among integers, `exclusiveMinimum: 0` is `minimum: 1`, and `format: uint8` sets both bounds.
+fn integers_are_within(keyword: &str, operand: &Value, case: &Case) -> bool {
+    let is_lower = matches!(keyword, "minimum" | "exclusiveMinimum");
+    // An upper bound is negated, so that a greater number is always the stricter bound.
+    let (sign, keywords) = if is_lower {
+        (1, ["minimum", "exclusiveMinimum"])
+    } else {
+        (-1, ["maximum", "exclusiveMaximum"])
+    };
+    let least = |keyword: &str, bound: &Value| {
+        let is_exclusive = keyword.starts_with("exclusive");
+        if let Some(whole) = bound.as_number()?.as_i128() {
+            return Some(sign * whole + i128::from(is_exclusive));
+        }
+        let real = bound.as_f64().filter(|real| real.abs() < 1e15)? * sign as f64;
+        Some(if is_exclusive {
+            real.floor() + 1.0
+        } else {
+            real.ceil()
+        } as i128)
+    };
+    let Some(wanted) = least(keyword, operand) else {
+        return false;
+    };
+    let stated = keywords.into_iter().flat_map(|own| {
+        case.operands(own)
+            .filter_map(move |bound| least(own, bound))
+    });
+    let ranges = case
+        .operands("format")
+        .filter_map(|format| integer_range(format.as_str()?));
+    stated
+        .chain(ranges.map(|(low, high)| if is_lower { low } else { -high }))
+        .any(|own| own >= wanted)
+}
+
+fn order(one: &Value, other: &Value) -> Option<Ordering> {
+    Some(crate::expect::order(one.as_number()?, other.as_number()?))
+}
+
+fn is_narrower_format(narrow: &Value, wide: &Value) -> bool {
+    let range = |format: &Value| integer_range(format.as_str()?);
+    match (range(narrow), range(wide)) {
+        (Some(narrow), Some(wide)) => wide.0 <= narrow.0 && narrow.1 <= wide.1,
+        (Some(_), None) => *wide == "double",
+        _ => *narrow == "float" && *wide == "double",
+    }
+}

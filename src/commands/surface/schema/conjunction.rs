@@ -1,0 +1,198 @@
+//! One plain alternative of a schema, free of `$ref`, `allOf`, `anyOf` and `oneOf`.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::{
+    keywords,
+    literal::{Literal, Literals},
+};
+use crate::protocol::json_schema::{self, items};
+
+/// The values that fit all of `parts`.
+#[derive(Clone, Default)]
+pub struct Case<'a> {
+    pub parts: Vec<&'a Value>,
+    /// The values of each `const` and `enum` in `parts`.
+    pub lists: Vec<Rc<Literals<'a>>>,
+    /// Each `oneOf` on the way, with the branch that was taken. A value must fit no other.
+    pub choices: Vec<(&'a Value, usize)>,
+}
+
+/// As the types of JSON Schema, but with no overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Null,
+    Boolean,
+    Integer,
+    Fraction,
+    String,
+    Array,
+    Object,
+}
+
+/// The part of a case that is of one kind, or is one value.
+#[derive(Clone, Copy)]
+pub struct Slice<'a> {
+    pub kind: Kind,
+    pub value: Option<&'a Value>,
+}
+
+impl<'a> Case<'a> {
+    pub fn operands(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
+        self.parts.iter().filter_map(move |part| part.get(keyword))
+    }
+
+    /// `nullable` is OpenAPI's word, which only some readers honour.
+    pub fn has_kind(&self, kind: Kind, honours_nullable: bool) -> bool {
+        let allows = |part: &&Value| {
+            part.get("type").is_none()
+                || json_schema::types(part)
+                    .iter()
+                    .any(|name| kind.is_named(name))
+                || (kind == Kind::Null && honours_nullable && part["nullable"] == true)
+        };
+        self.parts.iter().all(allows)
+    }
+
+    pub fn lists_values(&self) -> bool {
+        !self.lists.is_empty()
+    }
+
+    pub fn shortest_list(&self) -> Option<&Literals<'a>> {
+        self.lists
+            .iter()
+            .map(Rc::as_ref)
+            .min_by_key(|list| list.len())
+    }
+
+    pub fn may_be(&self, value: &'a Value) -> bool {
+        self.lists.iter().all(|list| list.contains(&Literal(value)))
+    }
+
+    /// False only if no value of the slice fits this case.
+    pub fn may_overlap(&self, slice: Slice<'a>) -> bool {
+        self.has_kind(slice.kind, true) && slice.value.is_none_or(|value| self.may_be(value))
+    }
+
+    /// Whether any keyword but `type` restricts its values of this kind.
+    pub fn restricts(&self, kind: Kind) -> bool {
+        let mut all = self.parts.iter().copied().flat_map(json_schema::entries);
+        all.any(|(keyword, _)| {
+            keywords::concerns(keyword, kind)
+                && !keywords::is_annotation(keyword)
+                && !keywords::is_expanded(keyword)
+                && keyword != "$ref"
+        })
+    }
+
+    pub fn slices(&self) -> Vec<Slice<'a>> {
+        static FEW: [Value; 3] = [Value::Null, Value::Bool(false), Value::Bool(true)];
+        let values = match self.shortest_list() {
+            Some(list) => Vec::from_iter(list.iter().map(|literal| literal.0)),
+            None => Vec::from_iter(&FEW),
+        };
+        let values = values.into_iter().filter(|value| self.may_be(value));
+        let values = values.map(|value| Slice {
+            kind: Kind::of(value),
+            value: Some(value),
+        });
+        let kinds = [
+            Kind::Integer,
+            Kind::Fraction,
+            Kind::String,
+            Kind::Array,
+            Kind::Object,
+        ];
+        let kinds = kinds
+            .into_iter()
+            .filter(|_| !self.lists_values())
+            .map(|kind| Slice { kind, value: None });
+        values
+            .chain(kinds)
+            .filter(|slice| self.has_kind(slice.kind, true))
+            .collect()
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &'a str> {
+        self.operands("properties")
+            .flat_map(json_schema::entries)
+            .map(|(name, _)| name.as_str())
+    }
+
+    pub fn required(&self) -> impl Iterator<Item = &'a str> {
+        self.operands("required")
+            .flat_map(items)
+            .filter_map(Value::as_str)
+    }
+
+    /// Whether it refuses every field that it does not name.
+    pub fn is_closed(&self) -> bool {
+        self.parts.iter().any(|part| {
+            part["additionalProperties"] == false && part.get("patternProperties").is_none()
+        })
+    }
+
+    /// Schemas that a field of this name is sure to fit.
+    pub fn field(&self, name: &str) -> Vec<&'a Value> {
+        let rest = |part: &'a Value| {
+            part.get("additionalProperties")
+                .filter(|_| part.get("patternProperties").is_none())
+        };
+        self.parts
+            .iter()
+            .filter_map(|part| part["properties"].get(name).or(rest(part)))
+            .collect()
+    }
+}
+
+impl Kind {
+    fn of(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(_) => Self::Boolean,
+            Value::Number(number)
+                if number.as_f64().is_some_and(|number| number.fract() != 0.0) =>
+            {
+                Self::Fraction
+            }
+            Value::Number(_) => Self::Integer,
+            Value::String(_) => Self::String,
+            Value::Array(_) => Self::Array,
+            Value::Object(_) => Self::Object,
+        }
+    }
+
+    pub fn is_type_name(name: &str) -> bool {
+        matches!(
+            name,
+            "null" | "boolean" | "integer" | "number" | "string" | "array" | "object"
+        )
+    }
+
+    fn is_named(self, name: &str) -> bool {
+        matches!(
+            (self, name),
+            (Self::Null, "null")
+                | (Self::Boolean, "boolean")
+                | (Self::Integer, "integer" | "number")
+                | (Self::Fraction, "number")
+                | (Self::String, "string")
+                | (Self::Array, "array")
+                | (Self::Object, "object")
+        )
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean => "a boolean",
+            Self::Integer => "an integer",
+            Self::Fraction => "a fraction",
+            Self::String => "a string",
+            Self::Array => "an array",
+            Self::Object => "an object",
+        }
+    }
+}

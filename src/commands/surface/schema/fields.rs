@@ -1,0 +1,119 @@
+//! The part of containment that is about an object's fields.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::{
+    Role,
+    conjunction::{Case, Kind},
+    containment::Containment,
+    incompatibility::{Gap, GapKind},
+    keywords,
+};
+use crate::protocol::json_schema::{entries, items};
+
+impl<'a> Containment<'a> {
+    pub(super) fn of_fields(
+        &mut self,
+        case: &Case<'a>,
+        wide: &Case<'a>,
+        is_new_a_union: bool,
+    ) -> Vec<Gap> {
+        let [own, theirs] = [case, wide].map(|side| side.fields().collect::<IndexSet<_>>());
+        let (old_names, new_names) = self.tense((&own, &theirs), (&theirs, &own));
+        let (old, new) = self.tense((case, wide), (wide, case));
+        let was_struct = (self.is_at_arguments() || has_type(old))
+            && old
+                .operands("additionalProperties")
+                .all(|rest| *rest == false);
+        let is_free_form = self.is_free_form(new, is_new_a_union);
+        let mut gaps = Vec::new();
+        for name in own.union(&theirs) {
+            let path = format!(".{name}");
+            if !new_names.contains(name) && !is_free_form {
+                // For an input, the search from old to new finds what is really gone.
+                let text = match self.role {
+                    Role::Input => self.tense("was removed", "is missing from a new alternative"),
+                    Role::Output => "was removed",
+                };
+                gaps.push(Gap::certain(&path, text));
+                continue;
+            }
+            if !old_names.contains(name) {
+                gaps.push(Gap::new(GapKind::Addition, &path, "was added"));
+                // In a map, by contrast, the name was in use already.
+                if was_struct {
+                    continue;
+                }
+            }
+            gaps.extend(self.of_schemas(&case.field(name), &wide.field(name), &path));
+        }
+        let required: HashSet<_> = case.required().collect();
+        let text = self.tense("is now required", "is no longer required");
+        let demanded = wide.required().filter(|name| !required.contains(name));
+        gaps.extend(demanded.map(|name| Gap::certain(&format!(".{name}"), text)));
+        gaps
+    }
+
+    /// Whether a new input is meant to take any field, and is not a struct that lost its last one.
+    fn is_free_form(&self, new: &Case<'a>, is_in_union: bool) -> bool {
+        let is_map = new.operands("additionalProperties").next().is_some() || !has_type(new);
+        self.role == Role::Input
+            && new.fields().next().is_none()
+            && !new.is_closed()
+            && (is_in_union || (is_map && !self.is_at_arguments()))
+    }
+
+    /// Whether the narrow case is a new input that takes every object.
+    pub(super) fn is_now_any_object(&self, case: &Case<'a>, is_in_union: bool) -> bool {
+        let restricts = |(keyword, operand): (&String, &Value)| match keyword.as_str() {
+            "properties" | "$ref" => false,
+            "required" => !items(operand).is_empty(),
+            "additionalProperties" => *operand != true && *operand != serde_json::json!({}),
+            _ if keywords::is_annotation(keyword) || keywords::is_expanded(keyword) => false,
+            _ => keywords::concerns(keyword, Kind::Object),
+        };
+        self.tense(false, true)
+            && self.is_free_form(case, is_in_union)
+            && !case.lists_values()
+            && !case.parts.iter().copied().flat_map(entries).any(restricts)
+    }
+
+    /// Of the fields that neither side names.
+    pub(super) fn of_other_fields(&mut self, case: &Case<'a>, part: &'a Value) -> Vec<Gap> {
+        const PATTERNS: &str = "patternProperties";
+        let mut own = case.parts.clone();
+        own.retain(|own| {
+            own.get(PATTERNS).is_none()
+                || self
+                    .likeness
+                    .operands(PATTERNS, own.get(PATTERNS), part.get(PATTERNS))
+        });
+        let own = Vec::from_iter(own.iter().filter_map(|own| own.get("additionalProperties")));
+        let rest = &part["additionalProperties"];
+        let mut gaps = self.of_schemas(&own, &[rest], ".*");
+        if *rest == false && !gaps.is_empty() {
+            gaps = vec![Gap::certain(
+                "",
+                format!("can {} have further fields", self.tense("no longer", "now")),
+            )];
+        }
+        // Which of the named fields a pattern covers is not worked out.
+        if part.get(PATTERNS).is_some()
+            && case
+                .fields()
+                .any(|name| part["properties"].get(name).is_none())
+        {
+            gaps.push(Gap::unproved(
+                "changed in something that its `patternProperties` depends on",
+            ));
+        }
+        gaps
+    }
+}
+
+fn has_type(case: &Case) -> bool {
+    case.operands("type").next().is_some()
+}

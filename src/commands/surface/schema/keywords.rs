@@ -1,0 +1,89 @@
+//! What single keywords mean: which values they concern, and which other keywords they depend on.
+
+use super::conjunction::Kind;
+
+pub fn is_annotation(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "title"
+            | "description"
+            | "default"
+            | "examples"
+            | "deprecated"
+            | "readOnly"
+            | "writeOnly"
+            | "$comment"
+    ) || is_scaffolding(keyword)
+}
+
+/// These say how a schema is laid out, and nothing of its values.
+pub fn is_scaffolding(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "$schema" | "$id" | "$anchor" | "$defs" | "definitions"
+    )
+}
+
+/// These are fully accounted for once a schema is expanded into cases.
+pub fn is_expanded(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "type" | "nullable" | "enum" | "const" | "allOf" | "anyOf" | "oneOf"
+    )
+}
+
+/// These apply in only one of draft 7 and 2020-12.
+pub fn depends_on_dialect(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "prefixItems"
+            | "additionalItems"
+            | "unevaluatedItems"
+            | "unevaluatedProperties"
+            | "dependencies"
+            | "dependentRequired"
+            | "dependentSchemas"
+            | "minContains"
+            | "maxContains"
+    )
+}
+
+pub fn concerns(keyword: &str, kind: Kind) -> bool {
+    let is_number = matches!(kind, Kind::Integer | Kind::Fraction);
+    match keyword {
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => is_number,
+        "minLength" | "maxLength" | "pattern" => kind == Kind::String,
+        "format" => is_number || kind == Kind::String,
+        "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "minItems"
+        | "maxItems" | "uniqueItems" | "contains" | "minContains" | "maxContains" => {
+            kind == Kind::Array
+        }
+        "properties"
+        | "required"
+        | "additionalProperties"
+        | "patternProperties"
+        | "unevaluatedProperties"
+        | "propertyNames"
+        | "minProperties"
+        | "maxProperties"
+        | "dependencies"
+        | "dependentRequired"
+        | "dependentSchemas" => kind == Kind::Object,
+        _ => true,
+    }
+}
+
+/// The keywords that give this one its meaning, itself among them. Empty where all do.
+pub fn family(keyword: &str) -> Vec<&str> {
+    match keyword {
+        "if" | "then" | "else" => vec!["if", "then", "else"],
+        "contains" | "minContains" | "maxContains" => {
+            vec!["contains", "minContains", "maxContains"]
+        }
+        "prefixItems" | "items" | "additionalItems" => {
+            vec!["prefixItems", "items", "additionalItems"]
+        }
+        "unevaluatedItems" | "unevaluatedProperties" => Vec::new(),
+        alone => vec![alone],
+    }
+}

@@ -1,0 +1,103 @@
+//! Classifies the changes between two versions of a schema.
+//!
+//! An input may only come to accept more, and an output to allow less. Both are one question:
+//! whether every value of a *narrow* schema fits a *wide* one. A change is compatible only if that
+//! is proved.
+
+mod alternatives;
+mod assertions;
+mod conjunction;
+mod containment;
+mod document;
+mod equivalence;
+mod fields;
+mod incompatibility;
+mod keywords;
+mod literal;
+mod unions;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use self::{
+    containment::Containment,
+    document::Document,
+    equivalence::Likeness,
+    incompatibility::{Gap, GapKind},
+};
+use super::change::{breaking, compatible, unproved};
+use crate::protocol::{
+    json_schema::{self, entries},
+    rules::Violation,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Input,
+    Output,
+}
+
+pub fn changes(role: Role, old: &Value, new: &Value) -> Vec<Violation> {
+    let noun = match role {
+        Role::Input => "input",
+        Role::Output => "output",
+    };
+    // An empty schema is recorded as an absent one.
+    let [old, new] = [old, new].map(|it| if it.is_null() { &Value::Bool(true) } else { it });
+    let (old, new) = (Document::new(old), Document::new(new));
+    if let Some(reason) = obstacle(&old, &new) {
+        return vec![unproved(format!("the {noun} changed, and {reason}"))];
+    }
+    let narrowed = Containment::gaps(role, &old, &new, true);
+    let widened = Containment::gaps(role, &new, &old, false);
+    let (harmful, harmless) = match role {
+        Role::Input => (narrowed, widened),
+        Role::Output => (widened, narrowed),
+    };
+
+    let describe = |Gap { path, text, .. }: &Gap| match path.as_str() {
+        "" => format!("the {noun} {text}"),
+        path => format!("the {noun} `{}` {text}", path.trim_start_matches('.')),
+    };
+    let (harmful, additions): (Vec<_>, Vec<_>) = harmful.into_iter().partition(Gap::counts);
+    let mut all: IndexSet<_> = harmful
+        .iter()
+        .map(|gap| match gap.kind {
+            GapKind::Certain => breaking(describe(gap)),
+            _ => unproved(describe(gap)),
+        })
+        .collect();
+    let others = additions.iter().chain(&harmless);
+    let others = others.filter(|gap| harmful.iter().all(|known| known.path != gap.path));
+    all.extend(others.map(|gap| compatible(describe(gap))));
+    if all.is_empty() && !Likeness::with_annotations(&old, &new).schemas(old.root, new.root) {
+        all.insert(compatible(format!(
+            "the {noun} schema allows the same, but its descriptions, defaults or form changed"
+        )));
+    }
+    all.into_iter().collect()
+}
+
+/// Why two schemas cannot be compared at all.
+fn obstacle(old: &Document, new: &Document) -> Option<String> {
+    let is_dialect_changed = old.ref_hides_siblings != new.ref_hides_siblings;
+    for root in [old.root, new.root] {
+        for each in json_schema::subschemas(root) {
+            // Such a reference does not lead where it would from the root.
+            if !std::ptr::eq(each.base, root) {
+                return Some("has a nested `$id`".to_owned());
+            }
+            for (keyword, _) in entries(each.schema) {
+                if ["$dynamicRef", "$recursiveRef"].contains(&keyword.as_str()) {
+                    return Some(format!("has a `{keyword}`"));
+                }
+                if is_dialect_changed && keywords::depends_on_dialect(keyword) {
+                    return Some(format!(
+                        "its new `$schema` may read `{keyword}` differently"
+                    ));
+                }
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,195 @@
+//! The part of containment that chooses among the alternatives of an `anyOf` or a `oneOf`.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ptr,
+};
+
+use super::{
+    alternatives::{Alternatives, FEW},
+    conjunction::{Case, Kind, Slice},
+    containment::Containment,
+    document::{Document, Unsupported},
+    incompatibility::{Gap, GapKind},
+};
+
+impl<'a> Containment<'a> {
+    /// For each narrow case, a wide one that looks the same, and so is worth trying first.
+    pub(super) fn counterparts(
+        &mut self,
+        narrow: &[Case<'a>],
+        wide: &Alternatives<'a>,
+    ) -> Vec<Option<usize>> {
+        if wide.cases.len() <= FEW {
+            return vec![None; narrow.len()];
+        }
+        let mut fingerprint =
+            |side, case: &Case<'a>| Some(self.likeness.fingerprint(side, case.parts.last()?));
+        let positions: HashMap<_, _> = (0..wide.cases.len())
+            .map(|index| (fingerprint(1, &wide.cases[index]), index))
+            .collect();
+        let find = |case| positions.get(&fingerprint(0, case)).copied();
+        narrow.iter().map(find).collect()
+    }
+
+    /// The gaps to the case of the wide side that comes nearest.
+    pub(super) fn of_slice(
+        &mut self,
+        case: &Case<'a>,
+        slice: Slice<'a>,
+        wide: &Alternatives<'a>,
+        counterpart: Option<usize>,
+        is_new_a_union: bool,
+    ) -> Result<Vec<Gap>, Unsupported> {
+        let shortlists = wide.shortlists(&self.narrow, case, slice);
+        let mut unlisted = wide.unlisted(slice.kind);
+        if !shortlists.is_empty() {
+            // These cannot match, but the nearest of them explains the change.
+            unlisted = &unlisted[..FEW];
+        }
+        let was_nullable = case.operands("nullable").any(|flag| *flag == true);
+        let mut seen = HashSet::new();
+        let candidates = counterpart
+            .into_iter()
+            .chain(slice.value.iter().flat_map(|_| wide.listing(slice)))
+            .chain(shortlists.iter().flatten().chain(unlisted).copied())
+            .filter(|&index| seen.insert(index))
+            .map(|index| &wide.cases[index])
+            .filter(|other| other.has_kind(slice.kind, was_nullable))
+            .filter(|other| match slice.value {
+                Some(value) => other.may_be(value),
+                None => !other.lists_values(),
+            });
+
+        let weight = |gaps: &[Gap]| (gaps.iter().filter(|gap| gap.counts()).count(), gaps.len());
+        let mut nearest: Option<Vec<Gap>> = None;
+        for (tried, other) in candidates.enumerate() {
+            if !self.spend(1) {
+                return Err(Unsupported::TooComplex);
+            }
+            let mut gaps = self.of_cases(case, slice, other, is_new_a_union);
+            if weight(&gaps).0 == 0 && self.may_fit_two_branches(case, slice, other, wide) {
+                gaps.push(Gap::unproved(
+                    "has a changed `oneOf`, whose branches may overlap",
+                ));
+            }
+            let (counted, all) = weight(&gaps);
+            if all == 0 || (counted == 0 && (tried >= FEW || !shortlists.is_empty())) {
+                return Ok(gaps);
+            }
+            nearest = nearest
+                .filter(|known| weight(known) <= (counted, all))
+                .or(Some(gaps));
+        }
+
+        let mut gaps = match nearest {
+            // Several alternatives may allow together what none allows alone.
+            Some(mut gaps) if slice.value.is_none() && self.is_split(case, slice, wide) => {
+                gaps.iter_mut().for_each(Gap::doubt);
+                gaps
+            }
+            Some(gaps) => gaps,
+            None => vec![self.missing(case, slice, wide)],
+        };
+        // Such a keyword may have ruled out the very values that are missing.
+        if has_conditions(&self.narrow, case)
+            && !wide
+                .cases
+                .iter()
+                .take(FEW)
+                .any(|other| has_conditions(&self.wide, other))
+        {
+            gaps.iter_mut().for_each(Gap::doubt);
+        }
+        Ok(gaps)
+    }
+
+    /// The gap of a slice for which the wide side has no case at all.
+    fn missing(&self, case: &Case<'a>, slice: Slice<'a>, wide: &Alternatives<'a>) -> Gap {
+        let noun = slice.kind.noun();
+        let (kind, what) = match slice.value {
+            _ if !wide.has_kind(slice.kind) => (GapKind::Certain, noun.to_owned()),
+            Some(value) => (GapKind::Certain, value.to_string()),
+            None => {
+                // The list may have every value, as of a short range.
+                let kind = if case.restricts(slice.kind) {
+                    GapKind::Unproved
+                } else {
+                    GapKind::Certain
+                };
+                (kind, format!("{noun} other than those of a list"))
+            }
+        };
+        let text = format!("can {} be {what}", self.tense("no longer", "now"));
+        Gap::new(kind, "", text)
+    }
+
+    /// Whether a value that fits `chosen` may fit a second branch of one of its `oneOf`s.
+    fn may_fit_two_branches(
+        &mut self,
+        case: &Case<'a>,
+        slice: Slice<'a>,
+        chosen: &Case<'a>,
+        wide: &Alternatives<'a>,
+    ) -> bool {
+        chosen.choices.iter().any(|&(branches, taken)| {
+            let is_unchanged = case
+                .choices
+                .iter()
+                .any(|(own, _)| self.likeness.operands("oneOf", Some(own), Some(branches)));
+            let is_rival = |other: &Case<'a>| {
+                let mut choices = other.choices.iter();
+                choices.any(|&(theirs, index)| ptr::eq(theirs, branches) && index != taken)
+            };
+            !is_unchanged && self.overlaps_at_least(1, case, slice, wide, is_rival)
+        })
+    }
+
+    fn is_split(&mut self, case: &Case<'a>, slice: Slice<'a>, wide: &Alternatives<'a>) -> bool {
+        wide.cases.len() > 1 && self.overlaps_at_least(2, case, slice, wide, |_| true)
+    }
+
+    /// Whether that many of the chosen wide cases may share a value with the slice.
+    fn overlaps_at_least(
+        &mut self,
+        count: usize,
+        case: &Case<'a>,
+        slice: Slice<'a>,
+        wide: &Alternatives<'a>,
+        is_chosen: impl Fn(&Case<'a>) -> bool,
+    ) -> bool {
+        let shortlists = wide.shortlists(&self.narrow, case, slice);
+        let shortest = shortlists.iter().min_by_key(|list| list.len());
+        let unlisted = shortest.map_or(wide.unlisted(slice.kind), Vec::as_slice);
+        wide.listing(slice)
+            .chain(unlisted.iter().copied())
+            .map(|index| &wide.cases[index])
+            .filter(|other| is_chosen(other))
+            .filter(|other| {
+                slice.kind != Kind::Object || !self.spend(1) || !self.are_disjoint(case, other)
+            })
+            .nth(count - 1)
+            .is_some()
+    }
+
+    /// Whether no object fits both, as when the variants of an enum differ in a tag.
+    fn are_disjoint(&self, case: &Case<'a>, other: &Case<'a>) -> bool {
+        case.required().chain(other.required()).any(|name| {
+            let own = self.narrow.few_cases(&case.field(name));
+            let theirs = self.wide.few_cases(&other.field(name));
+            own.zip(theirs).is_some_and(|(own, theirs)| {
+                let mut slices = own.iter().flat_map(Case::slices);
+                slices.all(|slice| theirs.iter().all(|their| !their.may_overlap(slice)))
+            })
+        })
+    }
+}
+
+/// Whether it rules out values by keywords that are not interpreted.
+fn has_conditions<'a>(document: &Document<'a>, case: &Case<'a>) -> bool {
+    case.parts.iter().any(|part| {
+        part.get("not").is_some()
+            || part.get("if").is_some()
+            || (part.get("$ref").is_some() && document.target(part).is_none())
+    })
+}

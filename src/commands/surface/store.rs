@@ -1,0 +1,136 @@
+//! The files that surfaces are kept in: `suites/__surface__/PROFILE/SERVER.surface.json`.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Value, json};
+use walkdir::{DirEntry, WalkDir};
+
+use super::Surface;
+use crate::{
+    config::{AD_HOC, Project},
+    protocol::ListKind,
+    syntax::document::{Dialect, Problem, Source, parse_json},
+    util::atomic_write::write_atomically,
+};
+
+const FOLDER: &str = "suites/__surface__";
+const EXTENSION: &str = ".surface.json";
+const VERSION: u64 = 2;
+const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+pub fn file(project: &Project, profile: &str, server: &str) -> PathBuf {
+    let [profile, server] = [profile, server].map(|name| utf8_percent_encode(name, UNSAFE));
+    project
+        .root
+        .join(FOLDER)
+        .join(profile.to_string())
+        .join(format!("{server}{EXTENSION}"))
+}
+
+pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Problem> {
+    // Any other error is reported by the read.
+    if file.try_exists().is_ok_and(|exists| !exists) {
+        return Ok(None);
+    }
+    let node = parse_json(&Source::read(file, &project.shown(file))?, Dialect::Strict)?;
+    let mut stored = node.to_json();
+    let refuse = |message: String| {
+        Problem::at(&node.span, message)
+            .help("restore the file, or record it again with `--update`")
+    };
+    let server = match stored["version"].as_u64() {
+        Some(1) => None,
+        Some(VERSION) if stored["server"]["capabilities"].is_object() => {
+            Some(stored["server"].take())
+        }
+        Some(VERSION) => {
+            return Err(refuse(
+                "`server.capabilities` is missing, or is not an object".to_owned(),
+            ));
+        }
+        _ => {
+            return Err(refuse(format!(
+                "expected a surface of version 1 or {VERSION}, but its `version` is {}",
+                stored["version"]
+            )));
+        }
+    };
+    let lists = ListKind::ALL
+        .into_iter()
+        .map(|kind| match stored[kind.name()].take() {
+            Value::Object(items) if items.values().all(Value::is_object) => {
+                Ok((kind.name().to_owned(), items.into()))
+            }
+            _ => Err(refuse(format!(
+                "`{}` is missing, or is not an object of objects",
+                kind.name()
+            ))),
+        });
+    let lists = lists.collect::<Result<_, _>>()?;
+    Ok(Some(Surface { server, lists }))
+}
+
+/// If it fails, the file stays as it was.
+pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Problem> {
+    let mut stored = json!({ "version": VERSION, "server": surface.server });
+    for (name, items) in &surface.lists {
+        stored[name] = items.clone();
+    }
+    // Through a link, the file would be written in place.
+    let target = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+    write_atomically(&target, |sink| writeln!(sink, "{stored:#}"))
+        .map_err(|error| Problem::new(format!("cannot write {}: {error}", project.shown(file))))
+}
+
+/// The record of a server that its profile no longer has.
+pub struct Orphan {
+    pub file: PathBuf,
+    pub profile: String,
+    pub server: String,
+}
+
+/// An error is a directory that cannot be read, and so may hide some.
+pub fn orphans(project: &Project) -> Vec<Result<Orphan, Problem>> {
+    let folder = project.root.join(FOLDER);
+    if !folder.exists() {
+        return Vec::new();
+    }
+    let is_declared = |orphan: &Orphan| {
+        let mut profiles = project.profiles.iter();
+        profiles.any(|known| {
+            *known.name == *orphan.profile && known.servers.contains_key(orphan.server.as_str())
+        })
+    };
+    let walk = WalkDir::new(folder)
+        .follow_links(true)
+        .max_depth(2)
+        .sort_by_file_name();
+    let examine = |entry: walkdir::Result<DirEntry>| match entry {
+        Ok(entry) => recorded_in(entry)
+            .filter(|each| each.server != AD_HOC && !is_declared(each))
+            .map(Ok),
+        Err(error) => Some(Err(Problem::new(format!(
+            "cannot tell if a server or a profile was removed: {error}"
+        )))),
+    };
+    walk.into_iter().filter_map(examine).collect()
+}
+
+/// `None` for anything but a surface file.
+fn recorded_in(entry: DirEntry) -> Option<Orphan> {
+    let decode = |name: &str| percent_decode_str(name).decode_utf8_lossy().into_owned();
+    let name = entry.file_name().to_str()?;
+    if entry.depth() != 2 || name.starts_with('.') {
+        return None;
+    }
+    Some(Orphan {
+        server: decode(name.strip_suffix(EXTENSION)?),
+        profile: decode(entry.path().parent()?.file_name()?.to_str()?),
+        file: entry.into_path(),
+    })
+}

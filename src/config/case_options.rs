@@ -1,0 +1,135 @@
+//! The keys that go on a `[suite]` or on a `[[case]]`.
+
+use std::time::Duration;
+
+use super::NamePattern;
+use crate::{
+    expect::Verdict,
+    syntax::document::{Fields, Kind, Node, Problem, Span},
+};
+
+pub(super) const KEYS: &[&str] = &[
+    "server",
+    "profiles",
+    "exclude-profiles",
+    "tags",
+    "description",
+    "timeout",
+    "require-env",
+    "retries",
+    "skip",
+    "xfail",
+    "only",
+    "parallel",
+    "isolated",
+    "missing-tool",
+    "verdict",
+];
+
+/// What becomes of a case whose tool the server does not list.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MissingTool {
+    Skip,
+    Fail,
+    Call,
+}
+
+impl MissingTool {
+    pub(super) fn read(node: &Node) -> Result<Self, Problem> {
+        node.choice(&[
+            ("skip", Self::Skip),
+            ("fail", Self::Fail),
+            ("call", Self::Call),
+        ])
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Empty when no server is named.
+    pub servers: Vec<NamePattern>,
+    /// Empty for every profile.
+    pub profiles: Vec<NamePattern>,
+    pub exclude_profiles: Vec<NamePattern>,
+    pub tags: Vec<String>,
+    pub description: Option<String>,
+    pub timeout: Option<Duration>,
+    pub require_env: Vec<String>,
+    pub retries: Option<usize>,
+    pub skip: Option<String>,
+    pub xfail: Option<String>,
+    pub only: Option<Span>,
+    pub parallel: Option<bool>,
+    pub isolated: Option<Span>,
+    pub missing_tool: Option<MissingTool>,
+    pub verdict: Verdict,
+}
+
+impl Options {
+    /// These options as the keys of `fields` change them.
+    pub(super) fn refined(&self, fields: &mut Fields) -> Self {
+        let outer = self.clone();
+        let added = |fields: &mut Fields, key| fields.list(key, Node::string).unwrap_or_default();
+        Self {
+            servers: patterns(fields, "server").unwrap_or(outer.servers),
+            profiles: patterns(fields, "profiles").unwrap_or(outer.profiles),
+            exclude_profiles: (fields.list("exclude-profiles", NamePattern::read))
+                .unwrap_or(outer.exclude_profiles),
+            tags: [outer.tags, added(fields, "tags")].concat(),
+            description: fields
+                .get("description", Node::string)
+                .or(outer.description),
+            timeout: fields.get("timeout", Node::duration).or(outer.timeout),
+            require_env: [outer.require_env, added(fields, "require-env")].concat(),
+            retries: fields.get("retries", Node::count).or(outer.retries),
+            skip: fields.get("skip", read_skip).unwrap_or(outer.skip),
+            xfail: fields.get("xfail", read_xfail).unwrap_or(outer.xfail),
+            only: fields.get("only", read_flag).unwrap_or(outer.only),
+            parallel: fields.get("parallel", Node::bool).or(outer.parallel),
+            isolated: fields.get("isolated", read_flag).unwrap_or(outer.isolated),
+            missing_tool: fields
+                .get("missing-tool", MissingTool::read)
+                .or(outer.missing_tool),
+            verdict: fields.get("verdict", read_verdict).unwrap_or(outer.verdict),
+        }
+    }
+}
+
+fn patterns(fields: &mut Fields, key: &str) -> Option<Vec<NamePattern>> {
+    let node = fields.node(key)?;
+    if node.one_or_many().is_empty() {
+        let message = format!("with an empty `{key}`, nothing would run");
+        let problem = Problem::at(&node.span, message).help("to leave cases out, use `skip`");
+        return fields.problems.reject(problem);
+    }
+    fields.list(key, NamePattern::read)
+}
+
+fn read_skip(node: &Node) -> Result<Option<String>, Problem> {
+    match &node.kind {
+        Kind::Bool(skip) => Ok(skip.then(|| "skip = true".to_owned())),
+        Kind::String(reason) => Ok(Some(reason.clone())),
+        _ => Err(node.mismatch("`true` or a reason")),
+    }
+}
+
+fn read_xfail(node: &Node) -> Result<Option<String>, Problem> {
+    match &node.kind {
+        Kind::Bool(false) => Ok(None),
+        Kind::String(reason) => Ok(Some(reason.clone())),
+        _ => Err(node.mismatch("a reason that names the known bug")),
+    }
+}
+
+/// Where the flag was switched on, for messages about it.
+fn read_flag(node: &Node) -> Result<Option<Span>, Problem> {
+    Ok(node.bool()?.then(|| node.span.clone()))
+}
+
+fn read_verdict(node: &Node) -> Result<Verdict, Problem> {
+    node.choice(&[
+        ("protocol", Verdict::Protocol),
+        ("keywords", Verdict::Keywords),
+        ("envelope", Verdict::Envelope),
+    ])
+}

@@ -1,0 +1,120 @@
+//! Small tables that several kinds of file share.
+
+use std::sync::Arc;
+
+use crate::{
+    secrets::Secrets,
+    syntax::{
+        document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
+        vars::{self, Definitions, Template, Text},
+    },
+};
+
+/// Environment variables to set or, with `None`, to remove.
+pub type EnvTable = Vec<(String, Option<Text>)>;
+
+pub fn read_env(fields: &mut Fields) -> EnvTable {
+    fields.map("env", |entry| {
+        if entry.key.is_empty() || entry.key.contains(['=', '\0']) {
+            let message = format!("`{}` cannot name an environment variable", entry.key);
+            return Err(Problem::at(&entry.span, message));
+        }
+        match entry.value.kind {
+            Kind::Bool(false) => Ok(None),
+            _ => Text::read_scalar(&entry.value).map(Some),
+        }
+    })
+}
+
+/// Reads `[vars]`, or a row of `each`.
+pub fn read_definitions(node: &Node, problems: &mut Problems) -> Option<Arc<Definitions>> {
+    let entries = problems.keep(node.entries())?.iter();
+    let definitions = entries.filter_map(|entry| problems.keep(read_definition(entry)));
+    Some(Arc::new(definitions.collect()))
+}
+
+fn read_definition(entry: &Entry) -> Result<(String, Template), Problem> {
+    let name = &entry.key;
+    if vars::BUILT_IN.contains(&name.as_str()) {
+        let message = format!("`${{{name}}}` is built in, and cannot be defined");
+        return Err(Problem::at(&entry.span, message).help("choose another name"));
+    }
+    if !vars::is_name(name) {
+        let message = format!("`{name}` cannot name a variable");
+        return Err(Problem::at(&entry.span, message).help("use letters, digits, `_` and `-`"));
+    }
+    Ok((name.clone(), Template::read(&entry.value)?))
+}
+
+/// The tables of `[[key]]`.
+pub fn read_array<'a>(fields: &mut Fields<'a, '_>, key: &str) -> &'a [Node] {
+    let read = |node: &'a Node| node.array().map_err(|_| not_an_array(node, key));
+    fields.get(key, read).unwrap_or_default()
+}
+
+pub fn not_an_array(node: &Node, header: &str) -> Problem {
+    let help = format!("write it with double brackets, as in `[[{header}]]`");
+    node.mismatch("an array of tables").help(help)
+}
+
+/// Learns the secrets that a file spells out, before a message can quote their line.
+pub fn learn_written_secrets(node: &Node, secrets: &Secrets) {
+    for table in node.one_or_many() {
+        for entry in table.entries_or_none() {
+            match entry.key.as_str() {
+                "env" | "headers" => learn_values(&entry.value, &|name, value| {
+                    secrets.learn(name, &vars::spell(value))
+                }),
+                "vars" | "each" => learn_values(&entry.value, &|name, value| {
+                    secrets.learn_variable(name, &value)
+                }),
+                "url" | "run" => learn_arguments(&entry.value, secrets),
+                // A server's are an array, and a tool's are not.
+                "args" if entry.value.array().is_ok() => learn_arguments(&entry.value, secrets),
+                "args" | "params" | "expect" => {}
+                _ => learn_written_secrets(&entry.value, secrets),
+            }
+        }
+    }
+}
+
+fn learn_arguments(node: &Node, secrets: &Secrets) {
+    let words = read_words(node).unwrap_or_default().into_iter();
+    let literal = words.map(|word| {
+        if word.value.starts_with("${") {
+            String::new()
+        } else {
+            word.value
+        }
+    });
+    secrets.learn_arguments(&Vec::from_iter(literal));
+}
+
+fn learn_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
+    for entry in node.one_or_many().iter().flat_map(Node::entries_or_none) {
+        if let Ok(Template::Fixed(value)) = Template::read(&entry.value) {
+            learn(&entry.key, value);
+        }
+    }
+}
+
+/// A command: an array of words, or a string to split as a shell would.
+pub fn read_words(node: &Node) -> Result<Vec<Spanned<String>>, Problem> {
+    let word = |item: &Node| match &item.kind {
+        Kind::Number(_) | Kind::Bool(_) => Ok(item.spanned(item.to_json().to_string())),
+        _ => Ok(item.spanned(item.string()?)),
+    };
+    let words: Vec<_> = match &node.kind {
+        Kind::Array(items) => items.iter().map(word).collect::<Result<_, Problem>>()?,
+        Kind::String(line) => shell_words::split(line)
+            .map_err(|error| Problem::at(&node.span, format!("cannot split the command: {error}")))?
+            .into_iter()
+            .map(|word| node.spanned(word))
+            .collect(),
+        _ => return Err(node.mismatch("an array of words, or a string")),
+    };
+    if words.is_empty() {
+        return Err(Problem::at(&node.span, "a command needs a program"));
+    }
+    Ok(words)
+}

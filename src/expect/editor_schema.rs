@@ -1,0 +1,120 @@
+//! `expect` and `capture` as JSON Schema (draft-07), made from the tables that the loader reads by.
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    Known,
+    compare::{TYPES, Type},
+    expectation::{ERROR_KINDS, ERROR_PARTS, ErrorPart},
+    leaf_matcher::{LEAVES, Name},
+    matcher::BRANCHES,
+    response_kind::FIELDS,
+    spellings,
+};
+
+pub fn schema_definitions() -> Map<String, Value> {
+    [
+        ("expect", expect()),
+        ("capture", capture()),
+        ("matchers", matchers()),
+    ]
+    .into_iter()
+    .map(|(name, schema)| (name.to_owned(), schema))
+    .collect()
+}
+
+/// Draft-07 ignores the neighbours of a `$ref`, descriptions among them.
+fn value_or_matchers() -> Value {
+    json!({ "allOf": [{ "$ref": "#/definitions/matchers" }] })
+}
+
+fn properties<T: Copy>(table: &[Known<T>], schema: impl Fn(T) -> Value) -> Map<String, Value> {
+    let property = |&(meaning, key, description): &Known<T>| {
+        let mut schema = schema(meaning);
+        schema["description"] = description.into();
+        (key.to_owned(), schema)
+    };
+    table.iter().map(property).collect()
+}
+
+fn table(properties: impl Into<Value>) -> Value {
+    json!({ "type": "object", "properties": properties.into(), "additionalProperties": false, "minProperties": 1 })
+}
+
+fn expect() -> Value {
+    let error = table(properties(ERROR_PARTS, |part| match part {
+        ErrorPart::Kind => json!({ "enum": ERROR_KINDS }),
+        _ => value_or_matchers(),
+    }));
+    let snapshot = table(json!({
+        "name": { "type": "string", "description": "A label that goes into the file's name." },
+        "redact": {
+            "type": ["string", "array"],
+            "items": { "type": "string" },
+            "description": "JSONPaths of values that differ from run to run.",
+        },
+    }));
+    let mut expect = table(properties(FIELDS, |_| value_or_matchers()));
+    expect["description"] = "What the answer must be like.".into();
+    expect["properties"]["error"] = json!({
+        "description": "The answer must be an error.",
+        "anyOf": [{ "type": "boolean" }, error],
+    });
+    expect["properties"]["duration"] = json!({
+        "description": "An upper limit, such as \"250ms\".",
+        "type": "string",
+    });
+    expect["properties"]["snapshot"] = json!({
+        "description": "The answer must equal the one that `--update` kept.",
+        "anyOf": [{ "type": "boolean" }, snapshot],
+    });
+    expect
+}
+
+fn matchers() -> Value {
+    let mut keys = properties(LEAVES, operand);
+    keys.extend(properties(BRANCHES, |_| value_or_matchers()));
+    let mut matchers = table(keys);
+    // Keywords about properties pass over other values, which mean `equals`.
+    matchers["type"] = json!(["object", "array", "string", "number", "boolean"]);
+    matchers["patternProperties"] = json!({ r"^\$": value_or_matchers() });
+    matchers
+}
+
+fn operand(name: Name) -> Value {
+    let variable = json!({ "type": "string", "pattern": r"\$\{" });
+    let or_variable = |schema: Value| json!({ "anyOf": [schema, variable] });
+    let number = || or_variable(json!({ "type": "number" }));
+    match name {
+        Name::Equals | Name::Contains => json!({}),
+        Name::Includes => or_variable(json!({ "type": ["object", "array"] })),
+        Name::ContainsAll | Name::OneOf => or_variable(json!({ "type": "array", "minItems": 1 })),
+        Name::StartsWith | Name::EndsWith | Name::Matches | Name::Glob => {
+            json!({ "type": "string", "minLength": 1 })
+        }
+        Name::Gt | Name::Ge | Name::Lt | Name::Le => number(),
+        Name::CloseTo => {
+            let mut tolerance = table(json!({ "value": number(), "within": number() }));
+            tolerance["required"] = json!(["value", "within"]);
+            or_variable(tolerance)
+        }
+        Name::Type => or_variable(json!({ "enum": spellings(TYPES).collect::<Vec<_>>() })),
+        Name::Exists | Name::Truthy => or_variable(json!({ "type": "boolean" })),
+        Name::Schema => json!({ "type": ["object", "string"] }),
+    }
+}
+
+fn capture() -> Value {
+    let path = json!({ "type": "string", "pattern": r"^\$" });
+    let mut source = table(properties(FIELDS, |field| match field.fixed_type() {
+        Some(Type::String) => json!({ "type": "string", "minLength": 1 }),
+        _ => path.clone(),
+    }));
+    source["maxProperties"] = 1.into();
+    json!({
+        "description": "Variables for later steps: a JSONPath into `json`, `{ text = 'REGEX' }` or `{ result = 'JSONPATH' }`.",
+        "type": "object",
+        "minProperties": 1,
+        "additionalProperties": { "anyOf": [path, source] },
+    })
+}

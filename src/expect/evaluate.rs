@@ -1,0 +1,225 @@
+//! Holds an answer against a step's expectations, and against the rules that need no stating.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{
+    Answer, Expect, SnapshotKey, SnapshotSite, Snapshots, Verdict,
+    expectation::{ERROR_PARTS, ErrorPart, Expectation},
+    explain::{self, Place},
+    matcher::Matchers,
+    messages::Wording,
+    path::Found,
+    precision,
+    predicate::all_hold,
+    response::Origin,
+    response_kind::Field,
+    spelling, weak,
+};
+use crate::{
+    protocol::METHOD_NOT_FOUND,
+    secrets::Secrets,
+    syntax::{
+        document::{Problem, Span},
+        vars::Scope,
+    },
+};
+
+pub struct Context<'a> {
+    pub scope: &'a Scope,
+    pub secrets: &'a Secrets,
+    pub verdict: Verdict,
+    /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
+    pub unknown_method_is_refusal: bool,
+    /// Whether the case has `xfail`, under which an unmet expectation goes unnoticed.
+    pub expects_failure: bool,
+    /// Where a failure points that belongs to no one expectation.
+    pub step: &'a Span,
+    pub snapshots: &'a Snapshots,
+    pub snapshot_key: &'a dyn Fn() -> (SnapshotKey, SnapshotSite),
+}
+
+#[derive(Debug, Default)]
+pub struct Judgement {
+    pub unmet: Vec<Problem>,
+    /// What could not be judged, such as an expectation with an unset `${env.X}`.
+    pub errors: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+}
+
+pub fn judge(expect: &Expect, answer: &Answer, context: &Context) -> Judgement {
+    let wording = Wording(context.secrets);
+    let objection = (!answer.is_error()).then(|| context.verdict.objection(answer, wording));
+    let mut judge = Judge {
+        answer,
+        context,
+        wording,
+        objection: objection.flatten(),
+        judgement: Judgement::default(),
+    };
+    judge.unstated(expect);
+    for expectation in expect.0.iter() {
+        match &expectation.value {
+            Expectation::Field(field, matchers) => {
+                judge.matchers(matchers, field.name(), answer.field(*field).into(), || {
+                    answer.lack(*field)
+                });
+            }
+            Expectation::Error(parts) => judge.error(parts, &expectation.span),
+            Expectation::Duration(limit) if answer.duration > *limit => {
+                let message = format!(
+                    "the answer took {:.1?}, expected at most {limit:?}",
+                    answer.duration
+                );
+                judge.fail(Problem::at(&expectation.span, message));
+            }
+            Expectation::Duration(_) | Expectation::Snapshot(_) => {}
+        }
+    }
+    let mut judgement = judge.judgement;
+    // Last, so that `--update` knows whether the answer is fit to be kept.
+    for expectation in expect.0.iter() {
+        if let Expectation::Snapshot(snapshot) = &expectation.value
+            && let Err(error) = snapshot.judge(answer, &expectation.span, context, &mut judgement)
+        {
+            judgement.errors.push(error);
+        }
+    }
+    for problem in judgement.unmet.iter_mut().chain(&mut judgement.errors) {
+        context.secrets.mask_problem(problem);
+    }
+    judgement
+}
+
+struct Judge<'a> {
+    answer: &'a Answer,
+    context: &'a Context<'a>,
+    wording: Wording<'a>,
+    /// What the verdict holds against an answer that is otherwise no error.
+    objection: Option<String>,
+    judgement: Judgement,
+}
+
+impl Judge<'_> {
+    fn fail(&mut self, problem: Problem) {
+        self.judgement.unmet.push(problem);
+    }
+
+    fn is_error(&self) -> bool {
+        self.answer.is_error() || self.objection.is_some()
+    }
+
+    /// No error unless one is expected, and exit status 0 unless another is.
+    fn unstated(&mut self, expect: &Expect) {
+        if !self.is_error() {
+            return self
+                .judgement
+                .warnings
+                .extend(self.context.verdict.warning(self.answer).map(Problem::new));
+        }
+        if expect
+            .each()
+            .any(|one| matches!(one, Expectation::Error(_)))
+        {
+            return;
+        }
+        let message = match (
+            &self.objection,
+            &self.answer.origin,
+            self.answer.protocol_error(),
+        ) {
+            (Some(objection), ..) => format!("the answer fails its verdict: {objection}"),
+            (
+                _,
+                Origin::Command {
+                    exit_code: Some(_), ..
+                },
+                _,
+            ) if expect.looks_at(Field::Exit) => return,
+            (_, Origin::Command { ending, .. }, _) if expect.looks_at(Field::Exit) => {
+                format!("the command ended with {ending}, expected an exit status")
+            }
+            (_, Origin::Command { ending, .. }, _) => {
+                format!("the command ended with {ending}, expected exit status 0")
+            }
+            (.., Some(error)) => {
+                format!(
+                    "the server answered with the error {}: {}",
+                    error["code"],
+                    self.wording.cut(&self.answer.message())
+                )
+            }
+            _ => format!(
+                "the tool answered with an error: {}",
+                self.wording.cut(&self.answer.message())
+            ),
+        };
+        self.fail(Problem::at(self.context.step, message));
+    }
+
+    fn matchers(
+        &mut self,
+        matchers: &Matchers,
+        name: &str,
+        found: Found,
+        lack: impl FnOnce() -> String,
+    ) {
+        let filled = matchers.fill(self.context.scope).and_then(|filled| {
+            found.value().map_or(Ok(()), |value| {
+                precision::check(&filled, value, self.answer)
+            })?;
+            Ok(filled)
+        });
+        match filled {
+            Err(problem) => self.judgement.errors.push(problem),
+            Ok(filled) if all_hold(&filled, &found) == Some(true) => {
+                let warnings = found.value().map(|value| weak::warnings(&filled, value));
+                self.judgement
+                    .warnings
+                    .extend(warnings.into_iter().flatten());
+            }
+            Ok(filled) => {
+                let mut place = Place::new(name, found);
+                place.note = (!place.found.exists()).then(lack);
+                self.judgement
+                    .unmet
+                    .extend(explain::unmet(&filled, &place, self.wording));
+            }
+        }
+    }
+
+    fn error(&mut self, parts: &[(ErrorPart, Matchers)], span: &Span) {
+        if !self.is_error() {
+            let answer = self.wording.cut(&self.answer.shown());
+            return self.fail(Problem::at(
+                span,
+                format!("the answer is the success {answer}, expected an error"),
+            ));
+        }
+        let error = self.answer.protocol_error();
+        if error.is_some_and(|error| error["code"].as_f64() == Some(METHOD_NOT_FOUND as f64))
+            && !self.context.unknown_method_is_refusal
+            && !parts.iter().any(|(part, _)| *part == ErrorPart::Code)
+        {
+            let message = format!(
+                "the error is \"method not found\" ({METHOD_NOT_FOUND}), expected one that refuses this request"
+            );
+            let help =
+                format!("if that is what you mean, write `expect.error.code = {METHOD_NOT_FOUND}`");
+            self.fail(Problem::at(span, message).help(help));
+        }
+        let kind = if error.is_some() { "protocol" } else { "tool" };
+        for (part, matchers) in parts {
+            let key = spelling(ERROR_PARTS, *part);
+            let value = match (part, error) {
+                (ErrorPart::Kind, _) => Some(Cow::Owned(Value::from(kind))),
+                (_, Some(error)) => error.get(key).map(Cow::Borrowed),
+                (ErrorPart::Message, None) => self.answer.field(Field::Text),
+                (ErrorPart::Code | ErrorPart::Data, None) => None,
+            };
+            let lack = || format!("this is a {kind} error without a `{key}`");
+            self.matchers(matchers, &format!("error.{key}"), value.into(), lack);
+        }
+    }
+}

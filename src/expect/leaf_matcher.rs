@@ -1,0 +1,281 @@
+//! The matchers that compare a value with an operand.
+
+use std::{path::Path, sync::Arc};
+
+use regex::Regex;
+use serde_json::{Number, Value};
+
+use super::{
+    Known,
+    compare::{self, TYPES, Type},
+    look_up,
+    path::Found,
+    pattern, spelling, spellings,
+};
+use crate::{
+    protocol::validator::Validator,
+    syntax::document::{Dialect, Problem, Source, Span, parse_json},
+    util::text,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Name {
+    Equals,
+    Includes,
+    Contains,
+    ContainsAll,
+    StartsWith,
+    EndsWith,
+    Matches,
+    Glob,
+    OneOf,
+    Gt,
+    Ge,
+    Lt,
+    Le,
+    CloseTo,
+    Type,
+    Exists,
+    Truthy,
+    Schema,
+}
+
+#[rustfmt::skip]
+pub const LEAVES: &[Known<Name>] = &[
+    (Name::Equals, "equals", "Equals this value, which may be a table."),
+    (Name::Includes, "includes", "Has at least these keys or items, at any depth."),
+    (Name::Contains, "contains", "A string has this substring, or an array has this element."),
+    (Name::ContainsAll, "contains-all", "Contains each of these."),
+    (Name::StartsWith, "starts-with", "A string starts with this."),
+    (Name::EndsWith, "ends-with", "A string ends with this."),
+    (Name::Matches, "matches", "This regex matches somewhere in a string."),
+    (Name::Glob, "glob", "This glob matches the whole of a string."),
+    (Name::OneOf, "one-of", "Equals one of these."),
+    (Name::Gt, "gt", "A number is greater than this."),
+    (Name::Ge, "ge", "A number is at least this."),
+    (Name::Lt, "lt", "A number is less than this."),
+    (Name::Le, "le", "A number is at most this."),
+    (Name::CloseTo, "close-to", "A number is at most `within` away from `value`."),
+    (Name::Type, "type", "Has this JSON type."),
+    (Name::Exists, "exists", "Is there, even if null; with `false`, is not."),
+    (Name::Truthy, "truthy", "Is anything but `false`, 0, \"\" or null; with `false`, is one of them."),
+    (Name::Schema, "schema", "Fits this JSON Schema: a table, or the path of a JSON file."),
+];
+
+/// A matcher with an operand that is known to suit it.
+#[derive(Clone, Debug)]
+pub struct Leaf {
+    pub name: Name,
+    pub operand: Value,
+    compiled: Option<Compiled>,
+}
+
+#[derive(Clone, Debug)]
+enum Compiled {
+    Pattern(Arc<Regex>),
+    Schema(Arc<Validator>),
+}
+
+impl Leaf {
+    pub fn new(name: Name, operand: Value, root: &Path, span: &Span) -> Result<Self, Problem> {
+        let mistake = |message| Problem::at(span, message);
+        vet(name, &operand).map_err(mistake)?;
+        let compiled = match (name, &operand) {
+            (Name::Matches, Value::String(source)) => {
+                Some(pattern::regex(source).map(Compiled::Pattern))
+            }
+            (Name::Glob, Value::String(source)) => {
+                Some(pattern::glob(source).map(Compiled::Pattern))
+            }
+            (Name::Schema, Value::String(file)) => {
+                Some(pattern::schema(&read_schema(root, file, span)?).map(Compiled::Schema))
+            }
+            (Name::Schema, inline) => Some(pattern::schema(inline).map(Compiled::Schema)),
+            _ => None,
+        };
+        let compiled = compiled.transpose().map_err(mistake)?;
+        Ok(Self {
+            name,
+            operand,
+            compiled,
+        })
+    }
+
+    /// `None` if the value is missing or of the wrong type, which no `not` turns into a pass.
+    pub fn holds(&self, found: &Found) -> Option<bool> {
+        let operand = &self.operand;
+        if self.name == Name::Exists {
+            return (found.exists() || *operand == false).then(|| *operand == found.exists());
+        }
+        let value = found.value()?;
+        let order = || Some(compare::order(value.as_number()?, operand.as_number()?));
+        Some(match self.name {
+            Name::Equals => is_among(value, std::slice::from_ref(operand))?,
+            Name::OneOf => is_among(value, operand.as_array()?)?,
+            Name::Includes if Type::of(value) != Type::of(operand) => return None,
+            Name::Includes if compare::includes(value, operand) => true,
+            Name::Includes if compare::fits_ignoring_types(value, operand, true) => return None,
+            Name::Includes => false,
+            Name::Contains => contains(value, operand)?,
+            Name::ContainsAll => self.lacking(value)?.is_empty(),
+            Name::StartsWith => value.as_str()?.starts_with(operand.as_str()?),
+            Name::EndsWith => value.as_str()?.ends_with(operand.as_str()?),
+            Name::Gt => order()?.is_gt(),
+            Name::Ge => order()?.is_ge(),
+            Name::Lt => order()?.is_lt(),
+            Name::Le => order()?.is_le(),
+            Name::CloseTo => {
+                let (target, within) = tolerance(operand)?;
+                compare::is_close(value.as_number()?, target, within)
+            }
+            Name::Type => look_up(TYPES, operand.as_str()?)?.admits(value),
+            Name::Truthy => *operand == is_truthy(value),
+            Name::Matches | Name::Glob | Name::Schema | Name::Exists => {
+                match self.compiled.as_ref()? {
+                    Compiled::Pattern(regex) => regex.is_match(value.as_str()?),
+                    Compiled::Schema(schema) => schema.is_valid(value),
+                }
+            }
+        })
+    }
+
+    /// The operands of `contains-all` that `value` does not contain.
+    pub fn lacking(&self, value: &Value) -> Option<Vec<Value>> {
+        let mut lacking = Vec::new();
+        for wanted in self.operand.as_array()? {
+            if !contains(value, wanted)? {
+                lacking.push(wanted.clone());
+            }
+        }
+        Some(lacking)
+    }
+
+    /// Whether it can hold or fail on a value of this type, rather than never apply.
+    pub fn applies_to(&self, kind: Type) -> bool {
+        let sample = match kind {
+            Type::String => Value::from(""),
+            Type::Array => Value::Array(Vec::new()),
+            _ => Value::from(0),
+        };
+        self.holds(&(&sample).into()).is_some()
+    }
+
+    /// Whether keeping it would keep a compiled pattern alive that no cache has room for.
+    pub fn is_heavy(&self) -> bool {
+        match &self.compiled {
+            Some(Compiled::Pattern(regex)) => Arc::strong_count(regex) == 1,
+            Some(Compiled::Schema(schema)) => Arc::strong_count(schema) == 1,
+            None => false,
+        }
+    }
+
+    pub fn schema(&self) -> Option<&Validator> {
+        match &self.compiled {
+            Some(Compiled::Schema(schema)) => Some(schema),
+            _ => None,
+        }
+    }
+}
+
+/// Refuses an operand of the wrong type, and one that would decide the outcome by itself.
+fn vet(name: Name, operand: &Value) -> Result<(), String> {
+    let key = spelling(LEAVES, name);
+    let (suits, wanted) = match name {
+        Name::Equals => return Ok(()),
+        Name::Contains => (true, "a value"),
+        Name::Includes => (
+            operand.is_object() || operand.is_array(),
+            "a table or an array",
+        ),
+        Name::ContainsAll | Name::OneOf => (operand.is_array(), "an array"),
+        Name::StartsWith | Name::EndsWith | Name::Matches | Name::Glob | Name::Type => {
+            (operand.is_string(), "a string")
+        }
+        Name::Gt | Name::Ge | Name::Lt | Name::Le => (operand.is_number(), "a number"),
+        Name::Exists | Name::Truthy => (operand.is_boolean(), "`true` or `false`"),
+        Name::Schema => (
+            operand.is_object() || operand.is_string(),
+            "a table or the path of a file",
+        ),
+        Name::CloseTo => {
+            let mistake = "`close-to` takes `{ value, within }`: two numbers, of which `within` is not negative";
+            return tolerance(operand)
+                .map(drop)
+                .ok_or_else(|| mistake.to_owned());
+        }
+    };
+    if !suits {
+        return Err(format!(
+            "`{key}` takes {wanted}, not {}",
+            Type::of(operand).noun()
+        ));
+    }
+    match (name, operand) {
+        (Name::Type, Value::String(word)) if look_up(TYPES, word).is_none() => Err(format!(
+            "`{word}` is no type: {}",
+            text::suggest(word, spellings(TYPES))
+        )),
+        (Name::ContainsAll, Value::Array(items)) if items.iter().any(|item| item == "") => {
+            Err(format!("`{key}` checks nothing with an empty string"))
+        }
+        (Name::Contains, Value::Array(_) | Value::Object(_)) => Ok(()),
+        _ if length(operand) == Some(0) => Err(format!("`{key}` checks nothing when it is empty")),
+        _ => Ok(()),
+    }
+}
+
+fn read_schema(root: &Path, file: &str, span: &Span) -> Result<Value, Problem> {
+    let source = Source::read(&root.join(file), file).map_err(|problem| Problem {
+        excerpt: Some(Box::new(span.excerpt())),
+        ..problem
+    })?;
+    Ok(parse_json(&source, Dialect::Strict)?.to_json())
+}
+
+fn tolerance(operand: &Value) -> Option<(&Number, &Number)> {
+    let within = operand["within"].as_number()?;
+    let is_sound = length(operand) == Some(2) && within.as_f64()? >= 0.0;
+    is_sound.then_some((operand["value"].as_number()?, within))
+}
+
+/// `not = 500` must not pass on "500". Only null can be told apart from a value of any type.
+fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
+    let is_comparable = candidates
+        .iter()
+        .any(|candidate| Type::of(candidate) == Type::of(value))
+        || candidates.iter().all(Value::is_null);
+    if candidates
+        .iter()
+        .any(|candidate| compare::equal(value, candidate))
+    {
+        return Some(true);
+    }
+    let is_mistyped_inside = candidates.iter().any(|candidate| {
+        Type::of(candidate) == Type::of(value)
+            && compare::fits_ignoring_types(value, candidate, false)
+    });
+    (is_comparable && !is_mistyped_inside).then_some(false)
+}
+
+fn contains(value: &Value, wanted: &Value) -> Option<bool> {
+    match value {
+        Value::String(text) => Some(text.contains(wanted.as_str()?)),
+        Value::Array(items) if items.is_empty() || wanted.is_null() => Some(items.contains(wanted)),
+        // `not.contains = "drop"` must not pass on an array of objects.
+        Value::Array(items) => is_among(wanted, items),
+        _ => None,
+    }
+}
+
+fn is_truthy(value: &Value) -> bool {
+    !(value.is_null() || *value == false || *value == "" || value.as_f64() == Some(0.0))
+}
+
+pub fn length(value: &Value) -> Option<usize> {
+    match value {
+        Value::String(text) => Some(text.chars().count()),
+        Value::Array(items) => Some(items.len()),
+        Value::Object(fields) => Some(fields.len()),
+        _ => None,
+    }
+}

@@ -1,0 +1,62 @@
+//! Whether matchers hold, in three-valued logic.
+//!
+//! `None` is the third value: the thing looked at is missing or of the wrong type. It fails like
+//! `Some(false)`, but negation leaves it as it is, so nothing passes by accident.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{
+    leaf_matcher::length,
+    matcher::{Branch, Filled, Test},
+    path::Found,
+};
+
+pub fn holds(matcher: &Filled, found: &Found) -> Option<bool> {
+    let (branch, inner) = match &matcher.test {
+        Test::Leaf(leaf) => return leaf.holds(found),
+        Test::Path(path, inner) => return all_hold(inner, &path.find(found.value()?)),
+        Test::Branch(branch, inner) => (branch, inner),
+    };
+    let of_items = || {
+        let items = found.value()?.as_array()?.iter();
+        Some(items.map(|item| all_hold(inner, &item.into())))
+    };
+    match branch {
+        Branch::Not => negate(some(inner.iter().map(|matcher| holds(matcher, found)))),
+        Branch::Length => all_hold(inner, &length_of(found)?),
+        Branch::All => every(of_items().filter(|items| items.len() > 0)?),
+        Branch::Any => some(of_items()?),
+        Branch::None => negate(some(of_items()?)),
+    }
+}
+
+pub fn all_hold(matchers: &[Filled], found: &Found) -> Option<bool> {
+    every(matchers.iter().map(|matcher| holds(matcher, found)))
+}
+
+pub fn length_of(found: &Found) -> Option<Found<'static>> {
+    let length = Value::from(length(found.value()?)?);
+    Some(Found::Value(Cow::Owned(length)))
+}
+
+fn negate(outcome: Option<bool>) -> Option<bool> {
+    outcome.map(|holds| !holds)
+}
+
+fn some(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let mut so_far = Some(false);
+    for outcome in outcomes {
+        match outcome {
+            Some(true) => return outcome,
+            Some(false) => {}
+            None => so_far = None,
+        }
+    }
+    so_far
+}
+
+fn every(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    negate(some(outcomes.map(negate)))
+}

@@ -1,0 +1,321 @@
+//! What came back from a step, as the values that expectations look at.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashSet},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+
+use super::{Subject, embedded_json::json_in_prose, response_kind::Field};
+use crate::{
+    protocol::{ListKind, Reply},
+    util::numbers,
+};
+
+#[derive(Debug)]
+pub struct Answer {
+    pub(super) origin: Origin,
+    pub(super) duration: Duration,
+    /// A string, kept as a value so that matchers can borrow it.
+    text: Option<Value>,
+    /// Parsed on first use: most steps never ask.
+    json_in_text: OnceLock<Option<Value>>,
+    /// `json` is to be the text's, though there is `structuredContent`.
+    pub(super) prefers_text: bool,
+    /// The messages as they came, in which large integers still have all their digits.
+    messages: Vec<Arc<str>>,
+}
+
+#[derive(Debug)]
+pub(super) enum Origin {
+    Server {
+        subject: Subject,
+        reply: Reply,
+        notifications: Value,
+    },
+    Command {
+        exit_code: Option<i32>,
+        ending: String,
+        stderr: Value,
+    },
+    Agent {
+        called: Value,
+    },
+}
+
+impl Answer {
+    pub fn of_reply(
+        subject: Subject,
+        reply: Reply,
+        notifications: Vec<Value>,
+        duration: Duration,
+    ) -> Self {
+        let texts: Vec<&str> = match &reply {
+            Reply::Result(result) => parts(subject, result).filter_map(text_of).collect(),
+            Reply::Error(_) => Vec::new(),
+        };
+        let text = (!texts.is_empty()).then(|| texts.join("\n"));
+        let notifications = notifications.into_iter().map(without_envelope).collect();
+        Self::new(
+            Origin::Server {
+                subject,
+                reply,
+                notifications,
+            },
+            text,
+            duration,
+        )
+    }
+
+    /// `ending` says how the command ended, as in "exit status 3" or "signal 9".
+    pub fn of_command(
+        exit_code: Option<i32>,
+        ending: String,
+        stdout: String,
+        stderr: String,
+        duration: Duration,
+    ) -> Self {
+        let stderr = stderr.into();
+        Self::new(
+            Origin::Command {
+                exit_code,
+                ending,
+                stderr,
+            },
+            Some(stdout),
+            duration,
+        )
+    }
+
+    pub fn of_agent(text: String, called: Vec<String>, duration: Duration) -> Self {
+        let called = called.into();
+        Self::new(Origin::Agent { called }, Some(text), duration)
+    }
+
+    fn new(origin: Origin, text: Option<String>, duration: Duration) -> Self {
+        Self {
+            origin,
+            duration,
+            text: text.map(Value::String),
+            json_in_text: OnceLock::new(),
+            prefers_text: false,
+            messages: Vec::new(),
+        }
+    }
+
+    pub fn with_messages(self, messages: Vec<Arc<str>>) -> Self {
+        Self { messages, ..self }
+    }
+
+    /// The integers of this answer that were rounded to one of the numbers in `value`, sorted.
+    pub(super) fn rounded_integers_in(&self, value: &Value) -> BTreeSet<&str> {
+        let mut large = HashSet::new();
+        numbers::any_number(value, &mut |number| {
+            large.extend(
+                number
+                    .as_f64()
+                    .filter(|_| numbers::is_large(number))
+                    .map(f64::to_bits),
+            );
+            false
+        });
+        let texts = self
+            .messages
+            .iter()
+            .map(|message| &**message)
+            .chain(self.text());
+        let rounded = texts
+            .filter(|_| !large.is_empty())
+            .flat_map(numbers::rounded_in_text);
+        rounded
+            .filter(|(_, float)| large.contains(&float.to_bits()))
+            .map(|(written, _)| written)
+            .collect()
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_ref()?.as_str()
+    }
+
+    pub fn json(&self) -> Option<&Value> {
+        let Some((subject, result)) = self.result() else {
+            return self.json_in_text();
+        };
+        let structured = self.structured().filter(|_| !self.prefers_text);
+        match subject {
+            Subject::List(_) => Some(result),
+            Subject::Request if structured.is_none() && self.text.is_none() => Some(result),
+            _ => structured.or_else(|| self.json_in_text()),
+        }
+    }
+
+    pub(super) fn structured(&self) -> Option<&Value> {
+        // Some SDKs write an absent field as null.
+        self.result()?
+            .1
+            .get("structuredContent")
+            .filter(|json| !json.is_null())
+    }
+
+    pub(super) fn json_in_text(&self) -> Option<&Value> {
+        let parse = || match self.origin {
+            Origin::Agent { .. } => json_in_prose(self.text()?),
+            _ => serde_json::from_str(self.text()?).ok(),
+        };
+        self.json_in_text.get_or_init(parse).as_ref()
+    }
+
+    /// Whether the server or the command itself said that it failed.
+    pub fn is_error(&self) -> bool {
+        match &self.origin {
+            Origin::Server {
+                reply: Reply::Result(result),
+                ..
+            } => result["isError"] == true,
+            Origin::Server { .. } => true,
+            Origin::Command { exit_code, .. } => *exit_code != Some(0),
+            Origin::Agent { .. } => false,
+        }
+    }
+
+    /// The `response` line of a failure, neither masked nor cut.
+    pub fn shown(&self) -> String {
+        match (self.json(), self.text(), &self.origin) {
+            (Some(json), ..) => json.to_string(),
+            (_, Some(text), _) => text.to_owned(),
+            (
+                ..,
+                Origin::Server {
+                    reply: Reply::Result(raw) | Reply::Error(raw),
+                    ..
+                },
+            ) => raw.to_string(),
+            _ => String::new(),
+        }
+    }
+
+    /// What an error says: its `message`, else the text, else whatever came.
+    pub(super) fn message(&self) -> Cow<'_, str> {
+        let message = self
+            .protocol_error()
+            .and_then(|error| error["message"].as_str());
+        message
+            .or(self.text())
+            .map_or_else(|| self.shown().into(), Cow::Borrowed)
+    }
+
+    fn result(&self) -> Option<(Subject, &Value)> {
+        match &self.origin {
+            Origin::Server {
+                subject,
+                reply: Reply::Result(result),
+                ..
+            } => Some((*subject, result)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn protocol_error(&self) -> Option<&Value> {
+        match &self.origin {
+            Origin::Server {
+                reply: Reply::Error(error),
+                ..
+            } => Some(error),
+            _ => None,
+        }
+    }
+
+    /// The content parts that `text` leaves out: images, audio, blobs and links.
+    pub(super) fn other_parts(&self) -> impl Iterator<Item = &Value> {
+        let all = self
+            .result()
+            .into_iter()
+            .flat_map(|(subject, result)| parts(subject, result));
+        all.filter(|part| text_of(part).is_none())
+    }
+
+    pub(super) fn field(&self, field: Field) -> Option<Cow<'_, Value>> {
+        let borrowed = match (field, &self.origin) {
+            (Field::Text, _) => self.text.as_ref()?,
+            (Field::Json, _) => self.json()?,
+            (Field::Result, _) => self.result()?.1,
+            (Field::Notifications, Origin::Server { notifications, .. }) => notifications,
+            (Field::Stderr, Origin::Command { stderr, .. }) => stderr,
+            (Field::Called, Origin::Agent { called }) => called,
+            (Field::Exit, Origin::Command { exit_code, .. }) => {
+                return exit_code.map(|code| Cow::Owned(json!(code)));
+            }
+            (Field::Names | Field::Uris, _) => return self.column(field).map(Cow::Owned),
+            _ => return None,
+        };
+        Some(Cow::Borrowed(borrowed))
+    }
+
+    /// An item without the key gives null, so that it cannot slip past `all` or `none`.
+    fn column(&self, field: Field) -> Option<Value> {
+        let (Subject::List(kind), result) = self.result()? else {
+            return None;
+        };
+        let key = match (field, kind) {
+            (Field::Names, _) => "name",
+            (_, ListKind::ResourceTemplates) => "uriTemplate",
+            _ => "uri",
+        };
+        let items = result[kind.field()].as_array()?;
+        Some(items.iter().map(|item| item[key].clone()).collect())
+    }
+
+    /// Why `field` has no value.
+    pub(super) fn lack(&self, field: Field) -> String {
+        match (field, self.text()) {
+            _ if self.protocol_error().is_some() => "the answer is a protocol error".to_owned(),
+            (Field::Text, _) => "the result has no text part".to_owned(),
+            (Field::Json, None) => "the result has neither structuredContent nor text".to_owned(),
+            (Field::Json, Some(text)) => match serde_json::from_str::<Value>(text) {
+                Err(error) => format!("the text is not JSON: {error}"),
+                Ok(_) => "the answer holds no JSON".to_owned(),
+            },
+            (Field::Exit, _) => "the command did not end by itself".to_owned(),
+            _ => format!("the answer has no {}", field.name()),
+        }
+    }
+}
+
+fn parts(subject: Subject, result: &Value) -> impl Iterator<Item = &Value> {
+    let keys: &[&str] = match subject {
+        Subject::Tool => &["content"],
+        Subject::Resource => &["contents"],
+        Subject::Prompt => &["messages"],
+        Subject::Request => &["content", "contents", "messages"],
+        _ => &[],
+    };
+    keys.iter().flat_map(move |&key| {
+        let items = result[key].as_array().into_iter().flatten();
+        items.map(move |item| {
+            if key == "messages" {
+                &item["content"]
+            } else {
+                item
+            }
+        })
+    })
+}
+
+fn text_of(part: &Value) -> Option<&str> {
+    match part["type"].as_str() {
+        Some("resource") => part["resource"]["text"].as_str(),
+        // The contents of a resource have no `type`.
+        Some("text") | None => part["text"].as_str(),
+        Some(_) => None,
+    }
+}
+
+fn without_envelope(mut notification: Value) -> Value {
+    if let Some(fields) = notification.as_object_mut() {
+        fields.shift_remove("jsonrpc");
+    }
+    notification
+}

@@ -1,0 +1,89 @@
+//! What counts as an error answer: what the protocol calls one, and what a verdict finds in the text.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Answer, leaf_matcher::length, messages::Wording};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verdict {
+    #[default]
+    Protocol,
+    Keywords,
+    Envelope,
+}
+
+/// In JSON text, a word that starts a line follows the `n` of `\n`.
+static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:\b|\\[nrt])(error|failed|exception)\b").expect("a valid regex")
+});
+
+impl Verdict {
+    /// Makes `json` the envelope, wherever in the answer that is.
+    pub fn read(self, mut answer: Answer) -> Answer {
+        answer.prefers_text = self == Self::Envelope
+            && !answer.json().is_some_and(is_envelope)
+            && envelope(&answer).is_some();
+        answer
+    }
+
+    /// Why an answer that the protocol calls a success is none.
+    pub(super) fn objection(self, answer: &Answer, wording: Wording) -> Option<String> {
+        match self {
+            Self::Protocol => None,
+            Self::Envelope if let Some(envelope) = envelope(answer) => {
+                let status = &envelope["status"];
+                if let Some(error) = envelope["results"].get("error") {
+                    Some(format!(
+                        "its `results` hold the error {}",
+                        wording.json(error)
+                    ))
+                } else if status
+                    .as_str()
+                    .is_some_and(|status| status.eq_ignore_ascii_case("success"))
+                {
+                    None
+                } else {
+                    Some(format!(
+                        "its `status` is {}, not \"success\"",
+                        wording.json(status)
+                    ))
+                }
+            }
+            Self::Keywords | Self::Envelope => {
+                let text = answer.text().map(Cow::Borrowed);
+                let text = text.or_else(|| Some(answer.structured()?.to_string().into()))?;
+                let word = KEYWORD.captures(&text)?.get(1)?.as_str();
+                Some(format!(
+                    "its text has the word \"{word}\": {}",
+                    wording.cut(&text)
+                ))
+            }
+        }
+    }
+
+    pub(super) fn warning(self, answer: &Answer) -> Option<String> {
+        if self == Self::Protocol {
+            return None;
+        }
+        let results = documents(answer).find_map(|json| json.get("results"))?;
+        (results.is_null() || length(results) == Some(0))
+            .then(|| format!("the answer's `results` are empty: {results}"))
+    }
+}
+
+/// Some SDKs wrap `structuredContent` in a `result` key, and leave the text as the tool wrote it.
+fn documents(answer: &Answer) -> impl Iterator<Item = &Value> {
+    answer.json().into_iter().chain(answer.json_in_text())
+}
+
+fn envelope(answer: &Answer) -> Option<&Value> {
+    documents(answer).find(|json| is_envelope(json))
+}
+
+fn is_envelope(json: &Value) -> bool {
+    let has = |key| json.get(key).is_some();
+    has("status") && (has("results") || has("metadata"))
+}

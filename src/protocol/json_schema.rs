@@ -1,0 +1,162 @@
+//! Reading a JSON Schema as a schema: which values are subschemas, and where a `$ref` leads.
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::validator::{Options, Validator};
+
+/// What a keyword's operand is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operand {
+    /// One schema, or an array of them.
+    Schemas,
+    SchemasByName,
+    Data,
+}
+
+impl Operand {
+    pub fn of(keyword: &str) -> Self {
+        match keyword {
+            "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas"
+            | "dependencies" => Self::SchemasByName,
+            "items"
+            | "prefixItems"
+            | "additionalItems"
+            | "unevaluatedItems"
+            | "contains"
+            | "additionalProperties"
+            | "unevaluatedProperties"
+            | "propertyNames"
+            | "contentSchema"
+            | "allOf"
+            | "anyOf"
+            | "oneOf"
+            | "not"
+            | "if"
+            | "then"
+            | "else" => Self::Schemas,
+            _ => Self::Data,
+        }
+    }
+}
+
+/// A schema, and its place within the root.
+pub struct Subschema<'a> {
+    pub schema: &'a Value,
+    /// A JSON Pointer.
+    pub path: String,
+    /// The keyword that holds it; empty for the root.
+    pub keyword: &'a str,
+    /// What `#` means here: the nearest schema with an `$id` of its own, else the root.
+    pub base: &'a Value,
+}
+
+/// The root, and every schema within it. No `$ref` is followed.
+pub fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
+    let mut found = Vec::new();
+    let mut pending = vec![Subschema {
+        schema: root,
+        path: String::new(),
+        keyword: "",
+        base: root,
+    }];
+    while let Some(mut parent) = pending.pop() {
+        if parent.schema["$id"]
+            .as_str()
+            .is_some_and(|id| !id.starts_with('#'))
+        {
+            parent.base = parent.schema;
+        }
+        for (keyword, operand) in entries(parent.schema) {
+            let children: Vec<_> = match (Operand::of(keyword), operand) {
+                (Operand::Data, _) => continue,
+                (Operand::SchemasByName, _) => entries(operand)
+                    .map(|(name, child)| {
+                        (
+                            format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+                            child,
+                        )
+                    })
+                    .collect(),
+                (Operand::Schemas, Value::Array(all)) => all
+                    .iter()
+                    .enumerate()
+                    .map(|(index, child)| (format!("/{index}"), child))
+                    .collect(),
+                (Operand::Schemas, child) => vec![(String::new(), child)],
+            };
+            let children = children
+                .into_iter()
+                .filter(|(_, child)| child.is_object() || child.is_boolean());
+            pending.extend(children.map(|(step, schema)| Subschema {
+                schema,
+                path: format!("{}/{keyword}{step}", parent.path),
+                keyword,
+                base: parent.base,
+            }));
+        }
+        found.push(parent);
+    }
+    found
+}
+
+/// `None` for a reference that dangles, or leads to another document.
+pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
+    let fragment = percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy();
+    if fragment.is_empty() || fragment.starts_with('/') {
+        return base.pointer(&fragment);
+    }
+    let is_anchor = |schema: &&Value| {
+        schema["$anchor"] == *fragment
+            || schema["$dynamicAnchor"] == *fragment
+            || schema["$id"] == reference
+            || schema["id"] == reference
+    };
+    subschemas(base)
+        .into_iter()
+        .map(|found| found.schema)
+        .find(is_anchor)
+}
+
+/// Formats only annotate unless a validator opts in, so a misfit there breaks no MUST.
+pub fn validator(schema: &Value) -> Option<Validator> {
+    let options = Options {
+        checks_formats: false,
+        allows_earlier_drafts: true,
+    };
+    Validator::new(schema, options).ok()
+}
+
+/// The range of an integer `format` such as `uint16`, which schemars and OpenAPI write.
+pub fn integer_range(format: &str) -> Option<(i128, i128)> {
+    let bits = match format.trim_start_matches('u').strip_prefix("int")? {
+        "" => 64,
+        bits => bits.parse().ok().filter(|bits| (1..=64).contains(bits))?,
+    };
+    let count = 1_i128 << bits;
+    Some(if format.starts_with('u') {
+        (0, count - 1)
+    } else {
+        (-count / 2, count / 2 - 1)
+    })
+}
+
+/// Nothing, if it is no object.
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {
+    value.as_object().into_iter().flatten()
+}
+
+/// Nothing, if it is no array.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The names that `type` gives, whether as one or as several.
+pub fn types(schema: &Value) -> Vec<&str> {
+    let stated = &schema["type"];
+    items(stated)
+        .iter()
+        .chain([stated])
+        .filter_map(Value::as_str)
+        .collect()
+}

@@ -1,0 +1,173 @@
+//! The vocabulary of MCP that every layer shares: revisions, lists and replies.
+
+pub mod json_schema;
+pub mod rules;
+pub mod validator;
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde_json::Value;
+
+/// A published revision of the protocol, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Revision {
+    V2024_11_05,
+    V2025_03_26,
+    V2025_06_18,
+    V2025_11_25,
+    V2026_07_28,
+}
+
+impl Revision {
+    pub const ALL: [Self; 5] = [
+        Self::V2024_11_05,
+        Self::V2025_03_26,
+        Self::V2025_06_18,
+        Self::V2025_11_25,
+        Self::V2026_07_28,
+    ];
+
+    pub const LATEST: Self = Self::V2026_07_28;
+    pub const LAST_WITH_HANDSHAKE: Self = Self::V2025_11_25;
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::V2024_11_05 => "2024-11-05",
+            Self::V2025_03_26 => "2025-03-26",
+            Self::V2025_06_18 => "2025-06-18",
+            Self::V2025_11_25 => "2025-11-25",
+            Self::V2026_07_28 => "2026-07-28",
+        }
+    }
+
+    /// The revision with this date, if there is one.
+    pub fn named(date: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| known.as_str() == date)
+    }
+
+    /// Whether a connection opens with `initialize`, rather than `server/discover`.
+    pub fn has_handshake(self) -> bool {
+        self < Self::V2026_07_28
+    }
+}
+
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// How the revision of a connection is chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    #[default]
+    Auto,
+    Pinned(Revision),
+}
+
+impl FromStr for Protocol {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "auto" {
+            return Ok(Self::Auto);
+        }
+        Revision::named(text).map(Self::Pinned).ok_or_else(|| {
+            let dates = Revision::ALL.map(Revision::as_str).join(", ");
+            format!("unknown protocol `{text}`; expected auto, {dates}")
+        })
+    }
+}
+
+/// One of the paged lists that a server can offer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ListKind {
+    Tools,
+    Resources,
+    ResourceTemplates,
+    Prompts,
+}
+
+impl ListKind {
+    pub const ALL: [Self; 4] = [
+        Self::Tools,
+        Self::Resources,
+        Self::ResourceTemplates,
+        Self::Prompts,
+    ];
+
+    /// The list's name in a suite.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Resources => "resources",
+            Self::ResourceTemplates => "resource-templates",
+            Self::Prompts => "prompts",
+        }
+    }
+
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Tools => "tools/list",
+            Self::Resources => "resources/list",
+            Self::ResourceTemplates => "resources/templates/list",
+            Self::Prompts => "prompts/list",
+        }
+    }
+
+    /// The capability that a server declares if it has this list.
+    pub fn capability(self) -> &'static str {
+        match self {
+            Self::ResourceTemplates => "resources",
+            other => other.name(),
+        }
+    }
+
+    /// The key that tells one item from another.
+    pub fn item_key(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::ResourceTemplates => "uriTemplate",
+        }
+    }
+
+    /// The key of the result that holds the items.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::ResourceTemplates => "resourceTemplates",
+            other => other.name(),
+        }
+    }
+}
+
+/// A server's answer to a request, exactly as it was sent.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    /// The `result` member.
+    Result(Value),
+    /// The `error` member.
+    Error(Value),
+}
+
+/// The most bytes that one message, or a command's stdout, may hold.
+pub const MESSAGE_LIMIT: usize = 64 << 20;
+
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
+pub const UNSUPPORTED_VERSION: i64 = -32022;
+/// The errors that only a server without a handshake sends: a header mismatch, a missing client
+/// capability and an unsupported version.
+pub const DISCOVERY_ERA_ERRORS: [i64; 3] = [-32020, -32021, UNSUPPORTED_VERSION];
+
+/// Whether a tool, as it is listed, promises to change nothing.
+pub fn is_read_only(tool: &Value) -> bool {
+    tool["annotations"]["readOnlyHint"] == true
+}
+
+/// Whether a result only names a task, whose own result has to be fetched later.
+pub fn is_task_handle(result: &Value, revision: Revision) -> bool {
+    result["resultType"] == "task"
+        || (revision == Revision::V2025_11_25 && !result["task"]["taskId"].is_null())
+}

@@ -1,0 +1,18 @@
+//! Protocol rules: what they are called, and the pure judging of what a server sent.
+
+mod catalog;
+pub mod envelope;
+mod output_schema;
+pub mod progress;
+pub mod requests;
+pub mod results;
+mod schemas;
+mod shape;
+pub mod tools;
+mod violation;
+mod violation_set;
+
+pub use catalog::{Level, Rule};
+pub use output_schema::OutputSchema;
+pub use violation::{Violation, quote};
+pub use violation_set::Findings;

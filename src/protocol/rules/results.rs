@@ -1,0 +1,302 @@
+//! The `bad-result` and `cache-hints` rules: what each method's result must hold.
+
+use serde_json::Value;
+
+use super::{
+    Level, Rule, Violation,
+    envelope::as_integer,
+    requests::{ELICIT, LIST_ROOTS, SAMPLE},
+    shape::{Checked, Place},
+};
+use crate::protocol::{ListKind, Revision};
+
+/// The kinds of content, each with the revision that brought it.
+const CONTENT_KINDS: [(&str, Revision); 5] = [
+    ("text", Revision::V2024_11_05),
+    ("image", Revision::V2024_11_05),
+    ("resource", Revision::V2024_11_05),
+    ("audio", Revision::V2025_03_26),
+    ("resource_link", Revision::V2025_06_18),
+];
+
+/// What makes this result unusable, if anything.
+pub fn judge(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
+    let problem = check(method, &Place::root(result), revision).err()?;
+    let message = format!("in the answer to `{method}`, {problem}");
+    Some(Violation::new(Rule::BadResult, message).about(method))
+}
+
+/// Under 2026-07-28, lists and reads must say how they may be cached.
+pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
+    let cacheable =
+        matches!(method, "server/discover" | "resources/read") || list_of(method).is_some();
+    let unfinished = matches!(result["resultType"].as_str(), Some(kind) if kind != "complete");
+    if revision.has_handshake() || !cacheable || unfinished {
+        return None;
+    }
+    let result = Place::root(result);
+    let is_ttl = |value: &Value| as_integer(value).is_some_and(|ms| ms >= 0);
+    let checks = [
+        result
+            .key("ttlMs")
+            .must_be("an integer of 0 or more", is_ttl),
+        result.key("cacheScope").one_of(&["public", "private"]),
+    ];
+    let problems: Vec<_> = checks.into_iter().filter_map(Result::err).collect();
+    (!problems.is_empty()).then(|| {
+        let message = format!("in the answer to `{method}`, {}", problems.join("; "));
+        Violation::new(Rule::CacheHints, message).about(method)
+    })
+}
+
+/// Content from a later revision. The official SDKs send it to every client, so it only warns.
+pub fn later_content(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
+    let parts = result["content"]
+        .as_array()
+        .filter(|_| method == "tools/call")?;
+    let (kind, since) = CONTENT_KINDS
+        .into_iter()
+        .find(|&(kind, since)| since > revision && parts.iter().any(|part| part["type"] == kind))?;
+    let message = format!("`{kind}` content came under {revision}, but exists only since {since}");
+    let violation = Violation::new(Rule::BadResult, message).about(method);
+    Some(Violation {
+        level: Level::Warning,
+        ..violation
+    })
+}
+
+fn list_of(method: &str) -> Option<ListKind> {
+    ListKind::ALL
+        .into_iter()
+        .find(|kind| kind.method() == method)
+}
+
+fn check(method: &str, result: &Place, revision: Revision) -> Checked {
+    result.object()?;
+    if !revision.has_handshake() {
+        let kind = result.key("resultType");
+        let may_ask = matches!(method, "tools/call" | "resources/read" | "prompts/get");
+        match kind.as_str() {
+            Some("input_required") if may_ask => return input_required(result),
+            // The tasks extension defines its own shape.
+            Some("task") if result.key("taskId").is_present() => return Ok(()),
+            _ => kind.one_of(&["complete"])?,
+        }
+    }
+    match method {
+        "tools/call" => tool_result(result, revision),
+        "resources/read" => result.key("contents").each(resource_contents),
+        "prompts/get" => result.key("messages").each(|message| {
+            message.key("role").one_of(&["user", "assistant"])?;
+            content(&message.key("content"))
+        }),
+        "completion/complete" => result
+            .key("completion")
+            .key("values")
+            .each(|it| it.string()),
+        "initialize" => {
+            result.key("capabilities").object()?;
+            result.key("serverInfo").strings_at(&["name", "version"])
+        }
+        "server/discover" if !revision.has_handshake() => result.key("capabilities").object(),
+        _ => list_of(method).map_or(Ok(()), |kind| page(kind, result)),
+    }
+}
+
+fn tool_result(result: &Place, revision: Revision) -> Checked {
+    if revision == Revision::V2025_11_25 && result.key("task").key("taskId").is_present() {
+        return Ok(());
+    }
+    result.key("content").each(content)?;
+    result
+        .key("isError")
+        .if_present(|flag| flag.must_be("a boolean", Value::is_boolean))?;
+    if matches!(revision, Revision::V2025_06_18 | Revision::V2025_11_25) {
+        result.key("structuredContent").if_present(Place::object)?;
+    }
+    Ok(())
+}
+
+fn content(part: &Place) -> Checked {
+    part.object()?;
+    match part.key("type").as_str() {
+        Some("text") => part.key("text").string(),
+        Some("image" | "audio") => part.key("data").base64().and(part.key("mimeType").string()),
+        Some("resource") => resource_contents(&part.key("resource")),
+        Some("resource_link") => part.strings_at(&["uri", "name"]),
+        _ => part
+            .key("type")
+            .one_of(&CONTENT_KINDS.map(|(kind, _)| kind)),
+    }
+}
+
+fn resource_contents(contents: &Place) -> Checked {
+    contents.strings_at(&["uri"])?;
+    let (text, blob) = (contents.key("text"), contents.key("blob"));
+    if blob.is_present() && !text.is_present() {
+        blob.base64()
+    } else {
+        text.string()
+    }
+}
+
+fn page(kind: ListKind, result: &Place) -> Checked {
+    result.key("nextCursor").if_present(Place::string)?;
+    result.key(kind.field()).each(|item| {
+        item.strings_at(&["name"])?;
+        match kind {
+            ListKind::Tools => item.key("inputSchema").object(),
+            ListKind::Resources => item.key("uri").string(),
+            ListKind::ResourceTemplates => item.key("uriTemplate").string(),
+            ListKind::Prompts => item
+                .key("arguments")
+                .if_present(|all| all.each(|one| one.strings_at(&["name"]))),
+        }
+    })
+}
+
+fn input_required(result: &Place) -> Checked {
+    let (requests, state) = (result.key("inputRequests"), result.key("requestState"));
+    state.if_present(Place::string)?;
+    if state.is_present() && !requests.is_present() {
+        return Ok(());
+    }
+    let is_known = |it: &Value| matches!(it["method"].as_str(), Some(ELICIT | SAMPLE | LIST_ROOTS));
+    requests.must_be(
+        "an object of elicitation, sampling or roots requests",
+        |requests| {
+            requests
+                .as_object()
+                .is_some_and(|all| all.values().all(is_known))
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const OLD: Revision = Revision::V2025_11_25;
+    const NEW: Revision = Revision::V2026_07_28;
+
+    fn image(data: &str) -> Value {
+        json!({ "content": [{ "type": "image", "data": data, "mimeType": "image/png" }] })
+    }
+
+    #[test]
+    fn correct_results_break_nothing() {
+        let correct = [
+            (
+                "tools/call",
+                OLD,
+                json!({ "content": [], "isError": null, "extra": 1 }),
+            ),
+            ("tools/call", OLD, image("aGk")),
+            ("tools/call", OLD, json!({ "task": { "taskId": "1" } })),
+            (
+                "tools/call",
+                NEW,
+                json!({ "resultType": "complete", "content": [], "structuredContent": 1 }),
+            ),
+            (
+                "resources/read",
+                NEW,
+                json!({ "resultType": "input_required", "requestState": "" }),
+            ),
+            (
+                "resources/read",
+                OLD,
+                json!({ "contents": [{ "uri": "a:b", "blob": "aGk=" }] }),
+            ),
+            (
+                "tools/list",
+                OLD,
+                json!({ "tools": [], "nextCursor": null }),
+            ),
+            (
+                "tools/list",
+                NEW,
+                json!({ "resultType": "complete", "tools": [], "ttlMs": 0, "cacheScope": "public" }),
+            ),
+            ("vendor/anything", OLD, json!({})),
+        ];
+        for (method, revision, result) in correct {
+            let broken =
+                judge(method, &result, revision).or(cache_hints(method, &result, revision));
+            assert_eq!(broken, None, "{result}");
+        }
+    }
+
+    #[test]
+    fn a_bad_result_names_the_place() {
+        let bad = [
+            ("ping", OLD, json!(null), "result must be an object"),
+            ("tools/call", OLD, json!({}), "result.content is missing"),
+            (
+                "tools/call",
+                OLD,
+                image("data:image/png;base64,aGk="),
+                "content[0].data must be base64",
+            ),
+            (
+                "tools/call",
+                OLD,
+                json!({ "content": [], "isError": "true" }),
+                "result.isError",
+            ),
+            (
+                "tools/call",
+                OLD,
+                json!({ "content": [], "structuredContent": [] }),
+                "structuredContent",
+            ),
+            (
+                "tools/call",
+                NEW,
+                json!({ "content": [] }),
+                "result.resultType is missing",
+            ),
+            (
+                "tools/call",
+                NEW,
+                json!({ "resultType": "input_required" }),
+                "inputRequests",
+            ),
+            (
+                "tools/list",
+                OLD,
+                json!({ "tools": [{ "name": "a" }] }),
+                "tools[0].inputSchema",
+            ),
+            (
+                "prompts/get",
+                OLD,
+                json!({ "messages": [{ "role": "system" }] }),
+                "messages[0].role",
+            ),
+        ];
+        for (method, revision, result, place) in bad {
+            let message = judge(method, &result, revision).unwrap().message;
+            assert!(message.contains(place), "{message}");
+        }
+    }
+
+    #[test]
+    fn cache_hints_name_both_fields() {
+        let result = json!({ "resultType": "complete", "tools": [], "ttlMs": -1 });
+        let message = cache_hints("tools/list", &result, NEW).unwrap().message;
+        assert!(message.contains("but is -1") && message.contains("cacheScope is missing"));
+    }
+
+    #[test]
+    fn content_from_a_later_revision_only_warns() {
+        let result = json!({ "content": [{ "type": "resource_link", "uri": "a:b", "name": "b" }] });
+        let level = |revision| later_content("tools/call", &result, revision).map(|it| it.level);
+        assert_eq!(
+            (level(Revision::V2025_03_26), level(OLD)),
+            (Some(Level::Warning), None)
+        );
+    }
+}

@@ -1,0 +1,216 @@
+//! The rules about one schema of a tool.
+
+use std::collections::HashSet;
+
+use jsonschema::error::ValidationErrorKind;
+use serde_json::Value;
+
+use super::{Rule, Violation, quote};
+use crate::protocol::{
+    Revision,
+    json_schema::{self, Subschema},
+};
+
+const FORMATS: &[&str] = &[
+    "date",
+    "date-time",
+    "duration",
+    "email",
+    "hostname",
+    "idn-email",
+    "idn-hostname",
+    "ipv4",
+    "ipv6",
+    "iri",
+    "iri-reference",
+    "json-pointer",
+    "regex",
+    "relative-json-pointer",
+    "time",
+    "uri",
+    "uri-reference",
+    "uri-template",
+    "uuid",
+];
+const DRAFT_2020: &str = "https://json-schema.org/draft/2020-12/schema";
+const EARLIER_DRAFTS: [&str; 2] = [
+    "http://json-schema.org/draft-07/schema#",
+    "http://json-schema.org/draft-04/schema#",
+];
+
+pub struct ToolSchema<'a> {
+    /// `inputSchema` or `outputSchema`.
+    pub key: &'static str,
+    pub root: &'a Value,
+    pub revision: Revision,
+}
+
+impl ToolSchema<'_> {
+    pub fn judge(&self) -> Vec<Violation> {
+        if !self.is_input() && self.revision < Revision::V2025_06_18 {
+            return Vec::new();
+        }
+        let all = json_schema::subschemas(self.root);
+        let mut found = self.judge_root();
+        found.extend(self.judge_validity());
+        found.extend(all.iter().flat_map(|each| self.judge_subschema(each)));
+        if self.is_input() && !self.revision.has_handshake() {
+            found.extend(self.judge_headers(&all));
+        }
+        found
+    }
+
+    fn is_input(&self) -> bool {
+        self.key == "inputSchema"
+    }
+
+    fn violation(&self, rule: Rule, path: &str, seen: impl AsRef<str>) -> Violation {
+        Violation::new(
+            rule,
+            quote(&format!("{}{path} {}", self.key, seen.as_ref())),
+        )
+    }
+
+    fn judge_root(&self) -> Vec<Violation> {
+        let mut found = Vec::new();
+        if self.root["type"] != "object" && (self.is_input() || self.revision.has_handshake()) {
+            let seen = match self.root.get("type") {
+                Some(other) => format!("has the type {other}, not \"object\""),
+                None => "lacks \"type\": \"object\"".to_owned(),
+            };
+            found.push(self.violation(Rule::SchemaRoot, "", seen));
+        }
+        let unions = ["oneOf", "anyOf", "allOf"]
+            .into_iter()
+            .filter(|keyword| self.is_input() && self.root.get(keyword).is_some());
+        found.extend(unions.map(|keyword| {
+            self.violation(
+                Rule::SchemaRootUnion,
+                "",
+                format!("has `{keyword}` at its root"),
+            )
+        }));
+        found
+    }
+
+    fn judge_validity(&self) -> Vec<Violation> {
+        if !self.root.is_object() {
+            return Vec::new();
+        }
+        if self.root.get("$schema").is_some() {
+            return self.misfits(self.root);
+        }
+        let misfits_under = |draft: &str| {
+            let mut schema = self.root.clone();
+            schema["$schema"] = draft.into();
+            self.misfits(&schema)
+        };
+        // Only 2025-11-25 made 2020-12 the default.
+        let fits_earlier = self.revision < Revision::V2025_11_25
+            && EARLIER_DRAFTS
+                .iter()
+                .any(|draft| misfits_under(draft).is_empty());
+        if fits_earlier {
+            Vec::new()
+        } else {
+            misfits_under(DRAFT_2020)
+        }
+    }
+
+    /// The meta-schema of a dialect that is not known is never fetched.
+    fn misfits(&self, schema: &Value) -> Vec<Violation> {
+        let Ok(meta) = jsonschema::meta::validator_for(schema) else {
+            let seen = format!(
+                "is not checked, since its dialect {} is not known",
+                schema["$schema"]
+            );
+            return vec![self.violation(Rule::SchemaUnchecked, "", seen)];
+        };
+        let mut places = HashSet::new();
+        meta.iter_errors(schema)
+            .filter(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. }))
+            .filter(|error| places.insert(error.instance_path().to_string()))
+            .map(|error| {
+                let seen = match error.kind() {
+                    ValidationErrorKind::AnyOf { .. } => format!("cannot be {}", error.instance()),
+                    _ => format!("is wrong: {error}"),
+                };
+                self.violation(Rule::SchemaInvalid, error.instance_path().as_str(), seen)
+            })
+            .collect()
+    }
+
+    fn judge_subschema(
+        &self,
+        Subschema {
+            schema,
+            path,
+            keyword,
+            base,
+        }: &Subschema,
+    ) -> Vec<Violation> {
+        let mut found = Vec::new();
+        let mut add = |rule, seen: String| found.push(self.violation(rule, path, seen));
+        if let Some(reference) = schema["$ref"].as_str()
+            && reference.starts_with('#')
+            && json_schema::resolve(base, reference).is_none()
+        {
+            add(
+                Rule::SchemaInvalid,
+                format!("refers to \"{reference}\", which is not there"),
+            );
+        }
+        if **schema == true && ["properties", "items", "prefixItems"].contains(keyword) {
+            add(Rule::SchemaBoolean, "is just `true`".to_owned());
+        }
+        if let Some(format) = schema["format"]
+            .as_str()
+            .filter(|format| !FORMATS.contains(format))
+        {
+            add(Rule::SchemaFormat, format!("has the format \"{format}\""));
+        }
+        // It is model APIs that stumble here, and they are not shown output schemas.
+        let types = json_schema::types(schema);
+        if self.is_input() && types.len() > 1 && types.contains(&"null") {
+            add(
+                Rule::SchemaNullable,
+                format!("has the type {}", schema["type"]),
+            );
+        } else if self.is_input() && schema["nullable"] == true {
+            add(Rule::SchemaNullable, "has \"nullable\": true".to_owned());
+        }
+        found
+    }
+
+    fn judge_headers(&self, all: &[Subschema]) -> Vec<Violation> {
+        let mut names = HashSet::new();
+        let judge = |Subschema { schema, path, .. }: &Subschema| {
+            let header = schema.get("x-mcp-header")?;
+            let name = header.as_str().unwrap_or_default();
+            let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+            let is_unfit = |kind: &&str| ["number", "array", "object"].contains(kind);
+            let problem = if name.is_empty() || !name.chars().all(is_token) {
+                "which is no header name"
+            } else if !names.insert(name.to_ascii_lowercase()) {
+                "as another property has"
+            } else if json_schema::types(schema).iter().any(is_unfit) {
+                "but is no string, integer or boolean"
+            } else if path
+                .split('/')
+                .skip(1)
+                .step_by(2)
+                .any(|step| step != "properties")
+            {
+                "but is not reached through `properties` alone"
+            } else {
+                return None;
+            };
+            Some(self.violation(
+                Rule::SchemaHeader,
+                path,
+                format!("has the x-mcp-header {header}, {problem}"),
+            ))
+        };
+        all.iter().filter_map(judge).collect()
+    }
+}

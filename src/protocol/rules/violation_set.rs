@@ -1,0 +1,42 @@
+//! A bounded collection of violations, for servers that break a rule on every line.
+
+use super::Violation;
+
+/// How many different sightings of one rule on one subject are worth reading.
+const EXAMPLES: usize = 3;
+const LIMIT: usize = 200;
+
+#[derive(Debug, Default)]
+pub struct Findings(Vec<Violation>);
+
+impl Findings {
+    pub fn add(&mut self, new: Violation) {
+        let of_rule = || self.0.iter().filter(|old| old.rule == new.rule);
+        let alike = || of_rule().filter(|old| old.subject == new.subject && old.level == new.level);
+        if alike().count() < EXAMPLES && alike().all(|old| *old != new) && of_rule().count() < LIMIT
+        {
+            self.0.push(new);
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<Violation> {
+        std::mem::take(&mut self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::rules::Rule;
+
+    #[test]
+    fn a_flood_of_one_rule_hides_no_other() {
+        let mut findings = Findings::default();
+        for line in ["a", "a", "b", "c", "d"] {
+            findings.add(Violation::new(Rule::StdoutNoise, line));
+        }
+        findings.add(Violation::new(Rule::NoExit, "alive"));
+        let messages: Vec<_> = findings.take().into_iter().map(|it| it.message).collect();
+        assert_eq!(messages, ["a", "b", "c", "alive"]);
+    }
+}

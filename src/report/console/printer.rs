@@ -1,0 +1,198 @@
+//! What is shown while a run goes on: a line for each case, above a progress bar on a terminal.
+
+use std::{
+    collections::HashSet,
+    io::{self, IsTerminal},
+    sync::Arc,
+    time::Duration,
+};
+
+use anstyle::Style;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{
+    render,
+    terminal::{BAD, DOUBTFUL, GOOD, LABEL, StderrQueue, print_styled, status, uses_color},
+};
+use crate::{
+    events::{CaseResult, Outcome, SkipCause},
+    protocol::rules::Level,
+    report::{
+        Verbosity,
+        counts::{Tally, is_flaky, status_word},
+        escape::{one_line, printable, printable_in_color},
+        truncate,
+    },
+    syntax::document::Problem,
+    util::text::count,
+};
+
+/// Bytes held back at most, so that a run that is never idle still shows something.
+const MAX_PENDING: usize = 1 << 16;
+
+pub struct Console {
+    verbosity: Verbosity,
+    print: Box<dyn Fn(&str) + Send + Sync>,
+    /// Waits until all that was printed has been written.
+    wait: Box<dyn Fn() + Send + Sync>,
+    pending: String,
+    bar: Option<ProgressBar>,
+    explained: HashSet<String>,
+}
+
+impl Console {
+    pub fn new(verbosity: Verbosity, print: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self {
+            verbosity,
+            print: Box::new(print),
+            wait: Box::new(|| {}),
+            pending: String::new(),
+            bar: None,
+            explained: HashSet::new(),
+        }
+    }
+
+    /// A pipe is written on a thread of its own, so that a reader that has stalled holds up no
+    /// report. A terminal is written directly, in step with the progress bar.
+    pub fn on_stderr(verbosity: Verbosity) -> Self {
+        if io::stderr().is_terminal() {
+            return Self::new(verbosity, print_styled);
+        }
+        let queue = StderrQueue::start();
+        let waiting = queue.clone();
+        Self {
+            wait: Box::new(move || waiting.wait()),
+            ..Self::new(verbosity, move |text| queue.print(text))
+        }
+    }
+
+    pub fn started(&mut self, cases: usize, cells: usize, profiles: &[Arc<str>]) {
+        if cases == 0 || self.verbosity == Verbosity::Quiet {
+            return;
+        }
+        let plural = if profiles.len() == 1 { "" } else { "s" };
+        let text = format!(
+            "{} in {} (profile{plural}: {})",
+            count(cases, "case"),
+            count(cells, "cell"),
+            profiles.join(", ")
+        );
+        self.note("Starting", &text);
+        self.bar = progress_bar(cases);
+    }
+
+    pub fn note(&mut self, word: &str, text: &str) {
+        if self.verbosity > Verbosity::Quiet {
+            self.show(&status(GOOD, word, printable(text)));
+        }
+    }
+
+    /// Quietly, nothing is lost: a failed build's explanation repeats its diagnostics.
+    pub fn cargo(&mut self, line: &str) {
+        if self.verbosity > Verbosity::Quiet {
+            self.show(&(printable_in_color(line.trim_end()) + "\n"));
+        }
+    }
+
+    pub fn wire(&mut self, server: &str, line: &str) {
+        let line = truncate::value(line);
+        self.show(&status(LABEL, &one_line(server), one_line(&line)));
+    }
+
+    pub fn problem(&mut self, problem: &Problem, level: Level) {
+        self.show(&render::problem(problem, level));
+    }
+
+    pub fn case(&mut self, case: &CaseResult) {
+        let word = status_word(&case.outcome);
+        match &case.outcome {
+            Outcome::Pass if is_flaky(case) => self.case_line(DOUBTFUL, "FLAKY", case),
+            Outcome::Pass if self.verbosity > Verbosity::Quiet || !case.warnings.is_empty() => {
+                self.case_line(GOOD, word, case);
+            }
+            Outcome::Pass => {}
+            Outcome::Skip(skip) => {
+                let shown_from = match skip.cause {
+                    SkipCause::NotRun => Verbosity::Verbose,
+                    _ => Verbosity::Normal,
+                };
+                if self.verbosity >= shown_from {
+                    self.case_line(DOUBTFUL, word, case);
+                }
+            }
+            Outcome::Fail(explanation) | Outcome::Error(explanation) => {
+                let cause = explanation.shared_cause.as_ref();
+                if cause.is_none_or(|cause| self.explained.insert(cause.clone())) {
+                    self.case_line(BAD, word, case);
+                    self.show(&format!("\n{}\n", render::failure(explanation)));
+                } else if self.verbosity == Verbosity::Verbose {
+                    self.case_line(BAD, word, case);
+                }
+            }
+        }
+        for warning in &case.warnings {
+            self.problem(&Problem::new(warning), Level::Warning);
+        }
+    }
+
+    fn case_line(&mut self, style: Style, word: &str, case: &CaseResult) {
+        let remark = match &case.outcome {
+            Outcome::Skip(skip) => format!(" ({})", skip.reason),
+            _ if case.attempts > 1 => format!(" ({} attempts)", case.attempts),
+            _ => String::new(),
+        };
+        let seconds = case.duration.as_secs_f64();
+        let text = format!("[{seconds:>8.3}s] {}{remark}", case.id());
+        self.show(&status(style, word, one_line(&text)));
+    }
+
+    /// Takes whole lines, printable already.
+    pub fn show(&mut self, styled: &str) {
+        self.pending.push_str(styled);
+        if self.pending.len() > MAX_PENDING {
+            self.flush();
+        }
+    }
+
+    pub fn advance(&self, tally: &Tally) {
+        if let Some(bar) = &self.bar {
+            bar.set_position((tally.total() + tally.skipped) as u64);
+            bar.set_message(tally.to_string());
+        }
+    }
+
+    pub fn flush(&mut self) {
+        if self.pending.is_empty() {
+            return;
+        }
+        match &self.bar {
+            Some(bar) => bar.suspend(|| (self.print)(&self.pending)),
+            None => (self.print)(&self.pending),
+        }
+        self.pending.clear();
+    }
+
+    /// Flushes, and waits until the reader has taken everything.
+    pub fn drain(&mut self) {
+        self.flush();
+        (self.wait)();
+    }
+
+    pub fn remove_bar(&mut self) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+}
+
+/// There is none unless stderr is a terminal.
+fn progress_bar(cases: usize) -> Option<ProgressBar> {
+    let bar = Some(ProgressBar::new(cases as u64)).filter(|bar| !bar.is_hidden())?;
+    let template = "{prefix} [{elapsed_precise:>9}] [{bar:20}] {pos}/{len}: {wide_msg}";
+    let look = ProgressStyle::with_template(template).expect("the template is valid");
+    bar.set_style(look.progress_chars("=> "));
+    let style = if uses_color() { LABEL } else { Style::new() };
+    bar.set_prefix(format!("{style}     Running{style:#}"));
+    bar.enable_steady_tick(Duration::from_millis(100));
+    Some(bar)
+}

@@ -1,0 +1,133 @@
+//! Problems and failures, drawn as a compiler draws its errors.
+
+use anstyle::{AnsiColor, Style};
+use miette::{
+    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode,
+};
+
+use super::{
+    snippet::Snippet,
+    terminal::{LABEL, MARGIN, plain, print_styled, status},
+};
+use crate::{
+    events::Explanation,
+    protocol::rules::Level,
+    report::{
+        escape::printable,
+        truncate::{self, Allowance},
+    },
+    syntax::document::Problem,
+};
+
+pub fn print_errors(problems: &[Problem]) {
+    print(problems, Level::Error);
+}
+
+pub fn print_warnings(problems: &[Problem]) {
+    print(problems, Level::Warning);
+}
+
+fn print(problems: &[Problem], level: Level) {
+    for each in problems {
+        print_styled(&(problem(&truncate::problem(each), level) + "\n"));
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Drawing {
+    level: Level,
+    message: String,
+    help: Option<String>,
+    snippet: Option<Snippet>,
+}
+
+impl Diagnostic for Drawing {
+    fn severity(&self) -> Option<Severity> {
+        Some(match self.level {
+            Level::Warning => Severity::Warning,
+            Level::Error => Severity::Error,
+        })
+    }
+
+    fn help(&self) -> Option<Box<dyn std::fmt::Display + '_>> {
+        Some(Box::new(self.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(self.snippet.as_ref()?)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let underline = self.snippet.as_ref()?.underline();
+        Some(Box::new(std::iter::once(underline)))
+    }
+}
+
+pub fn problem(problem: &Problem, level: Level) -> String {
+    let drawing = Drawing {
+        level,
+        message: printable(&problem.message).into_owned(),
+        help: problem.help.as_deref().map(|help| printable(help).into()),
+        snippet: problem.excerpt.as_deref().map(Snippet::new),
+    };
+    let mut text = String::new();
+    // Unwrapped, so that a message can be searched for, and a command in it pasted.
+    GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
+        .with_wrap_lines(false)
+        .render_report(&mut text, &drawing)
+        .expect("a snippet can always be read, and a string written");
+    for line in problem
+        .diff
+        .iter()
+        .flat_map(|diff| diff.split_terminator('\n'))
+    {
+        let style = match line.chars().next() {
+            Some('-') => AnsiColor::Red.on_default(),
+            Some('+') => AnsiColor::Green.on_default(),
+            _ => Style::new(),
+        };
+        text += &format!("    {style}{}{style:#}\n", printable(line));
+    }
+    text
+}
+
+pub fn failure(explanation: &Explanation) -> String {
+    let problems = explanation.problems.iter();
+    let mut text: String = problems.map(|each| problem(each, Level::Error)).collect();
+    for (label, value) in &explanation.facts {
+        let mut lines = value.lines().map(printable);
+        text += &fact(label, &lines.next().unwrap_or_default());
+        text.extend(lines.map(|line| format!("{:MARGIN$}  {line}\n", "")));
+    }
+    if let Some(command) = &explanation.rerun {
+        text += &fact("rerun", &printable(command));
+    }
+    text
+}
+
+fn fact(label: &str, value: &str) -> String {
+    status(LABEL, label, format_args!(" {value}"))
+}
+
+pub fn headline(explanation: &Explanation) -> &str {
+    let first = explanation.problems.first();
+    first.map_or("", |problem| &problem.message)
+}
+
+/// Explains failures in a file, until they would make it too large for its readers: GitLab takes
+/// no JUnit file over 30 MB.
+pub struct Explainer(Allowance);
+
+impl Explainer {
+    const MIB: usize = 20;
+
+    pub fn new() -> Self {
+        Self(Allowance(Self::MIB << 20))
+    }
+
+    pub fn explain(&mut self, explanation: &Explanation) -> String {
+        let whole = self.0.spend(|| plain(&failure(explanation)));
+        whole.unwrap_or_else(|| format!("(cut; this report has {} MiB of explanations)", Self::MIB))
+    }
+}

@@ -1,0 +1,78 @@
+//! The console of a command that writes no reports: builds, traffic, and whatever goes wrong.
+
+use std::collections::BTreeSet;
+
+use super::printer::Console;
+use crate::{
+    events::{Event, Finding, Outcome},
+    protocol::rules::Level,
+    report::{
+        Audience, Verbosity,
+        findings::{self, Group},
+        truncate,
+    },
+};
+
+pub struct Commentary {
+    console: Console,
+    findings: BTreeSet<Finding>,
+    has_failure: bool,
+}
+
+impl Commentary {
+    pub fn new(verbosity: Verbosity) -> Self {
+        Self {
+            console: Console::on_stderr(verbosity),
+            findings: BTreeSet::new(),
+            has_failure: false,
+        }
+    }
+
+    /// Shows the findings, and tells whether anything failed.
+    pub fn finish(mut self) -> bool {
+        for group in findings::group(&self.findings) {
+            self.console
+                .problem(&truncate::problem(&group.problem(Group::FEW)), group.level);
+        }
+        self.console.drain();
+        self.has_failure
+            || self
+                .findings
+                .iter()
+                .any(|finding| finding.level == Level::Error)
+    }
+}
+
+impl Audience for Commentary {
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Cargo(line) => self.console.cargo(&line),
+            Event::Wire { server, line } => self.console.wire(&server, &line),
+            Event::Note { word, text } => self.console.note(word, &text),
+            Event::Warning(problem) => self
+                .console
+                .problem(&truncate::problem(&problem), Level::Warning),
+            Event::Finding(finding) => drop(self.findings.insert(finding)),
+            Event::Finished(mut case) => {
+                match &mut case.outcome {
+                    Outcome::Pass => return,
+                    Outcome::Skip(_) => {}
+                    Outcome::Fail(explanation) | Outcome::Error(explanation) => {
+                        *explanation = truncate::explanation(explanation).into();
+                        self.has_failure = true;
+                    }
+                }
+                self.console.case(&case);
+            }
+            Event::Started { .. }
+            | Event::SuiteFinding { .. }
+            | Event::LeftOut { .. }
+            | Event::Coverage(_)
+            | Event::Unmatched(_) => {}
+        }
+    }
+
+    fn flush(&mut self) {
+        self.console.flush();
+    }
+}

@@ -1,0 +1,203 @@
+//! What the console shows when a run is over.
+
+use std::collections::BTreeSet;
+
+use anstyle::Style;
+
+use super::{
+    render,
+    terminal::{BAD, BOLD, DOUBTFUL, GOOD, LABEL, MARGIN, status},
+};
+use crate::{
+    events::SkipCause,
+    protocol::rules::Level,
+    report::{
+        Verbosity,
+        counts::{Tally, is_flaky, percent, status_word},
+        escape::one_line,
+        findings::{self, Group},
+        run_record::{Matrix, Record},
+        truncate,
+    },
+    syntax::document::Problem,
+    util::text::count,
+};
+
+/// How many names a list shows without `--verbose`.
+const MAX_NAMES: usize = 20;
+
+pub fn render(record: &Record, verbosity: Verbosity) -> String {
+    let (sightings, names) = match verbosity {
+        Verbosity::Verbose => (usize::MAX, usize::MAX),
+        _ => (Group::FEW, MAX_NAMES),
+    };
+    let mut text = String::new();
+    for group in findings::group(&record.findings) {
+        text += "\n";
+        text += &render::problem(&group.problem(sightings), group.level);
+    }
+    if verbosity > Verbosity::Quiet && !record.cases.is_empty() {
+        text += &format!("\n{}\n", table(&record.matrix()));
+        text += &coverage(record, names);
+    } else if !text.is_empty() {
+        text += "\n";
+    }
+    for line in skips(record, names) {
+        text += &status(DOUBTFUL, "Skipped", one_line(&line));
+    }
+    for line in left_out(record) {
+        text += &status(DOUBTFUL, "Left out", one_line(&line));
+    }
+    let style = if record.succeeded() { GOOD } else { BAD };
+    let seconds = record.elapsed.as_secs_f64();
+    let line = format!("[{seconds:>8.3}s] {}", totals(record));
+    text += &status(style, "Summary", line);
+    if let Some(rates) = rates(&record.tally).filter(|_| verbosity > Verbosity::Quiet) {
+        text += &status(Style::new(), "", rates);
+    }
+    text += &recap(record, names);
+    for objection in &record.objections {
+        text += &render::problem(&Problem::new(&objection.message), Level::Error);
+    }
+    text
+}
+
+pub fn totals(record: &Record) -> String {
+    let mut parts = Vec::new();
+    if !record.cases.is_empty() {
+        let tally = &record.tally;
+        parts.push(format!("{} run: {tally}", count(tally.total(), "case")));
+    }
+    let broken = record.findings_at(Level::Error).count();
+    if broken > 0 || record.cases.is_empty() {
+        parts.push(count(broken, "rule error"));
+    }
+    let warnings = record.warning_count();
+    if warnings > 0 || record.cases.is_empty() {
+        parts.push(count(warnings, "warning"));
+    }
+    parts.join(", ")
+}
+
+pub fn rates(tally: &Tally) -> Option<String> {
+    let seconds = tally.time.as_secs_f64();
+    (tally.total() > 0).then(|| {
+        format!(
+            "success rate {}, total case time {seconds:.3}s, average {:.3}s",
+            percent(tally.passed, tally.total()),
+            seconds / tally.total() as f64
+        )
+    })
+}
+
+/// The skips that nobody asked for, which could hide a gap.
+pub fn skips(record: &Record, limit: usize) -> Vec<String> {
+    let tools = Vec::from_iter(BTreeSet::from_iter(record.missing_tools()));
+    let for_tools = format!("for missing tools: {}", list(&tools, limit));
+    let of = |cause| record.skips().filter(|skip| skip.cause == cause).count();
+    [
+        (record.missing_tools().count(), for_tools.as_str()),
+        (of(SkipCause::MissingEnv), "for unset variables"),
+        (of(SkipCause::NotRun), "not run, as the run stopped early"),
+    ]
+    .into_iter()
+    .filter(|(cases, _)| *cases > 0)
+    .map(|(cases, why)| format!("{} {why}", count(cases, "case")))
+    .collect()
+}
+
+/// The cases that profiles leave out, which have no result at all.
+pub fn left_out(record: &Record) -> impl Iterator<Item = String> {
+    record.left_out.iter().map(|(profile, left_out)| {
+        let run = record.cases.iter().filter(|case| case.profile == *profile);
+        let all = count(left_out + run.count(), "case");
+        format!("{left_out} of {all} under {profile}, by `profiles`, tags or a disabled server")
+    })
+}
+
+pub fn list(names: &[&str], limit: usize) -> String {
+    let shown = names.iter().take(limit).map(|name| truncate::value(name));
+    let shown = Vec::from_iter(shown).join(", ");
+    match names.len().saturating_sub(limit) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+fn table(matrix: &Matrix) -> String {
+    let headings = matrix.servers.iter();
+    let headings = headings.map(|server| (BOLD, one_line(server).into_owned()));
+    let mut rows = vec![("", Vec::from_iter(headings))];
+    for (profile, row) in &matrix.rows {
+        let cells = matrix.servers.iter().map(|server| match row.get(server) {
+            Some(tally) if tally.unsuccessful() > 0 => (BAD, tally.to_string()),
+            Some(tally) => (Style::new(), tally.to_string()),
+            None => (Style::new(), "-".to_owned()),
+        });
+        rows.push((profile, cells.collect()));
+    }
+
+    let width = |text: &str| text.chars().count();
+    let profiles = matrix.rows.keys().map(|profile| width(&one_line(profile)));
+    let margin = profiles.fold(MARGIN, usize::max);
+    let widths: Vec<usize> = (0..matrix.servers.len())
+        .map(|column| rows.iter().map(move |(_, cells)| width(&cells[column].1)))
+        .map(|widths| widths.max().unwrap_or(0))
+        .collect();
+
+    let mut text = String::new();
+    for (profile, cells) in &rows {
+        let profile = one_line(profile);
+        let indent = " ".repeat(margin - width(&profile));
+        let mut line = format!("{indent}{BOLD}{profile}{BOLD:#} ");
+        for ((style, cell), column) in cells.iter().zip(&widths) {
+            let gap = " ".repeat(column - width(cell) + 3);
+            line += &format!("{style}{cell}{style:#}{gap}");
+        }
+        text += line.trim_end();
+        text += "\n";
+    }
+    text
+}
+
+fn coverage(record: &Record, limit: usize) -> String {
+    let mut text = String::new();
+    for ((profile, server), tools) in &record.tools {
+        if tools.offered() == 0 {
+            continue;
+        }
+        let tested = tools.tested();
+        let line = format!(
+            "{server} ({profile}): {} of {} ({})",
+            tested.len(),
+            count(tools.offered(), "tool"),
+            percent(tested.len(), tools.offered())
+        );
+        text += &status(LABEL, "Coverage", one_line(&line));
+        for (label, names) in [("  tested", tested), ("untested", tools.untested())] {
+            if !names.is_empty() {
+                let line = format!("{label}: {}", list(&names, limit));
+                text += &status(Style::new(), "", one_line(&line));
+            }
+        }
+    }
+    text
+}
+
+/// Names again what may have scrolled away.
+fn recap(record: &Record, limit: usize) -> String {
+    let flaky = record.cases.iter().filter(|case| is_flaky(case));
+    let flaky = flaky.map(|case| (DOUBTFUL, "FLAKY", case.id()));
+    let failures = record.failures().into_iter();
+    let failures = failures.map(|each| (BAD, status_word(&each.case.outcome), each.title()));
+    let mut entries = failures.chain(flaky);
+
+    let shown = entries.by_ref().take(limit);
+    let mut text: String = shown
+        .map(|(style, word, title)| status(style, word, one_line(&title)))
+        .collect();
+    if let more @ 1.. = entries.count() {
+        text += &status(Style::new(), "", format!("… and {more} more"));
+    }
+    text
+}

@@ -1,0 +1,62 @@
+//! The cases that `--failed` runs again.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{
+    events::{Outcome, SkipCause},
+    report::{Settings, run_record::Record},
+    util::atomic_write::write_atomically,
+};
+
+pub fn path(output_dir: &Path) -> PathBuf {
+    output_dir.join("failed.json")
+}
+
+/// The ids of the cases that failed, were never reached, or whose suite broke a rule, when they were last selected.
+pub fn previous_failures(output_dir: &Path) -> Result<HashSet<String>, String> {
+    let path = path(output_dir);
+    match fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(HashSet::new()),
+        read => read.map_err(|error| {
+            let path = path.display();
+            format!("cannot read {path}: {error}; run once without --failed")
+        }),
+    }
+}
+
+/// Failures outside this run are kept, so that rerunning one case does not forget the others.
+pub fn remember(settings: &Settings, record: &Record) -> io::Result<()> {
+    let output_dir = &settings.output_dir;
+    let earlier = previous_failures(output_dir).ok().map(BTreeSet::from_iter);
+    let mut ids = earlier.clone().unwrap_or_default();
+    ids.retain(|id| !settings.obsolete_ids.contains(id));
+    for case in &record.cases {
+        let suite = (Arc::clone(&case.profile), Arc::clone(&case.suite));
+        let broke_rule = record.failing_suites.contains(&suite);
+        let settled = match &case.outcome {
+            Outcome::Pass => !broke_rule && (case.warnings.is_empty() || !settings.deny_warnings),
+            // It may fail again once its other profiles are selected.
+            Outcome::Skip(skip) if matches!(skip.cause, SkipCause::UnverifiedTool(_)) => continue,
+            Outcome::Skip(skip) if broke_rule && skip.cause != SkipCause::MissingEnv => false,
+            Outcome::Skip(skip) => skip.cause != SkipCause::NotRun,
+            Outcome::Fail(_) | Outcome::Error(_) => false,
+        };
+        if !settled {
+            ids.insert(case.id());
+        } else if !ids.is_empty() {
+            ids.remove(&case.id());
+        }
+    }
+    // Some file systems flush to disk when a file is replaced.
+    if earlier.as_ref() == Some(&ids) {
+        return Ok(());
+    }
+    write_atomically(&path(output_dir), |sink| {
+        Ok(serde_json::to_writer_pretty(sink, &ids)?)
+    })
+}

@@ -1,0 +1,47 @@
+//! The traffic of each failing case, saved as a file of its own.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    events::CaseResult,
+    report::escape::one_line,
+    util::{atomic_write::write_atomically, text::abbreviate},
+};
+
+const MAX_LINE: usize = 1_000_000;
+const MAX_NAME: usize = 100;
+
+/// Removes the transcripts of an earlier run, and leaves the folders of other commands.
+pub fn clear(folder: &Path) -> io::Result<()> {
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if !path.is_dir() {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
+/// The number keeps apart ids that differ only in case, punctuation or their far end.
+pub fn path(folder: &Path, case: &CaseResult) -> PathBuf {
+    let id = case.id();
+    let words = id.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    let mut name = format!("{}-{}", case.index + 1, words.join("-"));
+    name.truncate(MAX_NAME);
+    folder.join(name + ".log")
+}
+
+pub fn save(path: &Path, transcript: &[String]) -> io::Result<()> {
+    write_atomically(path, |sink| {
+        let mut lines = transcript.iter().map(|line| abbreviate(line, MAX_LINE));
+        lines.try_for_each(|line| writeln!(sink, "{}", one_line(&line)))
+    })
+}

@@ -1,0 +1,100 @@
+//! Judging a run as a whole.
+
+use super::{
+    Settings,
+    counts::{ToolUse, Tools, percent},
+    run_record::{Objection, Record},
+    truncate,
+};
+use crate::{protocol::rules::Level, util::text::count};
+
+pub fn raise(record: &Record, settings: &Settings, interrupted: bool) -> Vec<Objection> {
+    let warnings = settings.deny_warnings.then(|| denied_warnings(record));
+    let minimum = settings.min_coverage;
+    let coverage = minimum.and_then(|minimum| missed_coverage(&record.tools, minimum));
+    let objections = [
+        unfinished(record, interrupted),
+        warnings.flatten(),
+        coverage,
+    ];
+    objections.into_iter().flatten().collect()
+}
+
+pub fn unmatched(message: String) -> Objection {
+    Objection {
+        name: "nothing-ran",
+        message,
+        details: String::new(),
+        unfinished: true,
+    }
+}
+
+/// The console names the file and the cause, which may hold any text.
+pub fn unwritten(details: String) -> Objection {
+    Objection {
+        name: "unwritten-report",
+        message: "a report could not be written".to_owned(),
+        details,
+        unfinished: true,
+    }
+}
+
+fn unfinished(record: &Record, interrupted: bool) -> Option<Objection> {
+    let (name, message) = match record.planned.saturating_sub(record.cases.len()) {
+        _ if interrupted => ("interrupted", "the run was interrupted".to_owned()),
+        0 => return None,
+        // A fault in the runner itself must not pass for a success.
+        lost => {
+            let lost = count(lost, "planned case");
+            let message = format!("{lost} gave no result, which is a bug in cargo-mcp-test");
+            ("lost-cases", message)
+        }
+    };
+    Some(Objection {
+        name,
+        message,
+        details: String::new(),
+        unfinished: true,
+    })
+}
+
+fn denied_warnings(record: &Record) -> Option<Objection> {
+    let warnings = Some(record.warning_count()).filter(|warnings| *warnings > 0)?;
+    let findings = record.findings_at(Level::Warning);
+    let findings = findings.map(|each| format!("{}: {}: {}", each.rule, each.server, each.message));
+    Some(Objection {
+        name: "deny-warnings",
+        message: format!("{}, and --deny-warnings is set", count(warnings, "warning")),
+        details: details(record.warning_lines().chain(findings)),
+        unfinished: false,
+    })
+}
+
+fn missed_coverage(tools: &Tools, minimum: f64) -> Option<Objection> {
+    let offered: usize = tools.values().map(ToolUse::offered).sum();
+    let tested: usize = tools.values().map(|tools| tools.tested().len()).sum();
+    let message = if tools.is_empty() && minimum > 0.0 {
+        format!("no server listed its tools, so --min-coverage {minimum} is not met")
+    } else if offered > 0 && (tested * 100) as f64 / (offered as f64) < minimum {
+        let reached = percent(tested, offered);
+        format!(
+            "tool coverage is {reached} ({tested} of {offered}), below --min-coverage {minimum}"
+        )
+    } else {
+        return None;
+    };
+    let untested = tools.iter().flat_map(|((profile, server), tools)| {
+        let names = tools.untested().into_iter();
+        names.map(move |tool| format!("untested: {tool} of {server} ({profile})"))
+    });
+    Some(Objection {
+        name: "min-coverage",
+        message,
+        details: details(untested),
+        unfinished: false,
+    })
+}
+
+fn details(lines: impl Iterator<Item = String>) -> String {
+    truncate::message(&Vec::from_iter(lines).join("\n"))
+}

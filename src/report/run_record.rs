@@ -1,0 +1,165 @@
+//! All that a run has told, and what follows from it. Every report is a view of this.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use indexmap::IndexMap;
+
+use super::counts::{Tally, Tools, explanation_of};
+use crate::{
+    events::{CaseResult, Explanation, Finding, Outcome, Skip, SkipCause},
+    protocol::rules::Level,
+    syntax::document::Problem,
+};
+
+#[derive(Debug)]
+pub struct Record {
+    pub started: SystemTime,
+    pub elapsed: Duration,
+    pub planned: usize,
+    /// In plan order, once the run has finished.
+    pub cases: Vec<CaseResult>,
+    pub tally: Tally,
+    pub findings: BTreeSet<Finding>,
+    pub warnings: BTreeSet<Problem>,
+    pub tools: Tools,
+    /// By profile, how many of the selected cases it does not run.
+    pub left_out: BTreeMap<Arc<str>, usize>,
+    /// The profile and suite of each cell in which a broken rule fails the run.
+    pub failing_suites: BTreeSet<(Arc<str>, Arc<str>)>,
+    pub objections: Vec<Objection>,
+}
+
+/// Why a run is no success, where no case or rule is to blame.
+#[derive(Debug)]
+pub struct Objection {
+    pub name: &'static str,
+    pub message: String,
+    /// For a reader who has no summary at hand.
+    pub details: String,
+    /// The run did not get to its end, so this is an error and no verdict.
+    pub unfinished: bool,
+}
+
+/// A case that failed or had an error, standing for all that share its cause.
+pub struct Failure<'a> {
+    pub case: &'a CaseResult,
+    pub explanation: &'a Explanation,
+    others: usize,
+}
+
+impl Failure<'_> {
+    pub fn title(&self) -> String {
+        match self.others {
+            0 => self.case.id(),
+            others => format!("{} and {others} more with the same cause", self.case.id()),
+        }
+    }
+}
+
+impl Record {
+    pub fn new() -> Self {
+        Self {
+            started: SystemTime::now(),
+            elapsed: Duration::ZERO,
+            planned: 0,
+            cases: Vec::new(),
+            tally: Tally::default(),
+            findings: BTreeSet::new(),
+            warnings: BTreeSet::new(),
+            tools: Tools::new(),
+            left_out: BTreeMap::new(),
+            failing_suites: BTreeSet::new(),
+            objections: Vec::new(),
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.tally.unsuccessful() == 0
+            && self.findings_at(Level::Error).next().is_none()
+            && self.objections.is_empty()
+    }
+
+    pub fn findings_at(&self, level: Level) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |f| f.level == level)
+    }
+
+    pub fn warning_count(&self) -> usize {
+        let of_cases: usize = self.cases.iter().map(|case| case.warnings.len()).sum();
+        of_cases + self.warnings.len() + self.findings_at(Level::Warning).count()
+    }
+
+    /// The warnings that are no findings, each after its place.
+    pub fn warning_lines(&self) -> impl Iterator<Item = String> {
+        let of_run = self.warnings.iter().map(|problem| match &problem.excerpt {
+            Some(at) => format!("{}:{}: {}", at.file, at.line, problem.message),
+            None => problem.message.clone(),
+        });
+        of_run.chain(self.cases.iter().flat_map(|case| {
+            let warnings = case.warnings.iter();
+            warnings.map(|warning| format!("{}: {warning}", case.id()))
+        }))
+    }
+
+    pub fn failures(&self) -> Vec<Failure<'_>> {
+        let mut failures = IndexMap::new();
+        for (position, case) in self.cases.iter().enumerate() {
+            if let Some(explanation) = explanation_of(case) {
+                failures
+                    .entry(explanation.shared_cause.as_deref().ok_or(position))
+                    .and_modify(|first: &mut Failure| first.others += 1)
+                    .or_insert(Failure {
+                        case,
+                        explanation,
+                        others: 0,
+                    });
+            }
+        }
+        failures.into_values().collect()
+    }
+
+    pub fn skips(&self) -> impl Iterator<Item = &Skip> {
+        self.cases.iter().filter_map(|case| match &case.outcome {
+            Outcome::Skip(skip) => Some(skip),
+            _ => None,
+        })
+    }
+
+    /// The tool that was missing, for each case skipped for that reason.
+    pub fn missing_tools(&self) -> impl Iterator<Item = &str> {
+        self.skips().filter_map(|skip| match &skip.cause {
+            SkipCause::MissingTool(tool) | SkipCause::UnverifiedTool(tool) => Some(tool.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Whether no case ran, and a missing tool is among the reasons.
+    pub fn has_only_missing_tools(&self) -> bool {
+        let missing = self.missing_tools().count();
+        let unset = self
+            .skips()
+            .filter(|skip| skip.cause == SkipCause::MissingEnv);
+        missing > 0 && missing + unset.count() == self.cases.len()
+    }
+
+    /// A row for each profile and a column for each server.
+    pub fn matrix(&self) -> Matrix<'_> {
+        let mut matrix = Matrix::default();
+        for case in &self.cases {
+            let server = case.server.as_deref().unwrap_or("(no server)");
+            matrix.servers.insert(server);
+            let row = matrix.rows.entry(&case.profile).or_default();
+            row.entry(server).or_default().add(case);
+        }
+        matrix
+    }
+}
+
+#[derive(Default)]
+pub struct Matrix<'a> {
+    pub servers: BTreeSet<&'a str>,
+    pub rows: IndexMap<&'a str, BTreeMap<&'a str, Tally>>,
+}

@@ -1,0 +1,227 @@
+//! Carries out an `agent` step.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use futures::future::OptionFuture;
+use serde_json::Value;
+
+use super::relay::{Relay, Relayed};
+use crate::{
+    agents::{Brief, Runtime},
+    client::Fault,
+    config::{Errand, Step, Trouble},
+    expect::Answer,
+    process::{self, Output, Program, RunError},
+    runner::{
+        error::{Kind, Setback},
+        servers::{server::Connection, test_env::private_folder},
+        step::{execute::Performed, request::Request, step_runner::Walk},
+    },
+    syntax::document::{Problem, Source},
+};
+
+impl Walk<'_> {
+    pub async fn perform_errand(
+        &mut self,
+        connection: Option<&Connection<'_>>,
+        step: &Step,
+        errand: &Errand,
+        timeout: Duration,
+    ) -> Result<Performed, Setback> {
+        let runtime = self
+            .planned
+            .and_then(|planned| planned.agent)
+            .expect("no hook is an agent step");
+        let task = self.scope.text(&errand.task)?;
+        let request = Request::new(format!("{}: {task}", runtime.name), Value::Null);
+        let cannot = |error| {
+            Problem::at(
+                &step.span,
+                format!("cannot set up {}: {error}", runtime.name),
+            )
+        };
+
+        let folder = private_folder().map_err(cannot)?;
+        let relay = match connection {
+            Some(connection) => {
+                let timeout = self.runner.request_timeout(None, connection.server);
+                Some(
+                    Relay::open(&connection.session, timeout, folder.path())
+                        .await
+                        .map_err(cannot)?,
+                )
+            }
+            None => None,
+        };
+        let mut program = self.agent_program(runtime, errand, step).await?;
+        let brief = Brief {
+            prompt: &self.prompt(errand, &task)?,
+            relay: relay.as_ref().map(|relay| &relay.command),
+            commands: &errand.allow_commands,
+            is_confined: !errand.skip_permissions,
+            root: &self.runner.launcher.project.root,
+            folder: folder.path(),
+            environment: &self.scope.environment,
+        };
+        runtime.equip(&mut program, &brief).map_err(cannot)?;
+
+        self.may_have_written = true;
+
+        let ran = tokio::select! {
+        ran = process::run(&program, None, timeout) => ran,
+        Some(never) = OptionFuture::from(relay.as_ref().map(Relay::serve)) => match never {}, };
+
+        // The server's faults come first: an agent's trouble may be only their echo.
+        let (called, broken_rules) = match relay.zip(connection) {
+            Some((relay, connection)) => self.review(relay.requests.take(), connection, step)?,
+            None => Default::default(),
+        };
+        let output = match finish(ran, runtime, errand, step) {
+            Ok(output) => output,
+            Err(_) if !broken_rules.is_empty() => {
+                return Err(request.add_to(Setback::new(Kind::BrokeRule, broken_rules)));
+            }
+            Err(setback) => return Err(request.add_to(setback)),
+        };
+        Ok(Performed {
+            answer: Answer::of_agent((runtime.answer)(&output.stdout), called, output.duration),
+            request,
+            stderr: output.stderr,
+            broken_rules,
+        })
+    }
+
+    fn prompt(&self, errand: &Errand, task: &str) -> Result<String, Problem> {
+        let Some(skill) = &errand.skill else {
+            // So that no runtime takes it for a flag or a slash command.
+            let lead = if task.starts_with(char::is_alphanumeric) {
+                ""
+            } else {
+                "Task: "
+            };
+            return Ok(format!("{lead}{task}"));
+        };
+        let path = self.scope.text(skill)?;
+        let file = Source::read(&self.runner.launcher.project.root.join(&path), &path)
+            .map_err(|problem| Problem::at(&skill.span, problem.message))?;
+        Ok(format!(
+            "Follow this skill, from {path}.\n\n<skill>\n{}\n</skill>\n\nTask: {task}",
+            file.text.trim()
+        ))
+    }
+
+    /// Its PATH also has the workspace's binaries that `allow-commands` names.
+    async fn agent_program(
+        &self,
+        runtime: &Runtime,
+        errand: &Errand,
+        step: &Step,
+    ) -> Result<Program, Setback> {
+        let (launcher, environment) = (self.runner.launcher, &self.scope.environment);
+        let mut program = self
+            .site
+            .program_at(runtime.named_program(environment).unwrap_or(runtime.name))?;
+        let mut folders = Vec::new();
+        for name in errand
+            .allow_commands
+            .iter()
+            .filter_map(|command| command.split(' ').next())
+        {
+            let built = launcher.build_binary(name, &step.span).await?;
+            folders.extend(built.and_then(|built| built.path.parent().map(PathBuf::from)));
+        }
+        folders.extend(
+            environment
+                .get("PATH")
+                .into_iter()
+                .flat_map(env::split_paths),
+        );
+        program
+            .env
+            .extend(env::join_paths(folders).map(|path| ("PATH".to_owned(), Some(path))));
+        Ok(program)
+    }
+
+    /// Judges the agent's requests as a case's would be. Gives the tools that it called.
+    fn review(
+        &mut self,
+        requests: Vec<Relayed>,
+        connection: &Connection<'_>,
+        step: &Step,
+    ) -> Result<(Vec<String>, Vec<Problem>), Setback> {
+        connection.note_write();
+        connection.has_state.set(true);
+        requests
+            .iter()
+            .flat_map(|request| &request.exchange)
+            .for_each(|exchange| connection.note(&exchange.outcome));
+        let tools = connection.tools().unwrap_or_default();
+        let (mut called, mut broken_rules) = (Vec::new(), Vec::new());
+        for Relayed {
+            method,
+            params,
+            exchange,
+        } in requests
+        {
+            let name = params["name"].as_str().filter(|_| method == "tools/call");
+            let was_sent = !exchange
+                .as_ref()
+                .is_some_and(|exchange| matches!(exchange.outcome, Err(Fault::NotSent(_))));
+            if let Some(name) = name.filter(|_| was_sent) {
+                connection.note_tested(name);
+                called.push(name.to_owned());
+            }
+            if let Some(exchange) = exchange {
+                let tool = name.and_then(|name| tools.get(name));
+                let request = match name {
+                    Some(name) => Request::new(name, params["arguments"].clone()),
+                    None => Request::new(method, params),
+                };
+                broken_rules.extend(
+                    self.take_in(exchange, connection, tool, step, request)?
+                        .broken_rules,
+                );
+            }
+        }
+        Ok((called, broken_rules))
+    }
+}
+
+/// The output of an agent that ended well.
+fn finish(
+    ran: Result<Output, RunError>,
+    runtime: &Runtime,
+    errand: &Errand,
+    step: &Step,
+) -> Result<Output, Setback> {
+    let (stdout, stderr) = match &ran {
+        Ok(output) => (output.stdout.as_str(), output.stderr.as_str()),
+        Err(error) => ("", error.stderr()),
+    };
+    let excuse = errand
+        .troubles(runtime)
+        .into_iter()
+        .find_map(|trouble| match trouble {
+            Trouble::Timeout => ran
+                .as_ref()
+                .is_err_and(RunError::is_timeout)
+                .then(|| "timed out".to_owned()),
+            Trouble::Output(pattern) => (pattern.is_match(stdout) || pattern.is_match(stderr))
+                .then(|| format!("printed `{pattern}`")),
+        });
+    let (kind, message) = match (excuse, &ran) {
+        (Some(excuse), _) => (
+            Kind::Excused,
+            format!("{} {excuse}, which `skip-on` covers", runtime.name),
+        ),
+        (None, Err(error)) => (Kind::Error, format!("{}: {error}", runtime.name)),
+        (None, Ok(output)) if output.exit.code() != Some(0) => (
+            Kind::Error,
+            format!("{} ended with {}", runtime.name, output.exit),
+        ),
+        (None, Ok(_)) => return Ok(ran.expect("it was just matched")),
+    };
+    Err(Setback::new(kind, vec![Problem::at(&step.span, message)])
+        .with("stdout", stdout)
+        .with("stderr", stderr))
+}

@@ -1,0 +1,4 @@
+//! Running a coding agent against a server.
+
+mod invoke;
+pub mod relay;

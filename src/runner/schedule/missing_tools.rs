@@ -1,0 +1,120 @@
+//! Cases whose tool a server does not list. Whether that is a skip or a failure may depend on the
+//! other profiles.
+
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+
+use crate::{
+    config::{MissingTool, Server},
+    events::{CaseResult, Skip, SkipCause},
+    plan::{Cell, Family},
+    runner::{
+        error::{Kind, Setback},
+        servers::server::Tools,
+    },
+    syntax::document::{Problem, Span},
+    util::text,
+};
+
+pub struct Lack {
+    pub policy: Option<MissingTool>,
+    tool: String,
+    message: String,
+    span: Span,
+    /// For a suggestion, which is slow to find and only a failure needs.
+    listed: Rc<Tools>,
+}
+
+impl Lack {
+    pub fn new(
+        tool: String,
+        span: &Span,
+        server: &Server,
+        listed: Rc<Tools>,
+        policy: Option<MissingTool>,
+    ) -> Self {
+        let message = format!("`{}` does not list the tool `{tool}`", server.name);
+        Self {
+            policy,
+            tool,
+            message,
+            span: span.clone(),
+            listed,
+        }
+    }
+
+    /// `is_verified` tells whether the run knows of a profile that lists the tool, or was told not
+    /// to care.
+    pub fn skip(&self, is_verified: bool) -> Skip {
+        let (message, tool) = (self.message.clone(), self.tool.clone());
+        if is_verified {
+            return Skip {
+                reason: message,
+                cause: SkipCause::MissingTool(tool),
+            };
+        }
+        Skip {
+            reason: message + "; whether an unselected profile lists it was not checked",
+            cause: SkipCause::UnverifiedTool(tool),
+        }
+    }
+
+    pub fn failure(&self) -> Setback {
+        let help = format!(
+            "{}\nif the tool is callable though unlisted, or an earlier step adds it, set `missing-tool = \"call\"`",
+            text::suggest(&self.tool, self.listed.keys().map(String::as_str))
+        );
+        Setback::new(
+            Kind::Unmet,
+            vec![Problem::at(&self.span, &self.message).help(help)],
+        )
+    }
+}
+
+pub type Waiting = Vec<(CaseResult, Lack)>;
+
+#[derive(Default)]
+struct Members {
+    /// How many lack the tool, with those whose `missing-tool` has settled them already.
+    lacking: usize,
+    waiting: Waiting,
+}
+
+/// The cases that wait to hear from the other profiles.
+#[derive(Default)]
+pub struct Lacking(RefCell<BTreeMap<Family, Members>>);
+
+impl Lacking {
+    /// Counts one more case that lacks its tool, and holds it back if it is given. Returns those
+    /// that were held back once it is known that none of the family can run.
+    pub fn add(&self, family: Family, undecided: Option<(CaseResult, Lack)>) -> Waiting {
+        let mut families = self.0.borrow_mut();
+        let members = families.entry(family).or_default();
+        members.lacking += 1;
+        members.waiting.extend(undecided);
+        if members.lacking < family.size {
+            return Vec::new();
+        }
+        std::mem::take(&mut members.waiting)
+    }
+
+    /// Returns the cases that are left, each with whether a selected profile has its tool.
+    pub fn take_rest(&self, selected: &[Cell]) -> Vec<(CaseResult, Lack, bool)> {
+        let families = self.0.take();
+        let mut sizes = BTreeMap::<Family, usize>::new();
+        for planned in selected.iter().flat_map(|cell| &cell.cases) {
+            if planned.skip.is_none() && families.contains_key(&planned.family) {
+                *sizes.entry(planned.family).or_default() += 1;
+            }
+        }
+        let rest = families.into_iter().flat_map(|(family, members)| {
+            let is_verified = sizes
+                .get(&family)
+                .is_some_and(|size| *size > members.lacking);
+            members
+                .waiting
+                .into_iter()
+                .map(move |(result, lack)| (result, lack, is_verified))
+        });
+        rest.collect()
+    }
+}

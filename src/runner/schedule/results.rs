@@ -1,0 +1,213 @@
+//! Turns what a case's attempts came to into its one result.
+
+use std::sync::Arc;
+
+use super::{attempt::Attempt, missing_tools::Lack};
+use crate::{
+    config::{Action, MissingTool},
+    events::{CaseResult, Event, Outcome, Skip, SkipCause},
+    plan::{Cell, Planned},
+    runner::{
+        Runner,
+        error::{Kind, Setback},
+    },
+    syntax::document::Problem,
+    util::shell,
+};
+
+/// The name of the result that stands for a failed `after-all` or `teardown`.
+pub const AFTER_HOOKS: &str = "(after-hooks)";
+
+impl Runner<'_> {
+    /// `None` while the verdict waits on the case's other profiles.
+    pub fn settle(
+        &self,
+        cell: &Cell,
+        planned: &Planned,
+        attempt: Attempt,
+        attempts: usize,
+    ) -> Option<CaseResult> {
+        let blank = blank_result(cell, planned);
+        let mut result = CaseResult {
+            tool: attempt.tool.or(blank.tool.clone()),
+            duration: attempt.duration,
+            attempts,
+            response_length: attempt.response_length,
+            warnings: attempt.warnings,
+            ..blank
+        };
+        if let Some(lack) = attempt.lack {
+            return self.settle_lack(planned, result, lack);
+        }
+        result.outcome = match (attempt.outcome, &planned.case.options.xfail) {
+            (Ok(()), None) => Outcome::Pass,
+            (Ok(()), Some(bug)) => {
+                let message = format!("the case passed, though it is expected to fail: {bug}");
+                let problem = Problem::at(&planned.case.span, message)
+                    .help("if the bug is fixed, remove `xfail`");
+                self.failure(Setback::new(Kind::Unmet, vec![problem]), &[result.id()])
+            }
+            (Err(setback), Some(bug)) if matches!(setback.kind, Kind::Unmet | Kind::BrokeRule) => {
+                Outcome::Skip(Skip {
+                    reason: format!("expected failure: {bug}"),
+                    cause: SkipCause::Asked,
+                })
+            }
+            (Err(setback), Some(_)) if setback.explanation.shared_cause.is_none() => {
+                let note = "`xfail` covers a wrong answer, and not an error; for that, use `skip`";
+                self.failure(setback.with("note", note), &[result.id()])
+            }
+            (Err(setback), _) => self.failure(setback, &[result.id()]),
+        };
+        Some(result)
+    }
+
+    /// For a case that the plan already skips.
+    pub fn settle_skip(&self, cell: &Cell, planned: &Planned, skip: &Skip) {
+        let mut result = blank_result(cell, planned);
+        result.outcome = if self.options.deny_skips && skip.cause == SkipCause::MissingEnv {
+            let problem = Problem::at(&planned.case.span, &skip.reason);
+            self.failure(
+                denied(Setback::new(Kind::Unmet, vec![problem])),
+                &[result.id()],
+            )
+        } else {
+            Outcome::Skip(skip.clone())
+        };
+        self.report(result);
+    }
+
+    fn settle_lack(
+        &self,
+        planned: &Planned,
+        mut result: CaseResult,
+        lack: Lack,
+    ) -> Option<CaseResult> {
+        let (settled, undecided) = match lack.policy {
+            None => (None, Some((result, lack))),
+            Some(policy) => {
+                result.outcome = match policy {
+                    MissingTool::Fail => self.failure(lack.failure(), &[result.id()]),
+                    MissingTool::Skip | MissingTool::Call => self.skip_for(&lack, &result, true),
+                };
+                (Some(result), None)
+            }
+        };
+        let family = self.lacking.add(planned.family, undecided);
+        // It takes all of them to fail the same way again.
+        let ids = family
+            .iter()
+            .map(|(result, _)| result)
+            .chain(&settled)
+            .map(CaseResult::id);
+        let ids = Vec::from_iter(ids);
+        for (mut result, lack) in family {
+            let note = "no profile that the case applies to can run it";
+            result.outcome = self.failure(lack.failure().with("note", note), &ids);
+            self.report(result);
+        }
+        settled
+    }
+
+    pub fn settle_remaining_lacks(&self, cells: &[Cell]) {
+        for (mut result, lack, is_verified) in self.lacking.take_rest(cells) {
+            result.outcome = self.skip_for(&lack, &result, is_verified);
+            self.report(result);
+        }
+    }
+
+    fn skip_for(&self, lack: &Lack, result: &CaseResult, is_verified: bool) -> Outcome {
+        if self.options.deny_skips {
+            self.failure(denied(lack.failure()), &[result.id()])
+        } else {
+            Outcome::Skip(lack.skip(is_verified))
+        }
+    }
+
+    /// `ids` are the cases to run to see it again.
+    pub fn failure(&self, setback: Setback, ids: &[String]) -> Outcome {
+        let mut explanation = *setback.explanation;
+        let selection = ids.iter().flat_map(|id| ["--exact", id]);
+        let words = self
+            .options
+            .rerun
+            .iter()
+            .map(String::as_str)
+            .chain(selection);
+        explanation.rerun = Some(shell::join(words));
+        let failed: fn(_) -> _ = match setback.kind {
+            Kind::Unmet | Kind::BrokeRule => Outcome::Fail,
+            Kind::Error | Kind::Lost(_) => Outcome::Error,
+            Kind::Excused => {
+                let reason = explanation.problems.swap_remove(0).message;
+                return Outcome::Skip(Skip {
+                    reason,
+                    cause: SkipCause::Asked,
+                });
+            }
+            Kind::Stopped => {
+                let reason = if self.interrupt.is_cancelled() {
+                    "interrupted"
+                } else {
+                    "stopped by --bail"
+                };
+                return Outcome::Skip(Skip {
+                    reason: reason.to_owned(),
+                    cause: SkipCause::NotRun,
+                });
+            }
+        };
+        if self.options.bail {
+            self.stop.cancel();
+        }
+        failed(self.launcher.emitter.explain(explanation))
+    }
+
+    /// For an after-hook whose cases have all failed or been skipped already.
+    pub fn report_hook_failure(&self, cell: &Cell, planned: &Planned, failure: Setback) {
+        let result = CaseResult {
+            name: match cell.server {
+                Some(server) => format!("{AFTER_HOOKS} @{}", server.name),
+                None => AFTER_HOOKS.to_owned(),
+            },
+            tool: None,
+            outcome: self.failure(failure, &[cell.id(planned)]),
+            ..blank_result(cell, planned)
+        };
+        self.report(result);
+    }
+
+    pub fn report(&self, result: CaseResult) {
+        self.launcher
+            .emitter
+            .emit(Event::Finished(Box::new(result)));
+    }
+}
+
+fn denied(setback: Setback) -> Setback {
+    setback.with("note", "it would be skipped, but for --deny-skips")
+}
+
+fn blank_result(cell: &Cell, planned: &Planned) -> CaseResult {
+    let tool = cell.steps(planned).find_map(|step| match &step.action {
+        Action::Tool { name, .. } => name.as_literal(),
+        _ => None,
+    });
+    CaseResult {
+        index: planned.index,
+        profile: Arc::clone(&cell.profile.name),
+        suite: Arc::clone(&cell.suite.id),
+        name: planned.name.to_string(),
+        server: cell
+            .server_shown(planned)
+            .map(|server| Arc::clone(&server.name)),
+        tool: tool.map(str::to_owned),
+        file: Arc::clone(planned.case.span.file()),
+        line: planned.case.span.line(),
+        outcome: Outcome::Pass,
+        duration: std::time::Duration::ZERO,
+        attempts: 0,
+        response_length: 0,
+        warnings: Vec::new(),
+    }
+}

@@ -1,0 +1,90 @@
+//! Requests that belong to no case: for what a server offers, and for one tool's answer.
+
+use serde_json::Value;
+
+use crate::{
+    client::{Call, Exchange},
+    protocol::{ListKind, METHOD_NOT_FOUND, Reply, rules::Level},
+    runner::{Connection, Kind, Setback, emitter},
+    syntax::document::Problem,
+};
+
+impl Connection<'_> {
+    /// The items of every page. `None` if the server has no such list.
+    pub async fn list(&self, kind: ListKind) -> Result<Option<Vec<Value>>, Setback> {
+        let is_declared = self.session.offers(kind.capability());
+        // Cases call the tools of a server that forgot to declare them.
+        if !is_declared && kind != ListKind::Tools {
+            return Ok(None);
+        }
+        let exchange = self.session.list(kind, self.list_timeout).await;
+        self.note(&exchange.outcome);
+        let Exchange {
+            outcome,
+            violations,
+            transcript,
+            stderr,
+            ..
+        } = exchange;
+        self.report(violations);
+        let span = &self.server.span;
+        let mut setback = match outcome {
+            Ok(Reply::Result(mut result)) => {
+                return Ok(result[kind.field()].as_array_mut().map(std::mem::take));
+            }
+            Ok(Reply::Error(refusal)) if !is_declared || refusal["code"] == METHOD_NOT_FOUND => {
+                return Ok(None);
+            }
+            Ok(Reply::Error(refusal)) => Problem::at(
+                span,
+                format!("the server answered with the error {refusal}"),
+            )
+            .into(),
+            Err(fault) => Setback::of_fault(&fault, self.server, span),
+        };
+        setback.explanation.transcript = transcript.iter().map(emitter::spell).collect();
+        Err(setback
+            .with("stderr", stderr)
+            .during(&format!("the {} could not be listed", kind.name())))
+    }
+
+    /// A call that gets no reply, or breaks a rule, is a setback.
+    pub async fn call_tool(&self, call: Call) -> Result<Reply, Setback> {
+        let tool = call.params["name"].as_str().unwrap_or_default().to_owned();
+        let mut exchange = self.session.call(call).await;
+        self.note(&exchange.outcome);
+        exchange.reject_task_handle(self.session.revision());
+        self.judge_output(&tool, &mut exchange);
+        let warnings = exchange
+            .violations
+            .iter()
+            .filter(|each| each.level == Level::Warning);
+        self.report(warnings.cloned());
+        let broken = exchange
+            .violations
+            .iter()
+            .filter(|each| each.level == Level::Error && !self.server.allow.contains(&each.rule));
+        let broken = Vec::from_iter(broken.map(|each| {
+            Problem::new(format!("{}: {}", each.rule, each.message)).help(each.rule.advice())
+        }));
+        let setback = match exchange.outcome {
+            Ok(reply) if broken.is_empty() => return Ok(reply),
+            Ok(Reply::Result(raw) | Reply::Error(raw)) => {
+                Setback::new(Kind::BrokeRule, broken).with("response", raw.to_string())
+            }
+            Err(fault) => Setback::of_fault(&fault, self.server, &self.server.span),
+        };
+        Err(setback.with("stderr", exchange.stderr))
+    }
+
+    /// Adds what the `output-schema` rule finds.
+    pub fn judge_output(&self, tool: &str, exchange: &mut Exchange) {
+        if let (Ok(tools), Ok(Reply::Result(result))) = (self.tools(), &exchange.outcome) {
+            exchange.violations.extend(
+                tools
+                    .get(tool)
+                    .and_then(|listed| listed.judge_output(tool, result, self.session.revision())),
+            );
+        }
+    }
+}

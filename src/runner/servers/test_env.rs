@@ -1,0 +1,348 @@
+//! A temporary folder, ports and variables: the place in which servers and commands are started.
+
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::ports::Port;
+use crate::{
+    client::{Endpoint, HttpTarget},
+    config::{Command, EnvTable, Launch, Profile, Server},
+    expect::SnapshotSite,
+    plan::Setting,
+    process::Program,
+    protocol::rules::Rule,
+    runner::{Launcher, error::Setback},
+    secrets::Secrets,
+    syntax::{
+        document::Problem,
+        vars::{Definitions, Scope, Text},
+    },
+};
+
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a server that allows `no-exit`, and so is not expected to exit.
+const ALLOWED_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Site<'a> {
+    launcher: &'a Launcher<'a>,
+    profile: &'a Profile,
+    setting: Setting,
+    /// Those of the project, and of this site's variables and servers.
+    secrets: Arc<Secrets>,
+    /// With links resolved, as a server would report it.
+    pub tmp: PathBuf,
+    _folder: TempDir,
+    /// By server. Hooks and steps see that of the cell's own.
+    ports: RefCell<HashMap<Option<Arc<str>>, Port>>,
+}
+
+pub fn learn_variables(secrets: &Secrets, scope: &Scope) {
+    for name in scope.defined_names() {
+        // One that cannot be filled in yet fails the step that uses it.
+        if let Some(Ok(value)) = scope
+            .definition(name)
+            .map(|definition| scope.value(definition))
+        {
+            secrets.learn_variable(name, &value);
+        }
+    }
+}
+
+/// A temporary folder that other users cannot read.
+pub fn private_folder() -> std::io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("mcp-test-").tempdir()
+}
+
+impl<'a> Site<'a> {
+    pub fn new(
+        launcher: &'a Launcher<'a>,
+        profile: &'a Profile,
+        vars: &[Arc<Definitions>],
+        own_server: Option<&Server>,
+    ) -> Result<Self, Problem> {
+        let (tmp, folder) = private_folder()
+            .and_then(|folder| Ok((dunce::canonicalize(folder.path())?, folder)))
+            .map_err(|error| Problem::new(format!("cannot make a temporary folder: {error}")))?;
+        // A machine without loopback can still run whatever does not ask for a port.
+        let port = Port::reserve().ok();
+        let setting = Setting::new(
+            launcher.project,
+            profile,
+            vars,
+            &launcher.environment,
+            &tmp.to_string_lossy(),
+            port.as_ref().map(|port| port.0),
+        );
+        let owner = own_server.map(|server| Arc::clone(&server.name));
+        let ports = RefCell::new(port.map(|port| (owner, port)).into_iter().collect());
+        let site = Self {
+            launcher,
+            profile,
+            setting,
+            secrets: Arc::new(launcher.emitter.secrets.sibling()),
+            tmp,
+            _folder: folder,
+            ports,
+        };
+        site.learn(|secrets| {
+            learn_variables(secrets, site.scope());
+            for (name, value) in site.setting.profile_env.iter().flatten() {
+                secrets.learn(name, value.as_deref().unwrap_or_default());
+            }
+        });
+        Ok(site)
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.setting.scope
+    }
+
+    /// `text`, with this site's folder and ports spelt as their variables.
+    pub fn generalize(&self, text: &str) -> String {
+        let text = text.replace(&*self.tmp.to_string_lossy(), "${tmp}");
+        let ports = self.ports.borrow();
+        ports.values().fold(text, |text, port| {
+            text.replace(&format!(":{}", port.0), ":${port}")
+        })
+    }
+
+    /// Secrets that are the same for all of the site's cases go into both sets.
+    fn learn(&self, learn: impl Fn(&Secrets)) {
+        learn(&self.secrets);
+        learn(&self.launcher.emitter.secrets);
+    }
+
+    /// What is to be kept out of a file that is written at this point of `scope`. It knows no
+    /// secret of another case, so that the file does not depend on which cases are selected.
+    pub fn for_stored_text(&self, scope: &Scope) -> SnapshotSite {
+        let secrets = self.secrets.child();
+        learn_variables(&secrets, scope);
+        for (name, value) in scope.data() {
+            secrets.learn_value(name, value);
+        }
+        SnapshotSite {
+            secrets,
+            tmp: self.tmp.clone(),
+            root: self.launcher.project.root.clone(),
+            ports: self.ports.borrow().values().map(|port| port.0).collect(),
+        }
+    }
+
+    /// `capabilities` are the client's, unless the server's table states its own.
+    pub async fn endpoint(
+        &self,
+        server: &Server,
+        scope: &Scope,
+        mut capabilities: Value,
+    ) -> Result<Endpoint, Setback> {
+        let scope = &self.scope_of(server, scope);
+        let program = match (self.launcher.build_server(server).await?, &server.launch) {
+            (Some(executable), _) => Some(self.launcher.program_of(&executable)),
+            (None, Some(Launch::Command(command))) => {
+                Some(self.launcher.program_at(&scope.text(command)?))
+            }
+            _ => None,
+        };
+        let program = program.map(|program| {
+            self.equip(
+                program,
+                &server.args,
+                &server.env,
+                server.cwd.as_ref(),
+                scope,
+            )
+        });
+        let roots = server
+            .roots
+            .iter()
+            .map(|root| Ok(self.launcher.project.root.join(scope.text(root)?)));
+        if !server.roots.is_empty() {
+            capabilities["roots"] = serde_json::json!({});
+        }
+        let label = || format!("{}::{}", self.profile.name, server.name);
+        let program: Option<Program> = program.transpose()?;
+        let http = server
+            .url
+            .as_ref()
+            .map(|url| self.http_target(url, server, scope))
+            .transpose()?;
+        if let Some(program) = &program {
+            for (name, _) in &server.env {
+                let value = program.env.get(name).cloned().flatten().unwrap_or_default();
+                self.secrets.learn(name, &value.to_string_lossy());
+            }
+            self.secrets.learn_arguments(&program.args);
+        }
+        // A suite's variables can make another server of the same table.
+        let mut identity =
+            format!("{} {program:?} {http:?}", label()).replace(&*self.tmp.to_string_lossy(), "");
+        for port in self.ports.borrow().values() {
+            identity = identity.replace(&port.0.to_string(), "");
+        }
+        let allows_no_exit = server.allow.contains(&Rule::NoExit);
+        Ok(Endpoint {
+            program,
+            http,
+            protocol: self.launcher.protocol.unwrap_or(server.protocol),
+            startup_timeout: self
+                .launcher
+                .startup_timeout
+                .unwrap_or(server.startup_timeout),
+            shutdown_timeout: server.shutdown_timeout.unwrap_or(if allows_no_exit {
+                ALLOWED_SHUTDOWN_TIMEOUT
+            } else {
+                SHUTDOWN_TIMEOUT
+            }),
+            capabilities: server.client_capabilities.clone().unwrap_or(capabilities),
+            roots: roots.collect::<Result<_, Problem>>()?,
+            era: self.launcher.era(identity),
+            observer: self
+                .launcher
+                .shows_wire
+                .then(|| self.launcher.emitter.observer(label())),
+        })
+    }
+
+    fn scope_of(&self, server: &Server, scope: &Scope) -> Scope {
+        let mut scope = scope.clone();
+        scope.underlay(&server.vars);
+        self.learn(|secrets| learn_variables(secrets, &scope));
+        let mut ports = self.ports.borrow_mut();
+        let owner = Some(Arc::clone(&server.name));
+        if !ports.contains_key(&owner) {
+            ports.extend(Port::reserve().map(|port| (owner.clone(), port)));
+        }
+        ports
+            .get(&owner)
+            .into_iter()
+            .for_each(|port| scope.set("port", port.0));
+        scope
+    }
+
+    fn http_target(
+        &self,
+        url: &Text,
+        server: &Server,
+        scope: &Scope,
+    ) -> Result<HttpTarget, Problem> {
+        let url = scope.text(url)?;
+        self.learn(|secrets| secrets.learn("url", &url));
+        let header = |(name, value): &(String, Text)| {
+            let value = scope.text(value)?;
+            self.learn(|secrets| secrets.learn(name, &value));
+            Ok((name.clone(), value))
+        };
+        let headers = server
+            .headers
+            .iter()
+            .map(header)
+            .collect::<Result<_, Problem>>()?;
+        Ok(HttpTarget { url, headers })
+    }
+
+    /// A binary of the workspace, else a program on PATH, else whatever `run-fallback` makes of it.
+    pub async fn command(&self, command: &Command, scope: &Scope) -> Result<Program, Setback> {
+        let name = scope.text(&command.program)?;
+        let built = self
+            .launcher
+            .build_binary(&name, &command.program.span)
+            .await?;
+        let is_built = built.is_some();
+        let program = built.map_or_else(
+            || self.launcher.program_at(&name),
+            |built| self.launcher.program_of(&built),
+        );
+        let mut program = self.equip(
+            program,
+            &command.args,
+            &command.env,
+            command.cwd.as_ref(),
+            scope,
+        )?;
+        if let [runner, words @ ..] = &self.launcher.project.manifest.run_fallback[..]
+            && !is_built
+            && program.locate().is_none()
+        {
+            program.path = self.launcher.program_at(runner).path;
+            program
+                .args
+                .splice(..0, words.iter().cloned().chain([name]));
+        }
+        Ok(program)
+    }
+
+    /// With the profile's variables, and nothing else.
+    pub fn program_at(&self, path: &str) -> Result<Program, Problem> {
+        self.equip(
+            self.launcher.program_at(path),
+            &[],
+            &EnvTable::new(),
+            None,
+            self.scope(),
+        )
+    }
+
+    fn equip(
+        &self,
+        mut program: Program,
+        args: &[Text],
+        env: &EnvTable,
+        cwd: Option<&Text>,
+        scope: &Scope,
+    ) -> Result<Program, Problem> {
+        let mut variables = self.setting.profile_env.clone()?;
+        for (name, value) in env {
+            let value = value.as_ref().map(|value| scope.text(value)).transpose()?;
+            self.launcher
+                .emitter
+                .secrets
+                .learn(name, value.as_deref().unwrap_or_default());
+            variables.push((name.clone(), value));
+        }
+        program.env.extend(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name, value.map(Into::into))),
+        );
+        for arg in args {
+            program.args.push(scope.text(arg)?);
+        }
+        self.launcher.emitter.secrets.learn_arguments(&program.args);
+        if let Some(cwd) = cwd {
+            program.cwd.push(scope.text(cwd)?);
+        }
+        Ok(program)
+    }
+
+    /// Writes a file and its folders, if it lies in the temporary folder.
+    pub fn write(&self, path: &Path, content: &str) -> Result<(), String> {
+        let existing = path
+            .ancestors()
+            .find(|above| above.symlink_metadata().is_ok());
+        let is_inside = path.is_absolute()
+            && path.components().all(|part| part != Component::ParentDir)
+            && existing
+                .and_then(|above| dunce::canonicalize(above).ok())
+                .is_some_and(|real| real.starts_with(&self.tmp));
+        if !is_inside {
+            return Err(format!(
+                "`write` goes only under ${{tmp}}, and {} is not",
+                path.display()
+            ));
+        }
+        std::fs::create_dir_all(path.parent().unwrap_or(path))
+            .and_then(|()| std::fs::write(path, content))
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))
+    }
+}

@@ -1,0 +1,276 @@
+//! Carries out a step's action, once.
+
+use std::{path::Path, rc::Rc, sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use super::{
+    request::{Request, answers, phrase},
+    step_runner::Walk,
+};
+use crate::{
+    client::{Call, Direction, Exchange, Fault, Overlap},
+    config::{Action, Command, MissingTool, Step},
+    expect::{Answer, Subject},
+    process,
+    protocol::{
+        Reply,
+        rules::{
+            Level, Rule, Violation,
+            requests::{ELICIT, SAMPLE},
+        },
+    },
+    runner::{
+        error::{Kind, Setback},
+        schedule::missing_tools::Lack,
+        servers::server::{Connection, Tool, Tools},
+    },
+    syntax::{document::Problem, vars::spell},
+    util::shell,
+};
+
+/// An answer, and what a failure shows beside it.
+pub struct Performed {
+    pub answer: Answer,
+    pub request: Request,
+    pub stderr: String,
+    pub broken_rules: Vec<Problem>,
+}
+
+impl Walk<'_> {
+    pub async fn perform_locally(
+        &mut self,
+        step: &Step,
+        timeout: Duration,
+    ) -> Result<Performed, Setback> {
+        self.may_have_written = true;
+        match &step.action {
+            Action::Run(command) => self.run_command(command, timeout).await,
+            Action::Write { path, content } => {
+                let file = self.scope.text(path)?;
+                let content = spell(self.scope.value(content)?);
+                let written = self.site.write(Path::new(&file), &content);
+                written.map_err(|message| Problem::at(&path.span, message))?;
+                Ok(Performed {
+                    answer: Answer::of_command(
+                        Some(0),
+                        String::new(),
+                        String::new(),
+                        String::new(),
+                        Duration::ZERO,
+                    ),
+                    request: Request::new(format!("write {file}"), Value::Null),
+                    stderr: String::new(),
+                    broken_rules: Vec::new(),
+                })
+            }
+            _ => unreachable!("every other action needs a server"),
+        }
+    }
+
+    async fn run_command(
+        &mut self,
+        command: &Command,
+        timeout: Duration,
+    ) -> Result<Performed, Setback> {
+        let program = self.site.command(command, &self.scope).await?;
+        let stdin = command
+            .stdin
+            .as_ref()
+            .map(|stdin| self.scope.text(stdin))
+            .transpose()?;
+        let secrets = &self.runner.launcher.emitter.secrets;
+        let path = program.path.to_string_lossy();
+        // Masked first, since quoting can split a secret.
+        let words = [&*path]
+            .into_iter()
+            .chain(program.args.iter().map(String::as_str));
+        let line = shell::join(words.map(|word| secrets.mask(word)));
+        let request = Request::command(line);
+
+        let ran = process::run_keeping(&program, stdin.as_deref(), timeout).await;
+        let (output, leftovers) = ran.map_err(|error| {
+            let problem = Problem::at(&command.program.span, error.to_string());
+            request
+                .add_to(problem.into())
+                .with("stderr", error.stderr())
+        })?;
+        self.leftovers.push(leftovers);
+        let (code, ending) = (output.exit.code(), output.exit.to_string());
+        Ok(Performed {
+            answer: Answer::of_command(
+                code,
+                ending,
+                output.stdout,
+                output.stderr.clone(),
+                output.duration,
+            ),
+            request,
+            stderr: output.stderr,
+            broken_rules: Vec::new(),
+        })
+    }
+
+    pub async fn perform_on(
+        &mut self,
+        connection: &Connection<'_>,
+        step: &Step,
+        timeout: Duration,
+    ) -> Result<Performed, Setback> {
+        let (method, params, request) = phrase(&step.action, &self.scope)?;
+        let subject = step.action.subject();
+        let tools = match subject {
+            Subject::Tool => self.tools_with(connection, &request.name, step).await?,
+            _ => None,
+        };
+        let tool = tools.as_ref().and_then(|tools| tools.get(&request.name));
+        let may_write = match subject {
+            Subject::Tool => !tool.is_some_and(|tool| tool.is_read_only),
+            subject => subject == Subject::Request,
+        };
+
+        let overlap = match self.options().parallel {
+            Some(true) => Overlap::Required,
+            // Other cells may share the server.
+            _ if step.expect.is_timed() => Overlap::Never,
+            _ => Overlap::Allowed,
+        };
+        let answers = answers(step, &self.scope)?;
+        let call = Call {
+            method,
+            params,
+            timeout,
+            answers,
+            listen: step.listens(),
+            overlap,
+            is_repeatable: !may_write,
+        };
+        let mut exchange = match subject {
+            Subject::List(kind) => connection.session.list_as(kind, &call).await,
+            _ => connection.session.call(call).await,
+        };
+        if subject != Subject::Request {
+            exchange.reject_task_handle(connection.session.revision());
+        }
+        self.warn_of_unused_answers(step, &exchange);
+        connection.note(&exchange.outcome);
+        if !matches!(exchange.outcome, Err(Fault::NotSent(_))) {
+            if may_write {
+                self.may_have_written = true;
+                connection.note_write();
+                connection
+                    .has_state
+                    .update(|has| has || (self.hook.is_none() && exchange.outcome.is_ok()));
+            }
+            if tool.is_some() && self.hook.is_none() {
+                connection.note_tested(&request.name);
+            }
+        }
+        self.take_in(exchange, connection, tool, step, request)
+    }
+
+    fn warn_of_unused_answers(&mut self, step: &Step, exchange: &Exchange) {
+        let Some(answers) = step.answers.as_ref().filter(|_| exchange.outcome.is_ok()) else {
+            return;
+        };
+        let given = [
+            ("elicitation", ELICIT, answers.elicitation.is_some()),
+            ("sampling", SAMPLE, answers.sampling.is_some()),
+        ];
+        for (key, method, is_given) in given {
+            if is_given && !exchange.asked.contains(&method) {
+                let message =
+                    format!("the step has an `answer.{key}`, but the server never asked for it");
+                self.warn(Problem::at(&step.span, message).of_rule(Rule::UnusedAnswer));
+            }
+        }
+    }
+
+    /// A name that a capture supplies is known only now, and a typo in it must not pass either.
+    async fn tools_with(
+        &self,
+        connection: &Connection<'_>,
+        name: &str,
+        step: &Step,
+    ) -> Result<Option<Rc<Tools>>, Setback> {
+        if self.hook.is_some() || self.missing_tool() == Some(MissingTool::Call) {
+            return Ok(connection.tools().ok());
+        }
+        let tools = connection.tools_for(name).await?;
+        if !tools.contains_key(name) {
+            return Err(
+                Lack::new(name.to_owned(), &step.span, connection.server, tools, None).failure(),
+            );
+        }
+        Ok(Some(tools))
+    }
+
+    pub fn take_in(
+        &mut self,
+        mut exchange: Exchange,
+        connection: &Connection,
+        tool: Option<&Tool>,
+        step: &Step,
+        request: Request,
+    ) -> Result<Performed, Setback> {
+        let server = connection.server;
+        if let (Some(tool), Ok(Reply::Result(result))) = (tool, &exchange.outcome) {
+            exchange.violations.extend(tool.judge_output(
+                &request.name,
+                result,
+                connection.session.revision(),
+            ));
+        }
+        exchange
+            .violations
+            .retain(|violation| !server.allow.contains(&violation.rule));
+        let received = exchange
+            .transcript
+            .iter()
+            .filter(|line| line.direction == Direction::Received);
+        let messages = received.map(|line| Arc::clone(&line.text)).collect();
+        self.transcript.extend(exchange.transcript);
+        let mut broken_rules = Vec::new();
+        for Violation {
+            rule,
+            level,
+            message,
+            ..
+        } in exchange.violations
+        {
+            let message = format!("{}: {message}", rule.id());
+            match level {
+                Level::Error => {
+                    broken_rules.push(Problem::at(&step.span, message).help(rule.advice()))
+                }
+                Level::Warning => self.warnings.push(message),
+            }
+        }
+        let setback = match exchange.outcome {
+            Ok(reply) => {
+                let answer = Answer::of_reply(
+                    step.action.subject(),
+                    reply,
+                    exchange.notifications,
+                    exchange.duration,
+                )
+                .with_messages(messages);
+                return Ok(Performed {
+                    answer,
+                    request,
+                    stderr: exchange.stderr,
+                    broken_rules,
+                });
+            }
+            Err(Fault::Malformed(_)) if !broken_rules.is_empty() => {
+                Setback::new(Kind::BrokeRule, broken_rules)
+            }
+            Err(fault) => {
+                let mut setback = Setback::of_fault(&fault, server, &step.span);
+                setback.explanation.problems.extend(broken_rules);
+                setback
+            }
+        };
+        Err(request.add_to(setback).with("stderr", exchange.stderr))
+    }
+}

@@ -1,0 +1,110 @@
+//! One pass over TOML before it is parsed: to refuse deep nesting, and to cut a long suite up.
+
+use std::{ops::Range, sync::Arc};
+
+use toml_parser::lexer::TokenKind;
+
+use super::{MAX_DEPTH, Problem, Source, too_deep};
+
+/// The parser needs fifty times a text's size in memory, so it gets this much at a time.
+const PIECE_BYTES: usize = 32 << 10;
+
+/// Every piece but the first is `[[case]]` tables and nothing else, and so means the same alone.
+///
+/// The parser recurses, and its own guard stops short of our limit. The one here keeps the stack
+/// safe, and leaves the exact count to the conversion.
+pub fn pieces(source: &Arc<Source>) -> Result<Vec<Range<usize>>, Problem> {
+    let (mut open_depths, mut depth) = (Vec::new(), 0);
+    // The first of these begins a run of cases, and stays with what is before it.
+    let mut cuts: Vec<usize> = Vec::new();
+    let mut previous = TokenKind::Newline;
+    for token in toml_parser::Source::new(&source.text).lex() {
+        let (kind, start) = (token.kind(), token.span().start());
+        if kind == TokenKind::LeftSquareBracket && previous == TokenKind::Newline && depth == 0 {
+            let header = &source.text[start..];
+            if header.starts_with("[[case]]") {
+                if cuts.last().is_none_or(|last| start - last >= PIECE_BYTES) {
+                    cuts.push(start);
+                }
+            } else if !header.trim_start_matches('[').starts_with("case.") {
+                cuts.clear();
+            }
+        }
+        match kind {
+            TokenKind::Whitespace => continue,
+            TokenKind::Dot => depth += 1,
+            TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => {
+                depth += 1;
+                open_depths.push(depth);
+            }
+            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => drop(open_depths.pop()),
+            TokenKind::Comma | TokenKind::Newline => {
+                depth = open_depths.last().copied().unwrap_or(0)
+            }
+            _ => {}
+        }
+        if depth > MAX_DEPTH + 2 {
+            return Err(too_deep(&source.span(start..token.span().end())));
+        }
+        previous = kind;
+    }
+    let cuts = cuts.iter().skip(1).copied();
+    let ends = cuts.clone().chain([source.text.len()]);
+    Ok([0]
+        .into_iter()
+        .chain(cuts)
+        .zip(ends)
+        .map(|(start, end)| start..end)
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::syntax::document::{Node, Problems, parse_toml};
+
+    fn cases() -> String {
+        let case = |n| {
+            format!(
+                "[[case]]\nn = {n}\ntext = '''\n[[case]]\n'''\nrows = [\n[['case']],\n]\n  [[case.step]]\n[case.step.x]\n"
+            )
+        };
+        (0..2000).map(case).collect()
+    }
+
+    #[test]
+    fn a_long_suite_means_what_it_would_in_one_piece() {
+        let cases = cases();
+        for (text, is_cut) in [
+            (format!("[vars]\na = 1\n{cases}"), true),
+            (format!("[[server]]\n{cases}[server.env]\n{cases}"), true),
+            (format!("{cases}  [vars]\na = 1"), false),
+        ] {
+            assert_eq!(pieces(&Source::new("", &text)).unwrap().len() > 1, is_cut);
+            assert_eq!(
+                Node::from_toml(&text).to_json(),
+                toml::from_str::<Value>(&text).unwrap()
+            );
+        }
+    }
+
+    #[test]
+    fn mistakes_keep_their_lines() {
+        let cases = cases();
+        let last = cases.lines().count() + 2;
+        for (text, line) in [
+            (format!("{cases}a = 1\na = 2"), last),
+            (format!("{cases}\na = nan"), last),
+            (format!("[vars]\n{cases}[vars]"), last),
+        ] {
+            let mut problems = Problems::default();
+            parse_toml(&Source::new("", &text), &mut problems);
+            assert_eq!(
+                problems.into_errors()[0].excerpt.as_ref().unwrap().line,
+                line
+            );
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Something that is wrong, with the line that it concerns: a mistake in a file, or an unmet
+//! expectation.
+
+use super::{Excerpt, Span};
+use crate::protocol::rules::Rule;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Problem {
+    pub excerpt: Option<Box<Excerpt>>,
+    pub message: String,
+    pub help: Option<String>,
+    /// A unified diff from what was expected to what came.
+    pub diff: Option<String>,
+    pub rule: Option<Rule>,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn at(span: &Span, message: impl Into<String>) -> Self {
+        Self {
+            excerpt: Some(Box::new(span.excerpt())),
+            ..Self::new(message)
+        }
+    }
+
+    /// A syntax error.
+    pub fn unparsed(span: &Span, message: impl Into<String>) -> Self {
+        let excerpt = Excerpt {
+            is_unparsed: true,
+            ..span.excerpt()
+        };
+        Self {
+            excerpt: Some(Box::new(excerpt)),
+            ..Self::new(message)
+        }
+    }
+
+    /// Makes it a warning of this rule, which `allow` can silence.
+    pub fn of_rule(self, rule: Rule) -> Self {
+        Self {
+            message: format!("{rule}: {}", self.message),
+            rule: Some(rule),
+            ..self
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
+    }
+}
+
+/// Collects mistakes, so that the user sees all of them in one go.
+#[derive(Debug, Default)]
+pub struct Problems {
+    errors: Vec<Problem>,
+    warnings: Vec<Problem>,
+}
+
+impl Problems {
+    pub fn add(&mut self, problem: Problem) {
+        self.errors.push(problem);
+    }
+
+    pub fn warn(&mut self, problem: Problem) {
+        if self.warnings.last() != Some(&problem) {
+            self.warnings.push(problem);
+        }
+    }
+
+    /// Records a mistake, and gives the `None` that the reader returns in place of a value.
+    pub fn reject<T>(&mut self, problem: Problem) -> Option<T> {
+        self.add(problem);
+        None
+    }
+
+    /// The value of `result`, or `None` with its mistake recorded.
+    pub fn keep<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.add(problem)).ok()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Problem> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    /// In file order, and once each: a file that several profiles use is checked several times.
+    pub fn into_errors(mut self) -> Vec<Problem> {
+        self.errors.sort();
+        self.errors.dedup();
+        self.errors
+    }
+}

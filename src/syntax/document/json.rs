@@ -1,0 +1,101 @@
+//! JSON text to a tree.
+
+use std::{collections::HashSet, sync::Arc};
+
+use jsonc_parser::{CollectOptions, ParseOptions, ast::Value, common::Ranged};
+
+use super::{Entry, Kind, MAX_DEPTH, Node, Problem, Source, too_deep};
+use crate::util::numbers;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Strict,
+    /// With comments and trailing commas, as editors write their settings.
+    Editor,
+}
+
+pub fn parse_json(source: &Arc<Source>, dialect: Dialect) -> Result<Node, Problem> {
+    let options = ParseOptions {
+        allow_comments: dialect == Dialect::Editor,
+        allow_trailing_commas: dialect == Dialect::Editor,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let parsed = jsonc_parser::parse_to_ast(&source.text, &CollectOptions::default(), &options)
+        .map_err(|error| {
+            let span = source.span(error.range().start..error.range().end);
+            match error.kind() {
+                jsonc_parser::errors::ParseErrorKind::NestingDepthExceeded => too_deep(&span),
+                kind => Problem::unparsed(&span, format!("invalid JSON: {kind}")),
+            }
+        })?;
+    let root = parsed
+        .value
+        .ok_or_else(|| Problem::new(format!("{} holds no JSON", source.name)))?;
+    convert(root, source, 0)
+}
+
+/// As [`parse_json`], for values that are to be sent or compared exactly.
+pub fn parse_exact_json(source: &Arc<Source>) -> Result<Node, Problem> {
+    let node = parse_json(source, Dialect::Strict)?;
+    match numbers::rounded_in_json(&source.text).next() {
+        Some(place) => Err(Problem::at(
+            &source.span(place.clone()),
+            numbers::too_large(&source.text[place]),
+        )),
+        None => Ok(node),
+    }
+}
+
+fn convert(value: Value, source: &Arc<Source>, depth: usize) -> Result<Node, Problem> {
+    let span = source.span(value.start()..value.end());
+    if depth > MAX_DEPTH {
+        return Err(too_deep(&span));
+    }
+    let kind =
+        match value {
+            Value::NullKeyword(_) => Kind::Null,
+            Value::BooleanLit(flag) => Kind::Bool(flag.value),
+            Value::StringLit(text) => Kind::String(text.value.into_owned()),
+            Value::NumberLit(number) => {
+                let parsed = number.value.parse();
+                Kind::Number(parsed.map_err(|_| {
+                    Problem::at(&span, format!("`{}` is out of range", number.value))
+                })?)
+            }
+            Value::Array(array) => {
+                let items = array
+                    .elements
+                    .into_iter()
+                    .map(|item| convert(item, source, depth + 1));
+                Kind::Array(items.collect::<Result<_, _>>()?)
+            }
+            Value::Object(object) => {
+                let mut seen = HashSet::new();
+                let entries = object.properties.into_iter().map(|property| {
+                    let span = source.span(property.start()..property.end());
+                    let key = property.name.into_string();
+                    // Keeping only the last one would drop cases in silence.
+                    if !seen.insert(key.clone()) {
+                        return Err(Problem::at(
+                            &span,
+                            format!("the key `{key}` is given twice"),
+                        ));
+                    }
+                    Ok(Entry {
+                        key,
+                        span,
+                        value: convert(property.value, source, depth + 1)?,
+                    })
+                });
+                Kind::Table(entries.collect::<Result<_, _>>()?)
+            }
+        };
+    Ok(Node { kind, span })
+}

@@ -1,0 +1,207 @@
+//! The tree, and the reading of one value as the type that a key needs.
+
+use std::time::Duration;
+
+use serde_json::{Number, Value};
+
+use super::{Problem, Span, Spanned};
+use crate::util::text;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(String),
+    Array(Vec<Node>),
+    Table(Vec<Entry>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    /// Of the key.
+    pub span: Span,
+    pub value: Node,
+}
+
+impl Node {
+    /// A value that was not written out in a file, with every part of it placed at `span`.
+    pub fn from_json(value: Value, span: &Span) -> Self {
+        let entry = |(key, value)| Entry {
+            key,
+            span: span.clone(),
+            value: Self::from_json(value, span),
+        };
+        let kind = match value {
+            Value::Null => Kind::Null,
+            Value::Bool(flag) => Kind::Bool(flag),
+            Value::Number(number) => Kind::Number(number),
+            Value::String(text) => Kind::String(text),
+            Value::Array(items) => Kind::Array(
+                items
+                    .into_iter()
+                    .map(|item| Self::from_json(item, span))
+                    .collect(),
+            ),
+            Value::Object(fields) => Kind::Table(fields.into_iter().map(entry).collect()),
+        };
+        Self {
+            kind,
+            span: span.clone(),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        match &self.kind {
+            Kind::Table(entries) => entries
+                .iter()
+                .find(|entry| entry.key == key)
+                .map(|entry| &entry.value),
+            _ => None,
+        }
+    }
+
+    pub fn spanned<T>(&self, value: T) -> Spanned<T> {
+        Spanned {
+            value,
+            span: self.span.clone(),
+        }
+    }
+
+    /// The mistake of writing this value where `wanted` belongs.
+    pub fn mismatch(&self, wanted: &str) -> Problem {
+        let found = match &self.kind {
+            Kind::Null => "null",
+            Kind::Bool(_) => "a boolean",
+            Kind::Number(_) => "a number",
+            Kind::String(_) => "a string",
+            Kind::Array(_) => "an array",
+            Kind::Table(_) => "a table",
+        };
+        Problem::at(&self.span, format!("expected {wanted}, found {found}"))
+    }
+
+    pub fn str(&self) -> Result<&str, Problem> {
+        match &self.kind {
+            Kind::String(text) => Ok(text),
+            _ => Err(self.mismatch("a string")),
+        }
+    }
+
+    pub fn string(&self) -> Result<String, Problem> {
+        self.str().map(str::to_owned)
+    }
+
+    /// A string that is not blank, with its place.
+    pub fn name(&self) -> Result<Spanned<String>, Problem> {
+        match self.str()? {
+            name if name.trim().is_empty() => {
+                Err(Problem::at(&self.span, "a name cannot be empty"))
+            }
+            name => Ok(self.spanned(name.to_owned())),
+        }
+    }
+
+    pub fn bool(&self) -> Result<bool, Problem> {
+        match self.kind {
+            Kind::Bool(flag) => Ok(flag),
+            _ => Err(self.mismatch("`true` or `false`")),
+        }
+    }
+
+    pub fn count(&self) -> Result<usize, Problem> {
+        match &self.kind {
+            Kind::Number(number) => number
+                .as_u64()
+                .and_then(|whole| whole.try_into().ok())
+                .ok_or_else(|| {
+                    Problem::at(
+                        &self.span,
+                        format!("expected a whole number, 0 or more, found {number}"),
+                    )
+                }),
+            _ => Err(self.mismatch("a whole number")),
+        }
+    }
+
+    pub fn duration(&self) -> Result<Duration, Problem> {
+        let Kind::String(written) = &self.kind else {
+            return Err(self.mismatch("a duration").help(DURATION_FORMS));
+        };
+        parse_duration(written).map_err(|message| Problem::at(&self.span, message))
+    }
+
+    /// The value that `choices` pairs with this word.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Problem> {
+        let word = self.str()?;
+        let found = choices.iter().find(|(name, _)| *name == word);
+        found.map(|(_, value)| *value).ok_or_else(|| {
+            let names = text::quoted_list(choices.iter().map(|(name, _)| name));
+            Problem::at(&self.span, format!("`{word}` is not one of {names}"))
+        })
+    }
+
+    pub fn array(&self) -> Result<&[Node], Problem> {
+        match &self.kind {
+            Kind::Array(items) => Ok(items),
+            _ => Err(self.mismatch("an array")),
+        }
+    }
+
+    /// The items of an array; any other value stands for an array of itself.
+    pub fn one_or_many(&self) -> &[Node] {
+        match &self.kind {
+            Kind::Array(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn entries(&self) -> Result<&[Entry], Problem> {
+        match &self.kind {
+            Kind::Table(entries) => Ok(entries),
+            _ => Err(self.mismatch("a table")),
+        }
+    }
+
+    pub fn entries_or_none(&self) -> &[Entry] {
+        match &self.kind {
+            Kind::Table(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        match &self.kind {
+            Kind::Null => Value::Null,
+            Kind::Bool(flag) => Value::Bool(*flag),
+            Kind::Number(number) => Value::Number(number.clone()),
+            Kind::String(text) => Value::String(text.clone()),
+            Kind::Array(items) => items.iter().map(Node::to_json).collect(),
+            Kind::Table(entries) => entries
+                .iter()
+                .map(|entry| (entry.key.clone(), entry.value.to_json()))
+                .collect(),
+        }
+    }
+}
+
+const DURATION_FORMS: &str = r#"write a duration with its unit, as in "250ms", "10s" or "2m""#;
+
+/// Clocks overflow on durations that the parser accepts.
+const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+pub fn parse_duration(written: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(written) {
+        Ok(Duration::ZERO) => Err("a duration must be more than zero".to_owned()),
+        Ok(duration) if duration > MAX_DURATION => Err("a duration is at most a year".to_owned()),
+        Ok(duration) => Ok(duration),
+        Err(_) => Err(format!("`{written}` is no duration: {DURATION_FORMS}")),
+    }
+}

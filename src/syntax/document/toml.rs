@@ -1,0 +1,137 @@
+//! TOML text to a tree.
+
+use std::{ops::Range, sync::Arc};
+
+use serde_json::Number;
+use toml::de::{DeTable, DeValue};
+
+use super::{
+    Entry, Kind, MAX_DEPTH, Node, Problem, Problems, Source, Span, chunks::pieces, too_deep,
+};
+use crate::util::numbers;
+
+pub fn parse_toml(source: &Arc<Source>, problems: &mut Problems) -> Option<Node> {
+    let pieces = problems.keep(pieces(source))?.into_iter();
+    let parsed = Vec::from_iter(pieces.map(|range| {
+        parse(
+            Piece {
+                source,
+                start: range.start,
+            },
+            &source.text[range],
+            problems,
+        )
+    }));
+    let mut parsed = parsed.into_iter();
+    let mut root = parsed.next()??;
+    for later in parsed {
+        if let (Kind::Array(cases), Kind::Array(more)) = (
+            &mut root.get_mut("case")?.kind,
+            &mut later?.get_mut("case")?.kind,
+        ) {
+            cases.append(more);
+        }
+    }
+    Some(root)
+}
+
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    source: &'a Arc<Source>,
+    start: usize,
+}
+
+impl Piece<'_> {
+    fn span(self, within: Range<usize>) -> Span {
+        self.source
+            .span(self.start + within.start..self.start + within.end)
+    }
+}
+
+fn parse(piece: Piece, text: &str, problems: &mut Problems) -> Option<Node> {
+    let (table, errors) = DeTable::parse_recoverable(text);
+    // One slip often confuses the parser for the rest of its line.
+    let mut last_line = None;
+    for error in &errors {
+        let span = piece.span(error.span().unwrap_or_default());
+        if last_line.replace(span.line()) != Some(span.line()) {
+            let mut problem =
+                Problem::unparsed(&span, format!("invalid TOML: {}", error.message()));
+            let odd_space = span
+                .excerpt()
+                .text
+                .chars()
+                .find(|c| c.is_whitespace() && !c.is_ascii());
+            problem.help = odd_space.map(|c| {
+                format!(
+                    "this line has U+{:04X}, which only looks like a space",
+                    u32::from(c)
+                )
+            });
+            problems.add(problem);
+        }
+    }
+    let root = toml::Spanned::new(0..0, DeValue::Table(table.into_inner()));
+    errors
+        .is_empty()
+        .then(|| convert(root, piece, 0, problems))?
+}
+
+fn convert(
+    value: toml::Spanned<DeValue>,
+    piece: Piece,
+    depth: usize,
+    problems: &mut Problems,
+) -> Option<Node> {
+    let span = piece.span(value.span());
+    if depth > MAX_DEPTH {
+        return problems.reject(too_deep(&span));
+    }
+
+    let kind = match value.into_inner() {
+        DeValue::String(text) => Kind::String(text.into_owned()),
+        DeValue::Boolean(flag) => Kind::Bool(flag),
+        DeValue::Datetime(moment) => Kind::String(moment.to_string()),
+        DeValue::Integer(integer) => {
+            let wide = i128::from_str_radix(integer.as_str(), integer.radix()).ok();
+            let too_large = || Problem::at(&span, numbers::too_large(integer.as_str()));
+            Kind::Number(problems.keep(wide.and_then(Number::from_i128).ok_or_else(too_large))?)
+        }
+        DeValue::Float(float) => {
+            let number = float.as_str().parse().ok().and_then(Number::from_f64);
+            let no_number =
+                || Problem::at(&span, format!("JSON has no number `{}`", float.as_str()));
+            Kind::Number(problems.keep(number.ok_or_else(no_number))?)
+        }
+        DeValue::Array(items) => Kind::Array(
+            items
+                .into_iter()
+                .filter_map(|item| convert(item, piece, depth + 1, problems))
+                .collect(),
+        ),
+        DeValue::Table(table) => {
+            let mut entries = Vec::with_capacity(table.len());
+            for (key, value) in table {
+                let span = piece.span(key.span());
+                let key = key.into_inner().into_owned();
+                entries.extend(
+                    convert(value, piece, depth + 1, problems).map(|value| Entry {
+                        key,
+                        span,
+                        value,
+                    }),
+                );
+            }
+            Kind::Table(entries)
+        }
+    };
+    Some(Node { kind, span })
+}
+
+#[cfg(test)]
+impl Node {
+    /// The tree of a snippet that is known to be valid.
+    pub fn from_toml(text: &str) -> Node {
+        parse_toml(&Source::new("test.toml", text), &mut Problems::default()).expect("valid TOML")
+    }
+}

@@ -1,0 +1,221 @@
+//! Strings and values with `${…}` in them. They are parsed once, at load, which is why nothing that
+//! is filled in can be expanded again.
+
+use serde_json::Value;
+
+use crate::syntax::document::{Kind, Node, Problem, Span};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Variable {
+    Named(String),
+    Env {
+        name: String,
+        default: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Part {
+    Literal(String),
+    Variable(Variable),
+}
+
+/// A string with variables.
+#[derive(Clone, Debug)]
+pub struct Text {
+    pub(super) parts: Box<[Part]>,
+    pub span: Span,
+}
+
+impl Text {
+    pub fn read(node: &Node) -> Result<Self, Problem> {
+        Self::parse(node.str()?, &node.span)
+    }
+
+    /// As `read`, for a place where a number or a boolean means its own spelling.
+    pub fn read_scalar(node: &Node) -> Result<Self, Problem> {
+        match node.kind {
+            Kind::Number(_) | Kind::Bool(_) => {
+                Ok(Self::literal(&node.to_json().to_string(), &node.span))
+            }
+            _ => Self::read(node),
+        }
+    }
+
+    pub fn literal(text: &str, span: &Span) -> Self {
+        Self {
+            parts: [Part::Literal(text.to_owned())].into(),
+            span: span.clone(),
+        }
+    }
+
+    pub fn parse(written: &str, span: &Span) -> Result<Self, Problem> {
+        let mistake = |message| Problem::at(span, message).help("write `$${` for a literal `${`");
+        let mut parts = Vec::new();
+        let mut literal = String::new();
+        let mut rest = written;
+        while let Some((before, after)) = rest.split_once("${") {
+            if let Some(before) = before.strip_suffix('$') {
+                literal.extend([before, "${"]);
+                rest = after;
+                continue;
+            }
+            let (inside, after) = after
+                .split_once('}')
+                .ok_or_else(|| mistake("`${` is never closed".to_owned()))?;
+            let variable = parse_variable(inside)
+                .ok_or_else(|| mistake(format!("`${{{inside}}}` is no variable")))?;
+            literal.push_str(before);
+            if !literal.is_empty() {
+                parts.push(Part::Literal(std::mem::take(&mut literal)));
+            }
+            parts.push(Part::Variable(variable));
+            rest = after;
+        }
+        literal.push_str(rest);
+        if !literal.is_empty() || parts.is_empty() {
+            parts.push(Part::Literal(literal));
+        }
+        Ok(Self {
+            parts: parts.into(),
+            span: span.clone(),
+        })
+    }
+
+    /// The string itself, when it holds no variable.
+    pub fn as_literal(&self) -> Option<&str> {
+        match &*self.parts {
+            [Part::Literal(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Variable(variable) => Some(variable),
+            Part::Literal(_) => None,
+        })
+    }
+}
+
+fn parse_variable(inside: &str) -> Option<Variable> {
+    let Some(reference) = inside.strip_prefix("env.") else {
+        return is_name(inside).then(|| Variable::Named(inside.to_owned()));
+    };
+    let (name, default) = match reference.split_once(":-") {
+        Some((_, default)) if default.contains("${") => return None,
+        Some((name, default)) => (name, Some(default.to_owned())),
+        None => (reference, None),
+    };
+    is_name(name).then(|| Variable::Env {
+        name: name.to_owned(),
+        default,
+    })
+}
+
+/// How to write `text` so that nothing in it is taken for a variable.
+pub fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+/// The same value, with nothing in it taken for a variable.
+pub fn escape_all(value: Value) -> Value {
+    match value {
+        Value::String(text) => escape(&text).into(),
+        Value::Array(items) => items.into_iter().map(escape_all).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, field)| (escape(&key), escape_all(field)))
+            .collect(),
+        other => other,
+    }
+}
+
+pub fn is_name(name: &str) -> bool {
+    !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+}
+
+/// A JSON value with variables in its strings and keys.
+#[derive(Clone, Debug)]
+pub enum Template {
+    Fixed(Value),
+    Text(Text),
+    Array(Vec<Template>),
+    Object(Vec<(Text, Template)>),
+}
+
+impl Template {
+    pub fn read(node: &Node) -> Result<Self, Problem> {
+        Ok(match &node.kind {
+            Kind::String(written) if written.contains("${") => Self::Text(Text::read(node)?),
+            Kind::Array(items) if mentions_variable(node) => {
+                Self::Array(items.iter().map(Self::read).collect::<Result<_, _>>()?)
+            }
+            Kind::Table(entries) if mentions_variable(node) => {
+                let pairs = entries.iter().map(|entry| {
+                    Ok((
+                        Text::parse(&entry.key, &entry.span)?,
+                        Self::read(&entry.value)?,
+                    ))
+                });
+                Self::Object(pairs.collect::<Result<_, Problem>>()?)
+            }
+            _ => Self::Fixed(node.to_json()),
+        })
+    }
+
+    /// The bytes that it has before any variable is filled in.
+    pub(super) fn literal_size(&self) -> usize {
+        let of_text = |text: &Text| -> usize {
+            let size = |part: &Part| match part {
+                Part::Literal(literal) => literal.len(),
+                Part::Variable(_) => 0,
+            };
+            text.parts.iter().map(size).sum()
+        };
+        match self {
+            Self::Fixed(value) => size_of_value(value),
+            Self::Text(text) => of_text(text),
+            Self::Array(items) => items.iter().map(Self::literal_size).sum(),
+            Self::Object(pairs) => pairs
+                .iter()
+                .map(|(key, value)| of_text(key) + value.literal_size())
+                .sum(),
+        }
+    }
+
+    /// Visits every string that may hold variables.
+    pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
+        match self {
+            Self::Fixed(_) => {}
+            Self::Text(text) => visit(text),
+            Self::Array(items) => items.iter().for_each(|item| item.visit(visit)),
+            Self::Object(pairs) => {
+                for (key, value) in pairs {
+                    visit(key);
+                    value.visit(visit);
+                }
+            }
+        }
+    }
+}
+
+fn mentions_variable(node: &Node) -> bool {
+    match &node.kind {
+        Kind::String(written) => written.contains("${"),
+        Kind::Array(items) => items.iter().any(mentions_variable),
+        Kind::Table(entries) => entries
+            .iter()
+            .any(|entry| entry.key.contains("${") || mentions_variable(&entry.value)),
+        _ => false,
+    }
+}
+
+pub(super) fn size_of_value(value: &Value) -> usize {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string().len(), str::len)
+}
