@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use crate::{
     protocol::rules::{Level, Rule, Violation},
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 #[derive(Debug)]
@@ -39,7 +39,7 @@ pub enum Event {
     /// What a server offered, and what cases called. Those of one profile and server add up.
     Coverage(Coverage),
     /// Something that counts as a warning and belongs to no case or rule.
-    Warning(Problem),
+    Warning(Diagnostic),
     /// Why the command found nothing to do of what it was asked.
     Unmatched(String),
     /// A line for the user's information, under a status word such as `Removed`.
@@ -109,7 +109,7 @@ pub enum SkipCause {
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
     /// Never empty. The first is the headline.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Diagnostic>,
     /// Labelled context, such as `request`, `response`, `stderr` and `note`. May span lines.
     pub facts: Vec<(&'static str, String)>,
     /// A command that is ready to paste.

@@ -3,5 +3,5 @@
 mod runtime;
 mod runtimes;
 
-pub use runtime::{Brief, Runtime};
+pub use runtime::{AgentRuntime, AgentTask};
 pub use runtimes::RUNTIMES;

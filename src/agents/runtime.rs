@@ -12,9 +12,9 @@ use crate::{
 /// What the agent knows the server as. Runtimes make tool names of it, each by rules of its own.
 pub(super) const SERVER: &str = "server";
 
-/// In `args`, `confined`, `unconfined`, `env` and `cwd`, a `{name}` is filled in by [`Brief::fill`].
+/// In `args`, `confined`, `unconfined`, `env` and `cwd`, a `{name}` is filled in by [`AgentTask::fill`].
 #[derive(Debug)]
-pub struct Runtime {
+pub struct AgentRuntime {
     pub name: &'static str,
     pub(super) args: &'static [&'static str],
     /// Further arguments that give it the server, if the step has one.
@@ -28,7 +28,7 @@ pub struct Runtime {
     pub(super) env: &'static [(&'static str, &'static str)],
     pub(super) cwd: &'static str,
     /// Settings to write into the folder, by path.
-    pub(super) files: fn(&Brief) -> Vec<(&'static str, String)>,
+    pub(super) files: fn(&AgentTask) -> Vec<(&'static str, String)>,
     /// Finds the final answer in its stdout.
     pub answer: fn(&str) -> String,
     /// What `skip-on` holds by default.
@@ -36,7 +36,7 @@ pub struct Runtime {
 }
 
 /// One task for one agent.
-pub struct Brief<'a> {
+pub struct AgentTask<'a> {
     pub prompt: &'a str,
     /// The command that serves MCP on its stdio, if the step has a server.
     pub relay: Option<&'a [String; 3]>,
@@ -48,13 +48,13 @@ pub struct Brief<'a> {
     pub environment: &'a Environment,
 }
 
-impl PartialEq for Runtime {
+impl PartialEq for AgentRuntime {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
 }
 
-impl Runtime {
+impl AgentRuntime {
     /// The program that the user named, as with `CLAUDE_BIN`.
     pub fn named_program<'e>(&self, environment: &'e Environment) -> Option<&'e str> {
         environment.filled(&format!("{}_BIN", self.name.to_uppercase()))
@@ -78,7 +78,7 @@ impl Runtime {
     }
 
     /// Writes the settings, and gives `program` its arguments and variables.
-    pub fn equip(&self, program: &mut Program, brief: &Brief) -> io::Result<()> {
+    pub fn configure(&self, program: &mut Program, brief: &AgentTask) -> io::Result<()> {
         for (name, content) in (self.files)(brief) {
             let path = brief.folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(brief.folder))?;
@@ -105,7 +105,7 @@ impl Runtime {
     }
 }
 
-impl Brief<'_> {
+impl AgentTask<'_> {
     /// In one pass, so that nothing in a prompt is taken for a placeholder.
     fn fill(&self, template: &str) -> String {
         static PLACEHOLDER: LazyLock<Regex> =

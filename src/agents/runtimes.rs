@@ -4,12 +4,12 @@ use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Brief, Runtime, runtime::SERVER};
+use super::{AgentRuntime, AgentTask, runtime::SERVER};
 use crate::syntax::toml_writer;
 
 #[rustfmt::skip]
-pub static RUNTIMES: [Runtime; 5] = [
-    Runtime {
+pub static RUNTIMES: [AgentRuntime; 5] = [
+    AgentRuntime {
         name: "claude",
         args: &["-p", "{prompt}", "--mcp-config", "{folder}/mcp.json", "--strict-mcp-config", "--no-session-persistence"],
         server_args: &[],
@@ -25,7 +25,7 @@ pub static RUNTIMES: [Runtime; 5] = [
         answer: whole,
         troubles: &[],
     },
-    Runtime {
+    AgentRuntime {
         name: "codex",
         args: &[
             "exec", "{prompt}", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config",
@@ -45,7 +45,7 @@ pub static RUNTIMES: [Runtime; 5] = [
         answer: whole,
         troubles: &[],
     },
-    Runtime {
+    AgentRuntime {
         name: "gemini",
         args: &[
             "-p", "{prompt}",  "--include-directories", "{root}",
@@ -62,7 +62,7 @@ pub static RUNTIMES: [Runtime; 5] = [
         answer: whole,
         troubles: &[],
     },
-    Runtime {
+    AgentRuntime {
         name: "opencode",
         args: &["run", "{prompt}", "--pure"],
         server_args: &[],
@@ -76,7 +76,7 @@ pub static RUNTIMES: [Runtime; 5] = [
         // It has been seen to hang when it has no terminal.
         troubles: &["timeout"],
     },
-    Runtime {
+    AgentRuntime {
         name: "openhands",
         args: &["--headless", "--exit-without-confirmation", "-t", "{prompt}", "--json", "--override-with-envs"],
         server_args: &[],
@@ -91,12 +91,12 @@ pub static RUNTIMES: [Runtime; 5] = [
     },
 ];
 
-fn server_list(Brief { relay, .. }: &Brief) -> String {
+fn server_list(AgentTask { relay, .. }: &AgentTask) -> String {
     let servers = relay.map(|relay| (SERVER, json!({ "command": relay[0], "args": relay[1..] })));
     json!({ "mcpServers": Value::from_iter(servers) }).to_string()
 }
 
-fn gemini_policy(brief: &Brief) -> String {
+fn gemini_policy(brief: &AgentTask) -> String {
     let mut rules = vec![
         json!({ "toolName": "*", "decision": "deny", "priority": 998 }),
         json!({ "toolName": "*", "mcpName": SERVER, "decision": "allow", "priority": 999 }),
@@ -108,7 +108,7 @@ fn gemini_policy(brief: &Brief) -> String {
 }
 
 /// An agent's own permissions beat the user's, and among them the last that matches wins.
-fn opencode_config(brief: &Brief) -> String {
+fn opencode_config(brief: &AgentTask) -> String {
     let mut permission = json!({ "*": "deny", format!("{SERVER}_*"): "allow" });
     for command in brief.commands {
         permission["bash"][format!("{command} *")] = "allow".into();
@@ -124,7 +124,7 @@ fn opencode_config(brief: &Brief) -> String {
 }
 
 /// It keeps its servers and its model in one folder, so ours gets a copy of the latter.
-fn openhands_settings(Brief { environment, .. }: &Brief) -> Option<(&'static str, String)> {
+fn openhands_settings(AgentTask { environment, .. }: &AgentTask) -> Option<(&'static str, String)> {
     const FILE: &str = "agent_settings.json";
     let usual = || Some(std::env::home_dir()?.join(".openhands"));
     let folder = environment

@@ -4,13 +4,13 @@ use std::{env::consts::EXE_SUFFIX, path::Path};
 
 use cargo_metadata::TargetKind;
 
-use super::Workspace;
-use crate::config::CrateChoice;
+use super::CargoWorkspace;
+use crate::config::CrateSelection;
 
-impl Workspace {
+impl CargoWorkspace {
     /// For a path such as `target/debug/NAME` or `target/release/examples/NAME`. `None` unless
     /// exactly one package has such a binary or example.
-    pub fn source_of(&self, executable: &Path) -> Option<CrateChoice> {
+    pub fn source_of(&self, executable: &Path) -> Option<CrateSelection> {
         let folder = dunce::canonicalize(executable.parent()?).ok()?;
         if !folder.starts_with(dunce::canonicalize(&self.target_dir).ok()?) {
             return None;
@@ -29,7 +29,7 @@ impl Workspace {
                 .iter()
                 .filter(|target| target.kind.contains(&kind));
             let target = targets.clone().find(|target| target.name == name)?;
-            Some(CrateChoice {
+            Some(CrateSelection {
                 package: package.name.to_string(),
                 bin: (!is_example && targets.count() > 1).then(|| name.to_owned()),
                 example: is_example.then(|| name.to_owned()),

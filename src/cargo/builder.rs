@@ -12,16 +12,16 @@ use cargo_metadata::TargetKind;
 use tokio::sync::OnceCell;
 
 use super::{
-    CargoOptions, Executable, Recipe, Workspace,
+    BuildSpec, CargoOptions, CargoWorkspace, Executable,
     config::CargoConfig,
     executable::{library_path, package_env, set_aside},
-    invocation::{self, Outcome},
-    target::Target,
+    invocation::{self, CargoOutput},
+    target::TargetInfo,
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
-type Built = Result<Arc<Executable>, Arc<BuildFailure>>;
+type BuildOutput = Result<Arc<Executable>, Arc<BuildFailure>>;
 
 #[derive(Debug)]
 pub struct BuildFailure {
@@ -32,18 +32,18 @@ pub struct BuildFailure {
 }
 
 pub struct Builder {
-    workspace: Arc<Workspace>,
+    workspace: Arc<CargoWorkspace>,
     options: CargoOptions,
     on_line: Box<dyn Fn(String) + Send + Sync>,
-    builds: Mutex<HashMap<Recipe, Arc<OnceCell<Built>>>>,
+    builds: Mutex<HashMap<BuildSpec, Arc<OnceCell<BuildOutput>>>>,
     turn: tokio::sync::Mutex<()>,
-    config: OnceCell<Result<(CargoConfig, Target), String>>,
+    config: OnceCell<Result<(CargoConfig, TargetInfo), String>>,
 }
 
 impl Builder {
     /// `on_line` gets each line that cargo would have shown, as it comes.
     pub fn new(
-        workspace: Arc<Workspace>,
+        workspace: Arc<CargoWorkspace>,
         options: CargoOptions,
         on_line: impl Fn(String) + Send + Sync + 'static,
     ) -> Self {
@@ -58,7 +58,7 @@ impl Builder {
     }
 
     /// Dropping the future kills cargo; whoever else waits for the recipe starts it again.
-    pub async fn build(&self, recipe: &Recipe) -> Built {
+    pub async fn build(&self, recipe: &BuildSpec) -> BuildOutput {
         let once = {
             let mut builds = self.builds.lock().expect("no panic holds this lock");
             Arc::clone(builds.entry(recipe.clone()).or_default())
@@ -67,7 +67,7 @@ impl Builder {
         once.get_or_init(build).await.clone()
     }
 
-    async fn run(&self, recipe: &Recipe) -> Result<Executable, BuildFailure> {
+    async fn run(&self, recipe: &BuildSpec) -> Result<Executable, BuildFailure> {
         let cannot = |what: String, error: io::Error| BuildFailure {
             message: format!("{recipe} was not built: cannot {what}: {error}"),
             diagnostics: String::new(),
@@ -136,17 +136,17 @@ impl Builder {
         Ok(file)
     }
 
-    async fn load_config(&self) -> Result<(CargoConfig, Target), String> {
+    async fn load_config(&self) -> Result<(CargoConfig, TargetInfo), String> {
         let config = CargoConfig::load(&self.workspace.cwd, &self.options.config)
             .map_err(|error| error.to_string())?;
-        let target = Target::find(&config, self.options.target.as_deref())
+        let target = TargetInfo::find(&config, self.options.target.as_deref())
             .await
             .map_err(|error| error.to_string())?;
         Ok((config, target))
     }
 }
 
-fn failure(recipe: &Recipe, outcome: &Outcome) -> BuildFailure {
+fn failure(recipe: &BuildSpec, outcome: &CargoOutput) -> BuildFailure {
     let log = &outcome.log;
     let first_error = log.iter().position(|line| line.starts_with("error"));
     let cause = match first_error {

@@ -59,13 +59,13 @@ impl ConfigArg {
 }
 
 /// One file, or one `--config KEY=VALUE`.
-struct Layer {
+struct ConfigLayer {
     table: Value,
     /// The directory that its relative paths start from.
     root: PathBuf,
 }
 
-impl Layer {
+impl ConfigLayer {
     fn get(&self, key: &[&str]) -> Option<(Value, &Path)> {
         let value = key.iter().try_fold(&self.table, Value::get)?;
         Some((value.clone(), &self.root))
@@ -75,9 +75,9 @@ impl Layer {
 /// In both lists, later layers override earlier ones.
 pub(super) struct CargoConfig {
     cwd: PathBuf,
-    files: Vec<Layer>,
+    files: Vec<ConfigLayer>,
     /// These override the environment, which overrides `files`.
-    args: Vec<Layer>,
+    args: Vec<ConfigLayer>,
 }
 
 impl CargoConfig {
@@ -161,7 +161,7 @@ impl CargoConfig {
         self.keys("env").into_iter().filter_map(entry).collect()
     }
 
-    fn layers(&self) -> impl Iterator<Item = &Layer> {
+    fn layers(&self) -> impl Iterator<Item = &ConfigLayer> {
         self.files.iter().chain(&self.args)
     }
 }
@@ -189,7 +189,7 @@ fn words(value: &Value) -> Vec<String> {
     }
 }
 
-fn last_value<'a>(layers: &'a [Layer], key: &[&str]) -> Option<(Value, &'a Path)> {
+fn last_value<'a>(layers: &'a [ConfigLayer], key: &[&str]) -> Option<(Value, &'a Path)> {
     layers.iter().rev().find_map(|layer| layer.get(key))
 }
 
@@ -216,7 +216,11 @@ fn discover(cwd: &Path) -> Vec<PathBuf> {
 }
 
 /// `parents` are the files whose `include`s led to this one.
-fn load_file(path: &Path, parents: &[&Path], layers: &mut Vec<Layer>) -> Result<(), ConfigError> {
+fn load_file(
+    path: &Path,
+    parents: &[&Path],
+    layers: &mut Vec<ConfigLayer>,
+) -> Result<(), ConfigError> {
     let unreadable = |error| ConfigError::Read(path.to_owned(), error);
     let real = path.canonicalize().map_err(unreadable)?;
     if parents.contains(&&*real) {
@@ -229,11 +233,11 @@ fn load_file(path: &Path, parents: &[&Path], layers: &mut Vec<Layer>) -> Result<
     push_with_includes(layer, directory, &[parents, &[&real]].concat(), layers)
 }
 
-fn parse(text: &str, origin: &str, root: &Path) -> Result<Layer, ConfigError> {
+fn parse(text: &str, origin: &str, root: &Path) -> Result<ConfigLayer, ConfigError> {
     let table = text
         .parse::<Table>()
         .map_err(|error| ConfigError::Parse(origin.to_owned(), error.message().to_owned()))?;
-    Ok(Layer {
+    Ok(ConfigLayer {
         table: table.into(),
         root: root.to_owned(),
     })
@@ -241,10 +245,10 @@ fn parse(text: &str, origin: &str, root: &Path) -> Result<Layer, ConfigError> {
 
 /// A layer overrides the files that it includes, which are relative to `directory`.
 fn push_with_includes(
-    layer: Layer,
+    layer: ConfigLayer,
     directory: &Path,
     parents: &[&Path],
-    layers: &mut Vec<Layer>,
+    layers: &mut Vec<ConfigLayer>,
 ) -> Result<(), ConfigError> {
     let includes = layer.table.get("include").and_then(Value::as_array);
     for include in includes.into_iter().flatten() {

@@ -2,8 +2,8 @@
 
 use cargo_metadata::{DependencyKind, Package, TargetKind};
 
-use super::Workspace;
-use crate::config::CrateChoice;
+use super::CargoWorkspace;
+use crate::config::CrateSelection;
 
 const SERVER_LIBRARIES: &[&str] = &[
     "rmcp",
@@ -19,16 +19,16 @@ const SERVER_LIBRARIES: &[&str] = &[
 ];
 
 /// A binary that is likely to be an MCP server.
-pub struct Detected {
+pub struct DetectedServer {
     pub name: String,
     /// Names the binary only where the package has several.
-    pub choice: CrateChoice,
+    pub choice: CrateSelection,
     pub library: String,
 }
 
-impl Workspace {
+impl CargoWorkspace {
     /// The binaries that depend on a server library, directly or through the workspace's libraries.
-    pub fn detect_servers(&self) -> Vec<Detected> {
+    pub fn detect_servers(&self) -> Vec<DetectedServer> {
         let mut found = Vec::new();
         for package in &self.packages {
             let Some(library) = self.server_library(package, &mut Vec::new()) else {
@@ -39,9 +39,9 @@ impl Workspace {
                 .iter()
                 .filter(|target| target.kind.contains(&TargetKind::Bin));
             let is_alone = bins.clone().count() == 1;
-            found.extend(bins.map(|bin| Detected {
+            found.extend(bins.map(|bin| DetectedServer {
                 name: bin.name.clone(),
-                choice: CrateChoice {
+                choice: CrateSelection {
                     package: package.name.to_string(),
                     bin: (!is_alone).then(|| bin.name.clone()),
                     example: None,

@@ -8,7 +8,7 @@ use std::{env, io};
 
 use cargo_metadata::{BuildScript, Package};
 
-use super::{Workspace, options::cargo_program};
+use super::{CargoWorkspace, options::cargo_program};
 
 const LIBRARY_PATH: &str = if cfg!(windows) {
     "PATH"
@@ -80,7 +80,7 @@ pub(super) fn package_env(package: &Package, scripts: &[BuildScript]) -> Vec<(St
 
 /// The search path for shared libraries. `output` is the profile's folder, such as `target/debug`.
 pub(super) fn library_path(
-    workspace: &Workspace,
+    workspace: &CargoWorkspace,
     output: &Path,
     scripts: &[BuildScript],
     std_libraries: &Path,

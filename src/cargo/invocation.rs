@@ -8,10 +8,10 @@ use cargo_metadata::{BuildScript, Message, TargetKind};
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-use super::{CargoOptions, Recipe, Workspace};
+use super::{BuildSpec, CargoOptions, CargoWorkspace};
 
 /// What cargo said while it built one recipe.
-pub(super) struct Outcome {
+pub(super) struct CargoOutput {
     pub status: ExitStatus,
     pub executable: Option<PathBuf>,
     pub scripts: Vec<BuildScript>,
@@ -20,12 +20,12 @@ pub(super) struct Outcome {
 }
 
 pub(super) async fn build(
-    workspace: &Workspace,
+    workspace: &CargoWorkspace,
     options: &CargoOptions,
-    recipe: &Recipe,
+    recipe: &BuildSpec,
     on_line: &(dyn Fn(String) + Send + Sync),
-) -> io::Result<Outcome> {
-    let mut cargo = Running::start(command(workspace, options, recipe))?;
+) -> io::Result<CargoOutput> {
+    let mut cargo = CargoProcess::start(command(workspace, options, recipe))?;
     let (stdout, stderr) = (cargo.child.stdout().take(), cargo.child.stderr().take());
 
     let package = &workspace.packages[recipe.package].id;
@@ -48,7 +48,7 @@ pub(super) async fn build(
     });
     tokio::try_join!(messages, diagnostics)?;
 
-    Ok(Outcome {
+    Ok(CargoOutput {
         status: cargo.wait().await?,
         executable,
         scripts,
@@ -57,7 +57,7 @@ pub(super) async fn build(
 }
 
 /// One package at a time: with several, cargo would unify their dependencies' features.
-fn command(workspace: &Workspace, options: &CargoOptions, recipe: &Recipe) -> Command {
+fn command(workspace: &CargoWorkspace, options: &CargoOptions, recipe: &BuildSpec) -> Command {
     let package = &workspace.packages[recipe.package];
     let kind = match recipe.kind {
         TargetKind::Example => "example",
@@ -98,12 +98,12 @@ async fn each_line(
 }
 
 /// Cargo with its compilers and build scripts, all killed if it is dropped before it ends.
-struct Running {
+struct CargoProcess {
     child: Box<dyn ChildWrapper>,
     ended: bool,
 }
 
-impl Running {
+impl CargoProcess {
     fn start(command: Command) -> io::Result<Self> {
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
         #[cfg(unix)]
@@ -124,7 +124,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for CargoProcess {
     fn drop(&mut self) {
         if !self.ended {
             let _ = self.child.start_kill();

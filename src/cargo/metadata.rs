@@ -8,7 +8,7 @@ use cargo_metadata::{MetadataCommand, Package};
 use super::CargoOptions;
 
 #[derive(Debug)]
-pub struct Workspace {
+pub struct CargoWorkspace {
     pub root: PathBuf,
     pub target_dir: PathBuf,
     /// Where intermediate files go: `build.build-dir`, else the target directory.
@@ -28,7 +28,7 @@ pub enum WorkspaceError {
     Output(#[from] cargo_metadata::Error),
 }
 
-impl Workspace {
+impl CargoWorkspace {
     /// `None`, without starting cargo, when there is no `Cargo.toml` at or above `start`.
     pub fn find(start: &Path, options: &CargoOptions) -> Result<Option<Self>, WorkspaceError> {
         let cwd = absolute(start)?;

@@ -15,8 +15,8 @@ mod tests;
 
 pub use builder::Builder;
 pub use config::ConfigArg;
-pub use detect::Detected;
+pub use detect::DetectedServer;
 pub use executable::Executable;
-pub use metadata::Workspace;
+pub use metadata::CargoWorkspace;
 pub use options::CargoOptions;
-pub use spec::Recipe;
+pub use spec::BuildSpec;

@@ -5,13 +5,13 @@ use std::fmt;
 
 use cargo_metadata::{Package, Target, TargetKind};
 
-use super::Workspace;
-use crate::{config::CrateChoice, util::text::quoted_list};
+use super::CargoWorkspace;
+use crate::{config::CrateSelection, util::text::quoted_list};
 
 /// One executable that the workspace can build. Equal recipes share a build.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Recipe {
-    /// Its place in `Workspace::packages`.
+pub struct BuildSpec {
+    /// Its place in `CargoWorkspace::packages`.
     pub(super) package: usize,
     pub(super) kind: TargetKind,
     pub(super) target: String,
@@ -20,7 +20,7 @@ pub struct Recipe {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct RecipeError {
+pub struct BuildSpecError {
     /// The key of the `[[server]]` that is at fault.
     pub key: &'static str,
     pub message: String,
@@ -28,7 +28,7 @@ pub struct RecipeError {
     pub candidates: Vec<String>,
 }
 
-impl RecipeError {
+impl BuildSpecError {
     fn new(
         key: &'static str,
         message: String,
@@ -43,20 +43,20 @@ impl RecipeError {
     }
 }
 
-impl Workspace {
+impl CargoWorkspace {
     /// What `cargo run` would build for this choice, or why it would refuse.
-    pub fn recipe(&self, choice: &CrateChoice) -> Result<Recipe, RecipeError> {
+    pub fn recipe(&self, choice: &CrateSelection) -> Result<BuildSpec, BuildSpecError> {
         let mut members = self.packages.iter().enumerate();
         let Some((index, package)) = members.find(|(_, known)| *known.name == choice.package)
         else {
             let message = format!("the workspace has no package `{}`", choice.package);
             let names = self.packages.iter().map(|package| &package.name);
-            return Err(RecipeError::new("package", message, names));
+            return Err(BuildSpecError::new("package", message, names));
         };
         let (kind, target) = chosen_target(package, choice)?;
         let features = chosen_features(package, choice)?;
         check_required_features(package, target, &features, choice.default_features)?;
-        Ok(Recipe {
+        Ok(BuildSpec {
             package: index,
             kind,
             target: target.name.clone(),
@@ -66,11 +66,11 @@ impl Workspace {
     }
 
     /// The workspace's binary of this name, with the features that it requires.
-    pub fn binary(&self, name: &str) -> Option<Recipe> {
+    pub fn binary(&self, name: &str) -> Option<BuildSpec> {
         let mut members = self.packages.iter().enumerate();
         members.find_map(|(index, package)| {
             let target = targets(package, TargetKind::Bin).find(|bin| bin.name == name)?;
-            Some(Recipe {
+            Some(BuildSpec {
                 package: index,
                 kind: TargetKind::Bin,
                 target: target.name.clone(),
@@ -85,7 +85,7 @@ impl Workspace {
     }
 }
 
-impl fmt::Display for Recipe {
+impl fmt::Display for BuildSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.target)?;
         if !self.features.is_empty() {
@@ -102,8 +102,8 @@ fn targets(package: &Package, kind: TargetKind) -> impl Iterator<Item = &Target>
 
 fn chosen_target<'a>(
     package: &'a Package,
-    choice: &CrateChoice,
-) -> Result<(TargetKind, &'a Target), RecipeError> {
+    choice: &CrateSelection,
+) -> Result<(TargetKind, &'a Target), BuildSpecError> {
     let owner = &package.name;
     let names = |kind| targets(package, kind).map(|target| &target.name);
     let named = |key, noun, kind: TargetKind, name: &String| match targets(package, kind.clone())
@@ -112,14 +112,14 @@ fn chosen_target<'a>(
         Some(target) => Ok((kind, target)),
         None => {
             let message = format!("package `{owner}` has no {noun} `{name}`");
-            Err(RecipeError::new(key, message, names(kind)))
+            Err(BuildSpecError::new(key, message, names(kind)))
         }
     };
 
     if let Some(example) = &choice.example {
         if choice.bin.is_some() {
             let message = "a server has either `bin` or `example`, not both".to_owned();
-            return Err(RecipeError::new("example", message, None::<&str>));
+            return Err(BuildSpecError::new("example", message, None::<&str>));
         }
         return named("example", "example", TargetKind::Example, example);
     }
@@ -139,13 +139,13 @@ fn chosen_target<'a>(
             quoted_list(names(TargetKind::Bin))
         ),
     };
-    Err(RecipeError::new("package", message, None::<&str>))
+    Err(BuildSpecError::new("package", message, None::<&str>))
 }
 
 fn chosen_features(
     package: &Package,
-    choice: &CrateChoice,
-) -> Result<BTreeSet<String>, RecipeError> {
+    choice: &CrateSelection,
+) -> Result<BTreeSet<String>, BuildSpecError> {
     let own_prefix = format!("{}/", package.name);
     let is_dependency = |name: &str| {
         let mut all = package.dependencies.iter();
@@ -163,7 +163,7 @@ fn chosen_features(
             };
             known.then(|| feature.to_owned()).ok_or_else(|| {
                 let message = format!("package `{}` has no feature `{feature}`", package.name);
-                RecipeError::new("features", message, package.features.keys())
+                BuildSpecError::new("features", message, package.features.keys())
             })
         })
         .collect()
@@ -174,7 +174,7 @@ fn check_required_features(
     target: &Target,
     features: &BTreeSet<String>,
     default_features: bool,
-) -> Result<(), RecipeError> {
+) -> Result<(), BuildSpecError> {
     let missing = missing_features(package, target, features, default_features);
     if missing.is_empty() {
         return Ok(());
@@ -184,7 +184,7 @@ fn check_required_features(
         target.name,
         quoted_list(missing)
     );
-    Err(RecipeError::new("features", message, None::<&str>))
+    Err(BuildSpecError::new("features", message, None::<&str>))
 }
 
 /// The package's own features that `target` requires and that are off. Whether a dependency's

@@ -20,14 +20,14 @@ pub(super) enum TargetError {
 }
 
 /// What rustc prints about a target.
-pub(super) struct Target {
+pub(super) struct TargetInfo {
     triple: String,
     cfg: Vec<Cfg>,
     /// Where the standard library is, for a program that links it dynamically.
     pub libdir: PathBuf,
 }
 
-impl Target {
+impl TargetInfo {
     /// `requested` is the value of `--target`, which overrides `build.target`.
     pub async fn find(config: &CargoConfig, requested: Option<&str>) -> Result<Self, TargetError> {
         let name = match requested {

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 
-use super::{spec::RecipeError, *};
-use crate::config::CrateChoice;
+use super::{spec::BuildSpecError, *};
+use crate::config::CrateSelection;
 
 const MANIFEST: &str = r#"
 [package]
@@ -44,7 +44,7 @@ const MAIN: &str = r#"fn main() {
 
 struct Fixture {
     folder: TempDir,
-    workspace: Arc<Workspace>,
+    workspace: Arc<CargoWorkspace>,
     lines: Arc<Mutex<Vec<String>>>,
 }
 
@@ -58,7 +58,7 @@ impl Fixture {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
-        let workspace = Workspace::find(&folder.path().join("src"), &options(&folder));
+        let workspace = CargoWorkspace::find(&folder.path().join("src"), &options(&folder));
         Self {
             workspace: Arc::new(workspace.unwrap().unwrap()),
             folder,
@@ -72,7 +72,7 @@ impl Fixture {
         Builder::new(Arc::clone(&self.workspace), options(&self.folder), on_line)
     }
 
-    fn recipe(&self, bin: &str, features: &[&str]) -> Result<Recipe, RecipeError> {
+    fn recipe(&self, bin: &str, features: &[&str]) -> Result<BuildSpec, BuildSpecError> {
         self.workspace.recipe(&choice(bin, features))
     }
 
@@ -90,8 +90,8 @@ fn options(folder: &TempDir) -> CargoOptions {
     }
 }
 
-fn choice(bin: &str, features: &[&str]) -> CrateChoice {
-    CrateChoice {
+fn choice(bin: &str, features: &[&str]) -> CrateSelection {
+    CrateSelection {
         package: "shop".to_owned(),
         bin: (!bin.is_empty()).then(|| bin.to_owned()),
         example: None,
@@ -114,7 +114,7 @@ fn run(executable: &Executable) -> Vec<String> {
 #[test]
 fn a_folder_needs_no_manifest_but_a_broken_one_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
-    let find = || Workspace::find(folder.path(), &CargoOptions::default());
+    let find = || CargoWorkspace::find(folder.path(), &CargoOptions::default());
     assert!(find().unwrap().is_none());
     fs::write(folder.path().join("Cargo.toml"), "[package").unwrap();
     assert!(find().unwrap_err().to_string().contains("Cargo.toml:1"));
@@ -123,11 +123,11 @@ fn a_folder_needs_no_manifest_but_a_broken_one_is_an_error() {
 #[test]
 fn names_the_key_that_is_wrong() {
     let shop = Fixture::new(&[]);
-    let unknown_package = CrateChoice {
+    let unknown_package = CrateSelection {
         package: "shpo".to_owned(),
         ..choice("", &[])
     };
-    let unknown_example = CrateChoice {
+    let unknown_example = CrateSelection {
         example: Some("demo".to_owned()),
         ..choice("", &[])
     };

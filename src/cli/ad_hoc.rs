@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     config::AD_HOC,
     syntax::{
-        document::{Node, Problem, Source},
+        document::{Diagnostic, Node, Source},
         vars::escape,
     },
     util::shell,
@@ -45,7 +45,7 @@ impl Args {
     }
 
     /// The same server as a `[[server]]` table.
-    pub fn table(&self) -> Result<Option<Node>, Problem> {
+    pub fn table(&self) -> Result<Option<Node>, Diagnostic> {
         if !self.is_given() {
             return Ok(None);
         }
@@ -72,12 +72,12 @@ impl Args {
 }
 
 /// As a shell would run it: in the user's folder, and with any leading `NAME=VALUE` set.
-fn launch(command: &str) -> Result<Value, Problem> {
+fn launch(command: &str) -> Result<Value, Diagnostic> {
     let words = shell_words::split(command)
-        .map_err(|error| Problem::new(format!("cannot split --command: {error}")))?;
+        .map_err(|error| Diagnostic::new(format!("cannot split --command: {error}")))?;
     let variables: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
     let Some((program, args)) = words[variables.len()..].split_first() else {
-        return Err(Problem::new("--command needs a program"));
+        return Err(Diagnostic::new("--command needs a program"));
     };
     let here = escape(&env::current_dir().unwrap_or_default().to_string_lossy());
     let is_path = Path::new(program).components().count() > 1 && !program.starts_with("${");
@@ -96,9 +96,9 @@ fn assignment(word: &str) -> Option<(String, Value)> {
 }
 
 /// The message leaves the text out, which may be a credential.
-fn header(written: &str) -> Result<(&str, &str), Problem> {
+fn header(written: &str) -> Result<(&str, &str), Diagnostic> {
     let (name, value) = written.split_once(':').ok_or_else(|| {
-        Problem::new("a --header has no colon").help("write it as `--header 'Name: value'`")
+        Diagnostic::new("a --header has no colon").help("write it as `--header 'Name: value'`")
     })?;
     Ok((name.trim(), value.trim()))
 }

@@ -9,7 +9,7 @@ use crate::{
     cargo::{CargoOptions, ConfigArg},
     config::{NamePattern, Project},
     plan::Filter,
-    protocol::Protocol,
+    protocol::ProtocolChoice,
     report::{self, Format, Settings, Verbosity},
     syntax::document::parse_duration,
 };
@@ -19,22 +19,22 @@ const DEFAULT_JOBS: usize = 16;
 
 /// What every command that reads a project takes.
 #[derive(Args, Debug)]
-pub struct Common {
+pub struct CommonArgs {
     #[command(flatten)]
-    pub servers: ServerChoice,
+    pub servers: ServerArgs,
     #[command(flatten)]
     pub ad_hoc: super::ad_hoc::Args,
     #[command(flatten)]
-    pub place: Place,
+    pub place: ProjectArgs,
     #[command(flatten)]
-    pub cargo: Cargo,
+    pub cargo: CargoArgs,
     #[command(flatten)]
-    pub console: Console,
+    pub console: ConsoleArgs,
 }
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Selecting")]
-pub struct ServerChoice {
+pub struct ServerArgs {
     /// Only these profiles: names or globs, repeated or with commas
     #[arg(short = 'P', long = "profile", value_name = "NAME", env = "MCP_TEST_PROFILE", value_parser = NamePattern::parse_list)]
     profiles: Vec<Patterns>,
@@ -49,7 +49,7 @@ pub struct ServerChoice {
 /// Named, since clap takes a plain `Vec<Vec<_>>` for values grouped by occurrence.
 type Patterns = Vec<NamePattern>;
 
-impl ServerChoice {
+impl ServerArgs {
     pub fn filter(&self) -> Filter {
         Filter {
             profiles: self.profiles.concat(),
@@ -62,7 +62,7 @@ impl ServerChoice {
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Project")]
-pub struct Place {
+pub struct ProjectArgs {
     /// The folder that holds suites/ and profiles/ [default: the workspace root]
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
@@ -76,7 +76,7 @@ pub struct Place {
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Cargo")]
-pub struct Cargo {
+pub struct CargoArgs {
     /// The workspace's Cargo.toml
     #[arg(long, value_name = "PATH")]
     manifest_path: Option<PathBuf>,
@@ -106,7 +106,7 @@ pub struct Cargo {
     frozen: bool,
 }
 
-impl Cargo {
+impl CargoArgs {
     pub fn options(&self) -> CargoOptions {
         CargoOptions {
             manifest_path: self.manifest_path.clone(),
@@ -125,7 +125,7 @@ impl Cargo {
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
-pub struct Console {
+pub struct ConsoleArgs {
     /// With `json`, also print the result on stdout
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     pub reporter: Format,
@@ -140,7 +140,7 @@ pub struct Console {
     color: clap::ColorChoice,
 }
 
-impl Console {
+impl ConsoleArgs {
     pub fn verbosity(&self) -> Verbosity {
         match (self.verbose, self.quiet) {
             (true, _) => Verbosity::Verbose,
@@ -161,7 +161,7 @@ impl Console {
 /// What every command that talks to servers takes.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Running")]
-pub struct Talking {
+pub struct ConnectionArgs {
     /// How much may be in flight at once [default: 16]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -173,10 +173,10 @@ pub struct Talking {
     pub startup_timeout: Option<Duration>,
     /// `auto`, or the revision to speak, such as 2025-11-25
     #[arg(long, value_name = "REVISION")]
-    pub protocol: Option<Protocol>,
+    pub protocol: Option<ProtocolChoice>,
 }
 
-impl Talking {
+impl ConnectionArgs {
     pub fn jobs(&self, project: &Project) -> usize {
         let stated = self.jobs.map(NonZeroUsize::get).or(project.manifest.jobs);
         stated.unwrap_or(DEFAULT_JOBS)
@@ -186,7 +186,7 @@ impl Talking {
 /// What every command that writes reports takes.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
-pub struct Reports {
+pub struct ReportArgs {
     /// Write JUnit XML here [default: target/mcp-test/junit.xml]
     #[arg(long, value_name = "PATH")]
     junit: Option<PathBuf>,
@@ -201,8 +201,8 @@ pub struct Reports {
     pub deny_warnings: bool,
 }
 
-impl Reports {
-    pub fn settings(&self, console: &Console, output_dir: PathBuf) -> Settings {
+impl ReportArgs {
+    pub fn settings(&self, console: &ConsoleArgs, output_dir: PathBuf) -> Settings {
         Settings {
             verbosity: console.verbosity(),
             format: console.reporter,

@@ -6,16 +6,16 @@ use serde_json::Value;
 
 use super::{
     Exit,
-    args::{Common, Talking},
+    args::{CommonArgs, ConnectionArgs},
     locate::Location,
     per_server, runtime,
 };
 use crate::{
-    commands::call::{self, Called, Survey},
+    commands::call::{self, CallOutput, ToolLookup},
     report::{Format, printable},
     secrets::Masking,
     syntax::{
-        document::{Kind, Problem, Source, parse_exact_json},
+        document::{Diagnostic, NodeKind, Source, parse_exact_json},
         vars::Template,
     },
 };
@@ -32,9 +32,9 @@ pub struct Args {
     #[arg(long, conflicts_with = "reporter")]
     as_case: bool,
     #[command(flatten)]
-    talking: Talking,
+    talking: ConnectionArgs,
     #[command(flatten)]
-    common: Common,
+    common: CommonArgs,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {
@@ -59,14 +59,14 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
     ]);
 
     let (called, mut unchosen) = (Cell::new(None), None);
-    let exit = runtime::with_commentary(
+    let exit = runtime::with_simple_reporter(
         &loaded,
         talking,
         &common.console,
         async |launcher, interrupt| {
             let mut chosen = Ok(&targets[0]);
             if targets.len() > 1 {
-                let survey = Survey::new(tool);
+                let survey = ToolLookup::new(tool);
                 tour.run(launcher, &targets, &interrupt, async |visit| {
                     survey.ask(visit).await
                 })
@@ -101,10 +101,10 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
     Ok(if exit == Exit::Success { own } else { exit })
 }
 
-fn read_arguments(text: &str) -> Result<(Value, Template), Problem> {
+fn read_arguments(text: &str) -> Result<(Value, Template), Diagnostic> {
     let node = parse_exact_json(&Source::new("the command line", text))?;
-    if !matches!(node.kind, Kind::Table(_)) {
-        return Err(Problem::at(
+    if !matches!(node.kind, NodeKind::Table(_)) {
+        return Err(Diagnostic::at(
             &node.span,
             "the arguments must be a JSON object",
         ));
@@ -112,7 +112,12 @@ fn read_arguments(text: &str) -> Result<(Value, Template), Problem> {
     Ok((node.to_json(), Template::read(&node)?))
 }
 
-fn show(called: &Called, args: &Args, written: &Value, secrets: &crate::secrets::Secrets) -> Exit {
+fn show(
+    called: &CallOutput,
+    args: &Args,
+    written: &Value,
+    secrets: &crate::secrets::Secrets,
+) -> Exit {
     let text = match args.common.console.reporter {
         _ if args.as_case => secrets
             .mask_for(Masking::Stored, &called.as_case(&args.tool, written))
@@ -124,7 +129,7 @@ fn show(called: &Called, args: &Args, written: &Value, secrets: &crate::secrets:
         return exit;
     }
     match called.answer().is_error() {
-        true => Exit::Failure.because(Problem::new(format!(
+        true => Exit::Failure.because(Diagnostic::new(format!(
             "`{}` answered with an error",
             args.tool
         ))),

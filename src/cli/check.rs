@@ -2,7 +2,7 @@
 
 use std::{env, sync::Arc};
 
-use super::{Exit, per_server::TourArgs, runtime};
+use super::{Exit, per_server::PerServerArgs, runtime};
 use crate::{
     commands::check::{self, Repository},
     config::Project,
@@ -13,7 +13,7 @@ use crate::{
 /// Stands for the server in a finding about skills.
 const SKILLS: &str = "skills";
 
-pub fn run(args: &TourArgs) -> Result<Exit, Exit> {
+pub fn run(args: &PerServerArgs) -> Result<Exit, Exit> {
     let (loaded, settings) = args.load("check")?;
     let repository = Repository::scan(&loaded.project);
     let targets = match repository.contents() {

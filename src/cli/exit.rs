@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::{report, syntax::document::Problem};
+use crate::{report, syntax::document::Diagnostic};
 
 pub const HELP: &str = "\
 Examples:
@@ -31,7 +31,7 @@ pub enum Exit {
 
 impl Exit {
     /// Tells the user why the command ends this way.
-    pub fn because(self, problem: Problem) -> Self {
+    pub fn because(self, problem: Diagnostic) -> Self {
         report::print_errors(&[problem]);
         self
     }
@@ -40,7 +40,7 @@ impl Exit {
 /// Prints a command's result on stdout, and ends the command if that fails.
 pub fn print(text: &str) -> Result<(), Exit> {
     report::print_out(text).map_err(|error| {
-        Exit::Failure.because(Problem::new(format!("cannot write to stdout: {error}")))
+        Exit::Failure.because(Diagnostic::new(format!("cannot write to stdout: {error}")))
     })
 }
 

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 
 use super::{
     Exit,
-    per_server::{self, TourArgs},
+    per_server::{self, PerServerArgs},
     runtime,
 };
-use crate::{commands::fuzz::Campaign, events::Event};
+use crate::{commands::fuzz::Fuzzer, events::Event};
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "200")]
     runs: NonZeroUsize,
     #[command(flatten)]
-    tour: TourArgs,
+    tour: PerServerArgs,
 }
 
 pub fn run(
@@ -36,7 +36,7 @@ pub fn run(
     let (loaded, settings) = args.load("fuzz")?;
     let targets = per_server::select(&loaded, &args.common)?;
     let seed = seed.unwrap_or_else(|| rand::random::<u32>().into());
-    let campaign = Campaign {
+    let campaign = Fuzzer {
         seed,
         runs: runs.get(),
         named: tools,

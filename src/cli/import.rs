@@ -7,7 +7,7 @@ use crate::{
     commands::import,
     report,
     secrets::Secrets,
-    syntax::document::{Problems, Source},
+    syntax::document::{Diagnostics, Source},
 };
 
 #[derive(clap::Args, Debug)]
@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(Args { file }: &Args) -> Result<Exit, Exit> {
     report::set_color(anstream::ColorChoice::Auto);
-    let mut problems = Problems::default();
+    let mut problems = Diagnostics::default();
     let source = problems.keep(Source::read(file, &file.to_string_lossy()));
     let toml = source.and_then(|source| import::to_toml(file, &source, &mut problems));
     report::print_warnings(&problems.take_warnings());

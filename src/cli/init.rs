@@ -11,25 +11,25 @@ use serde_json::{Value, json};
 
 use super::{
     Exit,
-    args::{Common, Talking},
+    args::{CommonArgs, ConnectionArgs},
     load::Loaded,
     locate::Location,
     per_server, rerun_command, runtime,
 };
 use crate::{
-    cargo::{Detected, Workspace},
+    cargo::{CargoWorkspace, DetectedServer},
     commands::{
         import::Credentials,
-        init::{self, Impression},
+        init::{self, Inventory},
     },
     config::AD_HOC,
-    plan::Target,
+    plan::ServerTarget,
     protocol::rules::Rule,
     report::{self, Verbosity},
-    runner::Visit,
+    runner::ServerContext,
     secrets::Masking,
     syntax::{
-        document::{Problem, Source},
+        document::{Diagnostic, Source},
         vars::{self, Text},
     },
     util::{atomic_write::write_atomically, text},
@@ -47,9 +47,9 @@ pub struct Args {
     )]
     args: Option<String>,
     #[command(flatten)]
-    talking: Talking,
+    talking: ConnectionArgs,
     #[command(flatten)]
-    common: Common,
+    common: CommonArgs,
 }
 
 const NEXT: [&str; 3] = [
@@ -77,14 +77,14 @@ pub fn run(
             .flat_map(|line| ["--args".to_owned(), line.clone()]),
     );
     let gathered = RefCell::new(BTreeMap::new());
-    let mut exit = runtime::with_commentary(
+    let mut exit = runtime::with_simple_reporter(
         &loaded,
         talking,
         &common.console,
         async |launcher, interrupt| {
-            let gather = async |visit: &Visit<'_>| {
+            let gather = async |visit: &ServerContext<'_>| {
                 let advice = |subcommand: &str| advice(subcommand, &visit.server.name, &detected);
-                let impression = Impression::gather(visit)
+                let impression = Inventory::gather(visit)
                     .await
                     .map_err(|setback| init::usage::explain(setback, advice))?;
                 gathered.borrow_mut().insert(
@@ -103,7 +103,7 @@ pub fn run(
         return Ok(exit);
     }
 
-    let mut servers = BTreeMap::<_, Impression>::new();
+    let mut servers = BTreeMap::<_, Inventory>::new();
     for ((server, _), impression) in gathered.into_inner() {
         match servers.get_mut(&server) {
             Some(known) => known.merge(impression),
@@ -133,7 +133,7 @@ pub fn run(
                 say("Wrote", &shown);
                 let rule = Rule::OrdinarySecret;
                 if loaded.secrets.has_ordinary_secret(&suite) && !loaded.project.allows(rule) {
-                    let warning = Problem::new(format!(
+                    let warning = Diagnostic::new(format!(
                         "{shown} holds a secret that is too ordinary to mask"
                     ));
                     report::print_warnings(&[warning.of_rule(rule).help(rule.advice())]);
@@ -143,7 +143,8 @@ pub fn run(
                 say("Kept", &format!("{shown}, which exists already"))
             }
             Err(error) => {
-                exit = Exit::Failure.because(Problem::new(format!("cannot write {shown}: {error}")))
+                exit =
+                    Exit::Failure.because(Diagnostic::new(format!("cannot write {shown}: {error}")))
             }
         }
     }
@@ -162,13 +163,13 @@ pub fn run(
 }
 
 /// Gives the arguments of `--args` to the one binary that is selected, and returns them.
-fn add_args(line: &str, loaded: &mut Loaded, common: &Common) -> Result<Vec<String>, Exit> {
+fn add_args(line: &str, loaded: &mut Loaded, common: &CommonArgs) -> Result<Vec<String>, Exit> {
     let refuse = |problem| Exit::BadInput.because(problem);
     let targets = per_server::select(loaded, common)?;
     let names = BTreeSet::from_iter(targets.iter().map(|target| target.server.name.to_string()));
     if !loaded.project.uses_fallback {
         return Err(refuse(
-            Problem::new("`--args` cannot be used once servers are declared").help(
+            Diagnostic::new("`--args` cannot be used once servers are declared").help(
                 "set `args` in the server's [[server]] table, or pass `--command` for a further server",
             ),
         ));
@@ -179,11 +180,11 @@ fn add_args(line: &str, loaded: &mut Loaded, common: &Common) -> Result<Vec<Stri
             text::quoted_list(&names)
         );
         return Err(refuse(
-            Problem::new(message).help("choose one with `--server`"),
+            Diagnostic::new(message).help("choose one with `--server`"),
         ));
     }
     let words = shell_words::split(line)
-        .map_err(|error| refuse(Problem::new(format!("cannot split --args: {error}"))))?;
+        .map_err(|error| refuse(Diagnostic::new(format!("cannot split --args: {error}"))))?;
     let span = Source::new("the command line", "--args").span(0..0);
     let parsed = words.iter().map(|word| Text::parse(word, &span));
     let parsed = parsed.collect::<Result<Vec<_>, _>>().map_err(refuse)?;
@@ -201,7 +202,7 @@ fn add_args(line: &str, loaded: &mut Loaded, common: &Common) -> Result<Vec<Stri
 }
 
 /// How to give a subcommand to this server.
-fn advice(subcommand: &str, server: &str, detected: &[Detected]) -> String {
+fn advice(subcommand: &str, server: &str, detected: &[DetectedServer]) -> String {
     match detected.len() {
         _ if server == AD_HOC => format!("add `{subcommand}` to `--command`"),
         0 => format!("set `args = [\"{subcommand}\"]` in its [[server]] table"),
@@ -213,12 +214,12 @@ fn advice(subcommand: &str, server: &str, detected: &[Detected]) -> String {
 /// The server's name in the suite, and the tables before the cases.
 fn head(
     server: &str,
-    impression: &Impression,
-    detected: &[Detected],
+    impression: &Inventory,
+    detected: &[DetectedServer],
     args: &[String],
-    targets: &[Target],
+    targets: &[ServerTarget],
     loaded: &Loaded,
-    common: &Common,
+    common: &CommonArgs,
 ) -> (String, Value) {
     let table = match server {
         AD_HOC => ad_hoc_table(impression, loaded, common),
@@ -256,7 +257,7 @@ fn head(
 }
 
 /// Fit to commit: with no path of this checkout, and no credential.
-fn ad_hoc_table(impression: &Impression, loaded: &Loaded, common: &Common) -> Option<Value> {
+fn ad_hoc_table(impression: &Inventory, loaded: &Loaded, common: &CommonArgs) -> Option<Value> {
     let mut table = common.ad_hoc.table().ok()??.to_json();
     if let Some(workspace) = &loaded.workspace {
         prefer_package(&mut table, workspace);
@@ -295,7 +296,7 @@ fn ad_hoc_table(impression: &Impression, loaded: &Loaded, common: &Common) -> Op
 }
 
 /// Replaces a `command` that cargo built by `package`, so that every run rebuilds it.
-fn prefer_package(table: &mut Value, workspace: &Workspace) {
+fn prefer_package(table: &mut Value, workspace: &CargoWorkspace) {
     let choice = table["command"]
         .as_str()
         .and_then(|path| workspace.source_of(Path::new(path)));

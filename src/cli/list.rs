@@ -6,16 +6,16 @@ use serde_json::{Value, json};
 
 use super::{
     Exit,
-    args::Common,
+    args::CommonArgs,
     load::Loaded,
     locate::Location,
-    select::{CaseChoice, count_cases},
+    select::{FilterArgs, count_cases},
 };
 use crate::{
-    plan::{Cell, Planned},
+    plan::{Cell, PlannedCase},
     report::{self, Format, Verbosity, one_line, printable},
     secrets::Secrets,
-    syntax::document::Problems,
+    syntax::document::Diagnostics,
     util::text,
 };
 
@@ -23,13 +23,13 @@ use crate::{
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    cases: CaseChoice,
+    cases: FilterArgs,
     #[command(flatten)]
-    common: Common,
+    common: CommonArgs,
 }
 
 pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
-    let mut problems = Problems::default();
+    let mut problems = Diagnostics::default();
     let loaded = Loaded::read(
         Location::find(common),
         common,
@@ -71,7 +71,7 @@ pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
     Ok(Exit::Success)
 }
 
-fn entry(cell: &Cell, planned: &Planned, secrets: &Secrets) -> Value {
+fn entry(cell: &Cell, planned: &PlannedCase, secrets: &Secrets) -> Value {
     let case = planned.case;
     json!({
         "id": cell.id(planned),

@@ -8,23 +8,23 @@ use std::{
 
 use super::{
     Exit,
-    args::{Common, Place},
+    args::{CommonArgs, ProjectArgs},
     locate::Location,
 };
 use crate::{
-    cargo::Workspace,
-    config::{self, Inputs, Project},
+    cargo::CargoWorkspace,
+    config::{self, LoadInputs, Project},
     plan, report,
     secrets::Secrets,
     syntax::{
-        document::{Node, Problem, Problems},
+        document::{Diagnostic, Diagnostics, Node},
         vars::Environment,
     },
 };
 
 pub struct Loaded {
     pub location: Location,
-    pub workspace: Option<Arc<Workspace>>,
+    pub workspace: Option<Arc<CargoWorkspace>>,
     pub project: Project,
     /// The real variables over those of `.env`.
     pub environment: Arc<Environment>,
@@ -33,7 +33,7 @@ pub struct Loaded {
     /// The suites that the command line names, made absolute.
     pub paths: Vec<PathBuf>,
     /// For the reports, once work begins.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Loaded {
@@ -41,10 +41,10 @@ impl Loaded {
     /// [`Self::approve`] shows them all.
     pub fn read(
         location: Location,
-        common: &Common,
+        common: &CommonArgs,
         paths: &[PathBuf],
         fallback: Vec<Node>,
-        problems: &mut Problems,
+        problems: &mut Diagnostics,
     ) -> Result<Self, Exit> {
         let workspace = location.workspace()?;
         let ad_hoc = common
@@ -57,7 +57,7 @@ impl Loaded {
             .collect();
         let environment = environment(&common.place, &location.root, problems);
         let (project, secrets) = config::load(
-            Inputs {
+            LoadInputs {
                 root: &location.root,
                 paths: &paths,
                 ad_hoc,
@@ -89,8 +89,8 @@ impl Loaded {
     }
 
     /// Gives the warnings if there are no errors; otherwise shows both.
-    pub fn approve(&self, mut problems: Problems) -> Result<Vec<Problem>, Exit> {
-        let masked = |mut problems: Vec<Problem>| {
+    pub fn approve(&self, mut problems: Diagnostics) -> Result<Vec<Diagnostic>, Exit> {
+        let masked = |mut problems: Vec<Diagnostic>| {
             problems
                 .iter_mut()
                 .for_each(|problem| self.secrets.mask_problem(problem));
@@ -113,7 +113,7 @@ impl Loaded {
     }
 }
 
-fn environment(place: &Place, root: &Path, problems: &mut Problems) -> Environment {
+fn environment(place: &ProjectArgs, root: &Path, problems: &mut Diagnostics) -> Environment {
     let nearest = || config::find_dotenv(root).filter(|_| !place.no_env_file);
     let file = place.env_file.clone().or_else(nearest);
     let dotenv = file

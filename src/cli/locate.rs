@@ -6,11 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{Exit, args::Common};
+use super::{Exit, args::CommonArgs};
 use crate::{
-    cargo::{CargoOptions, Workspace},
+    cargo::{CargoOptions, CargoWorkspace},
     config,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::text,
 };
 
@@ -20,24 +20,24 @@ pub struct Location {
     pub output_dir: PathBuf,
     pub cargo: CargoOptions,
     /// A mistake is held until the reports' place is known, so that stale ones can be removed.
-    workspace: Result<Option<Arc<Workspace>>, Problem>,
+    workspace: Result<Option<Arc<CargoWorkspace>>, Diagnostic>,
 }
 
 impl Location {
-    pub fn find(common: &Common) -> Self {
+    pub fn find(common: &CommonArgs) -> Self {
         common.console.apply_color();
         let cargo = common.cargo.options();
         let stated = common.place.root.as_deref();
         let start = stated.unwrap_or(Path::new("."));
         let (start, workspace) = match dunce::canonicalize(start) {
             Ok(start) if start.is_dir() => {
-                let found = Workspace::find(&start, &cargo)
-                    .map_err(|error| Problem::new(error.to_string()));
+                let found = CargoWorkspace::find(&start, &cargo)
+                    .map_err(|error| Diagnostic::new(error.to_string()));
                 (start, found.map(|found| found.map(Arc::new)))
             }
             _ => (
                 start.to_owned(),
-                Err(Problem::new(format!(
+                Err(Diagnostic::new(format!(
                     "there is no folder `{}`",
                     start.display()
                 ))),
@@ -73,18 +73,18 @@ impl Location {
         }
     }
 
-    pub fn workspace(&self) -> Result<Option<Arc<Workspace>>, Exit> {
+    pub fn workspace(&self) -> Result<Option<Arc<CargoWorkspace>>, Exit> {
         self.workspace
             .clone()
             .map_err(|problem| Exit::BadInput.because(problem))
     }
 
-    pub fn known_workspace(&self) -> Option<&Workspace> {
+    pub fn known_workspace(&self) -> Option<&CargoWorkspace> {
         self.workspace.as_ref().ok()?.as_deref()
     }
 
     /// A path from the command line, spelt as the search for suites would spell it.
-    pub fn suite_path(&self, typed: &Path) -> Result<PathBuf, Problem> {
+    pub fn suite_path(&self, typed: &Path) -> Result<PathBuf, Diagnostic> {
         let candidates = [
             path::absolute(typed).unwrap_or_default(),
             self.root.join(typed),
@@ -100,16 +100,16 @@ impl Location {
             return Ok(found.components().collect());
         }
         dunce::canonicalize(&found)
-            .map_err(|error| Problem::new(format!("cannot read {}: {error}", typed.display())))
+            .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", typed.display())))
     }
 }
 
-fn no_such_path(typed: &Path) -> Problem {
+fn no_such_path(typed: &Path) -> Diagnostic {
     let typed = typed.to_string_lossy();
     let commands = super::subcommand_names();
     let help = match text::nearest(&typed, commands.iter().map(String::as_str)) {
         Some(command) => format!("for the command, put it first: `cargo mcp-test {command} …`"),
         None => "to select cases by name, use `--grep` or `--exact`".to_owned(),
     };
-    Problem::new(format!("there is no file or folder `{typed}`")).help(help)
+    Diagnostic::new(format!("there is no file or folder `{typed}`")).help(help)
 }

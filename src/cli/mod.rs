@@ -58,7 +58,7 @@ enum Command {
     /// Call one tool, and show its answer
     Call(call::Args),
     /// Find protocol and schema faults, without calling a tool
-    Check(per_server::TourArgs),
+    Check(per_server::PerServerArgs),
     /// Compare what the servers offer with what was recorded
     Surface(surface::Args),
     /// Call tools with generated arguments, to find crashes and hangs

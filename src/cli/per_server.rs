@@ -4,35 +4,35 @@ use serde_json::{Value, json};
 
 use super::{
     Exit,
-    args::{Common, Reports, Talking},
+    args::{CommonArgs, ConnectionArgs, ReportArgs},
     load::Loaded,
     locate::Location,
     rerun_command,
 };
 use crate::{
-    cargo::{Detected, Workspace},
-    plan::{self, Target},
+    cargo::{CargoWorkspace, DetectedServer},
+    plan::{self, ServerTarget},
     report::{self, Settings, Verbosity},
-    runner::Tour,
-    syntax::document::{Node, Problem, Problems, Source},
+    runner::PerServerRunner,
+    syntax::document::{Diagnostic, Diagnostics, Node, Source},
 };
 
 /// The flags of the commands that go over every server, and write reports.
 #[derive(clap::Args, Debug)]
 #[group(skip)]
-pub struct TourArgs {
+pub struct PerServerArgs {
     #[command(flatten)]
-    pub talking: Talking,
+    pub talking: ConnectionArgs,
     /// Fail the servers that `require-env` would skip
     #[arg(long, help_heading = "Running")]
     deny_skips: bool,
     #[command(flatten)]
-    pub common: Common,
+    pub common: CommonArgs,
     #[command(flatten)]
-    reports: Reports,
+    reports: ReportArgs,
 }
 
-impl TourArgs {
+impl PerServerArgs {
     pub fn load(&self, command: &'static str) -> Result<(Loaded, Settings), Exit> {
         let location = Location::find(&self.common);
         let settings = Settings {
@@ -45,7 +45,7 @@ impl TourArgs {
         Ok((load(location, &self.common)?.0, settings))
     }
 
-    pub fn tour(&self, command: &'static str, loaded: &Loaded) -> Tour {
+    pub fn tour(&self, command: &'static str, loaded: &Loaded) -> PerServerRunner {
         let mut tour = tour(command, loaded, &self.common, &self.talking);
         tour.deny_skips = self.deny_skips;
         tour.rerun
@@ -56,13 +56,16 @@ impl TourArgs {
 
 /// As [`Loaded::read`], but a workspace that declares no server has its servers found, and named.
 /// Gives those too.
-pub fn load(location: Location, common: &Common) -> Result<(Loaded, Vec<Detected>), Exit> {
+pub fn load(
+    location: Location,
+    common: &CommonArgs,
+) -> Result<(Loaded, Vec<DetectedServer>), Exit> {
     let mut detected = location
         .workspace()?
         .as_deref()
-        .map(Workspace::detect_servers)
+        .map(CargoWorkspace::detect_servers)
         .unwrap_or_default();
-    let mut problems = Problems::default();
+    let mut problems = Diagnostics::default();
     let mut loaded = Loaded::read(
         location,
         common,
@@ -92,7 +95,7 @@ pub fn load(location: Location, common: &Common) -> Result<(Loaded, Vec<Detected
 }
 
 /// Never empty.
-pub fn select<'p>(loaded: &'p Loaded, common: &Common) -> Result<Vec<Target<'p>>, Exit> {
+pub fn select<'p>(loaded: &'p Loaded, common: &CommonArgs) -> Result<Vec<ServerTarget<'p>>, Exit> {
     let targets = plan::targets(
         &loaded.project,
         &common.servers.filter(),
@@ -102,14 +105,19 @@ pub fn select<'p>(loaded: &'p Loaded, common: &Common) -> Result<Vec<Target<'p>>
         return Ok(targets);
     }
     Err(Exit::NothingRan.because(match loaded.project.server_names.is_empty() {
-        true => Problem::new("no server is declared, and no binary of a workspace depends on an MCP server library")
+        true => Diagnostic::new("no server is declared, and no binary of a workspace depends on an MCP server library")
             .help("declare a [[server]], or pass `--command` or `--url`"),
-        false => Problem::new("no server was selected"),
+        false => Diagnostic::new("no server was selected"),
     }))
 }
 
-pub fn tour(command: &'static str, loaded: &Loaded, common: &Common, talking: &Talking) -> Tour {
-    Tour {
+pub fn tour(
+    command: &'static str,
+    loaded: &Loaded,
+    common: &CommonArgs,
+    talking: &ConnectionArgs,
+) -> PerServerRunner {
+    PerServerRunner {
         command,
         jobs: talking.jobs(&loaded.project),
         timeout: talking.timeout,
@@ -119,7 +127,7 @@ pub fn tour(command: &'static str, loaded: &Loaded, common: &Common, talking: &T
 }
 
 /// The keys of the `[[server]]` table that declares it.
-pub fn table(Detected { name, choice, .. }: &Detected) -> Value {
+pub fn table(DetectedServer { name, choice, .. }: &DetectedServer) -> Value {
     let mut table = json!({ "name": name, "package": choice.package });
     if let Some(bin) = &choice.bin {
         table["bin"] = json!(bin);
@@ -130,7 +138,7 @@ pub fn table(Detected { name, choice, .. }: &Detected) -> Value {
     table
 }
 
-fn node(server: &Detected) -> Node {
+fn node(server: &DetectedServer) -> Node {
     let line = format!(
         "the binary `{}` of the package `{}`",
         server.name, server.choice.package

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use crate::{runner::agent::relay, syntax::document::Problem};
+use crate::{runner::agent::relay, syntax::document::Diagnostic};
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -14,8 +14,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Exit> {
     match relay::connect_stdio(&args.ticket) {
         Ok(()) => Ok(Exit::Success),
-        Err(error) => {
-            Err(Exit::Failure.because(Problem::new(format!("the run cannot be reached: {error}"))))
-        }
+        Err(error) => Err(Exit::Failure.because(Diagnostic::new(format!(
+            "the run cannot be reached: {error}"
+        )))),
     }
 }

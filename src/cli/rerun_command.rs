@@ -3,23 +3,23 @@
 use std::{env, path::Path};
 
 use super::{
-    args::{Common, Talking},
+    args::{CommonArgs, ConnectionArgs},
     load::Loaded,
 };
-use crate::{protocol::Protocol, secrets::Masking};
+use crate::{protocol::ProtocolChoice, secrets::Masking};
 
 /// All but the choice of cases. `subcommand` is absent for a run.
 pub fn words(
     loaded: &Loaded,
-    common: &Common,
-    talking: &Talking,
+    common: &CommonArgs,
+    talking: &ConnectionArgs,
     subcommand: Option<&str>,
 ) -> Vec<String> {
     let (place, cargo) = (&common.place, &loaded.location.cargo);
     let path = |path: &Path| path.to_string_lossy().into_owned();
     let protocol = talking.protocol.map(|protocol| match protocol {
-        Protocol::Auto => "auto".to_owned(),
-        Protocol::Pinned(revision) => revision.to_string(),
+        ProtocolChoice::Auto => "auto".to_owned(),
+        ProtocolChoice::Pinned(revision) => revision.to_string(),
     });
     let duration = |duration| humantime::format_duration(duration).to_string();
     let options = [

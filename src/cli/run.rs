@@ -6,27 +6,27 @@ use clap::Parser;
 
 use super::{
     Cli, Exit,
-    args::{Common, Reports, Talking},
+    args::{CommonArgs, ConnectionArgs, ReportArgs},
     load::Loaded,
     locate::Location,
     rerun_command, runtime,
-    select::CaseChoice,
+    select::FilterArgs,
     snapshots, watch,
 };
 use crate::{
     events::Event,
     report::{self, Settings},
-    runner::{RunOptions, Runner},
-    syntax::document::Problems,
+    runner::{RunOptions, TestRunner},
+    syntax::document::Diagnostics,
 };
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    cases: CaseChoice,
+    cases: FilterArgs,
     #[command(flatten)]
-    talking: Talking,
+    talking: ConnectionArgs,
     /// Start no further case after the first failure
     #[arg(long)]
     bail: bool,
@@ -46,9 +46,9 @@ pub struct Args {
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, conflicts_with = "partition")]
     min_coverage: Option<f64>,
     #[command(flatten)]
-    common: Common,
+    common: CommonArgs,
     #[command(flatten)]
-    reports: Reports,
+    reports: ReportArgs,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {
@@ -68,7 +68,7 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         ..
     } = args;
     let (location, mut settings) = begin(args);
-    let mut problems = Problems::default();
+    let mut problems = Diagnostics::default();
     let loaded = Loaded::read(location, common, &cases.paths, Vec::new(), &mut problems)?;
     let mut selection = cases.select(&loaded, common, problems)?;
     if let Some(changed) = changed {
@@ -101,7 +101,7 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         for (profile, cases) in selection.left_out {
             launcher.emitter.emit(Event::LeftOut { profile, cases });
         }
-        Runner::new(launcher, options, interrupt.clone())
+        TestRunner::new(launcher, options, interrupt.clone())
             .run(&selection.cells)
             .await;
         if let Some(in_use) = selection

@@ -15,16 +15,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit,
-    args::{Console, Talking},
+    args::{ConnectionArgs, ConsoleArgs},
     load::Loaded,
     signals::Signals,
 };
 use crate::{
     events::Event,
     process,
-    report::{Audience, Commentary, Conclusion, Reporter, Settings, Verbosity},
+    report::{EventHandler, Reporter, RunSummary, Settings, SimpleReporter, Verbosity},
     runner::{Emitter, Launcher},
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 const BATCH: Duration = Duration::from_millis(5);
@@ -32,7 +32,7 @@ const BATCH: Duration = Duration::from_millis(5);
 const OUTPUT_WAIT: Duration = Duration::from_secs(2);
 
 /// How work ended, whatever its results.
-struct Ending {
+struct Completion {
     interrupted: bool,
     build_failed: bool,
     /// Both are kept to hear of an interrupt while the output is written.
@@ -40,7 +40,7 @@ struct Ending {
     signals: Option<Signals>,
 }
 
-impl Ending {
+impl Completion {
     fn exit(&self, has_failure: bool, has_run_nothing: bool) -> Exit {
         let ranked = [
             (self.interrupted, Exit::Interrupted),
@@ -54,7 +54,7 @@ impl Ending {
         first.unwrap_or(Exit::Success)
     }
 
-    fn exit_after(&self, conclusion: Conclusion) -> Exit {
+    fn exit_after(&self, conclusion: RunSummary) -> Exit {
         self.exit(
             conclusion.failed || conclusion.unwritten,
             conclusion.is_unmatched || conclusion.only_missing_tools,
@@ -77,7 +77,7 @@ impl Ending {
     }
 }
 
-impl Drop for Ending {
+impl Drop for Completion {
     fn drop(&mut self) {
         // A name lookup that still hangs must not keep the user waiting.
         if let Some(runtime) = self.runtime.take() {
@@ -89,7 +89,7 @@ impl Drop for Ending {
 /// Does `work`, whose token is cancelled by the first interrupt, and writes every report.
 pub fn with_reports(
     loaded: &Loaded,
-    talking: &Talking,
+    talking: &ConnectionArgs,
     settings: Settings,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
@@ -103,15 +103,20 @@ pub fn with_reports(
 }
 
 /// The same with no reports, for a command whose result is something else.
-pub fn with_commentary(
+pub fn with_simple_reporter(
     loaded: &Loaded,
-    talking: &Talking,
-    console: &Console,
+    talking: &ConnectionArgs,
+    console: &ConsoleArgs,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = console.verbosity();
-    let (mut ending, commentary) =
-        before(Commentary::new(verbosity), loaded, talking, verbosity, work)?;
+    let (mut ending, commentary) = before(
+        SimpleReporter::new(verbosity),
+        loaded,
+        talking,
+        verbosity,
+        work,
+    )?;
     ending.exit_when_interrupted(Exit::Interrupted);
     let exit = ending.exit(commentary.finish(), false);
     // The command has yet to print its result, and the process ends after that.
@@ -120,13 +125,13 @@ pub fn with_commentary(
 }
 
 /// The audience has a thread of its own, so that a slow terminal holds up no case.
-fn before<A: Audience + Send + 'static>(
+fn before<A: EventHandler + Send + 'static>(
     audience: A,
     loaded: &Loaded,
-    talking: &Talking,
+    talking: &ConnectionArgs,
     verbosity: Verbosity,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
-) -> Result<(Ending, A), Exit> {
+) -> Result<(Completion, A), Exit> {
     let (sender, events) = mpsc::channel();
     let reporting = thread::spawn(move || report(audience, &events));
     let ending = with_launcher(loaded, talking, verbosity, sender, work)?;
@@ -139,7 +144,7 @@ fn before<A: Audience + Send + 'static>(
     ))
 }
 
-fn report<A: Audience>(mut audience: A, events: &Receiver<Event>) -> A {
+fn report<A: EventHandler>(mut audience: A, events: &Receiver<Event>) -> A {
     while let Ok(first) = events.recv() {
         audience.handle(first);
         let gap = loop {
@@ -160,13 +165,13 @@ fn report<A: Audience>(mut audience: A, events: &Receiver<Event>) -> A {
 /// Does `work`, and closes `events` once nothing more can come.
 fn with_launcher(
     loaded: &Loaded,
-    talking: &Talking,
+    talking: &ConnectionArgs,
     verbosity: Verbosity,
     events: Sender<Event>,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
-) -> Result<Ending, Exit> {
+) -> Result<Completion, Exit> {
     let cannot_start =
-        |error: io::Error| Exit::Failure.because(Problem::new(format!("cannot start: {error}")));
+        |error: io::Error| Exit::Failure.because(Diagnostic::new(format!("cannot start: {error}")));
     let mut launcher = Launcher::new(
         &loaded.project,
         loaded.workspace.clone(),
@@ -196,7 +201,7 @@ fn with_launcher(
             () = second_interrupt(&mut signals, &interrupt, &launcher.emitter) => process::kill_all(),
         }
         Ok(signals) });
-    Ok(Ending {
+    Ok(Completion {
         interrupted: interrupt.is_cancelled(),
         build_failed: launcher.build_failed(),
         signals: Some(finished.map_err(cannot_start)?),

@@ -8,19 +8,19 @@ use crate::config::editor_schema;
 pub struct Args {
     /// The kind of file
     #[arg(value_enum, default_value = "suite")]
-    kind: Kind,
+    kind: SchemaKind,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Kind {
+enum SchemaKind {
     Suite,
     Profile,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {
     let schema = match args.kind {
-        Kind::Suite => editor_schema::of_suite(),
-        Kind::Profile => editor_schema::of_profile(),
+        SchemaKind::Suite => editor_schema::of_suite(),
+        SchemaKind::Profile => editor_schema::of_profile(),
     };
     exit::print(&format!("{schema:#}"))?;
     Ok(Exit::Success)

@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 
-use super::{Exit, args::Common, load::Loaded};
+use super::{Exit, args::CommonArgs, load::Loaded};
 use crate::{
     agents::RUNTIMES,
     config::AD_HOC,
@@ -16,13 +16,13 @@ use crate::{
     protocol::rules::Rule,
     report,
     runner::AFTER_HOOKS,
-    syntax::document::{Problem, Problems},
+    syntax::document::{Diagnostic, Diagnostics},
     util::text,
 };
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Selecting")]
-pub struct CaseChoice {
+pub struct FilterArgs {
     /// Only the suites in these files or folders
     #[arg(value_name = "PATH", help_heading = None)]
     pub paths: Vec<PathBuf>,
@@ -52,7 +52,7 @@ pub struct CaseChoice {
 pub struct Selection<'p> {
     /// Empty only where that is no mistake.
     pub cells: Vec<Cell<'p>>,
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<Diagnostic>,
     /// By profile, how many of the cases that pass the filters it does not run.
     pub left_out: BTreeMap<Arc<str>, usize>,
     /// The ids that `--failed` need not remember after this run, since no case has them.
@@ -74,12 +74,12 @@ impl Selection<'_> {
     }
 }
 
-impl CaseChoice {
+impl FilterArgs {
     pub fn select<'p>(
         &self,
         loaded: &'p Loaded,
-        common: &Common,
-        mut problems: Problems,
+        common: &CommonArgs,
+        mut problems: Diagnostics,
     ) -> Result<Selection<'p>, Exit> {
         let project = &loaded.project;
         let mut filter = self.filter(loaded, common);
@@ -99,7 +99,7 @@ impl CaseChoice {
             let message =
                 "no selected case would use the server on the command line: each has its own";
             problems.add(
-                Problem::new(message)
+                Diagnostic::new(message)
                     .help("to point a declared server elsewhere, overlay it in a profile"),
             );
         }
@@ -135,8 +135,9 @@ impl CaseChoice {
         })
     }
 
-    fn failed_ids(&self, loaded: &Loaded, all: &[Cell], problems: &mut Problems) -> FailedIds {
-        let recorded = report::previous_failures(&loaded.location.output_dir).map_err(Problem::new);
+    fn failed_ids(&self, loaded: &Loaded, all: &[Cell], problems: &mut Diagnostics) -> FailedIds {
+        let recorded =
+            report::previous_failures(&loaded.location.output_dir).map_err(Diagnostic::new);
         // Any other run replaces a list that cannot be read.
         let recorded = if self.failed {
             problems.keep(recorded)
@@ -149,7 +150,7 @@ impl CaseChoice {
             .iter()
             .filter(|id| self.failed && !id.contains(AFTER_HOOKS))
         {
-            let warning = Problem::new(format!(
+            let warning = Diagnostic::new(format!(
                 "`{id}` failed last time, but no case has that id now"
             ));
             problems.warn(
@@ -161,7 +162,7 @@ impl CaseChoice {
         failed
     }
 
-    fn filter(&self, loaded: &Loaded, common: &Common) -> Filter {
+    fn filter(&self, loaded: &Loaded, common: &CommonArgs) -> Filter {
         Filter {
             paths: loaded.paths.clone(),
             grep: self.grep.clone(),
@@ -194,7 +195,7 @@ fn uses_ad_hoc(cells: &[Cell]) -> bool {
     servers.any(|server| &*server.name == AD_HOC)
 }
 
-fn nothing_selected(loaded: &Loaded, total: usize) -> Problem {
+fn nothing_selected(loaded: &Loaded, total: usize) -> Diagnostic {
     let root = loaded.project.root.display();
     let help = match total {
         0 if loaded.project.suites.is_empty() => {
@@ -206,5 +207,5 @@ fn nothing_selected(loaded: &Loaded, total: usize) -> Problem {
             text::count(total, "case")
         ),
     };
-    Problem::new("no case was selected").help(help)
+    Diagnostic::new("no case was selected").help(help)
 }

@@ -7,7 +7,7 @@ use crate::{
     events::Event,
     expect::{remove_snapshot, unused_snapshots},
     runner::Emitter,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 /// Warns of each, or removes it.
@@ -16,7 +16,7 @@ pub fn sweep(project: &Project, in_use: &HashSet<PathBuf>, remove: bool, emitter
         let shown = project.shown(&file);
         emitter.emit(match remove.then(|| remove_snapshot(&file)) {
             None => Event::Warning(
-                Problem::new(format!("no case uses the snapshot {shown}"))
+                Diagnostic::new(format!("no case uses the snapshot {shown}"))
                     .help("`--update` removes it"),
             ),
             Some(Ok(())) => Event::Note {
@@ -24,7 +24,7 @@ pub fn sweep(project: &Project, in_use: &HashSet<PathBuf>, remove: bool, emitter
                 text: shown,
             },
             Some(Err(error)) => {
-                Event::Warning(Problem::new(format!("cannot remove {shown}: {error}")))
+                Event::Warning(Diagnostic::new(format!("cannot remove {shown}: {error}")))
             }
         });
     }

@@ -4,15 +4,15 @@ use std::fs;
 
 use super::{
     Exit,
-    per_server::{self, TourArgs},
+    per_server::{self, PerServerArgs},
     runtime,
 };
 use crate::{
-    commands::surface::{self, Orphan},
+    commands::surface::{self, OrphanedFile},
     events::{Event, Finding},
     protocol::rules::{Rule, Violation},
     runner::Launcher,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 #[derive(clap::Args, Debug)]
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long)]
     update: bool,
     #[command(flatten)]
-    tour: TourArgs,
+    tour: PerServerArgs,
 }
 
 pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
@@ -60,24 +60,24 @@ pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
     )
 }
 
-fn remove(launcher: &Launcher, Orphan { file, .. }: &Orphan) -> Event {
+fn remove(launcher: &Launcher, OrphanedFile { file, .. }: &OrphanedFile) -> Event {
     let text = launcher.project.shown(file);
     match fs::remove_file(file) {
         Ok(()) => Event::Note {
             word: "Removed",
             text,
         },
-        Err(error) => Event::Warning(Problem::new(format!("cannot remove {text}: {error}"))),
+        Err(error) => Event::Warning(Diagnostic::new(format!("cannot remove {text}: {error}"))),
     }
 }
 
 fn missing(
     launcher: &Launcher,
-    Orphan {
+    OrphanedFile {
         file,
         profile,
         server,
-    }: &Orphan,
+    }: &OrphanedFile,
 ) -> Event {
     let seen = format!(
         "the server or its profile was removed, and {} records it",

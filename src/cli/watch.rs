@@ -8,16 +8,16 @@ use std::{
 
 use super::{
     Exit,
-    args::Common,
+    args::CommonArgs,
     locate::Location,
     signals::Signals,
-    watcher::{Places, Watcher},
+    watcher::{WatchPaths, Watcher},
 };
-use crate::{config, report, syntax::document::Problem};
+use crate::{config, report, syntax::document::Diagnostic};
 
 /// `run` is given the files that changed, or `None` for a whole run.
 pub fn repeat(
-    common: &Common,
+    common: &CommonArgs,
     paths: &[PathBuf],
     run: impl Fn(Option<&BTreeSet<PathBuf>>) -> Result<Exit, Exit>,
 ) -> Result<Exit, Exit> {
@@ -69,7 +69,7 @@ pub fn repeat(
     }
 }
 
-fn places(location: &Location, common: &Common, paths: &[PathBuf]) -> Places {
+fn places(location: &Location, common: &CommonArgs, paths: &[PathBuf]) -> WatchPaths {
     let named = paths
         .iter()
         .filter_map(|path| location.suite_path(path).ok());
@@ -93,7 +93,7 @@ fn places(location: &Location, common: &Common, paths: &[PathBuf]) -> Places {
             .chain(config::find_dotenv(&location.root))
             .chain([location.root.join(".env")]),
     );
-    Places {
+    WatchPaths {
         folders,
         files,
         excluded: location.output_dir.clone(),
@@ -101,5 +101,7 @@ fn places(location: &Location, common: &Common, paths: &[PathBuf]) -> Places {
 }
 
 fn cannot_watch(error: impl Display) -> Exit {
-    Exit::Failure.because(Problem::new(format!("cannot watch for changes: {error}")))
+    Exit::Failure.because(Diagnostic::new(format!(
+        "cannot watch for changes: {error}"
+    )))
 }

@@ -42,7 +42,7 @@ const SOURCES: [&str; 16] = [
 
 /// What to watch.
 #[derive(Default)]
-pub struct Places {
+pub struct WatchPaths {
     pub folders: Vec<PathBuf>,
     /// These count even if they are hidden or ignored.
     pub files: Vec<PathBuf>,
@@ -50,14 +50,14 @@ pub struct Places {
 }
 
 pub struct Watcher {
-    places: Places,
+    places: WatchPaths,
     system: RecommendedWatcher,
     woken: Arc<Notify>,
     listing: BTreeMap<PathBuf, (Option<SystemTime>, u64)>,
 }
 
 impl Watcher {
-    pub fn new(places: Places) -> notify::Result<Self> {
+    pub fn new(places: WatchPaths) -> notify::Result<Self> {
         let woken = Arc::new(Notify::new());
         let waker = Arc::clone(&woken);
         let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -103,7 +103,7 @@ impl Watcher {
 
     /// Folders are watched one by one, since the target folder alone could use up the system's watches.
     fn look(&mut self) -> notify::Result<BTreeSet<PathBuf>> {
-        let Places {
+        let WatchPaths {
             folders,
             files,
             excluded,

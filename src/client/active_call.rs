@@ -8,12 +8,12 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    Call, Exchange, Fault, Overlap, Session,
-    call::Outcome,
-    call_record::Record,
+    Call, CallError, Exchange, Overlap, Session,
+    call::CallResult,
+    call_record::CallRecord,
     features::unanswered,
     handshake::{CAPABILITIES_KEY, request_meta},
-    in_flight::Slot,
+    in_flight::InFlightGuard,
 };
 use crate::protocol::{
     Reply,
@@ -28,20 +28,20 @@ const ROUND_PAUSE: Duration = Duration::from_millis(100);
 const QUEUE_POLL: Duration = Duration::from_millis(20);
 
 /// A call between its first request and its last reply.
-pub struct Underway<'a> {
+pub struct ActiveCall<'a> {
     session: &'a Session,
-    pub record: Arc<Record>,
+    pub record: Arc<CallRecord>,
     timeout: Duration,
-    slot: Slot<'a>,
+    slot: InFlightGuard<'a>,
     stderr_position: u64,
 }
 
-impl<'a> Underway<'a> {
+impl<'a> ActiveCall<'a> {
     pub async fn begin(session: &'a Session, call: &Call, overlap: Overlap) -> Self {
         let slot = session.in_flight.enter(overlap, call.timeout).await;
         Self {
             session,
-            record: Record::new(call.answers.clone(), call.listen),
+            record: CallRecord::new(call.answers.clone(), call.listen),
             timeout: call.timeout,
             slot,
             stderr_position: session.link.board().stderr.lock().position(),
@@ -49,7 +49,7 @@ impl<'a> Underway<'a> {
     }
 
     /// Sends one request, and judges its result.
-    pub async fn ask(&self, method: &str, params: Value) -> Outcome {
+    pub async fn ask(&self, method: &str, params: Value) -> CallResult {
         let link = &self.session.link;
         let reply = self.request(method, params).await?;
         if let Reply::Result(result) = &reply {
@@ -68,16 +68,16 @@ impl<'a> Underway<'a> {
         Ok(reply)
     }
 
-    async fn request(&self, method: &str, params: Value) -> Outcome {
+    async fn request(&self, method: &str, params: Value) -> CallResult {
         let is_object = |part: &Value| part.is_object() || part.is_null();
         if !is_object(&params) || !is_object(&params["_meta"]) {
-            return Err(Fault::Malformed(format!(
+            return Err(CallError::Malformed(format!(
                 "the params of `{method}`, and their `_meta`, must be objects"
             )));
         }
         // The server may still be busy with that call, and this one would be blamed for it.
         if self.session.has_timed_out.load(Ordering::Relaxed) {
-            return Err(Fault::NotSent("an earlier call timed out".to_owned()));
+            return Err(CallError::NotSent("an earlier call timed out".to_owned()));
         }
         let link = &self.session.link;
         let remaining = self.timeout.saturating_sub(self.record.seen.lock().waited);
@@ -98,9 +98,9 @@ impl<'a> Underway<'a> {
         let message = self.timeout_message(method) + link.board().silence_hint(Some(pending.id));
         pending.cancel("timed out").await;
         Err(if self.slot.has_overlapped() {
-            Fault::Stalled(message + "; other calls were in flight")
+            CallError::Stalled(message + "; other calls were in flight")
         } else {
-            Fault::TimedOut(message)
+            CallError::TimedOut(message)
         })
     }
 
@@ -131,7 +131,7 @@ impl<'a> Underway<'a> {
     }
 
     /// Repeats the request, with answers, for as long as the result is `input_required`.
-    pub async fn converse(&self, method: &str, params: &Value) -> Outcome {
+    pub async fn converse(&self, method: &str, params: &Value) -> CallResult {
         if self.session.revision().has_handshake() {
             return self.ask(method, params.clone()).await;
         }
@@ -142,7 +142,7 @@ impl<'a> Underway<'a> {
                 reply => return Ok(reply),
             };
             if let Some(violation) = results::judge(method, &asked, self.session.revision()) {
-                return Err(Fault::Malformed(violation.message));
+                return Err(CallError::Malformed(violation.message));
             }
             round = params.clone();
             match asked["inputRequests"]
@@ -161,12 +161,16 @@ impl<'a> Underway<'a> {
                 round["requestState"] = asked["requestState"].clone();
             }
         }
-        Err(Fault::Unanswered(format!(
+        Err(CallError::Unanswered(format!(
             "the server still asked for input after the limit of {ROUND_LIMIT} rounds"
         )))
     }
 
-    fn answer_all(&self, questions: &Map<String, Value>, own_meta: &Value) -> Result<Value, Fault> {
+    fn answer_all(
+        &self,
+        questions: &Map<String, Value>,
+        own_meta: &Value,
+    ) -> Result<Value, CallError> {
         let (offer, revision) = (&self.session.link.board().offer, self.session.revision());
         let capabilities = own_meta
             .get(CAPABILITIES_KEY)
@@ -198,23 +202,26 @@ impl<'a> Underway<'a> {
         })
     }
 
-    pub fn finish(self, method: &str, mut outcome: Outcome) -> Exchange {
+    pub fn finish(self, method: &str, mut outcome: CallResult) -> Exchange {
         let mut seen = std::mem::take(&mut *self.record.seen.lock());
         let duration = seen.waited;
         if outcome.is_ok() && duration > self.timeout {
             let message = self.timeout_message(method);
             outcome = Err(if self.slot.has_overlapped() {
-                Fault::Late(format!(
+                CallError::Late(format!(
                     "{message}; it came after {duration:.1?}, while other calls were in flight, \
                      and a call that may write is not sent again"
                 ))
             } else {
-                Fault::TimedOut(message)
+                CallError::TimedOut(message)
             });
         }
         let is_lost = matches!(
             outcome,
-            Err(Fault::Crashed(_) | Fault::TimedOut(_) | Fault::Stalled(_) | Fault::NotSent(_))
+            Err(CallError::Crashed(_)
+                | CallError::TimedOut(_)
+                | CallError::Stalled(_)
+                | CallError::NotSent(_))
         );
         let from = if is_lost { 0 } else { self.stderr_position };
         Exchange {

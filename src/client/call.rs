@@ -64,16 +64,16 @@ pub struct Answers {
     pub sampling: Option<String>,
 }
 
-pub type Outcome = Result<Reply, Fault>;
+pub type CallResult = Result<Reply, CallError>;
 
 #[derive(Clone, Debug)]
 pub struct Exchange {
-    pub outcome: Result<Reply, Fault>,
+    pub outcome: Result<Reply, CallError>,
     /// Each is `{method, params}`.
     pub notifications: Vec<Value>,
     /// Only those that belong to this call.
     pub violations: Vec<Violation>,
-    pub transcript: Vec<WireLine>,
+    pub transcript: Vec<TrafficLine>,
     /// What the server wrote meanwhile or, if it gave no answer, the whole tail.
     pub stderr: String,
     /// How long the server took. The runner's own work between requests is not counted.
@@ -88,14 +88,14 @@ impl Exchange {
         if let Ok(Reply::Result(result)) = &self.outcome
             && is_task_handle(result, revision)
         {
-            self.outcome = Err(Fault::TaskHandle(quote(&result.to_string())));
+            self.outcome = Err(CallError::TaskHandle(quote(&result.to_string())));
         }
     }
 }
 
 /// Why a call has no reply. Each holds its whole explanation.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum CallError {
     #[error("{0}")]
     Crashed(String),
     #[error("{0}")]
@@ -126,7 +126,7 @@ pub enum Fault {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct WireLine {
+pub struct TrafficLine {
     pub direction: Direction,
     pub text: Arc<str>,
 }
@@ -139,4 +139,4 @@ pub enum Direction {
 }
 
 /// Sees every line as it passes.
-pub type Observer = Arc<dyn Fn(&WireLine) + Send + Sync>;
+pub type TrafficObserver = Arc<dyn Fn(&TrafficLine) + Send + Sync>;

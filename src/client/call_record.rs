@@ -6,11 +6,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Answers, Direction, Fault, WireLine, call::Outcome};
+use super::{Answers, CallError, Direction, TrafficLine, call::CallResult};
 use crate::protocol::{
     MESSAGE_LIMIT, Reply,
     rules::{
-        Findings, Violation,
+        Violation, ViolationSet,
         requests::{ELICIT, SAMPLE},
     },
 };
@@ -20,16 +20,16 @@ const TRANSCRIPT_BYTES: usize = 4 << 20;
 const NOTIFICATION_LIMIT: usize = 100_000;
 
 #[derive(Default)]
-pub struct Record {
+pub struct CallRecord {
     pub answers: Answers,
     pub listen: bool,
-    pub seen: Mutex<Seen>,
+    pub seen: Mutex<CallTraffic>,
 }
 
 #[derive(Default)]
-pub struct Seen {
+pub struct CallTraffic {
     pub notifications: Vec<Value>,
-    pub violations: Findings,
+    pub violations: ViolationSet,
     /// The time from each request to its reply, summed.
     pub waited: Duration,
     /// The part of that which was not spent waiting for other calls' answers.
@@ -39,15 +39,15 @@ pub struct Seen {
     /// The size of all lines, kept or not.
     pub bytes: usize,
     /// Why the call fails, whatever the reply.
-    pub spoiled: Option<Fault>,
+    pub spoiled: Option<CallError>,
     /// Why it fails if the reply is an error: one of several calls in flight is the cause.
-    pub suspected: Option<Fault>,
-    transcript: Vec<WireLine>,
+    pub suspected: Option<CallError>,
+    transcript: Vec<TrafficLine>,
     /// How many lines did not fit, and the latest of them, which is usually the reply.
-    overflow: Option<(usize, WireLine)>,
+    overflow: Option<(usize, TrafficLine)>,
 }
 
-impl Record {
+impl CallRecord {
     pub fn new(answers: Answers, listen: bool) -> Arc<Self> {
         Arc::new(Self {
             answers,
@@ -56,7 +56,7 @@ impl Record {
         })
     }
 
-    pub fn note(&self, line: &WireLine) {
+    pub fn note(&self, line: &TrafficLine) {
         let mut seen = self.seen.lock();
         if seen.transcript.len() < TRANSCRIPT_LINES && seen.bytes < TRANSCRIPT_BYTES {
             seen.transcript.push(line.clone());
@@ -77,7 +77,7 @@ impl Record {
                 .push(json!({ "method": method, "params": params }));
         } else if seen.spoiled.is_none() {
             // An expectation could hold for the part that was kept, and not for the whole.
-            seen.spoiled = Some(Fault::Malformed(format!(
+            seen.spoiled = Some(CallError::Malformed(format!(
                 "the notifications passed the limit of {NOTIFICATION_LIMIT}, or of {} MiB",
                 MESSAGE_LIMIT >> 20
             )));
@@ -99,9 +99,9 @@ impl Record {
     }
 }
 
-impl Seen {
+impl CallTraffic {
     /// The outcome, unless something that happened on the way overrules it.
-    pub fn overrule(&mut self, outcome: Outcome) -> Outcome {
+    pub fn overrule(&mut self, outcome: CallResult) -> CallResult {
         let reply = outcome?;
         let is_error = match &reply {
             Reply::Result(result) => result["isError"] == true,
@@ -111,11 +111,11 @@ impl Seen {
         self.spoiled.take().or(suspected).map_or(Ok(reply), Err)
     }
 
-    pub fn into_transcript(mut self) -> Vec<WireLine> {
+    pub fn into_transcript(mut self) -> Vec<TrafficLine> {
         if let Some((count, last)) = self.overflow {
             if count > 1 {
                 let text = format!("[… {} lines left out]", count - 1).into();
-                self.transcript.push(WireLine {
+                self.transcript.push(TrafficLine {
                     direction: Direction::Received,
                     text,
                 });
@@ -132,10 +132,10 @@ mod tests {
 
     #[test]
     fn a_long_transcript_keeps_its_start_and_its_last_line() {
-        let record = Record::default();
+        let record = CallRecord::default();
         for number in 1..=5000 {
             let text = number.to_string().into();
-            record.note(&WireLine {
+            record.note(&TrafficLine {
                 direction: Direction::Received,
                 text,
             });

@@ -11,90 +11,99 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    ConnectError, Direction, Endpoint, Fault,
-    call::Outcome,
-    call_record::Record,
-    features::Offer,
-    state::{Board, Waiting},
-    transport::{http::Http, stdin::Stdin, stdio},
+    CallError, ConnectError, Direction, Endpoint,
+    call::CallResult,
+    call_record::CallRecord,
+    features::ClientFeatures,
+    state::{ConnectionState, PendingRequest},
+    transport::{http::HttpTransport, stdin::StdinWriter, stdio},
 };
-use crate::{process::Group, protocol::Revision};
+use crate::{process::ProcessGroup, protocol::Revision};
 
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
 
 /// Dropping it kills the server's process group.
-pub struct Link {
-    pub wire: Wire,
-    pub process: Option<Process>,
+pub struct Connection {
+    pub wire: MessageSender,
+    pub process: Option<ServerProcess>,
     next_id: AtomicI64,
 }
 
-pub struct Process {
-    pub group: Group,
+pub struct ServerProcess {
+    pub group: ProcessGroup,
     /// Fires when all its output has been read.
     pub drained: CancellationToken,
 }
 
 /// The sending half of a link. It keeps no process alive.
 #[derive(Clone)]
-pub struct Wire {
-    pub board: Arc<Board>,
-    pub carrier: Carrier,
+pub struct MessageSender {
+    pub board: Arc<ConnectionState>,
+    pub carrier: Transport,
 }
 
 #[derive(Clone)]
-pub enum Carrier {
-    Stdio(Stdin),
-    Http(Arc<Http>),
+pub enum Transport {
+    Stdio(StdinWriter),
+    Http(Arc<HttpTransport>),
 }
 
-impl Link {
+impl Connection {
     /// Starts the server, if it is ours to start, and waits until it can be reached.
     pub async fn open(endpoint: &Endpoint, deadline: Instant) -> Result<Self, ConnectError> {
-        let offer = Offer::new(&endpoint.capabilities, &endpoint.roots);
-        let board = Board::new(offer, endpoint.observer.clone());
+        let offer = ClientFeatures::new(&endpoint.capabilities, &endpoint.roots);
+        let board = ConnectionState::new(offer, endpoint.observer.clone());
         let is_ours = endpoint.program.is_some();
         let http = endpoint
             .http
             .as_ref()
-            .map(|target| Http::new(target, &board, is_ours));
+            .map(|target| HttpTransport::new(target, &board, is_ours));
         let http = http.transpose()?;
         let Some(program) = &endpoint.program else {
             let http = http.ok_or_else(|| "the server has no command and no URL".to_owned())?;
-            return Ok(Self::new(board, Carrier::Http(http), None));
+            return Ok(Self::new(board, Transport::Http(http), None));
         };
         if let Some(http) = &http {
             http.ensure_vacant().await?;
         }
-        let (group, pipes) = Group::spawn(program).map_err(|error| error.to_string())?;
+        let (group, pipes) = ProcessGroup::spawn(program).map_err(|error| error.to_string())?;
         let Some(http) = http else {
             let (stdin, reading) = stdio::attach(&board, pipes, group.exited());
-            let process = Process::new(group, reading);
-            return Ok(Self::new(board, Carrier::Stdio(stdin), Some(process)));
+            let process = ServerProcess::new(group, reading);
+            return Ok(Self::new(board, Transport::Stdio(stdin), Some(process)));
         };
         let reading = stdio::read_logs(Arc::clone(&board), pipes, group.exited());
-        let process = Process::new(group, reading);
-        let link = Self::new(board, Carrier::Http(Arc::clone(&http)), Some(process));
+        let process = ServerProcess::new(group, reading);
+        let link = Self::new(board, Transport::Http(Arc::clone(&http)), Some(process));
         match http.await_port(deadline, endpoint.startup_timeout).await {
             Ok(()) => Ok(link),
             Err(message) => Err(link.fail(message).await),
         }
     }
 
-    fn new(board: Arc<Board>, carrier: Carrier, process: Option<Process>) -> Self {
+    fn new(
+        board: Arc<ConnectionState>,
+        carrier: Transport,
+        process: Option<ServerProcess>,
+    ) -> Self {
         Self {
-            wire: Wire { board, carrier },
+            wire: MessageSender { board, carrier },
             process,
             next_id: AtomicI64::new(1),
         }
     }
 
-    pub fn board(&self) -> &Board {
+    pub fn board(&self) -> &ConnectionState {
         &self.wire.board
     }
 
     /// Sends a request just as it is given.
-    pub fn request(&self, method: &str, params: Value, record: &Arc<Record>) -> Pending<'_> {
+    pub fn request(
+        &self,
+        method: &str,
+        params: Value,
+        record: &Arc<CallRecord>,
+    ) -> RequestHandle<'_> {
         self.request_by_id(method, |_| params, record)
     }
 
@@ -103,17 +112,17 @@ impl Link {
         &self,
         method: &str,
         params: impl FnOnce(i64) -> Value,
-        record: &Arc<Record>,
-    ) -> Pending<'_> {
+        record: &Arc<CallRecord>,
+    ) -> RequestHandle<'_> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (settled, outcome) = oneshot::channel();
-        let waiting = Waiting::new(method, Arc::clone(record), |outcome| {
+        let waiting = PendingRequest::new(method, Arc::clone(record), |outcome| {
             drop(settled.send(outcome))
         });
         let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         request["params"] = params(id);
         self.wire.request(id, &request, waiting);
-        Pending {
+        RequestHandle {
             wire: &self.wire,
             id,
             outcome,
@@ -131,14 +140,14 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for Connection {
     fn drop(&mut self) {
-        self.wire.hang_up();
+        self.wire.disconnect();
     }
 }
 
-impl Process {
-    fn new(group: Group, reading: impl Future<Output = ()> + Send + 'static) -> Self {
+impl ServerProcess {
+    fn new(group: ProcessGroup, reading: impl Future<Output = ()> + Send + 'static) -> Self {
         let drained = CancellationToken::new();
         let guard = drained.clone().drop_guard();
         tokio::spawn(async move {
@@ -149,49 +158,49 @@ impl Process {
     }
 }
 
-impl Wire {
-    pub fn request(&self, id: i64, request: &Value, waiting: Waiting) {
+impl MessageSender {
+    pub fn request(&self, id: i64, request: &Value, waiting: PendingRequest) {
         let given_up = waiting.given_up.clone();
         let Some(text) = self.board.expect(id, request, waiting) else {
             return;
         };
         match &self.carrier {
-            Carrier::Stdio(stdin) => stdin.send(text, Some(id)),
-            Carrier::Http(http) => http.request(id, request, text, given_up),
+            Transport::Stdio(stdin) => stdin.send(text, Some(id)),
+            Transport::Http(http) => http.request(id, request, text, given_up),
         }
     }
 
     /// Returns once no later message can overtake it.
-    pub async fn notify(&self, notification: &Value) -> Result<(), Fault> {
+    pub async fn notify(&self, notification: &Value) -> Result<(), CallError> {
         let line = self
             .board
             .observe(Direction::Sent, notification.to_string());
         match &self.carrier {
-            Carrier::Stdio(stdin) => stdin.send(line.text, None),
-            Carrier::Http(http) => http.deliver(line.text).await?,
+            Transport::Stdio(stdin) => stdin.send(line.text, None),
+            Transport::Http(http) => http.deliver(line.text).await?,
         }
         Ok(())
     }
 
-    pub fn hang_up(&self) {
+    pub fn disconnect(&self) {
         match &self.carrier {
-            Carrier::Stdio(stdin) => stdin.close(),
-            Carrier::Http(http) => http.hang_up(),
+            Transport::Stdio(stdin) => stdin.close(),
+            Transport::Http(http) => http.disconnect(),
         }
     }
 }
 
 /// A request that waits for its reply. Dropping it gives up on the reply.
-pub struct Pending<'a> {
-    wire: &'a Wire,
+pub struct RequestHandle<'a> {
+    wire: &'a MessageSender,
     pub id: i64,
-    outcome: oneshot::Receiver<Outcome>,
+    outcome: oneshot::Receiver<CallResult>,
 }
 
-impl Pending<'_> {
+impl RequestHandle<'_> {
     /// Waits for the reply. Dropping the future loses nothing.
-    pub async fn outcome(&mut self) -> Outcome {
-        let closed = |_| Err(Fault::Crashed("the connection was closed".to_owned()));
+    pub async fn outcome(&mut self) -> CallResult {
+        let closed = |_| Err(CallError::Crashed("the connection was closed".to_owned()));
         (&mut self.outcome).await.unwrap_or_else(closed)
     }
 
@@ -201,7 +210,8 @@ impl Pending<'_> {
         wire.board.give_up(id);
         // Over HTTP and without a handshake, closing the response is the cancellation.
         let revision = wire.board.state().revision;
-        if revision.is_none_or(Revision::has_handshake) || matches!(wire.carrier, Carrier::Stdio(_))
+        if revision.is_none_or(Revision::has_handshake)
+            || matches!(wire.carrier, Transport::Stdio(_))
         {
             let notification = json!({
                 "jsonrpc": "2.0",
@@ -214,7 +224,7 @@ impl Pending<'_> {
     }
 }
 
-impl Drop for Pending<'_> {
+impl Drop for RequestHandle<'_> {
     fn drop(&mut self) {
         self.wire.board.give_up(self.id);
     }

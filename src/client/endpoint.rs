@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Observer, negotiate::Era};
+use super::{TrafficObserver, negotiate::Era};
 use crate::{
     process::Program,
-    protocol::{Protocol, rules::Violation},
+    protocol::{ProtocolChoice, rules::Violation},
 };
 
 /// With a program alone, stdio. With both, the program is started and then reached by HTTP.
@@ -17,15 +17,15 @@ use crate::{
 pub struct Endpoint {
     pub program: Option<Program>,
     pub http: Option<HttpTarget>,
-    pub protocol: Protocol,
+    pub protocol: ProtocolChoice,
     pub startup_timeout: Duration,
     pub shutdown_timeout: Duration,
     /// The client's capabilities, sent as they are.
     pub capabilities: Value,
     /// Absolute paths.
     pub roots: Vec<PathBuf>,
-    pub era: EraMemory,
-    pub observer: Option<Observer>,
+    pub era: ServerHistory,
+    pub observer: Option<TrafficObserver>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,10 +37,10 @@ pub struct HttpTarget {
 /// What earlier processes of a server showed, so that later ones need not wait to show it again.
 /// Clones share it.
 #[derive(Clone, Debug, Default)]
-pub struct EraMemory(pub Arc<Learned>);
+pub struct ServerHistory(pub Arc<ServerTraits>);
 
 #[derive(Debug, Default)]
-pub struct Learned {
+pub struct ServerTraits {
     pub era: OnceLock<Era>,
     /// Held by the one connection that finds out why `server/discover` has no answer yet.
     pub probing: tokio::sync::Mutex<()>,
@@ -48,7 +48,7 @@ pub struct Learned {
     pub does_not_exit: AtomicBool,
 }
 
-impl EraMemory {
+impl ServerHistory {
     pub fn get(&self) -> Option<Era> {
         self.0.era.get().copied()
     }

@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Answers, Fault};
+use super::{Answers, CallError};
 use crate::protocol::rules::{
     quote,
     requests::{ELICIT, LIST_ROOTS, SAMPLE},
 };
 
 /// What this client offers a server.
-pub struct Offer {
+pub struct ClientFeatures {
     pub capabilities: Value,
     roots: Vec<Value>,
 }
 
-impl Offer {
+impl ClientFeatures {
     pub fn new(capabilities: &Value, roots: &[PathBuf]) -> Self {
         let capabilities = capabilities.as_object().cloned().unwrap_or_default().into();
         Self {
@@ -50,7 +50,7 @@ fn root(path: &Path) -> Option<Value> {
     Some(json!({ "uri": uri.as_str(), "name": name.to_string_lossy() }))
 }
 
-pub fn unanswered(method: &str, params: &Value) -> Fault {
+pub fn unanswered(method: &str, params: &Value) -> CallError {
     let key = if method == SAMPLE {
         "sampling"
     } else {
@@ -59,7 +59,7 @@ pub fn unanswered(method: &str, params: &Value) -> Fault {
     let question = params["message"]
         .as_str()
         .map(|text| format!(" (\"{}\")", quote(text)));
-    Fault::Unanswered(format!(
+    CallError::Unanswered(format!(
         "the server asked back with `{method}`{}, and the step has no `answer.{key}`",
         question.unwrap_or_default()
     ))

@@ -7,12 +7,12 @@ use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use super::{
-    Fault,
-    call_record::Record,
-    connection::{Carrier, Link},
+    CallError,
+    call_record::CallRecord,
+    connection::{Connection, Transport},
 };
 use crate::protocol::{
-    DISCOVERY_ERA_ERRORS, Protocol, Reply, Revision,
+    DISCOVERY_ERA_ERRORS, ProtocolChoice, Reply, Revision,
     json_schema::items,
     rules::{quote, results},
 };
@@ -22,13 +22,13 @@ const INITIALIZE: &str = InitializeResultMethod::VALUE;
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
-pub struct Greeting {
+pub struct ServerDescription {
     pub revision: Revision,
     pub result: Value,
 }
 
 /// Why a request did not open the connection.
-pub enum Failure {
+pub enum HandshakeError {
     /// The server died or answered with an error, as one of the other era would.
     Refused(String),
     /// The server has no handshake, and cannot work with this client.
@@ -36,24 +36,24 @@ pub enum Failure {
     Other(String),
 }
 
-impl Failure {
+impl HandshakeError {
     pub fn into_message(self) -> String {
         let (Self::Refused(message) | Self::Incompatible(message) | Self::Other(message)) = self;
         message
     }
 }
 
-type Greeted = Result<Greeting, Failure>;
+type HandshakeResult = Result<ServerDescription, HandshakeError>;
 
 /// A connection on which no revision has been agreed yet.
-pub struct Opening<'a> {
-    pub link: &'a Link,
+pub struct Handshake<'a> {
+    pub link: &'a Connection,
     pub deadline: Instant,
-    record: Arc<Record>,
+    record: Arc<CallRecord>,
 }
 
-impl<'a> Opening<'a> {
-    pub fn new(link: &'a Link, deadline: Instant) -> Self {
+impl<'a> Handshake<'a> {
+    pub fn new(link: &'a Connection, deadline: Instant) -> Self {
         Self {
             link,
             deadline,
@@ -69,7 +69,7 @@ impl<'a> Opening<'a> {
         }
     }
 
-    pub async fn discover(&self) -> Greeted {
+    pub async fn discover(&self) -> HandshakeResult {
         let revision = Revision::LATEST;
         let meta = request_meta(revision, &self.link.board().offer.capabilities);
         let result = self.ask(DISCOVER, json!({ "_meta": meta })).await?;
@@ -78,18 +78,18 @@ impl<'a> Opening<'a> {
             .as_array()
             .is_some_and(|all| all.iter().any(|it| it == revision.as_str()))
         {
-            return Ok(Greeting { revision, result });
+            return Ok(ServerDescription { revision, result });
         }
         let supported = quote(&supported.to_string());
-        Err(Failure::Other(format!(
+        Err(HandshakeError::Other(format!(
             "the server does not speak {revision}: its `supportedVersions` is {supported}"
         )))
     }
 
-    pub async fn initialize(&self, protocol: Protocol) -> Greeted {
+    pub async fn initialize(&self, protocol: ProtocolChoice) -> HandshakeResult {
         let pinned = match protocol {
-            Protocol::Auto => None,
-            Protocol::Pinned(revision) => Some(revision),
+            ProtocolChoice::Auto => None,
+            ProtocolChoice::Pinned(revision) => Some(revision),
         };
         let wanted = pinned.unwrap_or(Revision::LAST_WITH_HANDSHAKE);
         let params = initialize_params(wanted.as_str(), &self.link.board().offer.capabilities);
@@ -101,17 +101,19 @@ impl<'a> Opening<'a> {
                     "the server does not speak {wanted}: it answered `initialize` with {revision}"
                 )
             }
-            Some(revision) if revision.has_handshake() => return Ok(Greeting { revision, result }),
+            Some(revision) if revision.has_handshake() => {
+                return Ok(ServerDescription { revision, result });
+            }
             _ => format!(
                 "the server answered `initialize` with the `protocolVersion` {}, which is no \
                  revision that has a handshake",
                 quote(&version.to_string())
             ),
         };
-        Err(Failure::Other(problem))
+        Err(HandshakeError::Other(problem))
     }
 
-    async fn ask(&self, method: &str, params: Value) -> Result<Value, Failure> {
+    async fn ask(&self, method: &str, params: Value) -> Result<Value, HandshakeError> {
         match self
             .link
             .request(method, params, &self.record)
@@ -125,22 +127,26 @@ impl<'a> Opening<'a> {
                     quote(&error.to_string())
                 );
                 Err(if rules_out_handshake(&error) {
-                    Failure::Incompatible(message)
+                    HandshakeError::Incompatible(message)
                 } else {
-                    Failure::Refused(message)
+                    HandshakeError::Refused(message)
                 })
             }
-            Err(Fault::Crashed(ending) | Fault::NotSent(ending)) if self.link.process.is_some() => {
-                Err(Failure::Refused(format!("before it was ready, {ending}")))
+            Err(CallError::Crashed(ending) | CallError::NotSent(ending))
+                if self.link.process.is_some() =>
+            {
+                Err(HandshakeError::Refused(format!(
+                    "before it was ready, {ending}"
+                )))
             }
-            Err(Fault::NotSent(cause)) => Err(Failure::Other(cause)),
-            Err(fault) => Err(Failure::Other(fault.to_string())),
+            Err(CallError::NotSent(cause)) => Err(HandshakeError::Other(cause)),
+            Err(fault) => Err(HandshakeError::Other(fault.to_string())),
         }
     }
 
     /// Completes the handshake, and checks the result that opened it.
-    pub async fn confirm(&self, greeting: Greeting) -> Greeted {
-        let Greeting { revision, result } = &greeting;
+    pub async fn confirm(&self, greeting: ServerDescription) -> HandshakeResult {
+        let ServerDescription { revision, result } = &greeting;
         let (board, wire) = (self.link.board(), &self.link.wire);
         board.state().revision = Some(*revision);
         let method = if revision.has_handshake() {
@@ -157,10 +163,11 @@ impl<'a> Opening<'a> {
         if revision.has_handshake() {
             let initialized =
                 json!({ "jsonrpc": "2.0", "method": InitializedNotificationMethod::VALUE });
-            let refused =
-                |fault| Failure::Other(format!("`notifications/initialized` failed: {fault}"));
+            let refused = |fault| {
+                HandshakeError::Other(format!("`notifications/initialized` failed: {fault}"))
+            };
             wire.notify(&initialized).await.map_err(refused)?;
-            if let Carrier::Http(http) = &wire.carrier {
+            if let Transport::Http(http) = &wire.carrier {
                 http.listen().await;
             }
         }

@@ -25,11 +25,11 @@ pub struct InFlight {
     access: RwLock<()>,
     /// A call was late among others, and in time when it ran alone.
     is_serial: AtomicBool,
-    counts: Mutex<Counts>,
+    counts: Mutex<InFlightCounts>,
 }
 
 #[derive(Default)]
-struct Counts {
+struct InFlightCounts {
     started: u64,
     active: usize,
     /// The sum of the active calls' timeouts.
@@ -38,7 +38,7 @@ struct Counts {
 }
 
 /// One call's place among those in flight. Dropping it ends the call.
-pub struct Slot<'a> {
+pub struct InFlightGuard<'a> {
     in_flight: &'a InFlight,
     timeout: Duration,
     number: u64,
@@ -64,7 +64,7 @@ impl InFlight {
     }
 
     /// Waits until a call may start.
-    pub async fn enter(&self, overlap: Overlap, timeout: Duration) -> Slot<'_> {
+    pub async fn enter(&self, overlap: Overlap, timeout: Duration) -> InFlightGuard<'_> {
         let is_exclusive = match overlap {
             Overlap::Never => true,
             Overlap::Allowed => self.is_serial.load(Ordering::Relaxed),
@@ -79,7 +79,7 @@ impl InFlight {
         counts.started += 1;
         counts.active += 1;
         counts.timeouts += timeout;
-        Slot {
+        InFlightGuard {
             in_flight: self,
             timeout,
             number: counts.started,
@@ -90,7 +90,7 @@ impl InFlight {
     }
 }
 
-impl Slot<'_> {
+impl InFlightGuard<'_> {
     pub fn has_overlapped(&self) -> bool {
         self.joined_others || self.in_flight.counts.lock().started > self.number
     }
@@ -117,7 +117,7 @@ impl Slot<'_> {
     }
 }
 
-impl Drop for Slot<'_> {
+impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
         let mut counts = self.in_flight.counts.lock();
         counts.active -= 1;

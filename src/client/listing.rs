@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{
-    Call, Exchange, Fault, Session, active_call::Underway, call::Outcome, connection::Carrier,
+    Call, CallError, Exchange, Session, active_call::ActiveCall, call::CallResult,
+    connection::Transport,
 };
 use crate::protocol::{
     ListKind, MESSAGE_LIMIT, Reply,
@@ -36,7 +37,7 @@ impl Session {
         let exchange = self
             .exchange(call, async |underway| self.pages(kind, underway).await)
             .await;
-        if let (ListKind::Tools, Carrier::Http(http)) = (kind, &self.link.wire.carrier)
+        if let (ListKind::Tools, Transport::Http(http)) = (kind, &self.link.wire.carrier)
             && let Ok(Reply::Result(result)) = &exchange.outcome
         {
             http.learn_tools(&result[kind.field()]);
@@ -44,7 +45,7 @@ impl Session {
         exchange
     }
 
-    async fn pages(&self, kind: ListKind, underway: &Underway<'_>) -> Outcome {
+    async fn pages(&self, kind: ListKind, underway: &ActiveCall<'_>) -> CallResult {
         let method = kind.method();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), Value::Null);
         let mut keys = HashSet::new();
@@ -55,7 +56,7 @@ impl Session {
             };
             let Some(Value::Array(found)) = page.get_mut(kind.field()) else {
                 let field = kind.field();
-                return Err(Fault::Malformed(format!(
+                return Err(CallError::Malformed(format!(
                     "the answer to `{method}` has no `{field}` array"
                 )));
             };
@@ -75,17 +76,17 @@ impl Session {
                 self.link
                     .board()
                     .report(Violation::new(Rule::CursorLoop, &message).about(method));
-                return Err(Fault::Malformed(message));
+                return Err(CallError::Malformed(message));
             }
             if underway.record.seen.lock().bytes > SIZE_LIMIT {
                 let limit = SIZE_LIMIT >> 20;
-                return Err(Fault::Malformed(format!(
+                return Err(CallError::Malformed(format!(
                     "the pages of `{method}` pass the limit of {limit} MiB"
                 )));
             }
             params = json!({ "cursor": cursor });
         }
-        Err(Fault::Malformed(format!(
+        Err(CallError::Malformed(format!(
             "`{method}` has more than the limit of 10,000 pages"
         )))
     }

@@ -1,7 +1,7 @@
 //! A strict MCP client: it keeps every answer as it was sent, and judges all that a server says.
 //!
-//! A [`Session`] makes calls over a [`connection::Link`] that carries raw messages by stdio
-//! or HTTP. Whatever comes back goes to the link's [`state::Board`], which finds the call for it.
+//! A [`Session`] makes calls over a [`connection::Connection`] that carries raw messages by stdio
+//! or HTTP. Whatever comes back goes to the link's [`state::ConnectionState`], which finds the call for it.
 
 mod active_call;
 mod call;
@@ -20,7 +20,9 @@ mod state;
 mod transport;
 mod version_probe;
 
-pub use call::{Answers, Call, Direction, Exchange, Fault, Observer, Overlap, WireLine};
-pub use endpoint::{ConnectError, Endpoint, EraMemory, HttpTarget};
+pub use call::{
+    Answers, Call, CallError, Direction, Exchange, Overlap, TrafficLine, TrafficObserver,
+};
+pub use endpoint::{ConnectError, Endpoint, HttpTarget, ServerHistory};
 pub use session::Session;
 pub use version_probe::initialize_with;

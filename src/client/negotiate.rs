@@ -11,10 +11,10 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     ConnectError, Endpoint,
-    connection::Link,
-    handshake::{Failure, Greeting, Opening},
+    connection::Connection,
+    handshake::{Handshake, HandshakeError, ServerDescription},
 };
-use crate::protocol::Protocol;
+use crate::protocol::ProtocolChoice;
 
 /// How long `server/discover` may go unanswered on stdio before `initialize` is sent too, and the
 /// least time that it gets after `initialize` was answered.
@@ -31,23 +31,26 @@ pub enum Era {
 }
 
 /// What a probe led to.
-enum Probe {
-    Connected(Greeting),
+enum ProbeResult {
+    Connected(ServerDescription),
     /// The connection is unfit for use, and a new one has to be opened in this era.
     Reconnect(Era),
 }
 
-pub async fn connect(endpoint: &Endpoint) -> Result<(Link, Greeting), ConnectError> {
+pub async fn connect(endpoint: &Endpoint) -> Result<(Connection, ServerDescription), ConnectError> {
     let era = match (endpoint.protocol, endpoint.era.get()) {
-        (Protocol::Pinned(revision), _) if revision.has_handshake() => Era::Handshake,
-        (Protocol::Pinned(_), _) => Era::Discovery,
-        (Protocol::Auto, Some(known)) => known,
-        (Protocol::Auto, None) => return connect_by_probe(endpoint).await,
+        (ProtocolChoice::Pinned(revision), _) if revision.has_handshake() => Era::Handshake,
+        (ProtocolChoice::Pinned(_), _) => Era::Discovery,
+        (ProtocolChoice::Auto, Some(known)) => known,
+        (ProtocolChoice::Auto, None) => return connect_by_probe(endpoint).await,
     };
     connect_in(endpoint, era).await
 }
 
-async fn connect_in(endpoint: &Endpoint, era: Era) -> Result<(Link, Greeting), ConnectError> {
+async fn connect_in(
+    endpoint: &Endpoint,
+    era: Era,
+) -> Result<(Connection, ServerDescription), ConnectError> {
     if era == Era::Discovery {
         open(endpoint, "`server/discover`", async |opening| {
             opening.confirm(opening.discover().await?).await
@@ -63,18 +66,20 @@ async fn connect_in(endpoint: &Endpoint, era: Era) -> Result<(Link, Greeting), C
     }
 }
 
-async fn connect_by_probe(endpoint: &Endpoint) -> Result<(Link, Greeting), ConnectError> {
+async fn connect_by_probe(
+    endpoint: &Endpoint,
+) -> Result<(Connection, ServerDescription), ConnectError> {
     let asked = "`server/discover` or `initialize`";
     let (link, probe) = open(endpoint, asked, async |opening| {
         probe(opening, endpoint).await
     })
     .await?;
     let (link, greeting, era) = match probe {
-        Probe::Connected(greeting) if greeting.revision.has_handshake() => {
+        ProbeResult::Connected(greeting) if greeting.revision.has_handshake() => {
             (link, greeting, Era::Handshake)
         }
-        Probe::Connected(greeting) => (link, greeting, Era::Discovery),
-        Probe::Reconnect(era) => {
+        ProbeResult::Connected(greeting) => (link, greeting, Era::Discovery),
+        ProbeResult::Reconnect(era) => {
             // The new process will break the same rules again.
             link.abort().await;
             let (link, greeting) = connect_in(endpoint, era).await?;
@@ -89,11 +94,11 @@ async fn connect_by_probe(endpoint: &Endpoint) -> Result<(Link, Greeting), Conne
 async fn open<T>(
     endpoint: &Endpoint,
     asked: &str,
-    handshake: impl AsyncFnOnce(&Opening) -> Result<T, Failure>,
-) -> Result<(Link, T), ConnectError> {
+    handshake: impl AsyncFnOnce(&Handshake) -> Result<T, HandshakeError>,
+) -> Result<(Connection, T), ConnectError> {
     let deadline = Instant::now() + endpoint.startup_timeout;
-    let link = Link::open(endpoint, deadline).await?;
-    let opening = Opening::new(&link, deadline);
+    let link = Connection::open(endpoint, deadline).await?;
+    let opening = Handshake::new(&link, deadline);
     let outcome = timeout_at(deadline, handshake(&opening)).await;
     opening.report_violations();
     let message = match outcome {
@@ -108,7 +113,10 @@ async fn open<T>(
     Err(link.fail(message).await)
 }
 
-async fn probe(opening: &Opening<'_>, endpoint: &Endpoint) -> Result<Probe, Failure> {
+async fn probe(
+    opening: &Handshake<'_>,
+    endpoint: &Endpoint,
+) -> Result<ProbeResult, HandshakeError> {
     let learned = &endpoint.era.0;
     let began = Instant::now();
     let mut discover = pin!(opening.discover());
@@ -126,40 +134,40 @@ async fn probe(opening: &Opening<'_>, endpoint: &Endpoint) -> Result<Probe, Fail
     let discovered = match select(&mut discover, silence).await {
         Either::Left((discovered, _)) => discovered,
         Either::Right((probing, _)) => match endpoint.era.get() {
-            Some(Era::IgnoresDiscover) => return Ok(Probe::Reconnect(Era::IgnoresDiscover)),
+            Some(Era::IgnoresDiscover) => return Ok(ProbeResult::Reconnect(Era::IgnoresDiscover)),
             Some(_) => {
                 drop(probing);
                 discover.await
             }
             None => {
                 let era = race_with_initialize(opening, discover, began).await?;
-                return Ok(Probe::Reconnect(*learned.era.get_or_init(|| era)));
+                return Ok(ProbeResult::Reconnect(*learned.era.get_or_init(|| era)));
             }
         },
     };
     let greeting = match discovered {
         Ok(greeting) => greeting,
         Err(failure) => match era_after(opening, failure)? {
-            Era::Handshake => match opening.initialize(Protocol::Auto).await {
+            Era::Handshake => match opening.initialize(ProtocolChoice::Auto).await {
                 // The probe may be why.
-                Err(Failure::Refused(_)) if opening.link.process.is_some() => {
-                    return Ok(Probe::Reconnect(older_era(opening)));
+                Err(HandshakeError::Refused(_)) if opening.link.process.is_some() => {
+                    return Ok(ProbeResult::Reconnect(older_era(opening)));
                 }
                 greeting => greeting?,
             },
-            era => return Ok(Probe::Reconnect(era)),
+            era => return Ok(ProbeResult::Reconnect(era)),
         },
     };
-    opening.confirm(greeting).await.map(Probe::Connected)
+    opening.confirm(greeting).await.map(ProbeResult::Connected)
 }
 
 /// Once `initialize` is answered the server is running, and `server/discover` gets as long again.
 async fn race_with_initialize(
-    opening: &Opening<'_>,
-    discover: impl Future<Output = Result<Greeting, Failure>> + Unpin,
+    opening: &Handshake<'_>,
+    discover: impl Future<Output = Result<ServerDescription, HandshakeError>> + Unpin,
     began: Instant,
-) -> Result<Era, Failure> {
-    let discovered = match select(discover, pin!(opening.initialize(Protocol::Auto))).await {
+) -> Result<Era, HandshakeError> {
+    let discovered = match select(discover, pin!(opening.initialize(ProtocolChoice::Auto))).await {
         Either::Left((discovered, _)) => discovered,
         Either::Right((Err(_), discover)) => discover.await,
         Either::Right((Ok(_), discover)) => {
@@ -178,16 +186,16 @@ async fn race_with_initialize(
 }
 
 /// Returns the era to try after `server/discover` failed, or the failure if none is worth trying.
-fn era_after(opening: &Opening, failure: Failure) -> Result<Era, Failure> {
+fn era_after(opening: &Handshake, failure: HandshakeError) -> Result<Era, HandshakeError> {
     let is_unreachable =
         opening.link.board().ended.is_cancelled() && opening.link.process.is_none();
-    if is_unreachable || matches!(failure, Failure::Incompatible(_)) {
+    if is_unreachable || matches!(failure, HandshakeError::Incompatible(_)) {
         return Err(failure);
     }
     Ok(older_era(opening))
 }
 
-fn older_era(opening: &Opening) -> Era {
+fn older_era(opening: &Handshake) -> Era {
     if opening.link.board().ended.is_cancelled() {
         Era::DiesOnDiscover
     } else {

@@ -6,25 +6,25 @@ use serde_json::{Value, json};
 use tokio::sync::{OnceCell, RwLock};
 
 use super::{
-    Call, ConnectError, Endpoint, Exchange, Fault, Overlap,
-    active_call::Underway,
-    call::Outcome,
-    connection::{Carrier, Link},
-    handshake::Greeting,
+    Call, CallError, ConnectError, Endpoint, Exchange, Overlap,
+    active_call::ActiveCall,
+    call::CallResult,
+    connection::{Connection, Transport},
+    handshake::ServerDescription,
     in_flight::InFlight,
     negotiate::{self, Era},
-    shutdown::Shutdown,
+    shutdown::ShutdownTimeouts,
 };
 use crate::protocol::{ListKind, Revision, rules::Violation};
 
 /// Calls may overlap. Dropping it kills the server's process group.
 pub struct Session {
-    pub link: Link,
+    pub link: Connection,
     pub in_flight: Arc<InFlight>,
     pub has_timed_out: AtomicBool,
-    greeting: Greeting,
+    greeting: ServerDescription,
     era: Option<Era>,
-    shutdown: Shutdown,
+    shutdown: ShutdownTimeouts,
     /// A server's request does not say which call it is for, so a call with answers takes this whole.
     floor: RwLock<()>,
     logging: OnceCell<()>,
@@ -43,7 +43,7 @@ impl Session {
             has_timed_out: AtomicBool::new(false),
             greeting,
             era: endpoint.era.get(),
-            shutdown: Shutdown::of(endpoint),
+            shutdown: ShutdownTimeouts::of(endpoint),
             floor: RwLock::default(),
             logging: OnceCell::new(),
         })
@@ -115,7 +115,7 @@ impl Session {
             false => (None, Some(self.floor.read().await)),
         };
         let converse =
-            async |underway: &Underway| underway.converse(&call.method, &call.params).await;
+            async |underway: &ActiveCall| underway.converse(&call.method, &call.params).await;
         let exchange = self.exchange(&call, converse).await;
         if call.method == "tools/call" && self.changes_tools_silently() {
             self.link.board().state().tools_changed = true;
@@ -128,18 +128,18 @@ impl Session {
     pub async fn exchange(
         &self,
         call: &Call,
-        requests: impl AsyncFn(&Underway) -> Outcome,
+        requests: impl AsyncFn(&ActiveCall) -> CallResult,
     ) -> Exchange {
         let (mut overlap, mut delay) = (call.overlap, None);
         loop {
-            let underway = Underway::begin(self, call, overlap).await;
+            let underway = ActiveCall::begin(self, call, overlap).await;
             let outcome = requests(&underway).await;
             if overlap == call.overlap {
                 delay = underway.unexplained_delay(&call.method);
             }
             let mut exchange = underway.finish(&call.method, outcome);
             match exchange.outcome {
-                Err(Fault::Late(_)) if call.is_repeatable => overlap = Overlap::Never,
+                Err(CallError::Late(_)) if call.is_repeatable => overlap = Overlap::Never,
                 Ok(_) if overlap != call.overlap => {
                     self.in_flight.mark_serial();
                     exchange.violations.extend(delay);
@@ -172,7 +172,7 @@ impl Session {
             };
             self.logging.get_or_init(ask_for_logs).await;
         }
-        if let Carrier::Http(http) = &self.link.wire.carrier
+        if let Transport::Http(http) = &self.link.wire.carrier
             && call.method == "tools/call"
             && !self.revision().has_handshake()
             && !http.knows_tools()

@@ -6,12 +6,12 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{
-    Endpoint, EraMemory,
-    connection::{Carrier, Link, Process},
-    state::Past,
+    Endpoint, ServerHistory,
+    connection::{Connection, ServerProcess, Transport},
+    state::FinishedRequest,
 };
 use crate::{
-    process::Exit,
+    process::ProcessExit,
     protocol::rules::{Rule, Violation},
 };
 
@@ -23,12 +23,12 @@ const ABORT_WAIT: Duration = Duration::from_millis(250);
 const CANCELLATION_WAIT: Duration = Duration::from_millis(500);
 
 /// How long a server may take to exit.
-pub struct Shutdown {
+pub struct ShutdownTimeouts {
     timeout: Duration,
-    memory: EraMemory,
+    memory: ServerHistory,
 }
 
-impl Shutdown {
+impl ShutdownTimeouts {
     pub fn of(endpoint: &Endpoint) -> Self {
         Self {
             timeout: endpoint.shutdown_timeout,
@@ -38,7 +38,7 @@ impl Shutdown {
 
     /// Waits for the process and its children, and says which of them did not exit in time.
     /// Once that is known of a server, its later processes get a short wait and no verdict.
-    async fn wait_for(&self, process: &Process) -> Option<String> {
+    async fn wait_for(&self, process: &ServerProcess) -> Option<String> {
         let does_not_exit = &self.memory.0.does_not_exit;
         if does_not_exit.load(Ordering::Relaxed) {
             process
@@ -59,25 +59,25 @@ impl Shutdown {
     }
 }
 
-impl Link {
+impl Connection {
     /// Stops the server in good order, and gives the violations that belong to no call.
-    pub async fn close(&self, shutdown: &Shutdown) -> Vec<Violation> {
+    pub async fn close(&self, shutdown: &ShutdownTimeouts) -> Vec<Violation> {
         let board = self.board();
         let was_lost = board.ended.is_cancelled() || self.exit().is_some();
         // The protocol lets a server end the connection itself.
-        let exited_cleanly = self.exit() == Some(Exit::Code(0));
-        self.say_goodbye(STOP_WAIT).await;
+        let exited_cleanly = self.exit() == Some(ProcessExit::Code(0));
+        self.close_transport(STOP_WAIT).await;
         match (&self.process, &self.wire.carrier) {
             (Some(_), _) if was_lost => {}
-            (Some(process), Carrier::Stdio(_)) if self.has_work_left() => {
+            (Some(process), Transport::Stdio(_)) if self.has_work_left() => {
                 process.group.empties_within(STOP_WAIT).await;
             }
-            (Some(process), Carrier::Stdio(_)) => {
+            (Some(process), Transport::Stdio(_)) => {
                 if let Some(problem) = shutdown.wait_for(process).await {
                     board.report(Violation::new(Rule::NoExit, problem));
                 }
             }
-            (Some(process), Carrier::Http(_)) => {
+            (Some(process), Transport::Http(_)) => {
                 process.group.terminate();
                 shutdown.wait_for(process).await;
             }
@@ -91,7 +91,7 @@ impl Link {
                 .clone()
                 .filter(|_| !state.has_expired && !exited_cleanly)
         } else {
-            let violent = exit.filter(|exit| exit.is_violent());
+            let violent = exit.filter(|exit| exit.is_crash());
             violent.map(|exit| format!("the server ended with {exit} after its last answer"))
         };
         self.findings_with(crash)
@@ -106,8 +106,8 @@ impl Link {
             .await
             .ok();
         let exit = self.stop_quickly().await;
-        let crash = early_exit.filter(|exit| *exit != Exit::Code(0));
-        let crash = crash.or(exit.filter(|exit| exit.is_violent()));
+        let crash = early_exit.filter(|exit| *exit != ProcessExit::Code(0));
+        let crash = crash.or(exit.filter(|exit| exit.is_crash()));
         self.findings_with(crash.map(|exit| {
             format!("the server ended with {exit} after a call timed out and was cancelled")
         }))
@@ -131,30 +131,30 @@ impl Link {
         board.state().findings.take()
     }
 
-    fn exit(&self) -> Option<Exit> {
+    fn exit(&self) -> Option<ProcessExit> {
         self.process.as_ref()?.group.exit()
     }
 
-    async fn say_goodbye(&self, patience: Duration) {
-        if let Carrier::Http(http) = &self.wire.carrier {
+    async fn close_transport(&self, patience: Duration) {
+        if let Transport::Http(http) = &self.wire.carrier {
             let _ = timeout(patience, http.end_session()).await;
         }
-        self.wire.hang_up();
+        self.wire.disconnect();
     }
 
-    async fn stop_quickly(&self) -> Option<Exit> {
-        self.say_goodbye(ABORT_WAIT).await;
-        if let (Some(process), Carrier::Stdio(_)) = (&self.process, &self.wire.carrier) {
+    async fn stop_quickly(&self) -> Option<ProcessExit> {
+        self.close_transport(ABORT_WAIT).await;
+        if let (Some(process), Transport::Stdio(_)) = (&self.process, &self.wire.carrier) {
             let _ = timeout(ABORT_WAIT, process.group.exited()).await;
         }
         self.stop(ABORT_WAIT).await
     }
 
     /// Returns how the process ended, unless the runner's own signal ended it.
-    async fn stop(&self, patience: Duration) -> Option<Exit> {
+    async fn stop(&self, patience: Duration) -> Option<ProcessExit> {
         let own_exit = self
             .exit()
-            .filter(|_| matches!(self.wire.carrier, Carrier::Stdio(_)));
+            .filter(|_| matches!(self.wire.carrier, Transport::Stdio(_)));
         if let Some(process) = &self.process {
             process.group.stop(patience).await;
             let _ = timeout(STOP_WAIT, process.drained.cancelled()).await;
@@ -169,6 +169,6 @@ impl Link {
             .state()
             .past
             .values()
-            .any(|past| *past != Past::Answered)
+            .any(|past| *past != FinishedRequest::Answered)
     }
 }

@@ -9,36 +9,37 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Direction, Fault, Observer, WireLine, call::Outcome, call_record::Record, features::Offer,
+    CallError, Direction, TrafficLine, TrafficObserver, call::CallResult, call_record::CallRecord,
+    features::ClientFeatures,
 };
 use crate::{
-    process::Tail,
+    process::LogTail,
     protocol::{
         Reply, Revision, is_task_handle,
-        rules::{Findings, Violation, progress::Progress},
+        rules::{Violation, ViolationSet, progress::Progress},
     },
 };
 
-pub struct Board {
-    pub offer: Offer,
-    pub stderr: Mutex<Tail>,
+pub struct ConnectionState {
+    pub offer: ClientFeatures,
+    pub stderr: Mutex<LogTail>,
     /// Fires when the connection ends, for whatever reason.
     pub ended: CancellationToken,
-    observer: Option<Observer>,
-    state: Mutex<State>,
+    observer: Option<TrafficObserver>,
+    state: Mutex<SharedState>,
 }
 
 #[derive(Default)]
-pub struct State {
-    pub waiting: BTreeMap<i64, Waiting>,
-    pub past: HashMap<i64, Past>,
+pub struct SharedState {
+    pub waiting: BTreeMap<i64, PendingRequest>,
+    pub past: HashMap<i64, FinishedRequest>,
     /// The latest request for each progress token that a step chose itself, by the token's JSON.
     /// Every other token is its request's id.
     pub own_tokens: HashMap<String, i64>,
     /// `None` until the two sides have agreed.
     pub revision: Option<Revision>,
     /// Violations of the whole server.
-    pub findings: Findings,
+    pub findings: ViolationSet,
     pub tools_changed: bool,
     /// The size of a line on stdout whose end has not come yet.
     pub unfinished_line: usize,
@@ -49,27 +50,27 @@ pub struct State {
     pub has_expired: bool,
 }
 
-pub struct Waiting {
+pub struct PendingRequest {
     pub method: String,
-    pub record: Arc<Record>,
+    pub record: Arc<CallRecord>,
     pub progress: Progress,
-    pub departure: Departure,
+    pub departure: SendState,
     pub given_up: CancellationToken,
     pub sent: Instant,
     /// When the reply was read, which is before it was parsed.
     pub answered: Option<Instant>,
-    on_outcome: Box<dyn FnOnce(Outcome) + Send>,
+    on_outcome: Box<dyn FnOnce(CallResult) + Send>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Departure {
+pub enum SendState {
     Queued,
     Begun,
     Complete,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Past {
+pub enum FinishedRequest {
     Answered,
     /// The answer was a task handle, and progress goes on until the task ends.
     BecameTask,
@@ -77,17 +78,17 @@ pub enum Past {
     GivenUp,
 }
 
-impl Waiting {
+impl PendingRequest {
     pub fn new(
         method: &str,
-        record: Arc<Record>,
-        on_outcome: impl FnOnce(Outcome) + Send + 'static,
+        record: Arc<CallRecord>,
+        on_outcome: impl FnOnce(CallResult) + Send + 'static,
     ) -> Self {
         Self {
             method: method.to_owned(),
             record,
             progress: Progress::default(),
-            departure: Departure::Queued,
+            departure: SendState::Queued,
             given_up: CancellationToken::new(),
             sent: Instant::now(),
             answered: None,
@@ -100,8 +101,8 @@ impl Waiting {
     }
 }
 
-impl Board {
-    pub fn new(offer: Offer, observer: Option<Observer>) -> Arc<Self> {
+impl ConnectionState {
+    pub fn new(offer: ClientFeatures, observer: Option<TrafficObserver>) -> Arc<Self> {
         Arc::new(Self {
             offer,
             stderr: Mutex::default(),
@@ -111,7 +112,7 @@ impl Board {
         })
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
+    pub fn state(&self) -> MutexGuard<'_, SharedState> {
         self.state.lock()
     }
 
@@ -119,8 +120,8 @@ impl Board {
         self.observer.is_some()
     }
 
-    pub fn observe(&self, direction: Direction, text: impl Into<Arc<str>>) -> WireLine {
-        let line = WireLine {
+    pub fn observe(&self, direction: Direction, text: impl Into<Arc<str>>) -> TrafficLine {
+        let line = TrafficLine {
             direction,
             text: text.into(),
         };
@@ -131,13 +132,18 @@ impl Board {
     }
 
     /// Enters a request that is about to leave, and gives its text. `None` if it cannot leave.
-    pub fn expect(&self, id: i64, request: &Value, mut waiting: Waiting) -> Option<Arc<str>> {
+    pub fn expect(
+        &self,
+        id: i64,
+        request: &Value,
+        mut waiting: PendingRequest,
+    ) -> Option<Arc<str>> {
         let record = Arc::clone(&waiting.record);
         let text = request.to_string();
         waiting.sent = Instant::now();
         let mut state = self.state();
         if let Some(ending) = &state.ending {
-            (waiting.on_outcome)(Err(Fault::NotSent(ending.clone())));
+            (waiting.on_outcome)(Err(CallError::NotSent(ending.clone())));
             return None;
         }
         let token = &request["params"]["_meta"]["progressToken"];
@@ -154,7 +160,7 @@ impl Board {
     }
 
     /// Whether the request still waits. One that does not must not leave: it may count as not sent.
-    pub fn set_departure(&self, id: i64, departure: Departure) -> bool {
+    pub fn set_departure(&self, id: i64, departure: SendState) -> bool {
         let mut state = self.state();
         let waiting = state.waiting.get_mut(&id);
         waiting
@@ -171,7 +177,7 @@ impl Board {
         if let Some(waiting) = state.waiting.remove(&id) {
             waiting.stop_clock();
             waiting.given_up.cancel();
-            state.past.insert(id, Past::GivenUp);
+            state.past.insert(id, FinishedRequest::GivenUp);
         }
     }
 
@@ -186,10 +192,10 @@ impl Board {
         self.ended.cancel();
         while let Some((&id, waiting)) = state.waiting.first_key_value() {
             let fault = match waiting.departure {
-                Departure::Queued => Fault::NotSent(reason.clone()),
-                Departure::Begun | Departure::Complete => Fault::Crashed(reason.clone()),
+                SendState::Queued => CallError::NotSent(reason.clone()),
+                SendState::Begun | SendState::Complete => CallError::Crashed(reason.clone()),
             };
-            state.settle(id, Err(fault));
+            state.record_result(id, Err(fault));
         }
     }
 
@@ -208,7 +214,7 @@ impl Board {
             Some(waiting) if waiting.record.is_flooded() => {
                 "; the server sent a flood of other messages"
             }
-            Some(waiting) if waiting.departure != Departure::Complete => {
+            Some(waiting) if waiting.departure != SendState::Complete => {
                 "; the server is not reading its stdin"
             }
             _ if state.unfinished_line > 0 => "; its last output on stdout has no newline after it",
@@ -217,14 +223,16 @@ impl Board {
     }
 }
 
-impl State {
-    pub fn settle(&mut self, id: i64, outcome: Outcome) {
+impl SharedState {
+    pub fn record_result(&mut self, id: i64, outcome: CallResult) {
         if let Some(waiting) = self.waiting.remove(&id) {
             let revision = self.revision.unwrap_or(Revision::LATEST);
             let past = match &outcome {
-                Ok(Reply::Result(result)) if is_task_handle(result, revision) => Past::BecameTask,
-                Ok(_) => Past::Answered,
-                Err(_) => Past::GivenUp,
+                Ok(Reply::Result(result)) if is_task_handle(result, revision) => {
+                    FinishedRequest::BecameTask
+                }
+                Ok(_) => FinishedRequest::Answered,
+                Err(_) => FinishedRequest::GivenUp,
             };
             self.past.insert(id, past);
             waiting.stop_clock();
@@ -233,10 +241,10 @@ impl State {
     }
 
     /// The requests that a message with no id may be about.
-    pub fn concerned(&self, source: Source) -> impl Iterator<Item = &Waiting> {
+    pub fn concerned(&self, source: MessageSource) -> impl Iterator<Item = &PendingRequest> {
         let ids = match source {
-            Source::Response(id) => id..=id,
-            Source::Stdout | Source::Stream => i64::MIN..=i64::MAX,
+            MessageSource::Response(id) => id..=id,
+            MessageSource::Stdout | MessageSource::Stream => i64::MIN..=i64::MAX,
         };
         self.waiting.range(ids).map(|(_, waiting)| waiting)
     }
@@ -244,7 +252,7 @@ impl State {
 
 /// Where a message came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum MessageSource {
     Stdout,
     /// The HTTP response to this request.
     Response(i64),

@@ -8,24 +8,24 @@ use super::draft;
 use crate::{
     client::Call,
     events::Event,
-    expect::{Answer, Subject},
-    plan::Target,
+    expect::{Response, ResponseKind},
+    plan::ServerTarget,
     protocol::{ListKind, Reply, is_read_only},
-    runner::{Connection, Setback, Visit},
+    runner::{CaseError, RunningServer, ServerContext},
     secrets::Secrets,
-    syntax::{document::Problem, toml_writer, vars::Template},
+    syntax::{document::Diagnostic, toml_writer, vars::Template},
     util::text,
 };
 
 /// Which servers list a tool.
-pub struct Survey<'a> {
+pub struct ToolLookup<'a> {
     tool: &'a str,
     /// The profile, the server, and whether the tool only reads there.
     hosts: RefCell<Vec<(String, String, bool)>>,
     others: RefCell<BTreeSet<String>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ToolLookup<'a> {
     pub fn new(tool: &'a str) -> Self {
         Self {
             tool,
@@ -34,7 +34,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub async fn ask(&self, visit: &Visit<'_>) -> Result<(), Setback> {
+    pub async fn ask(&self, visit: &ServerContext<'_>) -> Result<(), CaseError> {
         let tools = visit
             .with_connection(async |connection| connection.list(ListKind::Tools).await)
             .await?;
@@ -56,7 +56,10 @@ impl<'a> Survey<'a> {
     }
 
     /// Among profiles of one server the first will do, unless the call may write.
-    pub fn choose<'t, 'p>(self, targets: &'t [Target<'p>]) -> Result<&'t Target<'p>, Problem> {
+    pub fn choose<'t, 'p>(
+        self,
+        targets: &'t [ServerTarget<'p>],
+    ) -> Result<&'t ServerTarget<'p>, Diagnostic> {
         let mut hosts = self.hosts.into_inner();
         hosts.sort();
         let Some((profile, server, _)) = hosts.first() else {
@@ -75,33 +78,37 @@ impl<'a> Survey<'a> {
                 .iter()
                 .map(|(profile, server, _)| format!("-s {server} -P {profile}"));
             let message = format!("the tool `{}` is offered in several places", self.tool);
-            return Err(
-                Problem::new(message).help(format!("choose from {}", text::quoted_list(choices)))
-            );
+            return Err(Diagnostic::new(message)
+                .help(format!("choose from {}", text::quoted_list(choices))));
         }
-        let is_it =
-            |target: &&Target| *target.profile.name == **profile && *target.server.name == **server;
+        let is_it = |target: &&ServerTarget| {
+            *target.profile.name == **profile && *target.server.name == **server
+        };
         Ok(targets.iter().find(is_it).expect("it was surveyed"))
     }
 }
 
-fn unlisted<'a>(lead: &str, tool: &str, others: impl IntoIterator<Item = &'a String>) -> Problem {
-    Problem::new(format!("{lead} the tool `{tool}`"))
+fn unlisted<'a>(
+    lead: &str,
+    tool: &str,
+    others: impl IntoIterator<Item = &'a String>,
+) -> Diagnostic {
+    Diagnostic::new(format!("{lead} the tool `{tool}`"))
         .help(text::suggest(tool, others.into_iter().map(String::as_str)))
 }
 
 /// What came back, with its secrets masked.
-pub struct Called {
+pub struct CallOutput {
     pub reply: Reply,
     server_key: Option<String>,
     is_masked: bool,
 }
 
 pub async fn perform(
-    visit: &Visit<'_>,
+    visit: &ServerContext<'_>,
     tool: &str,
     arguments: &Template,
-) -> Result<Called, Setback> {
+) -> Result<CallOutput, CaseError> {
     let secrets: &Secrets = &visit.launcher.emitter.secrets;
     let arguments = visit.site.scope().value(arguments)?;
     secrets.learn_value("", &arguments);
@@ -111,7 +118,7 @@ pub async fn perform(
     let mut masked = reply.clone();
     let (Reply::Result(raw) | Reply::Error(raw)) = &mut masked;
     secrets.mask_value(raw);
-    Ok(Called {
+    Ok(CallOutput {
         is_masked: masked != reply,
         reply: masked,
         server_key: visit.server_key().map(str::to_owned),
@@ -119,11 +126,11 @@ pub async fn perform(
 }
 
 async fn call_listed(
-    visit: &Visit<'_>,
-    connection: &Connection<'_>,
+    visit: &ServerContext<'_>,
+    connection: &RunningServer<'_>,
     tool: &str,
     arguments: &Value,
-) -> Result<Reply, Setback> {
+) -> Result<Reply, CaseError> {
     connection.list_tools().await?;
     let tools = connection.tools()?;
     if !tools.contains_key(tool) {
@@ -143,10 +150,10 @@ async fn call_listed(
         .await
 }
 
-impl Called {
-    pub fn answer(&self) -> Answer {
-        Answer::of_reply(
-            Subject::Tool,
+impl CallOutput {
+    pub fn answer(&self) -> Response {
+        Response::of_reply(
+            ResponseKind::Tool,
             self.reply.clone(),
             Vec::new(),
             Default::default(),

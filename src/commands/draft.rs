@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    expect::Answer,
+    expect::Response,
     syntax::toml_writer::{data, fits, string, template},
 };
 
@@ -27,7 +27,7 @@ pub fn tool_case(name: &str, server: Option<&str>, tool: &str, arguments: &Value
 }
 
 /// A line that this answer meets, and the next one too though its values differ.
-pub fn loose_expectation(answer: &Answer) -> &'static str {
+pub fn loose_expectation(answer: &Response) -> &'static str {
     match (answer.json(), answer.text()) {
         (Some(Value::Object(_)), _) => "expect.json.type = \"object\"\n",
         (Some(Value::Array(_)), _) => "expect.json.type = \"array\"\n",

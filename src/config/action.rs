@@ -1,11 +1,11 @@
 //! The one thing that a step does.
 
-use super::{EnvTable, Errand, shared_keys};
+use super::{AgentStep, EnvTable, shared_keys};
 use crate::{
-    expect::Subject,
+    expect::ResponseKind,
     protocol::ListKind,
     syntax::{
-        document::{Fields, Kind, Node, Problem},
+        document::{Diagnostic, Fields, Node, NodeKind},
         vars::{Template, Text},
     },
     util::{numbers, text},
@@ -59,12 +59,12 @@ pub enum Action {
         path: Text,
         content: Template,
     },
-    Run(Box<Command>),
-    Agent(Box<Errand>),
+    Run(Box<RunCommand>),
+    Agent(Box<AgentStep>),
 }
 
 #[derive(Debug)]
-pub struct Command {
+pub struct RunCommand {
     pub program: Text,
     pub args: Vec<Text>,
     pub env: EnvTable,
@@ -105,21 +105,21 @@ impl Action {
                     content: content?,
                 })
             }
-            "agent" => Errand::read(fields).map(|errand| Self::Agent(Box::new(errand))),
-            _ => Command::read(fields).map(|command| Self::Run(Box::new(command))),
+            "agent" => AgentStep::read(fields).map(|errand| Self::Agent(Box::new(errand))),
+            _ => RunCommand::read(fields).map(|command| Self::Run(Box::new(command))),
         }
     }
 
-    pub fn subject(&self) -> Subject {
+    pub fn subject(&self) -> ResponseKind {
         match self {
-            Self::Tool { .. } => Subject::Tool,
-            Self::Resource(_) => Subject::Resource,
-            Self::Prompt { .. } => Subject::Prompt,
-            Self::List(kind) => Subject::List(*kind),
-            Self::Request { .. } => Subject::Request,
-            Self::Write { .. } => Subject::Write,
-            Self::Run(_) => Subject::Run,
-            Self::Agent(_) => Subject::Agent,
+            Self::Tool { .. } => ResponseKind::Tool,
+            Self::Resource(_) => ResponseKind::Resource,
+            Self::Prompt { .. } => ResponseKind::Prompt,
+            Self::List(kind) => ResponseKind::List(*kind),
+            Self::Request { .. } => ResponseKind::Request,
+            Self::Write { .. } => ResponseKind::Write,
+            Self::Run(_) => ResponseKind::Run,
+            Self::Agent(_) => ResponseKind::Agent,
         }
     }
 
@@ -159,7 +159,7 @@ impl Action {
     }
 }
 
-impl Command {
+impl RunCommand {
     fn read(fields: &mut Fields) -> Option<Self> {
         let words = fields.get("run", |node| {
             let words = shared_keys::read_words(node)?.into_iter();
@@ -207,41 +207,41 @@ fn the_one_action(fields: &mut Fields) -> Option<&'static str> {
 }
 
 /// Where a path with variables leads is checked once they are filled in.
-fn read_fixture_path(node: &Node) -> Result<Text, Problem> {
+fn read_fixture_path(node: &Node) -> Result<Text, Diagnostic> {
     let path = Text::read(node)?;
     match path.as_literal() {
-        Some(_) => Err(Problem::at(&node.span, "`write` goes only under ${tmp}")
+        Some(_) => Err(Diagnostic::at(&node.span, "`write` goes only under ${tmp}")
             .help(r#"write it as in "${tmp}/input.txt""#)),
         None => Ok(path),
     }
 }
 
 /// A table, a string of JSON, or one variable that holds either.
-fn read_object(node: &Node) -> Result<Template, Problem> {
+fn read_object(node: &Node) -> Result<Template, Diagnostic> {
     match &node.kind {
-        Kind::Table(_) => Template::read(node),
+        NodeKind::Table(_) => Template::read(node),
         _ => Template::read(&expand_json(node)?),
     }
 }
 
 /// JSON is parsed before variables are filled in, so that no value can change its structure.
-pub(super) fn expand_json(node: &Node) -> Result<Node, Problem> {
+pub(super) fn expand_json(node: &Node) -> Result<Node, Diagnostic> {
     let written = match &node.kind {
-        Kind::Table(_) => return Ok(node.clone()),
-        Kind::String(written) => written,
+        NodeKind::Table(_) => return Ok(node.clone()),
+        NodeKind::String(written) => written,
         _ => return Err(node.mismatch("a table, or a string of JSON")),
     };
     if written.starts_with("${") && written.find('}') == Some(written.len() - 1) {
         return Ok(node.clone());
     }
     let value: serde_json::Value = serde_json::from_str(written).map_err(|error| {
-        let problem = Problem::at(&node.span, format!("this string is no JSON: {error}"));
+        let problem = Diagnostic::at(&node.span, format!("this string is no JSON: {error}"));
         match written.contains("${") {
             true => problem.help(r#"put variables in quotes: "${n}" keeps the type of `n`"#),
             false => problem,
         }
     })?;
-    numbers::check_exact(written).map_err(|message| Problem::at(&node.span, message))?;
+    numbers::check_exact(written).map_err(|message| Diagnostic::at(&node.span, message))?;
     let parsed = Node::from_json(value, &node.span);
     parsed
         .entries()

@@ -3,37 +3,37 @@
 use regex::Regex;
 
 use crate::{
-    agents::{RUNTIMES, Runtime},
+    agents::{AgentRuntime, RUNTIMES},
     syntax::{
-        document::{Fields, Node, Problem},
+        document::{Diagnostic, Fields, Node},
         vars::Text,
     },
 };
 
 #[derive(Debug)]
-pub struct Errand {
+pub struct AgentStep {
     /// Never empty. The case is run once with each.
-    pub runtimes: Vec<&'static Runtime>,
+    pub runtimes: Vec<&'static AgentRuntime>,
     pub task: Text,
     pub skill: Option<Text>,
     pub allow_commands: Vec<String>,
     pub skip_permissions: bool,
     /// Absent for the troubles that each runtime is known for.
-    pub skip_on: Option<Vec<Trouble>>,
+    pub skip_on: Option<Vec<AgentFailure>>,
 }
 
 /// A reason to skip a case: the fault is the agent's, and says nothing of the server.
 #[derive(Clone, Debug)]
-pub enum Trouble {
+pub enum AgentFailure {
     Timeout,
     Output(Regex),
 }
 
-impl Errand {
+impl AgentStep {
     pub(super) fn read(fields: &mut Fields) -> Option<Self> {
         let choices = Vec::from_iter(RUNTIMES.iter().map(|runtime| (runtime.name, runtime)));
         let runtimes = fields.get("agent", |node| match node.one_or_many() {
-            [] => Err(Problem::at(
+            [] => Err(Diagnostic::at(
                 &node.span,
                 "with an empty `agent`, the case would never run",
             )),
@@ -47,27 +47,27 @@ impl Errand {
                 .unwrap_or_default(),
             skip_permissions: fields.get("skip-permissions", Node::bool).unwrap_or(false),
             skip_on: fields.list("skip-on", |node| {
-                Trouble::parse(&node.name()?.value)
-                    .map_err(|error| Problem::at(&node.span, error.to_string()))
+                AgentFailure::parse(&node.name()?.value)
+                    .map_err(|error| Diagnostic::at(&node.span, error.to_string()))
             }),
             runtimes: runtimes?,
             task: task?,
         })
     }
 
-    pub fn troubles(&self, runtime: &Runtime) -> Vec<Trouble> {
+    pub fn troubles(&self, runtime: &AgentRuntime) -> Vec<AgentFailure> {
         let known = || {
             runtime
                 .troubles
                 .iter()
-                .flat_map(|written| Trouble::parse(written))
+                .flat_map(|written| AgentFailure::parse(written))
                 .collect()
         };
         self.skip_on.clone().unwrap_or_else(known)
     }
 }
 
-impl Trouble {
+impl AgentFailure {
     fn parse(written: &str) -> Result<Self, regex::Error> {
         match written {
             "timeout" => Ok(Self::Timeout),
@@ -77,7 +77,7 @@ impl Trouble {
 }
 
 /// It goes into each runtime's own pattern language, where any other character could widen it.
-fn read_command(node: &Node) -> Result<String, Problem> {
+fn read_command(node: &Node) -> Result<String, Diagnostic> {
     let command = node.name()?.value;
     match command
         .chars()
@@ -85,7 +85,7 @@ fn read_command(node: &Node) -> Result<String, Problem> {
     {
         true => Ok(command.trim().to_owned()),
         false => Err(
-            Problem::at(&node.span, "this is not the plain start of a command").help(
+            Diagnostic::at(&node.span, "this is not the plain start of a command").help(
                 "write just its first words, as in `git status`; any arguments may follow them",
             ),
         ),

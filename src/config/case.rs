@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    Action, Errand, Step, action,
-    case_options::{self, Options},
+    Action, AgentStep, Step, action,
+    case_options::{self, CaseOptions},
     shared_keys,
-    step::{self, Surroundings},
+    step::{self, StepContext},
 };
 use crate::{
-    agents::Runtime,
+    agents::AgentRuntime,
     syntax::{
-        document::{Fields, Node, Problem, Problems, Span, Spanned},
+        document::{Diagnostic, Diagnostics, Fields, Node, Span, Spanned},
         vars::Definitions,
     },
 };
@@ -24,7 +24,7 @@ pub struct Case {
     pub name: Spanned<String>,
     pub span: Span,
     /// With the suite's already applied.
-    pub options: Arc<Options>,
+    pub options: Arc<CaseOptions>,
     /// The rows of `each`; empty without it.
     pub rows: Vec<Arc<Definitions>>,
     /// Never empty.
@@ -34,9 +34,9 @@ pub struct Case {
 impl Case {
     pub(super) fn read(
         table: &Node,
-        suite: &Arc<Options>,
-        around: &Surroundings,
-        problems: &mut Problems,
+        suite: &Arc<CaseOptions>,
+        around: &StepContext,
+        problems: &mut Diagnostics,
     ) -> Option<Self> {
         let known = [KEYS, case_options::KEYS, action::KEYS, step::KEYS];
         let mut fields = Fields::new(table, "[[case]]", &known, problems)?;
@@ -62,10 +62,10 @@ impl Case {
             steps: steps?,
         };
         if let Some((step, _)) = case
-            .errands()
+            .agent_steps()
             .find(|(_, errand)| errand.runtimes != case.agents())
         {
-            problems.add(Problem::at(
+            problems.add(Diagnostic::at(
                 &step.span,
                 "the `agent` steps of one case must name the same agents",
             ));
@@ -73,7 +73,7 @@ impl Case {
         Some(case)
     }
 
-    pub fn errands(&self) -> impl Iterator<Item = (&Step, &Errand)> {
+    pub fn agent_steps(&self) -> impl Iterator<Item = (&Step, &AgentStep)> {
         self.steps.iter().filter_map(|step| match &step.action {
             Action::Agent(errand) => Some((step, &**errand)),
             _ => None,
@@ -81,28 +81,28 @@ impl Case {
     }
 
     /// It has one result for each.
-    pub fn agents(&self) -> &[&'static Runtime] {
-        self.errands()
+    pub fn agents(&self) -> &[&'static AgentRuntime] {
+        self.agent_steps()
             .next()
             .map_or(&[], |(_, errand)| &errand.runtimes)
     }
 }
 
-fn read_rows(node: &Node, problems: &mut Problems) -> Option<Vec<Arc<Definitions>>> {
+fn read_rows(node: &Node, problems: &mut Diagnostics) -> Option<Vec<Arc<Definitions>>> {
     let rows = problems.keep(node.array())?;
     if rows.is_empty() {
         let message = "with an empty `each`, the case would never run";
-        return problems.reject(Problem::at(&node.span, message));
+        return problems.reject(Diagnostic::at(&node.span, message));
     }
     every(rows, |row| shared_keys::read_definitions(row, problems))
 }
 
-fn read_steps(fields: &mut Fields, around: &Surroundings) -> Option<Vec<Step>> {
+fn read_steps(fields: &mut Fields, around: &StepContext) -> Option<Vec<Step>> {
     for keys in [action::KEYS, step::KEYS] {
         fields.forbid(keys, "belongs in one of this case's [[case.step]] tables");
     }
     let tables = fields.get("step", |node| match node.array() {
-        Ok([]) => Err(Problem::at(&node.span, "a case needs at least one step")),
+        Ok([]) => Err(Diagnostic::at(&node.span, "a case needs at least one step")),
         Ok(tables) => Ok(tables),
         Err(_) => Err(shared_keys::not_an_array(node, "case.step")),
     })?;

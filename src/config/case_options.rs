@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::NamePattern;
 use crate::{
-    expect::Verdict,
-    syntax::document::{Fields, Kind, Node, Problem, Span},
+    expect::ToolOutcomeRule,
+    syntax::document::{Diagnostic, Fields, Node, NodeKind, Span},
 };
 
 pub(super) const KEYS: &[&str] = &[
@@ -35,7 +35,7 @@ pub enum MissingTool {
 }
 
 impl MissingTool {
-    pub(super) fn read(node: &Node) -> Result<Self, Problem> {
+    pub(super) fn read(node: &Node) -> Result<Self, Diagnostic> {
         node.choice(&[
             ("skip", Self::Skip),
             ("fail", Self::Fail),
@@ -45,7 +45,7 @@ impl MissingTool {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct CaseOptions {
     /// Empty when no server is named.
     pub servers: Vec<NamePattern>,
     /// Empty for every profile.
@@ -62,10 +62,10 @@ pub struct Options {
     pub parallel: Option<bool>,
     pub isolated: Option<Span>,
     pub missing_tool: Option<MissingTool>,
-    pub verdict: Verdict,
+    pub verdict: ToolOutcomeRule,
 }
 
-impl Options {
+impl CaseOptions {
     /// These options as the keys of `fields` change them.
     pub(super) fn refined(&self, fields: &mut Fields) -> Self {
         let outer = self.clone();
@@ -99,37 +99,37 @@ fn patterns(fields: &mut Fields, key: &str) -> Option<Vec<NamePattern>> {
     let node = fields.node(key)?;
     if node.one_or_many().is_empty() {
         let message = format!("with an empty `{key}`, nothing would run");
-        let problem = Problem::at(&node.span, message).help("to leave cases out, use `skip`");
+        let problem = Diagnostic::at(&node.span, message).help("to leave cases out, use `skip`");
         return fields.problems.reject(problem);
     }
     fields.list(key, NamePattern::read)
 }
 
-fn read_skip(node: &Node) -> Result<Option<String>, Problem> {
+fn read_skip(node: &Node) -> Result<Option<String>, Diagnostic> {
     match &node.kind {
-        Kind::Bool(skip) => Ok(skip.then(|| "skip = true".to_owned())),
-        Kind::String(reason) => Ok(Some(reason.clone())),
+        NodeKind::Bool(skip) => Ok(skip.then(|| "skip = true".to_owned())),
+        NodeKind::String(reason) => Ok(Some(reason.clone())),
         _ => Err(node.mismatch("`true` or a reason")),
     }
 }
 
-fn read_xfail(node: &Node) -> Result<Option<String>, Problem> {
+fn read_xfail(node: &Node) -> Result<Option<String>, Diagnostic> {
     match &node.kind {
-        Kind::Bool(false) => Ok(None),
-        Kind::String(reason) => Ok(Some(reason.clone())),
+        NodeKind::Bool(false) => Ok(None),
+        NodeKind::String(reason) => Ok(Some(reason.clone())),
         _ => Err(node.mismatch("a reason that names the known bug")),
     }
 }
 
 /// Where the flag was switched on, for messages about it.
-fn read_flag(node: &Node) -> Result<Option<Span>, Problem> {
+fn read_flag(node: &Node) -> Result<Option<Span>, Diagnostic> {
     Ok(node.bool()?.then(|| node.span.clone()))
 }
 
-fn read_verdict(node: &Node) -> Result<Verdict, Problem> {
+fn read_verdict(node: &Node) -> Result<ToolOutcomeRule, Diagnostic> {
     node.choice(&[
-        ("protocol", Verdict::Protocol),
-        ("keywords", Verdict::Keywords),
-        ("envelope", Verdict::Envelope),
+        ("protocol", ToolOutcomeRule::Protocol),
+        ("keywords", ToolOutcomeRule::Keywords),
+        ("envelope", ToolOutcomeRule::Envelope),
     ])
 }

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::Manifest;
 use crate::{
     protocol::rules::Rule,
-    syntax::document::{Problem, Problems},
+    syntax::document::{Diagnostic, Diagnostics},
 };
 
 pub(super) const DEFAULTS: &str = "_defaults.toml";
@@ -23,7 +23,7 @@ const SUITE_GLOBS: [&str; 2] = ["**/*.toml", "**/*_cases.json"];
 pub(super) fn suite_files(
     root: &Path,
     manifest: &Manifest,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
     match &manifest.suites {
@@ -33,11 +33,12 @@ pub(super) fn suite_files(
                 match find(root, &glob.value, problems) {
                     Ok(found) if found.is_empty() => {
                         let message = format!("no file matches `{}`", glob.value);
-                        problems
-                            .warn(Problem::at(&glob.span, message).of_rule(Rule::UnmatchedFilter));
+                        problems.warn(
+                            Diagnostic::at(&glob.span, message).of_rule(Rule::UnmatchedFilter),
+                        );
                     }
                     Ok(found) => files.extend(found),
-                    Err(error) => problems.add(Problem::at(&glob.span, error.to_string())),
+                    Err(error) => problems.add(Diagnostic::at(&glob.span, error.to_string())),
                 }
             }
         }
@@ -49,7 +50,7 @@ pub(super) fn suite_files(
 pub(super) fn add_named(
     files: &mut BTreeSet<PathBuf>,
     named: &[PathBuf],
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> Vec<PathBuf> {
     let is_outside = |path: &&PathBuf| !files.iter().any(|file| file.starts_with(path));
     let outside: Vec<_> = named.iter().filter(is_outside).cloned().collect();
@@ -63,7 +64,7 @@ pub(super) fn add_named(
     outside
 }
 
-fn suites_under(folder: &Path, problems: &mut Problems) -> Vec<PathBuf> {
+fn suites_under(folder: &Path, problems: &mut Diagnostics) -> Vec<PathBuf> {
     let found = SUITE_GLOBS
         .iter()
         .flat_map(|glob| find(folder, glob, problems));
@@ -78,13 +79,13 @@ pub(super) fn profile_folder(root: &Path, manifest: &Manifest) -> PathBuf {
 pub(super) fn profile_files(
     root: &Path,
     manifest: &Manifest,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> Vec<PathBuf> {
     let folder = profile_folder(root, manifest);
     if let Some(named) = &manifest.profiles
         && !folder.is_dir()
     {
-        problems.add(Problem::at(
+        problems.add(Diagnostic::at(
             &named.span,
             format!("there is no folder `{}`", named.value),
         ));
@@ -92,7 +93,11 @@ pub(super) fn profile_files(
     find(&folder, "*.toml", problems).unwrap_or_default()
 }
 
-fn find(base: &Path, glob: &str, problems: &mut Problems) -> Result<Vec<PathBuf>, globset::Error> {
+fn find(
+    base: &Path,
+    glob: &str,
+    problems: &mut Diagnostics,
+) -> Result<Vec<PathBuf>, globset::Error> {
     // Only the folder before the first wildcard needs walking.
     let wildcard = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
     let (folder, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
@@ -132,7 +137,7 @@ fn find(base: &Path, glob: &str, problems: &mut Problems) -> Result<Vec<PathBuf>
                     .path()
                     .is_some_and(|path| !is_hidden(path) && (path.is_dir() || is_wanted(path))) =>
             {
-                problems.add(Problem::new(error.to_string()));
+                problems.add(Diagnostic::new(error.to_string()));
             }
             Err(error) => {
                 if let Some(path) = error
@@ -149,14 +154,14 @@ fn find(base: &Path, glob: &str, problems: &mut Problems) -> Result<Vec<PathBuf>
 }
 
 /// A link that leads nowhere may have led to a folder of suites.
-fn warn_if_dangling(path: &Path, problems: &mut Problems) {
+fn warn_if_dangling(path: &Path, problems: &mut Diagnostics) {
     if let (Ok(target), false) = (path.read_link(), path.exists()) {
         let message = format!(
             "{} links to {}, which does not exist",
             path.display(),
             target.display()
         );
-        problems.warn(Problem::new(message).of_rule(Rule::BrokenLink));
+        problems.warn(Diagnostic::new(message).of_rule(Rule::BrokenLink));
     }
 }
 

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use crate::{
     protocol::rules::Rule,
-    syntax::document::{Problem, Problems, Source},
+    syntax::document::{Diagnostic, Diagnostics, Source},
 };
 
 /// The nearest `.env` at or above `root`, and not above its git repository.
@@ -23,14 +23,14 @@ pub fn find_dotenv(root: &Path) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-pub fn read_dotenv(path: &Path, problems: &mut Problems) -> Vec<(String, String)> {
+pub fn read_dotenv(path: &Path, problems: &mut Diagnostics) -> Vec<(String, String)> {
     let source = problems.keep(Source::read(path, &path.to_string_lossy()));
     source
         .map(|source| parse(&source, problems))
         .unwrap_or_default()
 }
 
-fn parse(source: &Source, problems: &mut Problems) -> Vec<(String, String)> {
+fn parse(source: &Source, problems: &mut Diagnostics) -> Vec<(String, String)> {
     let mut variables = Vec::new();
     // Left alone, CR as a line ending would make the whole file one value or one comment.
     let text = source.text.replace('\r', "\n");
@@ -49,7 +49,7 @@ fn parse(source: &Source, problems: &mut Problems) -> Vec<(String, String)> {
                     "line {line} of {} has {what}, which is passed on as it is written",
                     source.name
                 );
-                problems.warn(Problem::new(message).of_rule(Rule::DotenvLiteral));
+                problems.warn(Diagnostic::new(message).of_rule(Rule::DotenvLiteral));
             }
             variables.push((name.to_owned(), value));
             rest = after;
@@ -58,7 +58,7 @@ fn parse(source: &Source, problems: &mut Problems) -> Vec<(String, String)> {
                 "line {line} of {} is not NAME=VALUE, and is ignored",
                 source.name
             );
-            problems.warn(Problem::new(message));
+            problems.warn(Diagnostic::new(message));
             rest = first_line(rest).1;
         }
     }
@@ -143,8 +143,8 @@ fn quoted(text: &str) -> Option<(String, &str)> {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> (Vec<(String, String)>, Vec<Problem>) {
-        let mut problems = Problems::default();
+    fn read(text: &str) -> (Vec<(String, String)>, Vec<Diagnostic>) {
+        let mut problems = Diagnostics::default();
         let variables = parse(&Source::new(".env", text), &mut problems);
         (variables, problems.take_warnings())
     }
@@ -175,7 +175,7 @@ mod tests {
         for broken in ["hunter2", "A B=hunter2", "A=\"hunter2", "=hunter2"] {
             let (variables, warnings) = read(&format!("# note\n\n{broken}\nB=\"c\"\n"));
             assert_eq!(variables, [("B".to_owned(), "c".to_owned())], "{broken}");
-            let expected = Problem::new("line 3 of .env is not NAME=VALUE, and is ignored");
+            let expected = Diagnostic::new("line 3 of .env is not NAME=VALUE, and is ignored");
             assert_eq!(warnings, [expected]);
         }
     }

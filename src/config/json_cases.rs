@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     syntax::{
-        document::{Entry, Fields, Kind, Node, Problem, Problems, Span},
+        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Span},
         vars,
     },
     util::text,
@@ -21,8 +21,8 @@ const SHELL: [&str; 2] = if cfg!(windows) {
     ["sh", "-c"]
 };
 
-pub fn as_suite(file: &Node, problems: &mut Problems) -> Option<Node> {
-    let mut reader = Reader {
+pub fn as_suite(file: &Node, problems: &mut Diagnostics) -> Option<Node> {
+    let mut reader = JsonCaseReader {
         problems,
         ignored: IndexMap::new(),
     };
@@ -32,18 +32,18 @@ pub fn as_suite(file: &Node, problems: &mut Problems) -> Option<Node> {
             "these keys are ignored: {}",
             text::quoted_list(reader.ignored.keys())
         );
-        reader.problems.warn(Problem::at(first, message));
+        reader.problems.warn(Diagnostic::at(first, message));
     }
     suite
 }
 
-struct Reader<'a> {
-    problems: &'a mut Problems,
+struct JsonCaseReader<'a> {
+    problems: &'a mut Diagnostics,
     /// Each unknown key, with its first place.
     ignored: IndexMap<&'a str, &'a Span>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> JsonCaseReader<'a> {
     fn suite(&mut self, file: &'a Node) -> Option<Node> {
         let mut fields = self.fields(file, "a case file", &["test_cases", "scripts"])?;
         let tools = fields.require("test_cases", Node::entries)?;
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         let name = fields.require("name", Node::name);
         let expects_error = fields.get("expect_error", Node::bool) == Some(true);
         let has_parameters = fields.get("parameters", |node| match node.kind {
-            Kind::Null => Ok(false),
+            NodeKind::Null => Ok(false),
             _ => node.entries().map(|entries| !entries.is_empty()),
         });
         let paths = fields
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
 }
 
 /// `expect`, as JSONPaths into the answer with their matchers.
-fn read_paths(expect: &Node, problems: &mut Problems) -> Option<Node> {
+fn read_paths(expect: &Node, problems: &mut Diagnostics) -> Option<Node> {
     let known = ["results_count", "metadata", "metadata_absent"];
     let mut fields = Fields::new(expect, "`expect`", &[&known], problems)?;
     let mut paths = Node::from_json(json!({}), &expect.span);
@@ -214,7 +214,7 @@ fn set(table: &mut Node, key: &str, value: Node) {
 
 fn array(items: Vec<Node>, span: &Span) -> Node {
     Node {
-        kind: Kind::Array(items),
+        kind: NodeKind::Array(items),
         span: span.clone(),
     }
 }

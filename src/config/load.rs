@@ -9,21 +9,21 @@ use indexmap::IndexMap;
 
 use super::{
     Manifest, Profile, Project, Server, Suite, discover, json_cases, manifest,
-    profile::{Lineages, ProfileFile},
+    profile::{ProfileAncestry, ProfileFile},
     shared_keys,
-    step::Surroundings,
-    suite::{Declaration, Group, SuiteFile},
+    step::StepContext,
+    suite::{ServerDeclaration, SuiteFile, SuiteSettings},
 };
 use crate::{
     secrets::Secrets,
-    syntax::document::{Node, Problem, Problems, Source, parse_exact_json, parse_toml},
+    syntax::document::{Diagnostic, Diagnostics, Node, Source, parse_exact_json, parse_toml},
     util::text,
 };
 
 /// The name of the server that the command line describes.
 pub const AD_HOC: &str = "ad-hoc";
 
-pub struct Inputs<'a> {
+pub struct LoadInputs<'a> {
     pub root: &'a Path,
     /// Suites named on the command line, which may lie outside the manifest's globs.
     pub paths: &'a [PathBuf],
@@ -35,7 +35,7 @@ pub struct Inputs<'a> {
 
 /// What could be read of the project, and the secrets that its files spell out. Run it only if
 /// `problems` has no errors.
-pub fn load(inputs: Inputs, problems: &mut Problems) -> (Project, Secrets) {
+pub fn load(inputs: LoadInputs, problems: &mut Diagnostics) -> (Project, Secrets) {
     let mut loader = Loader {
         root: inputs.root,
         problems,
@@ -46,14 +46,14 @@ pub fn load(inputs: Inputs, problems: &mut Problems) -> (Project, Secrets) {
     };
     let manifest = loader.manifest(inputs.paths);
     let files = loader.profile_files(&manifest);
-    let lineages = Lineages::trace(&files, loader.problems);
+    let lineages = ProfileAncestry::trace(&files, loader.problems);
     let mut suite_files = discover::suite_files(inputs.root, &manifest, loader.problems);
     suite_files.retain(|file| Some(file) != manifest.own_file.as_ref());
     let outside_paths = discover::add_named(&mut suite_files, inputs.paths, loader.problems);
     let suites = loader.suites(suite_files, &lineages);
     let uses_fallback = loader.declarations.is_empty() && inputs.ad_hoc.is_none();
     for table in inputs.fallback.into_iter().filter(|_| uses_fallback) {
-        loader.declare(Declaration {
+        loader.declare(ServerDeclaration {
             table,
             vars: Vec::new(),
         });
@@ -64,7 +64,7 @@ pub fn load(inputs: Inputs, problems: &mut Problems) -> (Project, Secrets) {
     }
     if let Some(table) = inputs.ad_hoc {
         shared_keys::learn_written_secrets(&table, &loader.secrets);
-        loader.declare(Declaration {
+        loader.declare(ServerDeclaration {
             table,
             vars: Vec::new(),
         });
@@ -93,7 +93,7 @@ fn is_runnable(profile: &str) -> bool {
 fn check_overlay_names(
     files: &BTreeMap<String, ProfileFile>,
     servers: &[String],
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) {
     let names = files
         .values()
@@ -102,18 +102,18 @@ fn check_overlay_names(
     for name in names.filter(|name| !servers.contains(&name.value)) {
         let help = text::suggest(&name.value, servers.iter().map(String::as_str));
         problems.add(
-            Problem::at(&name.span, format!("no server is called `{}`", name.value)).help(help),
+            Diagnostic::at(&name.span, format!("no server is called `{}`", name.value)).help(help),
         );
     }
 }
 
 struct Loader<'a> {
     root: &'a Path,
-    problems: &'a mut Problems,
+    problems: &'a mut Diagnostics,
     secrets: Secrets,
-    declarations: IndexMap<String, Declaration>,
+    declarations: IndexMap<String, ServerDeclaration>,
     /// By file, so that each is read once.
-    defaults: HashMap<PathBuf, Group>,
+    defaults: HashMap<PathBuf, SuiteSettings>,
     is_partial: bool,
 }
 
@@ -151,7 +151,7 @@ impl Loader<'_> {
         let path = self.root.join(manifest::FILE);
         let is_suite = || {
             named_suites.contains(&path)
-                || discover::suite_files(self.root, &manifest, &mut Problems::default())
+                || discover::suite_files(self.root, &manifest, &mut Diagnostics::default())
                     .contains(&path)
         };
         let own = (manifest::is_settings_file(&path) && !is_suite())
@@ -163,8 +163,9 @@ impl Loader<'_> {
                     "the settings stand in both Cargo.toml and {}",
                     manifest::FILE
                 );
-                self.problems
-                    .add(Problem::at(&section.span, message).help("keep them in one of the two"));
+                self.problems.add(
+                    Diagnostic::at(&section.span, message).help("keep them in one of the two"),
+                );
             }
             (Some(own), None) => {
                 (manifest, servers) = Manifest::read(own, manifest::FILE, self.problems);
@@ -175,7 +176,7 @@ impl Loader<'_> {
         self.secrets = Secrets::new(manifest.secrets.clone());
         for table in servers.iter().cloned() {
             shared_keys::learn_written_secrets(&table, &self.secrets);
-            self.declare(Declaration {
+            self.declare(ServerDeclaration {
                 table,
                 vars: Vec::new(),
             });
@@ -197,14 +198,14 @@ impl Loader<'_> {
         files
     }
 
-    fn suites(&mut self, files: BTreeSet<PathBuf>, lineages: &Lineages) -> Vec<Suite> {
-        let around = Surroundings {
+    fn suites(&mut self, files: BTreeSet<PathBuf>, lineages: &ProfileAncestry) -> Vec<Suite> {
+        let around = StepContext {
             root: self.root,
             lineages,
         };
         let mut suites: BTreeMap<String, Suite> = BTreeMap::new();
         for path in files {
-            let mut outer = Group::default();
+            let mut outer = SuiteSettings::default();
             for defaults in discover::defaults_above(self.root, &path) {
                 outer = self.defaults(&defaults, &outer, &around);
             }
@@ -222,7 +223,7 @@ impl Loader<'_> {
                     [&first.path, &path].map(|path| discover::shown(self.root, path));
                 let message = format!("{first} and {second} would both be the suite `{id}`");
                 self.problems
-                    .add(Problem::new(message).help("rename one of them"));
+                    .add(Diagnostic::new(message).help("rename one of them"));
             }
             suites.insert(
                 id.clone(),
@@ -237,7 +238,12 @@ impl Loader<'_> {
         suites.into_values().collect()
     }
 
-    fn defaults(&mut self, path: &Path, outer: &Group, around: &Surroundings) -> Group {
+    fn defaults(
+        &mut self,
+        path: &Path,
+        outer: &SuiteSettings,
+        around: &StepContext,
+    ) -> SuiteSettings {
         if let Some(group) = self.defaults.get(path) {
             return group.clone();
         }
@@ -245,7 +251,7 @@ impl Loader<'_> {
         for case in file.iter().flat_map(|file| &file.cases) {
             let message = format!("{} cannot hold cases", discover::DEFAULTS);
             self.problems
-                .add(Problem::at(&case.span, message).help("move it to a suite"));
+                .add(Diagnostic::at(&case.span, message).help("move it to a suite"));
         }
         let group = file.map_or_else(|| outer.clone(), |file| file.group);
         self.defaults.insert(path.to_owned(), group.clone());
@@ -255,8 +261,8 @@ impl Loader<'_> {
     fn suite_file(
         &mut self,
         path: &Path,
-        outer: &Group,
-        around: &Surroundings,
+        outer: &SuiteSettings,
+        around: &StepContext,
     ) -> Option<SuiteFile> {
         let mut file = SuiteFile::read(&self.parse(path)?, outer, around, self.problems)?;
         file.declarations
@@ -265,7 +271,7 @@ impl Loader<'_> {
         Some(file)
     }
 
-    fn declare(&mut self, declaration: Declaration) {
+    fn declare(&mut self, declaration: ServerDeclaration) {
         let Some(Ok(name)) = declaration.table.get("name").map(Node::name) else {
             // No profile will read a table without a name, so its mistakes are reported here.
             Server::read(&declaration.table, self.problems);
@@ -280,7 +286,7 @@ impl Loader<'_> {
             let help = "names are workspace-wide: declare it once, and name it in `[suite] server`";
             return self
                 .problems
-                .add(Problem::at(&name.span, message).help(help));
+                .add(Diagnostic::at(&name.span, message).help(help));
         }
         self.declarations.insert(name.value, declaration);
     }

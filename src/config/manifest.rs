@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Hook, NamePattern, shared_keys, suite};
-use crate::syntax::document::{Fields, Node, Problem, Problems, Source, Spanned, parse_toml};
+use crate::syntax::document::{Diagnostic, Diagnostics, Fields, Node, Source, Spanned, parse_toml};
 
 pub const FILE: &str = "mcp-test.toml";
 
@@ -41,7 +41,7 @@ pub fn is_settings_file(path: &Path) -> bool {
         .is_some_and(|folder| folder.ends_with("suites") || folder.ends_with("profiles"));
     let is_suite = || {
         let source = Source::read(path, FILE).ok();
-        let document = source.and_then(|source| parse_toml(&source, &mut Problems::default()));
+        let document = source.and_then(|source| parse_toml(&source, &mut Diagnostics::default()));
         let mut suite_keys = suite::KEYS.iter().copied().chain(Hook::ALL.map(Hook::key));
         document.is_some_and(|document| {
             suite_keys.any(|key| !KEYS.contains(&key) && document.get(key).is_some())
@@ -51,13 +51,13 @@ pub fn is_settings_file(path: &Path) -> bool {
 }
 
 /// The table of settings in a `Cargo.toml`.
-pub(super) fn section<'a>(cargo_toml: &'a Node, problems: &mut Problems) -> Option<&'a Node> {
+pub(super) fn section<'a>(cargo_toml: &'a Node, problems: &mut Diagnostics) -> Option<&'a Node> {
     let section = |owner| cargo_toml.get(owner)?.get("metadata")?.get("mcp-test");
     let (workspace, package) = (section("workspace"), section("package"));
     if let (Some(_), Some(second)) = (workspace, package) {
         let message = "the settings stand under both `workspace` and `package`";
         let help = "move these to `[workspace.metadata.mcp-test]`";
-        problems.add(Problem::at(&second.span, message).help(help));
+        problems.add(Diagnostic::at(&second.span, message).help(help));
     }
     workspace.or(package)
 }
@@ -67,7 +67,7 @@ impl Manifest {
     pub(super) fn read<'a>(
         table: &'a Node,
         place: &'a str,
-        problems: &mut Problems,
+        problems: &mut Diagnostics,
     ) -> (Self, &'a [Node]) {
         let Some(mut fields) = Fields::new(table, place, &[KEYS], problems) else {
             return Default::default();
@@ -78,7 +78,7 @@ impl Manifest {
             default_profiles: (fields.list("default-profiles", NamePattern::read))
                 .unwrap_or_default(),
             jobs: fields.get("jobs", |node| match node.count()? {
-                0 => Err(Problem::at(&node.span, "`jobs` must be 1 or more")),
+                0 => Err(Diagnostic::at(&node.span, "`jobs` must be 1 or more")),
                 jobs => Ok(jobs),
             }),
             timeout: fields.get("timeout", Node::duration),

@@ -21,16 +21,16 @@ mod suite;
 
 use std::path::{Path, PathBuf};
 
-pub use action::{Action, Command};
-pub use agent::{Errand, Trouble};
+pub use action::{Action, RunCommand};
+pub use agent::{AgentFailure, AgentStep};
 pub use case::Case;
-pub use case_options::{MissingTool, Options};
+pub use case_options::{CaseOptions, MissingTool};
 pub use dotenv::{find_dotenv, read_dotenv};
-pub use load::{AD_HOC, Inputs, load};
+pub use load::{AD_HOC, LoadInputs, load};
 pub use manifest::{FILE as SETTINGS_FILE, Manifest, is_settings_file};
 pub use name_pattern::NamePattern;
 pub use profile::Profile;
-pub use server::{CrateChoice, Launch, Server};
+pub use server::{CrateSelection, Launch, Server};
 pub use shared_keys::EnvTable;
 pub use step::Step;
 pub use suite::{Hook, Suite};
@@ -45,7 +45,7 @@ pub struct Project {
     pub profiles: Vec<Profile>,
     /// Of every declared server, whether or not a profile enables it.
     pub server_names: Vec<String>,
-    /// No server is declared, so those of [`Inputs::fallback`] are taken.
+    /// No server is declared, so those of [`LoadInputs::fallback`] are taken.
     pub uses_fallback: bool,
     pub suites: Vec<Suite>,
     /// The paths from the command line that hold suites which would not be found without them.

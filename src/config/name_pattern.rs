@@ -3,7 +3,7 @@
 use globset::{Glob, GlobMatcher};
 
 use crate::{
-    syntax::document::{Node, Problem, Span},
+    syntax::document::{Diagnostic, Node, Span},
     util::text,
 };
 
@@ -43,9 +43,9 @@ impl NamePattern {
             .collect()
     }
 
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub fn read(node: &Node) -> Result<Self, Diagnostic> {
         let pattern =
-            Self::parse(node.str()?).map_err(|message| Problem::at(&node.span, message))?;
+            Self::parse(node.str()?).map_err(|message| Diagnostic::at(&node.span, message))?;
         Ok(Self {
             span: Some(node.span.clone()),
             ..pattern
@@ -65,7 +65,7 @@ impl NamePattern {
         &self,
         noun: &str,
         names: impl Iterator<Item = &'a str> + Clone,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Diagnostic> {
         if names.clone().any(|name| self.matches(name)) {
             return Ok(());
         }
@@ -73,9 +73,9 @@ impl NamePattern {
             Some(_) => format!("no {noun} matches `{}`", self.written),
             None => format!("no {noun} is called `{}`", self.written),
         };
-        Err(Problem {
+        Err(Diagnostic {
             excerpt: self.span.as_ref().map(|span| Box::new(span.excerpt())),
-            ..Problem::new(message).help(text::suggest(&self.written, names))
+            ..Diagnostic::new(message).help(text::suggest(&self.written, names))
         })
     }
 }

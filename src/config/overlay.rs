@@ -2,7 +2,7 @@
 
 use super::server;
 use crate::{
-    syntax::document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
+    syntax::document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Spanned},
     util::text,
 };
 
@@ -17,7 +17,7 @@ pub(super) struct Overlay {
 }
 
 impl Overlay {
-    pub fn read(table: &Node, problems: &mut Problems) -> Option<Self> {
+    pub fn read(table: &Node, problems: &mut Diagnostics) -> Option<Self> {
         let known = [server::KEYS, server::CRATE_KEYS, KEYS];
         let mut fields = Fields::new(table, "a profile's [[server]]", &known, problems)?;
         let is_change = |entry: &&Entry| entry.key != "name" && is_server_key(&entry.key);
@@ -52,7 +52,7 @@ impl Overlay {
             return;
         };
         match server.get_mut("args").map(|args| &mut args.kind) {
-            Some(Kind::Array(args)) => args.extend_from_slice(extra.value.one_or_many()),
+            Some(NodeKind::Array(args)) => args.extend_from_slice(extra.value.one_or_many()),
             // Left for the server's reader to report.
             Some(_) => {}
             None => server.merge_entry(&Entry {
@@ -69,7 +69,9 @@ impl Overlay {
 
 /// Header names ignore case.
 fn remove_header(server: &mut Node, name: &str) {
-    if let Some(Kind::Table(headers)) = server.get_mut("headers").map(|headers| &mut headers.kind) {
+    if let Some(NodeKind::Table(headers)) =
+        server.get_mut("headers").map(|headers| &mut headers.kind)
+    {
         headers.retain(|header| !header.key.eq_ignore_ascii_case(name));
     }
 }
@@ -98,7 +100,7 @@ fn is_server_key(key: &str) -> bool {
     server_keys().any(|known| known == key)
 }
 
-fn read_unset(node: &Node) -> Result<String, Problem> {
+fn read_unset(node: &Node) -> Result<String, Diagnostic> {
     let key = node.str()?;
     let is_known = match key.split_once('.') {
         Some((table, _)) => ["env", "headers", "client-capabilities"].contains(&table),
@@ -107,7 +109,7 @@ fn read_unset(node: &Node) -> Result<String, Problem> {
     if !is_known {
         let message = format!("`{key}` is no key of a server that can be unset");
         let choices = server_keys().filter(|key| *key != "name");
-        return Err(Problem::at(&node.span, message).help(text::suggest(key, choices)));
+        return Err(Diagnostic::at(&node.span, message).help(text::suggest(key, choices)));
     }
     Ok(key.to_owned())
 }
@@ -158,7 +160,7 @@ mod tests {
                 let unset = ["env.A", "args", "cwd"].into_iter().zip(unsets);
                 written["unset"] = unset.filter_map(|(key, is_unset)| is_unset.then_some(key)).collect();
                 written["extra-args"] = json!(extra);
-                let overlay = Overlay::read(&Node::from_json(written, &span), &mut Problems::default());
+                let overlay = Overlay::read(&Node::from_json(written, &span), &mut Diagnostics::default());
                 overlay.unwrap().apply(&mut server);
 
                 let (mut env, args, cwd) = model;

@@ -4,10 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use indexmap::IndexMap;
 
-use super::{EnvTable, MissingTool, Server, overlay::Overlay, shared_keys, suite::Declaration};
+use super::{
+    EnvTable, MissingTool, Server, overlay::Overlay, shared_keys, suite::ServerDeclaration,
+};
 use crate::{
     syntax::{
-        document::{Fields, Node, Problem, Problems, Spanned},
+        document::{Diagnostic, Diagnostics, Fields, Node, Spanned},
         vars::Definitions,
     },
     util::text,
@@ -57,7 +59,7 @@ pub(super) struct ProfileFile {
 }
 
 impl ProfileFile {
-    pub fn read(document: &Node, problems: &mut Problems) -> Option<Self> {
+    pub fn read(document: &Node, problems: &mut Diagnostics) -> Option<Self> {
         let mut fields = Fields::new(document, "a profile", &[KEYS], problems)?;
         let overlays = shared_keys::read_array(&mut fields, "server").iter();
         Some(Self {
@@ -84,8 +86,8 @@ impl Profile {
         name: &str,
         names: &[String],
         files: &BTreeMap<String, ProfileFile>,
-        declarations: &IndexMap<String, Declaration>,
-        problems: &mut Problems,
+        declarations: &IndexMap<String, ServerDeclaration>,
+        problems: &mut Diagnostics,
     ) -> Self {
         let lineage = Vec::from_iter(names.iter().map(|name| &files[name]));
         let last = |pick: fn(&ProfileFile) -> &Option<Vec<String>>| {
@@ -127,10 +129,10 @@ impl Profile {
 
 /// For each profile, its ancestors and then itself. One that is inherited twice counts once.
 #[derive(Debug, Default)]
-pub(super) struct Lineages(pub BTreeMap<String, Vec<String>>);
+pub(super) struct ProfileAncestry(pub BTreeMap<String, Vec<String>>);
 
-impl Lineages {
-    pub fn trace(files: &BTreeMap<String, ProfileFile>, problems: &mut Problems) -> Self {
+impl ProfileAncestry {
+    pub fn trace(files: &BTreeMap<String, ProfileFile>, problems: &mut Diagnostics) -> Self {
         let trace = |name: &String| {
             let mut lineage = Vec::new();
             climb(name, files, &mut Vec::new(), &mut lineage, problems);
@@ -140,7 +142,7 @@ impl Lineages {
     }
 
     /// The profile that `name` means: `base` may stand for `_base`.
-    pub fn find(&self, name: &Spanned<String>) -> Result<&str, Problem> {
+    pub fn find(&self, name: &Spanned<String>) -> Result<&str, Diagnostic> {
         find(&self.0, name)
     }
 }
@@ -148,12 +150,12 @@ impl Lineages {
 fn find<'a, T>(
     profiles: &'a BTreeMap<String, T>,
     name: &Spanned<String>,
-) -> Result<&'a str, Problem> {
+) -> Result<&'a str, Diagnostic> {
     let Spanned { value: name, span } = name;
     let found =
         (profiles.get_key_value(name)).or_else(|| profiles.get_key_value(&format!("_{name}")));
     found.map(|(name, _)| name.as_str()).ok_or_else(|| {
-        Problem::at(span, format!("no profile is called `{name}`"))
+        Diagnostic::at(span, format!("no profile is called `{name}`"))
             .help(text::suggest(name, profiles.keys().map(String::as_str)))
     })
 }
@@ -163,7 +165,7 @@ fn climb<'a>(
     files: &'a BTreeMap<String, ProfileFile>,
     path: &mut Vec<&'a str>,
     lineage: &mut Vec<String>,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) {
     path.push(name);
     for written in &files[name].inherits {
@@ -173,7 +175,7 @@ fn climb<'a>(
         if let Some(start) = path.iter().position(|heir| *heir == parent) {
             let circle = path[start..].join(" → ");
             let message = format!("profiles inherit in a circle: {circle} → {parent}");
-            problems.add(Problem::at(&written.span, message));
+            problems.add(Diagnostic::at(&written.span, message));
         } else if !lineage.iter().any(|seen| seen == parent) {
             climb(parent, files, path, lineage, problems);
         }

@@ -4,9 +4,9 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{EnvTable, shared_keys};
 use crate::{
-    protocol::{Protocol, rules::Rule},
+    protocol::{ProtocolChoice, rules::Rule},
     syntax::{
-        document::{Fields, Kind, Node, Problem, Problems, Span},
+        document::{Diagnostic, Diagnostics, Fields, Node, NodeKind, Span},
         vars::{Definitions, Text},
     },
     util::text,
@@ -48,7 +48,7 @@ pub struct Server {
     /// Goes on top of the profile's `[env]`.
     pub env: EnvTable,
     pub cwd: Option<Text>,
-    pub protocol: Protocol,
+    pub protocol: ProtocolChoice,
     pub timeout: Option<Duration>,
     pub startup_timeout: Duration,
     pub shutdown_timeout: Option<Duration>,
@@ -66,7 +66,7 @@ pub struct Server {
 pub enum Launch {
     /// The table is kept to point at the key that cargo does not know.
     Crate {
-        choice: CrateChoice,
+        choice: CrateSelection,
         table: Node,
     },
     Command(Text),
@@ -74,7 +74,7 @@ pub enum Launch {
 
 /// The keys of a `[[server]]` that say what to build.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct CrateChoice {
+pub struct CrateSelection {
     pub package: String,
     pub bin: Option<String>,
     pub example: Option<String>,
@@ -83,7 +83,7 @@ pub struct CrateChoice {
 }
 
 impl Server {
-    pub(super) fn read(table: &Node, problems: &mut Problems) -> Option<Self> {
+    pub(super) fn read(table: &Node, problems: &mut Diagnostics) -> Option<Self> {
         let mut fields = Fields::new(table, "[[server]]", &[KEYS, CRATE_KEYS], problems)?;
         let name = fields.require("name", Node::name);
         let server = Self {
@@ -147,7 +147,7 @@ fn read_launch(table: &Node, fields: &mut Fields) -> Option<Launch> {
         fields.forbid(&["example"], "cannot go with `bin`");
     }
     let package = fields.get("package", Node::string);
-    let choice = CrateChoice {
+    let choice = CrateSelection {
         bin: fields.get("bin", Node::string),
         example: fields.get("example", Node::string),
         features: fields.list("features", Node::string).unwrap_or_default(),
@@ -168,50 +168,50 @@ fn read_headers(fields: &mut Fields) -> Vec<(String, Text)> {
             let message = format!("the header `{}` is given twice", entry.key);
             fields
                 .problems
-                .add(Problem::at(&entry.span, message).help("header names ignore case"));
+                .add(Diagnostic::at(&entry.span, message).help("header names ignore case"));
         }
     }
     fields.map("headers", |entry| Text::read_scalar(&entry.value))
 }
 
-fn read_args(node: &Node) -> Result<Vec<Text>, Problem> {
+fn read_args(node: &Node) -> Result<Vec<Text>, Diagnostic> {
     node.array()?.iter().map(Text::read_scalar).collect()
 }
 
-fn read_url(node: &Node) -> Result<Text, Problem> {
+fn read_url(node: &Node) -> Result<Text, Diagnostic> {
     let url = Text::read(node)?;
     let is_http = |written| {
         url::Url::parse(written).is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
     };
     if url.as_literal().is_some_and(|written| !is_http(written)) {
         let help = "write it in full, as in `http://127.0.0.1:8080/mcp`";
-        return Err(Problem::at(&node.span, "this is no HTTP address").help(help));
+        return Err(Diagnostic::at(&node.span, "this is no HTTP address").help(help));
     }
     Ok(url)
 }
 
-fn read_protocol(node: &Node) -> Result<Protocol, Problem> {
-    (node.str()?.parse()).map_err(|message: String| Problem::at(&node.span, message))
+fn read_protocol(node: &Node) -> Result<ProtocolChoice, Diagnostic> {
+    (node.str()?.parse()).map_err(|message: String| Diagnostic::at(&node.span, message))
 }
 
 /// A table as the protocol has it, or only the names.
-fn read_capabilities(node: &Node) -> Result<serde_json::Value, Problem> {
+fn read_capabilities(node: &Node) -> Result<serde_json::Value, Diagnostic> {
     const NAMES: &[(&str, ())] = &[("roots", ()), ("elicitation", ()), ("sampling", ())];
     let named = |name: &Node| {
         name.choice(NAMES)?;
         Ok((name.string()?, serde_json::json!({})))
     };
     match &node.kind {
-        Kind::Array(names) => names.iter().map(named).collect(),
-        Kind::Table(_) => Ok(node.to_json()),
+        NodeKind::Array(names) => names.iter().map(named).collect(),
+        NodeKind::Table(_) => Ok(node.to_json()),
         _ => Err(node.mismatch("an array of names, or a table")),
     }
 }
 
-fn read_rule(node: &Node) -> Result<Rule, Problem> {
+fn read_rule(node: &Node) -> Result<Rule, Diagnostic> {
     let id = node.str()?;
     Rule::from_id(id).ok_or_else(|| {
-        Problem::at(&node.span, format!("no rule is called `{id}`"))
+        Diagnostic::at(&node.span, format!("no rule is called `{id}`"))
             .help(text::suggest(id, Rule::ALL.map(Rule::id)))
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     secrets::Secrets,
     syntax::{
-        document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
+        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Spanned},
         vars::{self, Definitions, Template, Text},
     },
 };
@@ -17,31 +17,31 @@ pub fn read_env(fields: &mut Fields) -> EnvTable {
     fields.map("env", |entry| {
         if entry.key.is_empty() || entry.key.contains(['=', '\0']) {
             let message = format!("`{}` cannot name an environment variable", entry.key);
-            return Err(Problem::at(&entry.span, message));
+            return Err(Diagnostic::at(&entry.span, message));
         }
         match entry.value.kind {
-            Kind::Bool(false) => Ok(None),
+            NodeKind::Bool(false) => Ok(None),
             _ => Text::read_scalar(&entry.value).map(Some),
         }
     })
 }
 
 /// Reads `[vars]`, or a row of `each`.
-pub fn read_definitions(node: &Node, problems: &mut Problems) -> Option<Arc<Definitions>> {
+pub fn read_definitions(node: &Node, problems: &mut Diagnostics) -> Option<Arc<Definitions>> {
     let entries = problems.keep(node.entries())?.iter();
     let definitions = entries.filter_map(|entry| problems.keep(read_definition(entry)));
     Some(Arc::new(definitions.collect()))
 }
 
-fn read_definition(entry: &Entry) -> Result<(String, Template), Problem> {
+fn read_definition(entry: &Entry) -> Result<(String, Template), Diagnostic> {
     let name = &entry.key;
     if vars::BUILT_IN.contains(&name.as_str()) {
         let message = format!("`${{{name}}}` is built in, and cannot be defined");
-        return Err(Problem::at(&entry.span, message).help("choose another name"));
+        return Err(Diagnostic::at(&entry.span, message).help("choose another name"));
     }
     if !vars::is_name(name) {
         let message = format!("`{name}` cannot name a variable");
-        return Err(Problem::at(&entry.span, message).help("use letters, digits, `_` and `-`"));
+        return Err(Diagnostic::at(&entry.span, message).help("use letters, digits, `_` and `-`"));
     }
     Ok((name.clone(), Template::read(&entry.value)?))
 }
@@ -52,7 +52,7 @@ pub fn read_array<'a>(fields: &mut Fields<'a, '_>, key: &str) -> &'a [Node] {
     fields.get(key, read).unwrap_or_default()
 }
 
-pub fn not_an_array(node: &Node, header: &str) -> Problem {
+pub fn not_an_array(node: &Node, header: &str) -> Diagnostic {
     let help = format!("write it with double brackets, as in `[[{header}]]`");
     node.mismatch("an array of tables").help(help)
 }
@@ -63,7 +63,7 @@ pub fn learn_written_secrets(node: &Node, secrets: &Secrets) {
         for entry in table.entries_or_none() {
             match entry.key.as_str() {
                 "env" | "headers" => learn_values(&entry.value, &|name, value| {
-                    secrets.learn(name, &vars::spell(value))
+                    secrets.learn(name, &vars::to_text(value))
                 }),
                 "vars" | "each" => learn_values(&entry.value, &|name, value| {
                     secrets.learn_variable(name, &value)
@@ -99,22 +99,24 @@ fn learn_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
 }
 
 /// A command: an array of words, or a string to split as a shell would.
-pub fn read_words(node: &Node) -> Result<Vec<Spanned<String>>, Problem> {
+pub fn read_words(node: &Node) -> Result<Vec<Spanned<String>>, Diagnostic> {
     let word = |item: &Node| match &item.kind {
-        Kind::Number(_) | Kind::Bool(_) => Ok(item.spanned(item.to_json().to_string())),
+        NodeKind::Number(_) | NodeKind::Bool(_) => Ok(item.spanned(item.to_json().to_string())),
         _ => Ok(item.spanned(item.string()?)),
     };
     let words: Vec<_> = match &node.kind {
-        Kind::Array(items) => items.iter().map(word).collect::<Result<_, Problem>>()?,
-        Kind::String(line) => shell_words::split(line)
-            .map_err(|error| Problem::at(&node.span, format!("cannot split the command: {error}")))?
+        NodeKind::Array(items) => items.iter().map(word).collect::<Result<_, Diagnostic>>()?,
+        NodeKind::String(line) => shell_words::split(line)
+            .map_err(|error| {
+                Diagnostic::at(&node.span, format!("cannot split the command: {error}"))
+            })?
             .into_iter()
             .map(|word| node.spanned(word))
             .collect(),
         _ => return Err(node.mismatch("an array of words, or a string")),
     };
     if words.is_empty() {
-        return Err(Problem::at(&node.span, "a command needs a program"));
+        return Err(Diagnostic::at(&node.span, "a command needs a program"));
     }
     Ok(words)
 }

@@ -2,11 +2,11 @@
 
 use std::{path::Path, time::Duration};
 
-use super::{Action, action, profile::Lineages};
+use super::{Action, action, profile::ProfileAncestry};
 use crate::{
     expect::{Captures, Expect},
     syntax::{
-        document::{Fields, Node, Problem, Problems, Span, Spanned},
+        document::{Diagnostic, Diagnostics, Fields, Node, Span, Spanned},
         vars::{Template, Text},
     },
 };
@@ -16,9 +16,9 @@ pub(super) const KEYS: &[&str] = &["expect", "capture", "eventually", "answer", 
 pub(super) const PLACEMENT_KEYS: &[&str] = &["server", "timeout"];
 
 /// What reading a step needs to know of the project.
-pub(super) struct Surroundings<'a> {
+pub(super) struct StepContext<'a> {
     pub root: &'a Path,
-    pub lineages: &'a Lineages,
+    pub lineages: &'a ProfileAncestry,
 }
 
 #[derive(Debug)]
@@ -30,14 +30,14 @@ pub struct Step {
     pub expect: Expect,
     pub captures: Captures,
     pub eventually: Option<Duration>,
-    pub answers: Option<Box<Answers>>,
+    pub answers: Option<Box<StepAnswers>>,
     /// The step as it is under the profiles that change it.
     variants: Vec<(String, Step)>,
 }
 
 /// What to reply when the server asks back.
 #[derive(Debug)]
-pub struct Answers {
+pub struct StepAnswers {
     pub elicitation: Option<Template>,
     pub sampling: Option<Text>,
 }
@@ -47,8 +47,8 @@ impl Step {
     pub(super) fn read(
         table: &Node,
         place: &str,
-        around: &Surroundings,
-        problems: &mut Problems,
+        around: &StepContext,
+        problems: &mut Diagnostics,
     ) -> Option<Self> {
         let known = [action::KEYS, KEYS, PLACEMENT_KEYS];
         let mut fields = Fields::new(table, place, &known, problems)?;
@@ -72,7 +72,7 @@ impl Step {
     pub(super) fn read_fields(
         table: &Node,
         fields: &mut Fields,
-        around: &Surroundings,
+        around: &StepContext,
     ) -> Option<Self> {
         let step = Self::read_unchanged(fields, around.root)?;
         let variants = fields.nested("profile", |changes, problems| {
@@ -104,7 +104,7 @@ impl Step {
             expect: expect.unwrap_or_default(),
             captures: captures.unwrap_or_default(),
             eventually: fields.get("eventually", Node::duration),
-            answers: fields.nested("answer", Answers::read).map(Box::new),
+            answers: fields.nested("answer", StepAnswers::read).map(Box::new),
             variants: Vec::new(),
         })
     }
@@ -137,8 +137,8 @@ impl Step {
 fn read_variants(
     step: &Node,
     changes: &Node,
-    around: &Surroundings,
-    problems: &mut Problems,
+    around: &StepContext,
+    problems: &mut Diagnostics,
 ) -> Option<Vec<(String, Step)>> {
     let mut by_profile = Vec::new();
     for entry in problems.keep(changes.entries())? {
@@ -183,7 +183,7 @@ fn read_variants(
 }
 
 /// `args` merge, and `expect` replaces.
-fn apply(step: &mut Node, change: &Node, problems: &mut Problems) {
+fn apply(step: &mut Node, change: &Node, problems: &mut Diagnostics) {
     for mut entry in change.entries_or_none().iter().cloned() {
         match entry.key.as_str() {
             "expect" => step.remove("expect"),
@@ -200,11 +200,11 @@ fn apply(step: &mut Node, change: &Node, problems: &mut Problems) {
     }
 }
 
-impl Answers {
-    fn read(node: &Node, problems: &mut Problems) -> Option<Self> {
+impl StepAnswers {
+    fn read(node: &Node, problems: &mut Diagnostics) -> Option<Self> {
         if node.entries().is_ok_and(<[_]>::is_empty) {
             let message = "`answer` needs `elicitation` or `sampling`";
-            return problems.reject(Problem::at(&node.span, message));
+            return problems.reject(Diagnostic::at(&node.span, message));
         }
         let mut fields = Fields::new(node, "`answer`", &[&["elicitation", "sampling"]], problems)?;
         Some(Self {
@@ -214,7 +214,7 @@ impl Answers {
     }
 }
 
-fn read_elicitation(node: &Node, problems: &mut Problems) -> Option<Template> {
+fn read_elicitation(node: &Node, problems: &mut Diagnostics) -> Option<Template> {
     let known: &[&str] = &["action", "content"];
     let mut fields = Fields::new(node, "`answer.elicitation`", &[known], problems)?;
     fields.require("action", |action| match action.str()?.contains("${") {

@@ -4,12 +4,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use super::{
     Action, Case, Step,
-    case_options::{self, Options},
+    case_options::{self, CaseOptions},
     shared_keys,
-    step::Surroundings,
+    step::StepContext,
 };
 use crate::syntax::{
-    document::{Fields, Node, Problem, Problems},
+    document::{Diagnostic, Diagnostics, Fields, Node},
     vars::Definitions,
 };
 
@@ -56,14 +56,14 @@ impl Hook {
 pub struct Suite {
     pub id: Arc<str>,
     pub path: PathBuf,
-    pub group: Group,
+    pub group: SuiteSettings,
     pub cases: Vec<Case>,
 }
 
 /// All of a file but its cases, with what it inherits.
 #[derive(Clone, Debug, Default)]
-pub struct Group {
-    pub options: Arc<Options>,
+pub struct SuiteSettings {
+    pub options: Arc<CaseOptions>,
     pub locks: Option<Vec<String>>,
     /// Outermost first.
     pub vars: Vec<Arc<Definitions>>,
@@ -74,14 +74,14 @@ pub struct Group {
 
 /// A `[[server]]` table, before any profile has changed it.
 #[derive(Debug)]
-pub(super) struct Declaration {
+pub(super) struct ServerDeclaration {
     pub table: Node,
     pub vars: Vec<Arc<Definitions>>,
 }
 
 pub(super) struct SuiteFile {
-    pub group: Group,
-    pub declarations: Vec<Declaration>,
+    pub group: SuiteSettings,
+    pub declarations: Vec<ServerDeclaration>,
     pub cases: Vec<Case>,
 }
 
@@ -102,9 +102,9 @@ impl Suite {
 impl SuiteFile {
     pub fn read(
         document: &Node,
-        outer: &Group,
-        around: &Surroundings,
-        problems: &mut Problems,
+        outer: &SuiteSettings,
+        around: &StepContext,
+        problems: &mut Diagnostics,
     ) -> Option<Self> {
         let hook_keys = Hook::ALL.map(Hook::key);
         let mut fields = Fields::new(document, "a suite file", &[KEYS, &hook_keys], problems)?;
@@ -137,7 +137,7 @@ impl SuiteFile {
                 .filter_map(|table| table.get("name")?.string().ok());
             group.own_servers = names.collect();
         }
-        let declare = |table: &Node| Declaration {
+        let declare = |table: &Node| ServerDeclaration {
             table: table.clone(),
             vars: group.vars.clone(),
         };
@@ -152,7 +152,7 @@ impl SuiteFile {
     }
 }
 
-fn read_hooks(hook: Hook, fields: &mut Fields, around: &Surroundings) -> Vec<Arc<Step>> {
+fn read_hooks(hook: Hook, fields: &mut Fields, around: &StepContext) -> Vec<Arc<Step>> {
     let place = format!("[[{}]]", hook.key());
     let tables = shared_keys::read_array(fields, hook.key()).iter();
     let steps = tables.filter_map(|table| {
@@ -162,12 +162,13 @@ fn read_hooks(hook: Hook, fields: &mut Fields, around: &Surroundings) -> Vec<Arc
             let help = "to call the server, use [[before-all]] or [[after-all]]";
             return fields
                 .problems
-                .reject(Problem::at(&step.span, message).help(help));
+                .reject(Diagnostic::at(&step.span, message).help(help));
         }
         if matches!(step.action, Action::Agent(_)) {
-            return fields
-                .problems
-                .reject(Problem::at(&step.span, "an `agent` step belongs in a case"));
+            return fields.problems.reject(Diagnostic::at(
+                &step.span,
+                "an `agent` step belongs in a case",
+            ));
         }
         Some(Arc::new(step))
     });

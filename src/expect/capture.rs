@@ -5,17 +5,17 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Answer, Subject,
-    compare::Type,
+    Response, ResponseKind,
+    compare::JsonType,
     expectation::filled_table,
     look_up,
-    path::{Found, PathSource},
+    path::{PathMatch, PathSource},
     pattern, precision,
     response_kind::{FIELDS, Field},
 };
 use crate::{
     syntax::{
-        document::{Entry, Kind, Node, Problem, Problems, Span},
+        document::{Diagnostic, Diagnostics, Entry, Node, NodeKind, Span},
         vars::{BUILT_IN, Scope, Text, is_name},
     },
     util::text,
@@ -29,17 +29,17 @@ struct Capture {
     name: String,
     span: Span,
     /// `None` after a mistake. The name is kept, so that its uses are not reported as well.
-    source: Option<(Field, Finder)>,
+    source: Option<(Field, CaptureSource)>,
 }
 
 #[derive(Debug)]
-enum Finder {
+enum CaptureSource {
     Path(PathSource),
     Regex(Text),
 }
 
 impl Captures {
-    pub fn read(node: &Node, subject: Subject, problems: &mut Problems) -> Self {
+    pub fn read(node: &Node, subject: ResponseKind, problems: &mut Diagnostics) -> Self {
         let entries = problems
             .keep(filled_table(node, "`capture`"))
             .unwrap_or_default();
@@ -67,15 +67,19 @@ impl Captures {
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         for (_, finder) in self.0.iter().filter_map(|capture| capture.source.as_ref()) {
             match finder {
-                Finder::Path(path) => path.visit(visit),
-                Finder::Regex(regex) => visit(regex),
+                CaptureSource::Path(path) => path.visit(visit),
+                CaptureSource::Regex(regex) => visit(regex),
             }
         }
     }
 
     /// The values that were found, and a problem for each that was not. The problems quote nothing
     /// of the answer, which may hold the very secret that was to be captured.
-    pub fn take(&self, answer: &Answer, scope: &Scope) -> (Vec<(String, Value)>, Vec<Problem>) {
+    pub fn take(
+        &self,
+        answer: &Response,
+        scope: &Scope,
+    ) -> (Vec<(String, Value)>, Vec<Diagnostic>) {
         let (mut values, mut problems) = (Vec::new(), Vec::new());
         for capture in self.0.iter() {
             match capture.take(answer, scope) {
@@ -88,9 +92,9 @@ impl Captures {
 }
 
 impl Capture {
-    fn take(&self, answer: &Answer, scope: &Scope) -> Result<Value, Problem> {
+    fn take(&self, answer: &Response, scope: &Scope) -> Result<Value, Diagnostic> {
         let nothing = |why: String| {
-            Problem::at(
+            Diagnostic::at(
                 &self.span,
                 format!("the capture `{}` found nothing: {why}", self.name),
             )
@@ -103,13 +107,14 @@ impl Capture {
             .field(*field)
             .ok_or_else(|| nothing(answer.lack(*field)))?;
         match finder {
-            Finder::Path(path) => {
+            CaptureSource::Path(path) => {
                 let path = path.fill(scope)?;
-                let inexact =
-                    |why| Problem::at(&self.span, format!("cannot capture `{}`: {why}", self.name));
+                let inexact = |why| {
+                    Diagnostic::at(&self.span, format!("cannot capture `{}`: {why}", self.name))
+                };
                 path.check_precision(&value).map_err(inexact)?;
                 match path.find(&value) {
-                    Found::Value(found) => {
+                    PathMatch::Value(found) => {
                         precision::check_value(&found, answer).map_err(inexact)?;
                         Ok(found.into_owned())
                     }
@@ -120,9 +125,9 @@ impl Capture {
                     ))),
                 }
             }
-            Finder::Regex(written) => {
+            CaptureSource::Regex(written) => {
                 let compile = |source: &str| {
-                    pattern::regex(source).map_err(|message| Problem::at(&written.span, message))
+                    pattern::regex(source).map_err(|message| Diagnostic::at(&written.span, message))
                 };
                 let (regex, shown) = pattern::fill(written, regex::escape, scope, compile)?;
                 // The first group that took part, or the whole match of a regex without groups.
@@ -142,9 +147,9 @@ impl Capture {
     }
 }
 
-fn vet_name(Entry { key, span, .. }: &Entry) -> Result<(), Problem> {
+fn vet_name(Entry { key, span, .. }: &Entry) -> Result<(), Diagnostic> {
     if BUILT_IN.contains(&key.as_str()) {
-        Err(Problem::at(
+        Err(Diagnostic::at(
             span,
             format!("`${{{key}}}` is built in, and cannot be captured"),
         ))
@@ -152,20 +157,20 @@ fn vet_name(Entry { key, span, .. }: &Entry) -> Result<(), Problem> {
         Ok(())
     } else {
         Err(
-            Problem::at(span, format!("`{key}` is no name for a variable"))
+            Diagnostic::at(span, format!("`{key}` is no name for a variable"))
                 .help("use letters, digits, `_` and `-`"),
         )
     }
 }
 
-fn read_source(node: &Node, subject: Subject) -> Result<(Field, Finder), Problem> {
+fn read_source(node: &Node, subject: ResponseKind) -> Result<(Field, CaptureSource), Diagnostic> {
     let (key, value) = match &node.kind {
-        Kind::String(_) => ("json", node),
-        Kind::Table(entries) if let [only] = &entries[..] => (only.key.as_str(), &only.value),
+        NodeKind::String(_) => ("json", node),
+        NodeKind::Table(entries) if let [only] = &entries[..] => (only.key.as_str(), &only.value),
         _ => {
             let message =
                 "a capture is a JSONPath, or a table of one key, such as `{ text = 'REGEX' }`";
-            return Err(Problem::at(&node.span, message));
+            return Err(Diagnostic::at(&node.span, message));
         }
     };
     let field = look_up(FIELDS, key)
@@ -175,21 +180,21 @@ fn read_source(node: &Node, subject: Subject) -> Result<(Field, Finder), Problem
                 .iter()
                 .filter(|known| subject.has(known.0))
                 .map(|known| known.1);
-            Problem::at(
+            Diagnostic::at(
                 &node.span,
                 format!("{} has no `{key}` to capture from", subject.step()),
             )
             .help(text::suggest(key, suitable))
         })?;
-    if field.fixed_type() != Some(Type::String) {
+    if field.fixed_type() != Some(JsonType::String) {
         return Ok((
             field,
-            Finder::Path(PathSource::read(value.str()?, &value.span)?),
+            CaptureSource::Path(PathSource::read(value.str()?, &value.span)?),
         ));
     }
     let regex = Text::read(value)?;
     if let Some(source) = regex.as_literal() {
-        pattern::regex(source).map_err(|message| Problem::at(&value.span, message))?;
+        pattern::regex(source).map_err(|message| Diagnostic::at(&value.span, message))?;
     }
-    Ok((field, Finder::Regex(regex)))
+    Ok((field, CaptureSource::Regex(regex)))
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::{Number, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Type {
+pub enum JsonType {
     Null,
     Boolean,
     Number,
@@ -16,17 +16,17 @@ pub enum Type {
 }
 
 /// Each with its name in a suite, and in a sentence.
-pub const TYPES: &[super::Known<Type>] = &[
-    (Type::Null, "null", "null"),
-    (Type::Boolean, "boolean", "a boolean"),
-    (Type::Number, "number", "a number"),
-    (Type::Integer, "integer", "an integer"),
-    (Type::String, "string", "a string"),
-    (Type::Array, "array", "an array"),
-    (Type::Object, "object", "an object"),
+pub const TYPES: &[super::KeySpec<JsonType>] = &[
+    (JsonType::Null, "null", "null"),
+    (JsonType::Boolean, "boolean", "a boolean"),
+    (JsonType::Number, "number", "a number"),
+    (JsonType::Integer, "integer", "an integer"),
+    (JsonType::String, "string", "a string"),
+    (JsonType::Array, "array", "an array"),
+    (JsonType::Object, "object", "an object"),
 ];
 
-impl Type {
+impl JsonType {
     pub fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::Null,
@@ -125,10 +125,14 @@ pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> b
                 })
         }
         (Value::Array(items), Value::Array(parts)) if partial && !parts.is_empty() => {
-            let has_its_type = |part| items.iter().any(|item| Type::of(item) == Type::of(part));
+            let has_its_type = |part| {
+                items
+                    .iter()
+                    .any(|item| JsonType::of(item) == JsonType::of(part))
+            };
             let has_its_type = Vec::from_iter(parts.iter().map(has_its_type));
             each_has_its_own_item(items.len(), parts.len(), &|item, part| {
-                let is_alike = Type::of(&items[item]) == Type::of(&parts[part]);
+                let is_alike = JsonType::of(&items[item]) == JsonType::of(&parts[part]);
                 (is_alike || !has_its_type[part]) && fits(&items[item], &parts[part])
             })
         }
@@ -136,7 +140,7 @@ pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> b
             actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, b)| fits(a, b))
         }
         _ if actual.is_null() || expected.is_null() => actual == expected,
-        _ => Type::of(actual) != Type::of(expected) || equal(actual, expected),
+        _ => JsonType::of(actual) != JsonType::of(expected) || equal(actual, expected),
     }
 }
 

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    Known,
-    compare::{TYPES, Type},
-    expectation::{ERROR_KINDS, ERROR_PARTS, ErrorPart},
-    leaf_matcher::{LEAVES, Name},
+    KeySpec,
+    compare::{JsonType, TYPES},
+    expectation::{ERROR_KINDS, ERROR_PARTS, ErrorField},
+    leaf_matcher::{LEAVES, MatcherName},
     matcher::BRANCHES,
     response_kind::FIELDS,
     spellings,
@@ -28,8 +28,8 @@ fn value_or_matchers() -> Value {
     json!({ "allOf": [{ "$ref": "#/definitions/matchers" }] })
 }
 
-fn properties<T: Copy>(table: &[Known<T>], schema: impl Fn(T) -> Value) -> Map<String, Value> {
-    let property = |&(meaning, key, description): &Known<T>| {
+fn properties<T: Copy>(table: &[KeySpec<T>], schema: impl Fn(T) -> Value) -> Map<String, Value> {
+    let property = |&(meaning, key, description): &KeySpec<T>| {
         let mut schema = schema(meaning);
         schema["description"] = description.into();
         (key.to_owned(), schema)
@@ -43,7 +43,7 @@ fn table(properties: impl Into<Value>) -> Value {
 
 fn expect() -> Value {
     let error = table(properties(ERROR_PARTS, |part| match part {
-        ErrorPart::Kind => json!({ "enum": ERROR_KINDS }),
+        ErrorField::Kind => json!({ "enum": ERROR_KINDS }),
         _ => value_or_matchers(),
     }));
     let snapshot = table(json!({
@@ -81,33 +81,38 @@ fn matchers() -> Value {
     matchers
 }
 
-fn operand(name: Name) -> Value {
+fn operand(name: MatcherName) -> Value {
     let variable = json!({ "type": "string", "pattern": r"\$\{" });
     let or_variable = |schema: Value| json!({ "anyOf": [schema, variable] });
     let number = || or_variable(json!({ "type": "number" }));
     match name {
-        Name::Equals | Name::Contains => json!({}),
-        Name::Includes => or_variable(json!({ "type": ["object", "array"] })),
-        Name::ContainsAll | Name::OneOf => or_variable(json!({ "type": "array", "minItems": 1 })),
-        Name::StartsWith | Name::EndsWith | Name::Matches | Name::Glob => {
+        MatcherName::Equals | MatcherName::Contains => json!({}),
+        MatcherName::Includes => or_variable(json!({ "type": ["object", "array"] })),
+        MatcherName::ContainsAll | MatcherName::OneOf => {
+            or_variable(json!({ "type": "array", "minItems": 1 }))
+        }
+        MatcherName::StartsWith
+        | MatcherName::EndsWith
+        | MatcherName::Matches
+        | MatcherName::Glob => {
             json!({ "type": "string", "minLength": 1 })
         }
-        Name::Gt | Name::Ge | Name::Lt | Name::Le => number(),
-        Name::CloseTo => {
+        MatcherName::Gt | MatcherName::Ge | MatcherName::Lt | MatcherName::Le => number(),
+        MatcherName::CloseTo => {
             let mut tolerance = table(json!({ "value": number(), "within": number() }));
             tolerance["required"] = json!(["value", "within"]);
             or_variable(tolerance)
         }
-        Name::Type => or_variable(json!({ "enum": spellings(TYPES).collect::<Vec<_>>() })),
-        Name::Exists | Name::Truthy => or_variable(json!({ "type": "boolean" })),
-        Name::Schema => json!({ "type": ["object", "string"] }),
+        MatcherName::Type => or_variable(json!({ "enum": spellings(TYPES).collect::<Vec<_>>() })),
+        MatcherName::Exists | MatcherName::Truthy => or_variable(json!({ "type": "boolean" })),
+        MatcherName::Schema => json!({ "type": ["object", "string"] }),
     }
 }
 
 fn capture() -> Value {
     let path = json!({ "type": "string", "pattern": r"^\$" });
     let mut source = table(properties(FIELDS, |field| match field.fixed_type() {
-        Some(Type::String) => json!({ "type": "string", "minLength": 1 }),
+        Some(JsonType::String) => json!({ "type": "string", "minLength": 1 }),
         _ => path.clone(),
     }));
     source["maxProperties"] = 1.into();

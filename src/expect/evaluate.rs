@@ -5,15 +5,15 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{
-    Answer, Expect, SnapshotKey, SnapshotSite, Snapshots, Verdict,
-    expectation::{ERROR_PARTS, ErrorPart, Expectation},
-    explain::{self, Place},
+    Expect, Response, SnapshotContext, SnapshotKey, Snapshots, ToolOutcomeRule,
+    expectation::{ERROR_PARTS, ErrorField, Expectation},
+    explain::{self, LabelledValue},
     matcher::Matchers,
-    messages::Wording,
-    path::Found,
+    messages::MessageFormatter,
+    path::PathMatch,
     precision,
     predicate::all_hold,
-    response::Origin,
+    response::ResponseSource,
     response_kind::Field,
     spelling, weak,
 };
@@ -21,15 +21,15 @@ use crate::{
     protocol::METHOD_NOT_FOUND,
     secrets::Secrets,
     syntax::{
-        document::{Problem, Span},
+        document::{Diagnostic, Span},
         vars::Scope,
     },
 };
 
-pub struct Context<'a> {
+pub struct EvaluationContext<'a> {
     pub scope: &'a Scope,
     pub secrets: &'a Secrets,
-    pub verdict: Verdict,
+    pub verdict: ToolOutcomeRule,
     /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
     pub unknown_method_is_refusal: bool,
     /// Whether the case has `xfail`, under which an unmet expectation goes unnoticed.
@@ -37,26 +37,26 @@ pub struct Context<'a> {
     /// Where a failure points that belongs to no one expectation.
     pub step: &'a Span,
     pub snapshots: &'a Snapshots,
-    pub snapshot_key: &'a dyn Fn() -> (SnapshotKey, SnapshotSite),
+    pub snapshot_key: &'a dyn Fn() -> (SnapshotKey, SnapshotContext),
 }
 
 #[derive(Debug, Default)]
-pub struct Judgement {
-    pub unmet: Vec<Problem>,
+pub struct Evaluation {
+    pub unmet: Vec<Diagnostic>,
     /// What could not be judged, such as an expectation with an unset `${env.X}`.
-    pub errors: Vec<Problem>,
-    pub warnings: Vec<Problem>,
+    pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
 }
 
-pub fn judge(expect: &Expect, answer: &Answer, context: &Context) -> Judgement {
-    let wording = Wording(context.secrets);
+pub fn judge(expect: &Expect, answer: &Response, context: &EvaluationContext) -> Evaluation {
+    let wording = MessageFormatter(context.secrets);
     let objection = (!answer.is_error()).then(|| context.verdict.objection(answer, wording));
-    let mut judge = Judge {
+    let mut judge = Evaluator {
         answer,
         context,
         wording,
         objection: objection.flatten(),
-        judgement: Judgement::default(),
+        judgement: Evaluation::default(),
     };
     judge.unstated(expect);
     for expectation in expect.0.iter() {
@@ -72,7 +72,7 @@ pub fn judge(expect: &Expect, answer: &Answer, context: &Context) -> Judgement {
                     "the answer took {:.1?}, expected at most {limit:?}",
                     answer.duration
                 );
-                judge.fail(Problem::at(&expectation.span, message));
+                judge.fail(Diagnostic::at(&expectation.span, message));
             }
             Expectation::Duration(_) | Expectation::Snapshot(_) => {}
         }
@@ -92,17 +92,17 @@ pub fn judge(expect: &Expect, answer: &Answer, context: &Context) -> Judgement {
     judgement
 }
 
-struct Judge<'a> {
-    answer: &'a Answer,
-    context: &'a Context<'a>,
-    wording: Wording<'a>,
+struct Evaluator<'a> {
+    answer: &'a Response,
+    context: &'a EvaluationContext<'a>,
+    wording: MessageFormatter<'a>,
     /// What the verdict holds against an answer that is otherwise no error.
     objection: Option<String>,
-    judgement: Judgement,
+    judgement: Evaluation,
 }
 
-impl Judge<'_> {
-    fn fail(&mut self, problem: Problem) {
+impl Evaluator<'_> {
+    fn fail(&mut self, problem: Diagnostic) {
         self.judgement.unmet.push(problem);
     }
 
@@ -113,10 +113,12 @@ impl Judge<'_> {
     /// No error unless one is expected, and exit status 0 unless another is.
     fn unstated(&mut self, expect: &Expect) {
         if !self.is_error() {
-            return self
-                .judgement
-                .warnings
-                .extend(self.context.verdict.warning(self.answer).map(Problem::new));
+            return self.judgement.warnings.extend(
+                self.context
+                    .verdict
+                    .warning(self.answer)
+                    .map(Diagnostic::new),
+            );
         }
         if expect
             .each()
@@ -132,15 +134,15 @@ impl Judge<'_> {
             (Some(objection), ..) => format!("the answer fails its verdict: {objection}"),
             (
                 _,
-                Origin::Command {
+                ResponseSource::Command {
                     exit_code: Some(_), ..
                 },
                 _,
             ) if expect.looks_at(Field::Exit) => return,
-            (_, Origin::Command { ending, .. }, _) if expect.looks_at(Field::Exit) => {
+            (_, ResponseSource::Command { ending, .. }, _) if expect.looks_at(Field::Exit) => {
                 format!("the command ended with {ending}, expected an exit status")
             }
-            (_, Origin::Command { ending, .. }, _) => {
+            (_, ResponseSource::Command { ending, .. }, _) => {
                 format!("the command ended with {ending}, expected exit status 0")
             }
             (.., Some(error)) => {
@@ -155,14 +157,14 @@ impl Judge<'_> {
                 self.wording.cut(&self.answer.message())
             ),
         };
-        self.fail(Problem::at(self.context.step, message));
+        self.fail(Diagnostic::at(self.context.step, message));
     }
 
     fn matchers(
         &mut self,
         matchers: &Matchers,
         name: &str,
-        found: Found,
+        found: PathMatch,
         lack: impl FnOnce() -> String,
     ) {
         let filled = matchers.fill(self.context.scope).and_then(|filled| {
@@ -180,7 +182,7 @@ impl Judge<'_> {
                     .extend(warnings.into_iter().flatten());
             }
             Ok(filled) => {
-                let mut place = Place::new(name, found);
+                let mut place = LabelledValue::new(name, found);
                 place.note = (!place.found.exists()).then(lack);
                 self.judgement
                     .unmet
@@ -189,10 +191,10 @@ impl Judge<'_> {
         }
     }
 
-    fn error(&mut self, parts: &[(ErrorPart, Matchers)], span: &Span) {
+    fn error(&mut self, parts: &[(ErrorField, Matchers)], span: &Span) {
         if !self.is_error() {
             let answer = self.wording.cut(&self.answer.shown());
-            return self.fail(Problem::at(
+            return self.fail(Diagnostic::at(
                 span,
                 format!("the answer is the success {answer}, expected an error"),
             ));
@@ -200,23 +202,23 @@ impl Judge<'_> {
         let error = self.answer.protocol_error();
         if error.is_some_and(|error| error["code"].as_f64() == Some(METHOD_NOT_FOUND as f64))
             && !self.context.unknown_method_is_refusal
-            && !parts.iter().any(|(part, _)| *part == ErrorPart::Code)
+            && !parts.iter().any(|(part, _)| *part == ErrorField::Code)
         {
             let message = format!(
                 "the error is \"method not found\" ({METHOD_NOT_FOUND}), expected one that refuses this request"
             );
             let help =
                 format!("if that is what you mean, write `expect.error.code = {METHOD_NOT_FOUND}`");
-            self.fail(Problem::at(span, message).help(help));
+            self.fail(Diagnostic::at(span, message).help(help));
         }
         let kind = if error.is_some() { "protocol" } else { "tool" };
         for (part, matchers) in parts {
             let key = spelling(ERROR_PARTS, *part);
             let value = match (part, error) {
-                (ErrorPart::Kind, _) => Some(Cow::Owned(Value::from(kind))),
+                (ErrorField::Kind, _) => Some(Cow::Owned(Value::from(kind))),
                 (_, Some(error)) => error.get(key).map(Cow::Borrowed),
-                (ErrorPart::Message, None) => self.answer.field(Field::Text),
-                (ErrorPart::Code | ErrorPart::Data, None) => None,
+                (ErrorField::Message, None) => self.answer.field(Field::Text),
+                (ErrorField::Code | ErrorField::Data, None) => None,
             };
             let lack = || format!("this is a {kind} error without a `{key}`");
             self.matchers(matchers, &format!("error.{key}"), value.into(), lack);

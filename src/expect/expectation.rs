@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    Known, SnapshotKey, Subject,
-    compare::Type,
+    KeySpec, ResponseKind, SnapshotKey,
+    compare::JsonType,
     look_up,
     matcher::Matchers,
     response_kind::{FIELDS, Field},
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     syntax::{
-        document::{Entry, Fields, Kind, Node, Problem, Problems, Spanned},
+        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Spanned},
         vars::Text,
     },
     util::text,
@@ -30,13 +30,13 @@ pub struct Expect(pub(super) Arc<[Spanned<Expectation>]>);
 pub(super) enum Expectation {
     Field(Field, Matchers),
     /// With no matchers, any error will do.
-    Error(Box<[(ErrorPart, Matchers)]>),
+    Error(Box<[(ErrorField, Matchers)]>),
     Duration(Duration),
     Snapshot(Box<Snapshot>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum ErrorPart {
+pub(super) enum ErrorField {
     Kind,
     Code,
     Message,
@@ -44,11 +44,11 @@ pub(super) enum ErrorPart {
 }
 
 #[rustfmt::skip]
-pub(super) const ERROR_PARTS: &[Known<ErrorPart>] = &[
-    (ErrorPart::Kind, "kind", "\"tool\" for `isError` or a failed verdict; \"protocol\" for a JSON-RPC error."),
-    (ErrorPart::Code, "code", "The code of a JSON-RPC error."),
-    (ErrorPart::Message, "message", "The message of a JSON-RPC error, or the text of a tool's."),
-    (ErrorPart::Data, "data", "The `data` of a JSON-RPC error."),
+pub(super) const ERROR_PARTS: &[KeySpec<ErrorField>] = &[
+    (ErrorField::Kind, "kind", "\"tool\" for `isError` or a failed verdict; \"protocol\" for a JSON-RPC error."),
+    (ErrorField::Code, "code", "The code of a JSON-RPC error."),
+    (ErrorField::Message, "message", "The message of a JSON-RPC error, or the text of a tool's."),
+    (ErrorField::Data, "data", "The `data` of a JSON-RPC error."),
 ];
 
 pub(super) const ERROR_KINDS: [&str; 2] = ["tool", "protocol"];
@@ -57,16 +57,21 @@ fn keys() -> impl Iterator<Item = &'static str> {
     spellings(FIELDS).chain(["error", "duration", "snapshot"])
 }
 
-fn suits(key: &str, subject: Subject) -> bool {
+fn suits(key: &str, subject: ResponseKind) -> bool {
     match look_up(FIELDS, key) {
         Some(field) => subject.has(field),
         None if key == "error" => subject.is_request(),
-        None => subject != Subject::Write,
+        None => subject != ResponseKind::Write,
     }
 }
 
 impl Expect {
-    pub fn read(node: &Node, subject: Subject, root: &Path, problems: &mut Problems) -> Self {
+    pub fn read(
+        node: &Node,
+        subject: ResponseKind,
+        root: &Path,
+        problems: &mut Diagnostics,
+    ) -> Self {
         let entries = problems
             .keep(filled_table(node, "`expect`"))
             .unwrap_or_default();
@@ -132,7 +137,7 @@ impl Expectation {
     fn read(
         Entry { key, value, .. }: &Entry,
         root: &Path,
-        problems: &mut Problems,
+        problems: &mut Diagnostics,
     ) -> Option<Self> {
         if let Some(field) = look_up(FIELDS, key) {
             return Some(Self::Field(
@@ -142,9 +147,9 @@ impl Expectation {
         }
         match (key.as_str(), &value.kind) {
             ("duration", _) => problems.keep(value.duration()).map(Self::Duration),
-            (_, Kind::Bool(false)) => None,
-            ("error", Kind::Bool(true)) => Some(Self::Error([].into())),
-            ("error", Kind::Table(_)) => read_error(value, root, problems).map(Self::Error),
+            (_, NodeKind::Bool(false)) => None,
+            ("error", NodeKind::Bool(true)) => Some(Self::Error([].into())),
+            ("error", NodeKind::Table(_)) => read_error(value, root, problems).map(Self::Error),
             ("error", _) => {
                 let mistake = value.mismatch("`true`, or a table of `code`, `message` and `kind`");
                 problems.reject(
@@ -159,30 +164,30 @@ impl Expectation {
 fn read_error(
     node: &Node,
     root: &Path,
-    problems: &mut Problems,
-) -> Option<Box<[(ErrorPart, Matchers)]>> {
+    problems: &mut Diagnostics,
+) -> Option<Box<[(ErrorField, Matchers)]>> {
     let entries = problems.keep(filled_table(node, "`expect.error`"))?;
     let known: Vec<&str> = spellings(ERROR_PARTS).collect();
     Fields::new(node, "`expect.error`", &[&known], problems)?;
     let read = |Entry { key, value, .. }: &Entry| {
         let part = look_up(ERROR_PARTS, key)?;
         let fixed_type = match part {
-            ErrorPart::Kind => {
+            ErrorField::Kind => {
                 problems.keep(value.choice(&ERROR_KINDS.map(|kind| (kind, ()))))?;
-                Some(Type::String)
+                Some(JsonType::String)
             }
-            ErrorPart::Code => Some(Type::Number),
-            ErrorPart::Message => Some(Type::String),
-            ErrorPart::Data => None,
+            ErrorField::Code => Some(JsonType::Number),
+            ErrorField::Message => Some(JsonType::String),
+            ErrorField::Data => None,
         };
         Some((part, Matchers::read(value, fixed_type, root, problems)?))
     };
     Some(entries.iter().filter_map(read).collect())
 }
 
-pub(super) fn filled_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry], Problem> {
+pub(super) fn filled_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry], Diagnostic> {
     match node.entries()? {
-        [] => Err(Problem::at(
+        [] => Err(Diagnostic::at(
             &node.span,
             format!("an empty {place} does nothing"),
         )),
@@ -190,21 +195,21 @@ pub(super) fn filled_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry
     }
 }
 
-fn vet_key(Entry { key, span, .. }: &Entry, subject: Subject) -> Result<(), Problem> {
+fn vet_key(Entry { key, span, .. }: &Entry, subject: ResponseKind) -> Result<(), Diagnostic> {
     let suitable = || keys().filter(|key| suits(key, subject));
     if !keys().any(|known| known == key) {
         let help = match key.starts_with('$') {
             true => format!("a JSONPath goes below a value, as in `expect.json.\"{key}\"`"),
             false => text::suggest(key, suitable()),
         };
-        return Err(Problem::at(span, format!("unknown key `{key}` in `expect`")).help(help));
+        return Err(Diagnostic::at(span, format!("unknown key `{key}` in `expect`")).help(help));
     }
     if suits(key, subject) {
         return Ok(());
     }
-    let mistake = Problem::at(span, format!("{} has no `expect.{key}`", subject.step()));
+    let mistake = Diagnostic::at(span, format!("{} has no `expect.{key}`", subject.step()));
     Err(match subject {
-        Subject::Write => mistake,
+        ResponseKind::Write => mistake,
         _ => mistake.help(format!("it has {}", text::quoted_list(suitable()))),
     })
 }

@@ -5,30 +5,30 @@ use std::slice;
 use serde_json::Value;
 
 use super::{
-    compare::{Type, first_difference},
+    compare::{JsonType, first_difference},
     diff,
-    leaf_matcher::{Leaf, Name},
-    matcher::{Branch, Filled, Test},
-    messages::{VALUE_LIMIT, Wording},
-    path::{Found, Path},
+    leaf_matcher::{LeafMatcher, MatcherName},
+    matcher::{Combinator, MatcherKind, Resolved},
+    messages::{MessageFormatter, VALUE_LIMIT},
+    path::{Path, PathMatch},
     predicate::{all_hold, holds, length_of},
 };
-use crate::{syntax::document::Problem, util::text};
+use crate::{syntax::document::Diagnostic, util::text};
 
 const MISFITS_SHOWN: usize = 3;
 
 /// A value, and what messages call it.
-pub struct Place<'a> {
+pub struct LabelledValue<'a> {
     pub name: String,
-    pub found: Found<'a>,
+    pub found: PathMatch<'a>,
     /// Said of a value that is missing or derived.
     pub note: Option<String>,
     /// The matches of a non-singular path, rather than an array of the answer.
     is_matches: bool,
 }
 
-impl<'a> Place<'a> {
-    pub fn new(name: impl Into<String>, found: Found<'a>) -> Self {
+impl<'a> LabelledValue<'a> {
+    pub fn new(name: impl Into<String>, found: PathMatch<'a>) -> Self {
         Self {
             name: name.into(),
             found,
@@ -47,11 +47,16 @@ impl<'a> Place<'a> {
         }
     }
 
-    fn follow<'v>(&self, path: &Path, root: &'v Value, wording: Wording) -> Place<'v> {
+    fn follow<'v>(
+        &self,
+        path: &Path,
+        root: &'v Value,
+        wording: MessageFormatter,
+    ) -> LabelledValue<'v> {
         let name = |written: &str| self.below(written.trim_start_matches('$'));
         let found = path.find(root);
         let reached = (!found.exists()).then(|| path.last_reached(root)).flatten();
-        Place {
+        LabelledValue {
             name: name(&path.written),
             note: reached.map(|(at, value)| format!("{} is {}", name(at), wording.typed(value))),
             is_matches: !path.is_singular(),
@@ -66,8 +71,8 @@ impl<'a> Place<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    fn item(&self, index: usize) -> Place<'_> {
-        Place::new(
+    fn item(&self, index: usize) -> LabelledValue<'_> {
+        LabelledValue::new(
             self.below(&format!("[{index}]")),
             (&self.items()[index]).into(),
         )
@@ -75,7 +80,11 @@ impl<'a> Place<'a> {
 }
 
 /// One problem for each of `matchers` that does not hold.
-pub fn unmet(matchers: &[Filled], place: &Place, wording: Wording) -> Vec<Problem> {
+pub fn unmet(
+    matchers: &[Resolved],
+    place: &LabelledValue,
+    wording: MessageFormatter,
+) -> Vec<Diagnostic> {
     let failing = matchers
         .iter()
         .filter(|matcher| holds(matcher, &place.found) != Some(true));
@@ -84,26 +93,32 @@ pub fn unmet(matchers: &[Filled], place: &Place, wording: Wording) -> Vec<Proble
         .collect()
 }
 
-fn why_not(matcher: &Filled, place: &Place, wording: Wording) -> Vec<Problem> {
+fn why_not(
+    matcher: &Resolved,
+    place: &LabelledValue,
+    wording: MessageFormatter,
+) -> Vec<Diagnostic> {
     let plainly = || mismatch(slice::from_ref(matcher), true, place, wording);
     match (&matcher.test, place.found.value()) {
-        (Test::Branch(Branch::Not, inner), _) => (inner.iter())
+        (MatcherKind::Branch(Combinator::Not, inner), _) => (inner.iter())
             .filter(|matcher| holds(matcher, &place.found) != Some(false))
             .map(|matcher| why_not_false(slice::from_ref(matcher), place, wording))
             .collect(),
-        (Test::Path(path, inner), Some(root)) => {
+        (MatcherKind::Path(path, inner), Some(root)) => {
             unmet(inner, &place.follow(path, root, wording), wording)
         }
-        (Test::Leaf(leaf), Some(value)) => {
+        (MatcherKind::Leaf(leaf), Some(value)) => {
             vec![with_detail(plainly(), leaf, value, place, wording)]
         }
-        (Test::Branch(Branch::Length, inner), _) if let Some(length) = length_of(&place.found) => {
-            let mut length = Place::new(format!("the length of {}", place.name), length);
+        (MatcherKind::Branch(Combinator::Length, inner), _)
+            if let Some(length) = length_of(&place.found) =>
+        {
+            let mut length = LabelledValue::new(format!("the length of {}", place.name), length);
             length.note = Some(format!("{} {}", place.name, wording.state(&place.found)));
             unmet(inner, &length, wording)
         }
-        (Test::Branch(branch @ (Branch::All | Branch::None), inner), _) => {
-            let wanted = *branch == Branch::All;
+        (MatcherKind::Branch(branch @ (Combinator::All | Combinator::None), inner), _) => {
+            let wanted = *branch == Combinator::All;
             let items = place.items();
             let mut offenders = (0..items.len())
                 .filter(|&index| all_hold(inner, &(&items[index]).into()) != Some(wanted));
@@ -124,9 +139,13 @@ fn why_not(matcher: &Filled, place: &Place, wording: Wording) -> Vec<Problem> {
 }
 
 /// For `matchers` that should not hold together, but do or cannot be judged.
-fn why_not_false(matchers: &[Filled], place: &Place, wording: Wording) -> Problem {
+fn why_not_false(
+    matchers: &[Resolved],
+    place: &LabelledValue,
+    wording: MessageFormatter,
+) -> Diagnostic {
     if let ([only], Some(root)) = (matchers, place.found.value())
-        && let Test::Path(path, inner) = &only.test
+        && let MatcherKind::Path(path, inner) = &only.test
     {
         return why_not_false(inner, &place.follow(path, root, wording), wording);
     }
@@ -138,38 +157,45 @@ fn why_not_false(matchers: &[Filled], place: &Place, wording: Wording) -> Proble
     problem
 }
 
-fn mismatch(matchers: &[Filled], wanted: bool, place: &Place, wording: Wording) -> Problem {
+fn mismatch(
+    matchers: &[Resolved],
+    wanted: bool,
+    place: &LabelledValue,
+    wording: MessageFormatter,
+) -> Diagnostic {
     let (state, expectation) = (
         wording.state(&place.found),
         wording.expectation(matchers, wanted),
     );
     let message = format!("{} {state}, expected {expectation}", place.name);
-    Problem {
+    Diagnostic {
         help: place.note.clone(),
-        ..Problem::at(&matchers[0].span, message)
+        ..Diagnostic::at(&matchers[0].span, message)
     }
 }
 
 /// Adds what the two values alone do not show at a glance.
 fn with_detail(
-    mut problem: Problem,
-    leaf: &Leaf,
+    mut problem: Diagnostic,
+    leaf: &LeafMatcher,
     value: &Value,
-    place: &Place,
-    wording: Wording,
-) -> Problem {
+    place: &LabelledValue,
+    wording: MessageFormatter,
+) -> Diagnostic {
     let detail = match leaf.name {
-        Name::Equals | Name::Includes if Type::of(value) == Type::of(&leaf.operand) => {
-            let partial = leaf.name == Name::Includes;
+        MatcherName::Equals | MatcherName::Includes
+            if JsonType::of(value) == JsonType::of(&leaf.operand) =>
+        {
+            let partial = leaf.name == MatcherName::Includes;
             if !partial {
                 problem.diff = diff_of(&leaf.operand, value, wording);
             }
             parting(value, &leaf.operand, partial, place, wording)
         }
-        Name::ContainsAll => leaf
+        MatcherName::ContainsAll => leaf
             .lacking(value)
             .map(|lacking| format!("it lacks {}", wording.json(&lacking.into()))),
-        Name::Schema => leaf.schema().map(|schema| {
+        MatcherName::Schema => leaf.schema().map(|schema| {
             schema.describe_errors(value, MISFITS_SHOWN, |error| {
                 let why = error
                     .masked_with(wording.json(error.instance()))
@@ -183,7 +209,7 @@ fn with_detail(
         }),
         _ => None,
     };
-    Problem {
+    Diagnostic {
         help: detail.or(problem.help),
         ..problem
     }
@@ -194,8 +220,8 @@ fn parting(
     actual: &Value,
     expected: &Value,
     partial: bool,
-    place: &Place,
-    wording: Wording,
+    place: &LabelledValue,
+    wording: MessageFormatter,
 ) -> Option<String> {
     let difference = first_difference(actual, expected, partial);
     let name = place.below(&difference.path);
@@ -206,7 +232,11 @@ fn parting(
         let close_up = diff::close_up(&wording.0.mask(expected), &wording.0.mask(actual))?;
         return Some(format!("in {name}, {close_up}"));
     }
-    let state = wording.state(&difference.actual.map_or(Found::Missing, Found::from));
+    let state = wording.state(
+        &difference
+            .actual
+            .map_or(PathMatch::Missing, PathMatch::from),
+    );
     let expectation = match difference.expected {
         Some(part @ Value::Array(items)) if partial && !items.is_empty() => {
             format!("it to include {}", wording.json(part))
@@ -217,7 +247,7 @@ fn parting(
     (!difference.path.is_empty()).then(|| format!("{name} {state}, expected {expectation}"))
 }
 
-fn diff_of(expected: &Value, actual: &Value, wording: Wording) -> Option<String> {
+fn diff_of(expected: &Value, actual: &Value, wording: MessageFormatter) -> Option<String> {
     let is_hard_to_compare = |value: &Value| match value {
         Value::String(text) => text.trim_end().contains('\n'),
         other => other.to_string().len() > VALUE_LIMIT / 2,

@@ -6,20 +6,20 @@ use regex::Regex;
 use serde_json::{Number, Value};
 
 use super::{
-    Known,
-    compare::{self, TYPES, Type},
+    KeySpec,
+    compare::{self, JsonType, TYPES},
     look_up,
-    path::Found,
+    path::PathMatch,
     pattern, spelling, spellings,
 };
 use crate::{
     protocol::validator::Validator,
-    syntax::document::{Dialect, Problem, Source, Span, parse_json},
+    syntax::document::{Diagnostic, JsonDialect, Source, Span, parse_json},
     util::text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Name {
+pub enum MatcherName {
     Equals,
     Includes,
     Contains,
@@ -41,56 +41,63 @@ pub enum Name {
 }
 
 #[rustfmt::skip]
-pub const LEAVES: &[Known<Name>] = &[
-    (Name::Equals, "equals", "Equals this value, which may be a table."),
-    (Name::Includes, "includes", "Has at least these keys or items, at any depth."),
-    (Name::Contains, "contains", "A string has this substring, or an array has this element."),
-    (Name::ContainsAll, "contains-all", "Contains each of these."),
-    (Name::StartsWith, "starts-with", "A string starts with this."),
-    (Name::EndsWith, "ends-with", "A string ends with this."),
-    (Name::Matches, "matches", "This regex matches somewhere in a string."),
-    (Name::Glob, "glob", "This glob matches the whole of a string."),
-    (Name::OneOf, "one-of", "Equals one of these."),
-    (Name::Gt, "gt", "A number is greater than this."),
-    (Name::Ge, "ge", "A number is at least this."),
-    (Name::Lt, "lt", "A number is less than this."),
-    (Name::Le, "le", "A number is at most this."),
-    (Name::CloseTo, "close-to", "A number is at most `within` away from `value`."),
-    (Name::Type, "type", "Has this JSON type."),
-    (Name::Exists, "exists", "Is there, even if null; with `false`, is not."),
-    (Name::Truthy, "truthy", "Is anything but `false`, 0, \"\" or null; with `false`, is one of them."),
-    (Name::Schema, "schema", "Fits this JSON Schema: a table, or the path of a JSON file."),
+pub const LEAVES: &[KeySpec<MatcherName>] = &[
+    (MatcherName::Equals, "equals", "Equals this value, which may be a table."),
+    (MatcherName::Includes, "includes", "Has at least these keys or items, at any depth."),
+    (MatcherName::Contains, "contains", "A string has this substring, or an array has this element."),
+    (MatcherName::ContainsAll, "contains-all", "Contains each of these."),
+    (MatcherName::StartsWith, "starts-with", "A string starts with this."),
+    (MatcherName::EndsWith, "ends-with", "A string ends with this."),
+    (MatcherName::Matches, "matches", "This regex matches somewhere in a string."),
+    (MatcherName::Glob, "glob", "This glob matches the whole of a string."),
+    (MatcherName::OneOf, "one-of", "Equals one of these."),
+    (MatcherName::Gt, "gt", "A number is greater than this."),
+    (MatcherName::Ge, "ge", "A number is at least this."),
+    (MatcherName::Lt, "lt", "A number is less than this."),
+    (MatcherName::Le, "le", "A number is at most this."),
+    (MatcherName::CloseTo, "close-to", "A number is at most `within` away from `value`."),
+    (MatcherName::Type, "type", "Has this JSON type."),
+    (MatcherName::Exists, "exists", "Is there, even if null; with `false`, is not."),
+    (MatcherName::Truthy, "truthy", "Is anything but `false`, 0, \"\" or null; with `false`, is one of them."),
+    (MatcherName::Schema, "schema", "Fits this JSON Schema: a table, or the path of a JSON file."),
 ];
 
 /// A matcher with an operand that is known to suit it.
 #[derive(Clone, Debug)]
-pub struct Leaf {
-    pub name: Name,
+pub struct LeafMatcher {
+    pub name: MatcherName,
     pub operand: Value,
-    compiled: Option<Compiled>,
+    compiled: Option<CompiledOperand>,
 }
 
 #[derive(Clone, Debug)]
-enum Compiled {
+enum CompiledOperand {
     Pattern(Arc<Regex>),
     Schema(Arc<Validator>),
 }
 
-impl Leaf {
-    pub fn new(name: Name, operand: Value, root: &Path, span: &Span) -> Result<Self, Problem> {
-        let mistake = |message| Problem::at(span, message);
+impl LeafMatcher {
+    pub fn new(
+        name: MatcherName,
+        operand: Value,
+        root: &Path,
+        span: &Span,
+    ) -> Result<Self, Diagnostic> {
+        let mistake = |message| Diagnostic::at(span, message);
         vet(name, &operand).map_err(mistake)?;
         let compiled = match (name, &operand) {
-            (Name::Matches, Value::String(source)) => {
-                Some(pattern::regex(source).map(Compiled::Pattern))
+            (MatcherName::Matches, Value::String(source)) => {
+                Some(pattern::regex(source).map(CompiledOperand::Pattern))
             }
-            (Name::Glob, Value::String(source)) => {
-                Some(pattern::glob(source).map(Compiled::Pattern))
+            (MatcherName::Glob, Value::String(source)) => {
+                Some(pattern::glob(source).map(CompiledOperand::Pattern))
             }
-            (Name::Schema, Value::String(file)) => {
-                Some(pattern::schema(&read_schema(root, file, span)?).map(Compiled::Schema))
+            (MatcherName::Schema, Value::String(file)) => {
+                Some(pattern::schema(&read_schema(root, file, span)?).map(CompiledOperand::Schema))
             }
-            (Name::Schema, inline) => Some(pattern::schema(inline).map(Compiled::Schema)),
+            (MatcherName::Schema, inline) => {
+                Some(pattern::schema(inline).map(CompiledOperand::Schema))
+            }
             _ => None,
         };
         let compiled = compiled.transpose().map_err(mistake)?;
@@ -102,40 +109,43 @@ impl Leaf {
     }
 
     /// `None` if the value is missing or of the wrong type, which no `not` turns into a pass.
-    pub fn holds(&self, found: &Found) -> Option<bool> {
+    pub fn holds(&self, found: &PathMatch) -> Option<bool> {
         let operand = &self.operand;
-        if self.name == Name::Exists {
+        if self.name == MatcherName::Exists {
             return (found.exists() || *operand == false).then(|| *operand == found.exists());
         }
         let value = found.value()?;
         let order = || Some(compare::order(value.as_number()?, operand.as_number()?));
         Some(match self.name {
-            Name::Equals => is_among(value, std::slice::from_ref(operand))?,
-            Name::OneOf => is_among(value, operand.as_array()?)?,
-            Name::Includes if Type::of(value) != Type::of(operand) => return None,
-            Name::Includes if compare::includes(value, operand) => true,
-            Name::Includes if compare::fits_ignoring_types(value, operand, true) => return None,
-            Name::Includes => false,
-            Name::Contains => contains(value, operand)?,
-            Name::ContainsAll => self.lacking(value)?.is_empty(),
-            Name::StartsWith => value.as_str()?.starts_with(operand.as_str()?),
-            Name::EndsWith => value.as_str()?.ends_with(operand.as_str()?),
-            Name::Gt => order()?.is_gt(),
-            Name::Ge => order()?.is_ge(),
-            Name::Lt => order()?.is_lt(),
-            Name::Le => order()?.is_le(),
-            Name::CloseTo => {
+            MatcherName::Equals => is_among(value, std::slice::from_ref(operand))?,
+            MatcherName::OneOf => is_among(value, operand.as_array()?)?,
+            MatcherName::Includes if JsonType::of(value) != JsonType::of(operand) => return None,
+            MatcherName::Includes if compare::includes(value, operand) => true,
+            MatcherName::Includes if compare::fits_ignoring_types(value, operand, true) => {
+                return None;
+            }
+            MatcherName::Includes => false,
+            MatcherName::Contains => contains(value, operand)?,
+            MatcherName::ContainsAll => self.lacking(value)?.is_empty(),
+            MatcherName::StartsWith => value.as_str()?.starts_with(operand.as_str()?),
+            MatcherName::EndsWith => value.as_str()?.ends_with(operand.as_str()?),
+            MatcherName::Gt => order()?.is_gt(),
+            MatcherName::Ge => order()?.is_ge(),
+            MatcherName::Lt => order()?.is_lt(),
+            MatcherName::Le => order()?.is_le(),
+            MatcherName::CloseTo => {
                 let (target, within) = tolerance(operand)?;
                 compare::is_close(value.as_number()?, target, within)
             }
-            Name::Type => look_up(TYPES, operand.as_str()?)?.admits(value),
-            Name::Truthy => *operand == is_truthy(value),
-            Name::Matches | Name::Glob | Name::Schema | Name::Exists => {
-                match self.compiled.as_ref()? {
-                    Compiled::Pattern(regex) => regex.is_match(value.as_str()?),
-                    Compiled::Schema(schema) => schema.is_valid(value),
-                }
-            }
+            MatcherName::Type => look_up(TYPES, operand.as_str()?)?.admits(value),
+            MatcherName::Truthy => *operand == is_truthy(value),
+            MatcherName::Matches
+            | MatcherName::Glob
+            | MatcherName::Schema
+            | MatcherName::Exists => match self.compiled.as_ref()? {
+                CompiledOperand::Pattern(regex) => regex.is_match(value.as_str()?),
+                CompiledOperand::Schema(schema) => schema.is_valid(value),
+            },
         })
     }
 
@@ -151,10 +161,10 @@ impl Leaf {
     }
 
     /// Whether it can hold or fail on a value of this type, rather than never apply.
-    pub fn applies_to(&self, kind: Type) -> bool {
+    pub fn applies_to(&self, kind: JsonType) -> bool {
         let sample = match kind {
-            Type::String => Value::from(""),
-            Type::Array => Value::Array(Vec::new()),
+            JsonType::String => Value::from(""),
+            JsonType::Array => Value::Array(Vec::new()),
             _ => Value::from(0),
         };
         self.holds(&(&sample).into()).is_some()
@@ -163,41 +173,45 @@ impl Leaf {
     /// Whether keeping it would keep a compiled pattern alive that no cache has room for.
     pub fn is_heavy(&self) -> bool {
         match &self.compiled {
-            Some(Compiled::Pattern(regex)) => Arc::strong_count(regex) == 1,
-            Some(Compiled::Schema(schema)) => Arc::strong_count(schema) == 1,
+            Some(CompiledOperand::Pattern(regex)) => Arc::strong_count(regex) == 1,
+            Some(CompiledOperand::Schema(schema)) => Arc::strong_count(schema) == 1,
             None => false,
         }
     }
 
     pub fn schema(&self) -> Option<&Validator> {
         match &self.compiled {
-            Some(Compiled::Schema(schema)) => Some(schema),
+            Some(CompiledOperand::Schema(schema)) => Some(schema),
             _ => None,
         }
     }
 }
 
 /// Refuses an operand of the wrong type, and one that would decide the outcome by itself.
-fn vet(name: Name, operand: &Value) -> Result<(), String> {
+fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
     let key = spelling(LEAVES, name);
     let (suits, wanted) = match name {
-        Name::Equals => return Ok(()),
-        Name::Contains => (true, "a value"),
-        Name::Includes => (
+        MatcherName::Equals => return Ok(()),
+        MatcherName::Contains => (true, "a value"),
+        MatcherName::Includes => (
             operand.is_object() || operand.is_array(),
             "a table or an array",
         ),
-        Name::ContainsAll | Name::OneOf => (operand.is_array(), "an array"),
-        Name::StartsWith | Name::EndsWith | Name::Matches | Name::Glob | Name::Type => {
-            (operand.is_string(), "a string")
+        MatcherName::ContainsAll | MatcherName::OneOf => (operand.is_array(), "an array"),
+        MatcherName::StartsWith
+        | MatcherName::EndsWith
+        | MatcherName::Matches
+        | MatcherName::Glob
+        | MatcherName::Type => (operand.is_string(), "a string"),
+        MatcherName::Gt | MatcherName::Ge | MatcherName::Lt | MatcherName::Le => {
+            (operand.is_number(), "a number")
         }
-        Name::Gt | Name::Ge | Name::Lt | Name::Le => (operand.is_number(), "a number"),
-        Name::Exists | Name::Truthy => (operand.is_boolean(), "`true` or `false`"),
-        Name::Schema => (
+        MatcherName::Exists | MatcherName::Truthy => (operand.is_boolean(), "`true` or `false`"),
+        MatcherName::Schema => (
             operand.is_object() || operand.is_string(),
             "a table or the path of a file",
         ),
-        Name::CloseTo => {
+        MatcherName::CloseTo => {
             let mistake = "`close-to` takes `{ value, within }`: two numbers, of which `within` is not negative";
             return tolerance(operand)
                 .map(drop)
@@ -207,29 +221,29 @@ fn vet(name: Name, operand: &Value) -> Result<(), String> {
     if !suits {
         return Err(format!(
             "`{key}` takes {wanted}, not {}",
-            Type::of(operand).noun()
+            JsonType::of(operand).noun()
         ));
     }
     match (name, operand) {
-        (Name::Type, Value::String(word)) if look_up(TYPES, word).is_none() => Err(format!(
+        (MatcherName::Type, Value::String(word)) if look_up(TYPES, word).is_none() => Err(format!(
             "`{word}` is no type: {}",
             text::suggest(word, spellings(TYPES))
         )),
-        (Name::ContainsAll, Value::Array(items)) if items.iter().any(|item| item == "") => {
+        (MatcherName::ContainsAll, Value::Array(items)) if items.iter().any(|item| item == "") => {
             Err(format!("`{key}` checks nothing with an empty string"))
         }
-        (Name::Contains, Value::Array(_) | Value::Object(_)) => Ok(()),
+        (MatcherName::Contains, Value::Array(_) | Value::Object(_)) => Ok(()),
         _ if length(operand) == Some(0) => Err(format!("`{key}` checks nothing when it is empty")),
         _ => Ok(()),
     }
 }
 
-fn read_schema(root: &Path, file: &str, span: &Span) -> Result<Value, Problem> {
-    let source = Source::read(&root.join(file), file).map_err(|problem| Problem {
+fn read_schema(root: &Path, file: &str, span: &Span) -> Result<Value, Diagnostic> {
+    let source = Source::read(&root.join(file), file).map_err(|problem| Diagnostic {
         excerpt: Some(Box::new(span.excerpt())),
         ..problem
     })?;
-    Ok(parse_json(&source, Dialect::Strict)?.to_json())
+    Ok(parse_json(&source, JsonDialect::Strict)?.to_json())
 }
 
 fn tolerance(operand: &Value) -> Option<(&Number, &Number)> {
@@ -242,7 +256,7 @@ fn tolerance(operand: &Value) -> Option<(&Number, &Number)> {
 fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
     let is_comparable = candidates
         .iter()
-        .any(|candidate| Type::of(candidate) == Type::of(value))
+        .any(|candidate| JsonType::of(candidate) == JsonType::of(value))
         || candidates.iter().all(Value::is_null);
     if candidates
         .iter()
@@ -251,7 +265,7 @@ fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
         return Some(true);
     }
     let is_mistyped_inside = candidates.iter().any(|candidate| {
-        Type::of(candidate) == Type::of(value)
+        JsonType::of(candidate) == JsonType::of(value)
             && compare::fits_ignoring_types(value, candidate, false)
     });
     (is_comparable && !is_mistyped_inside).then_some(false)

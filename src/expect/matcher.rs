@@ -5,16 +5,16 @@ use std::{borrow::Cow, path::PathBuf};
 use serde_json::Value;
 
 use super::{
-    Known,
-    compare::Type,
-    leaf_matcher::{LEAVES, Leaf, Name},
+    KeySpec,
+    compare::JsonType,
+    leaf_matcher::{LEAVES, LeafMatcher, MatcherName},
     look_up,
     path::{Path, PathSource},
     pattern, spelling, spellings,
 };
 use crate::{
     syntax::{
-        document::{Entry, Kind, Node, Problem, Problems, Span},
+        document::{Diagnostic, Diagnostics, Entry, Node, NodeKind, Span},
         vars::{Scope, Template, Text},
     },
     util::text,
@@ -22,7 +22,7 @@ use crate::{
 
 /// A matcher that holds other matchers.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Branch {
+pub enum Combinator {
     Length,
     All,
     Any,
@@ -31,40 +31,40 @@ pub enum Branch {
 }
 
 #[rustfmt::skip]
-pub const BRANCHES: &[Known<Branch>] = &[
-    (Branch::Length, "length", "The number of characters, items or keys."),
-    (Branch::All, "all", "Holds for every item of an array, which must not be empty."),
-    (Branch::Any, "any", "Holds for some item of an array."),
-    (Branch::None, "none", "Holds for no item of an array."),
-    (Branch::Not, "not", "Every matcher inside fails, on a value that is there and of the right type."),
+pub const BRANCHES: &[KeySpec<Combinator>] = &[
+    (Combinator::Length, "length", "The number of characters, items or keys."),
+    (Combinator::All, "all", "Holds for every item of an array, which must not be empty."),
+    (Combinator::Any, "any", "Holds for some item of an array."),
+    (Combinator::None, "none", "Holds for no item of an array."),
+    (Combinator::Not, "not", "Every matcher inside fails, on a value that is there and of the right type."),
 ];
 
 #[derive(Debug)]
 pub struct Matcher<L, P> {
     pub span: Span,
-    pub test: Test<L, P>,
+    pub test: MatcherKind<L, P>,
 }
 
 #[derive(Debug)]
-pub enum Test<L, P> {
+pub enum MatcherKind<L, P> {
     Leaf(L),
-    Branch(Branch, Box<[Matcher<L, P>]>),
+    Branch(Combinator, Box<[Matcher<L, P>]>),
     Path(P, Box<[Matcher<L, P>]>),
 }
 
-type Written = Matcher<LeafSource, PathSource>;
-pub type Filled<'a> = Matcher<Cow<'a, Leaf>, Cow<'a, Path>>;
+type Unresolved = Matcher<LeafSource, PathSource>;
+pub type Resolved<'a> = Matcher<Cow<'a, LeafMatcher>, Cow<'a, Path>>;
 
 /// A leaf as a file has it: compiled already, unless it holds variables.
 #[derive(Debug)]
 enum LeafSource {
-    Ready(Leaf),
-    Late(Box<LateLeaf>),
+    Ready(LeafMatcher),
+    Late(Box<DeferredLeaf>),
 }
 
 #[derive(Debug)]
-struct LateLeaf {
-    name: Name,
+struct DeferredLeaf {
+    name: MatcherName,
     operand: Template,
     /// Only a string can be meant, so a captured number stands for its digits.
     is_for_text: bool,
@@ -73,17 +73,17 @@ struct LateLeaf {
 
 /// What is written where "a value or matchers" belongs. All of them must hold.
 #[derive(Debug)]
-pub struct Matchers(Box<[Written]>);
+pub struct Matchers(Box<[Unresolved]>);
 
 impl Matchers {
     /// `fixed_type` is the type that the value always has, if it has one.
     pub fn read(
         node: &Node,
-        fixed_type: Option<Type>,
+        fixed_type: Option<JsonType>,
         root: &std::path::Path,
-        problems: &mut Problems,
+        problems: &mut Diagnostics,
     ) -> Option<Self> {
-        Reader { root, problems }
+        MatcherReader { root, problems }
             .matchers(node, fixed_type)
             .map(Self)
     }
@@ -93,20 +93,20 @@ impl Matchers {
     }
 
     /// Fills in everything before any of it is checked, so that no short cut hides a mistake.
-    pub fn fill(&self, scope: &Scope) -> Result<Box<[Filled<'_>]>, Problem> {
+    pub fn fill(&self, scope: &Scope) -> Result<Box<[Resolved<'_>]>, Diagnostic> {
         fill_all(&self.0, scope)
     }
 }
 
-struct Reader<'a> {
+struct MatcherReader<'a> {
     root: &'a std::path::Path,
-    problems: &'a mut Problems,
+    problems: &'a mut Diagnostics,
 }
 
-impl Reader<'_> {
-    fn matchers(&mut self, node: &Node, fixed_type: Option<Type>) -> Option<Box<[Written]>> {
-        let Kind::Table(entries) = &node.kind else {
-            let test = self.leaf(Name::Equals, node, fixed_type)?;
+impl MatcherReader<'_> {
+    fn matchers(&mut self, node: &Node, fixed_type: Option<JsonType>) -> Option<Box<[Unresolved]>> {
+        let NodeKind::Table(entries) = &node.kind else {
+            let test = self.leaf(MatcherName::Equals, node, fixed_type)?;
             return Some(
                 [Matcher {
                     span: node.span.clone(),
@@ -116,7 +116,7 @@ impl Reader<'_> {
             );
         };
         if entries.is_empty() {
-            let problem = Problem::at(&node.span, "an empty table of matchers checks nothing");
+            let problem = Diagnostic::at(&node.span, "an empty table of matchers checks nothing");
             return self
                 .problems
                 .reject(problem.help("for an empty object, write `equals = {}`"));
@@ -126,26 +126,28 @@ impl Reader<'_> {
         read.collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn matcher(&mut self, entry: &Entry, fixed_type: Option<Type>) -> Option<Written> {
+    fn matcher(&mut self, entry: &Entry, fixed_type: Option<JsonType>) -> Option<Unresolved> {
         let Entry { key, span, value } = entry;
         let test = if key.starts_with('$') {
             let path = self.problems.keep(match fixed_type {
-                Some(scalar @ (Type::String | Type::Number)) => {
+                Some(scalar @ (JsonType::String | JsonType::Number)) => {
                     let message = format!("a JSONPath finds nothing in {}", scalar.noun());
-                    Err(Problem::at(span, message).help("`expect.json` reads the text as JSON"))
+                    Err(Diagnostic::at(span, message).help("`expect.json` reads the text as JSON"))
                 }
                 _ => PathSource::read(key, span),
             });
             let inner = self.matchers(value, None);
-            Test::Path(path?, inner?)
+            MatcherKind::Path(path?, inner?)
         } else if let Some(branch) = look_up(BRANCHES, key) {
             let inner_type = match (branch, fixed_type) {
-                (Branch::Not, _) => fixed_type,
-                (Branch::Length, None | Some(Type::String | Type::Array)) => Some(Type::Number),
-                (_, None | Some(Type::Array)) => None,
+                (Combinator::Not, _) => fixed_type,
+                (Combinator::Length, None | Some(JsonType::String | JsonType::Array)) => {
+                    Some(JsonType::Number)
+                }
+                (_, None | Some(JsonType::Array)) => None,
                 (_, Some(kind)) => return self.problems.reject(never_holds(key, kind, span)),
             };
-            Test::Branch(branch, self.matchers(value, inner_type)?)
+            MatcherKind::Branch(branch, self.matchers(value, inner_type)?)
         } else if let Some(name) = look_up(LEAVES, key) {
             self.leaf(name, value, fixed_type)?
         } else {
@@ -159,21 +161,21 @@ impl Reader<'_> {
 
     fn leaf(
         &mut self,
-        name: Name,
+        name: MatcherName,
         node: &Node,
-        fixed_type: Option<Type>,
-    ) -> Option<Test<LeafSource, PathSource>> {
+        fixed_type: Option<JsonType>,
+    ) -> Option<MatcherKind<LeafSource, PathSource>> {
         let operand = self.problems.keep(Template::read(node))?;
         let late = |operand| {
-            let is_for_text = matches!(name, Name::StartsWith | Name::EndsWith)
-                || (name == Name::Contains && fixed_type == Some(Type::String));
-            let late = LateLeaf {
+            let is_for_text = matches!(name, MatcherName::StartsWith | MatcherName::EndsWith)
+                || (name == MatcherName::Contains && fixed_type == Some(JsonType::String));
+            let late = DeferredLeaf {
                 name,
                 operand,
                 is_for_text,
                 root: self.root.to_owned(),
             };
-            Some(Test::Leaf(LeafSource::Late(late.into())))
+            Some(MatcherKind::Leaf(LeafSource::Late(late.into())))
         };
         let mut has_variable = false;
         operand.visit(&mut |text| has_variable |= text.as_literal().is_none());
@@ -183,9 +185,9 @@ impl Reader<'_> {
         let value = self.problems.keep(Scope::default().value(&operand))?;
         let leaf = self
             .problems
-            .keep(Leaf::new(name, value, self.root, &node.span))?;
+            .keep(LeafMatcher::new(name, value, self.root, &node.span))?;
         match fixed_type.filter(|kind| !leaf.applies_to(*kind)) {
-            Some(kind) if name == Name::Equals => self
+            Some(kind) if name == MatcherName::Equals => self
                 .problems
                 .reject(node.mismatch(&format!("{} or matchers", kind.noun()))),
             Some(kind) => {
@@ -193,24 +195,24 @@ impl Reader<'_> {
                     .reject(never_holds(spelling(LEAVES, name), kind, &node.span))
             }
             None if leaf.is_heavy() => late(operand),
-            None => Some(Test::Leaf(LeafSource::Ready(leaf))),
+            None => Some(MatcherKind::Leaf(LeafSource::Ready(leaf))),
         }
     }
 }
 
-fn never_holds(key: &str, kind: Type, span: &Span) -> Problem {
-    let problem = Problem::at(
+fn never_holds(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
+    let problem = Diagnostic::at(
         span,
         format!("this `{key}` can never hold: the value is {}", kind.noun()),
     );
     match kind {
-        Type::Array => problem.help("to look at its items, use `all`, `any` or `none`"),
-        Type::String => problem.help("`expect.json` reads the text as JSON"),
+        JsonType::Array => problem.help("to look at its items, use `all`, `any` or `none`"),
+        JsonType::String => problem.help("`expect.json` reads the text as JSON"),
         _ => problem,
     }
 }
 
-fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Problem {
+fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Diagnostic {
     let for_data = format!(
         "a table always holds matchers: put data under `equals` or `includes`, or pick a field with `\"$.{key}\"`"
     );
@@ -218,16 +220,16 @@ fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Problem {
         Some(near) => format!("did you mean `{near}`? If not, {for_data}"),
         None => for_data,
     };
-    Problem::at(span, format!("unknown matcher `{key}`")).help(help)
+    Diagnostic::at(span, format!("unknown matcher `{key}`")).help(help)
 }
 
-fn visit_all(matchers: &[Written], visit: &mut dyn FnMut(&Text)) {
+fn visit_all(matchers: &[Unresolved], visit: &mut dyn FnMut(&Text)) {
     for matcher in matchers {
         match &matcher.test {
-            Test::Leaf(LeafSource::Ready(_)) => {}
-            Test::Leaf(LeafSource::Late(late)) => late.operand.visit(visit),
-            Test::Branch(_, inner) => visit_all(inner, visit),
-            Test::Path(path, inner) => {
+            MatcherKind::Leaf(LeafSource::Ready(_)) => {}
+            MatcherKind::Leaf(LeafSource::Late(late)) => late.operand.visit(visit),
+            MatcherKind::Branch(_, inner) => visit_all(inner, visit),
+            MatcherKind::Path(path, inner) => {
                 path.visit(visit);
                 visit_all(inner, visit);
             }
@@ -235,13 +237,22 @@ fn visit_all(matchers: &[Written], visit: &mut dyn FnMut(&Text)) {
     }
 }
 
-fn fill_all<'a>(matchers: &'a [Written], scope: &Scope) -> Result<Box<[Filled<'a>]>, Problem> {
-    let fill = |Matcher { span, test }: &'a Written| {
+fn fill_all<'a>(
+    matchers: &'a [Unresolved],
+    scope: &Scope,
+) -> Result<Box<[Resolved<'a>]>, Diagnostic> {
+    let fill = |Matcher { span, test }: &'a Unresolved| {
         let test = match test {
-            Test::Leaf(LeafSource::Ready(leaf)) => Test::Leaf(Cow::Borrowed(leaf)),
-            Test::Leaf(LeafSource::Late(late)) => Test::Leaf(Cow::Owned(late.fill(scope, span)?)),
-            Test::Branch(branch, inner) => Test::Branch(*branch, fill_all(inner, scope)?),
-            Test::Path(path, inner) => Test::Path(path.fill(scope)?, fill_all(inner, scope)?),
+            MatcherKind::Leaf(LeafSource::Ready(leaf)) => MatcherKind::Leaf(Cow::Borrowed(leaf)),
+            MatcherKind::Leaf(LeafSource::Late(late)) => {
+                MatcherKind::Leaf(Cow::Owned(late.fill(scope, span)?))
+            }
+            MatcherKind::Branch(branch, inner) => {
+                MatcherKind::Branch(*branch, fill_all(inner, scope)?)
+            }
+            MatcherKind::Path(path, inner) => {
+                MatcherKind::Path(path.fill(scope)?, fill_all(inner, scope)?)
+            }
         };
         Ok(Matcher {
             span: span.clone(),
@@ -251,21 +262,21 @@ fn fill_all<'a>(matchers: &'a [Written], scope: &Scope) -> Result<Box<[Filled<'a
     matchers.iter().map(fill).collect()
 }
 
-impl LateLeaf {
-    fn fill(&self, scope: &Scope, span: &Span) -> Result<Leaf, Problem> {
+impl DeferredLeaf {
+    fn fill(&self, scope: &Scope, span: &Span) -> Result<LeafMatcher, Diagnostic> {
         let (pattern, quote): (_, fn(&str) -> String) = match (self.name, &self.operand) {
-            (Name::Matches, Template::Text(text)) => (text, regex::escape),
-            (Name::Glob, Template::Text(text)) => (text, pattern::quote_glob),
+            (MatcherName::Matches, Template::Text(text)) => (text, regex::escape),
+            (MatcherName::Glob, Template::Text(text)) => (text, pattern::quote_glob),
             (_, operand) => {
                 let operand = match scope.value(operand)? {
                     Value::Number(number) if self.is_for_text => number.to_string().into(),
                     value => value,
                 };
-                return Leaf::new(self.name, operand, &self.root, span);
+                return LeafMatcher::new(self.name, operand, &self.root, span);
             }
         };
         let (mut leaf, shown) = pattern::fill(pattern, quote, scope, |source| {
-            Leaf::new(self.name, source.into(), &self.root, span)
+            LeafMatcher::new(self.name, source.into(), &self.root, span)
         })?;
         leaf.operand = shown.into();
         Ok(leaf)

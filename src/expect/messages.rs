@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::{
     compare::TYPES,
-    leaf_matcher::{LEAVES, Leaf, Name},
+    leaf_matcher::{LEAVES, LeafMatcher, MatcherName},
     look_up,
-    matcher::{BRANCHES, Branch, Filled, Test},
-    path::Found,
+    matcher::{BRANCHES, Combinator, MatcherKind, Resolved},
+    path::PathMatch,
     spelling,
 };
 use crate::{secrets::Secrets, util::text};
@@ -16,9 +16,9 @@ use crate::{secrets::Secrets, util::text};
 pub const VALUE_LIMIT: usize = 200;
 
 #[derive(Clone, Copy)]
-pub struct Wording<'a>(pub &'a Secrets);
+pub struct MessageFormatter<'a>(pub &'a Secrets);
 
-impl Wording<'_> {
+impl MessageFormatter<'_> {
     pub fn cut(self, text: &str) -> String {
         text::abbreviate(&self.0.mask(text), VALUE_LIMIT).into_owned()
     }
@@ -41,16 +41,16 @@ impl Wording<'_> {
     }
 
     /// `is the string "3"`
-    pub fn state(self, found: &Found) -> String {
+    pub fn state(self, found: &PathMatch) -> String {
         match found {
-            Found::Value(value) => format!("is {}", self.typed(value)),
-            Found::NoMatch => "matches nothing".to_owned(),
-            Found::Missing => "is missing".to_owned(),
+            PathMatch::Value(value) => format!("is {}", self.typed(value)),
+            PathMatch::NoMatch => "matches nothing".to_owned(),
+            PathMatch::Missing => "is missing".to_owned(),
         }
     }
 
     /// What follows "expected": that `matchers` all hold or, if not `wanted`, that they do not.
-    pub fn expectation(self, matchers: &[Filled], wanted: bool) -> String {
+    pub fn expectation(self, matchers: &[Resolved], wanted: bool) -> String {
         if wanted && let Some(value) = plain_value(matchers) {
             return self.typed(value);
         }
@@ -59,84 +59,92 @@ impl Wording<'_> {
         format!("it {to} {}", predicates.join(" and "))
     }
 
-    fn predicate(self, matcher: &Filled) -> String {
+    fn predicate(self, matcher: &Resolved) -> String {
         match &matcher.test {
-            Test::Leaf(leaf) => self.leaf_predicate(leaf),
-            Test::Path(path, inner) => format!("have {} = {}", path.written, self.notation(inner)),
-            Test::Branch(branch, inner) => {
+            MatcherKind::Leaf(leaf) => self.leaf_predicate(leaf),
+            MatcherKind::Path(path, inner) => {
+                format!("have {} = {}", path.written, self.notation(inner))
+            }
+            MatcherKind::Branch(branch, inner) => {
                 let verb = match branch {
-                    Branch::Length => "have the length",
-                    Branch::All => "have items that all meet",
-                    Branch::Any => "have an item that meets",
-                    Branch::None => "have no item that meets",
-                    Branch::Not => "fail each of",
+                    Combinator::Length => "have the length",
+                    Combinator::All => "have items that all meet",
+                    Combinator::Any => "have an item that meets",
+                    Combinator::None => "have no item that meets",
+                    Combinator::Not => "fail each of",
                 };
                 format!("{verb} {}", self.notation(inner))
             }
         }
     }
 
-    fn leaf_predicate(self, Leaf { name, operand, .. }: &Leaf) -> String {
+    fn leaf_predicate(self, LeafMatcher { name, operand, .. }: &LeafMatcher) -> String {
         let verb = match name {
-            Name::Equals => return format!("be {}", self.typed(operand)),
-            Name::Contains => return format!("contain {}", self.typed(operand)),
-            Name::Exists if *operand == true => return "exist".to_owned(),
-            Name::Exists => return "be absent".to_owned(),
-            Name::Truthy if *operand == true => return "be truthy".to_owned(),
-            Name::Truthy => return "be falsy".to_owned(),
-            Name::CloseTo => {
+            MatcherName::Equals => return format!("be {}", self.typed(operand)),
+            MatcherName::Contains => return format!("contain {}", self.typed(operand)),
+            MatcherName::Exists if *operand == true => return "exist".to_owned(),
+            MatcherName::Exists => return "be absent".to_owned(),
+            MatcherName::Truthy if *operand == true => return "be truthy".to_owned(),
+            MatcherName::Truthy => return "be falsy".to_owned(),
+            MatcherName::CloseTo => {
                 return format!("be within {} of {}", operand["within"], operand["value"]);
             }
-            Name::Matches | Name::Glob => {
-                let kind = if *name == Name::Glob { "glob" } else { "regex" };
+            MatcherName::Matches | MatcherName::Glob => {
+                let kind = if *name == MatcherName::Glob {
+                    "glob"
+                } else {
+                    "regex"
+                };
                 let pattern = self.cut(operand.as_str().unwrap_or_default());
                 return format!("match the {kind} `{pattern}`");
             }
-            Name::Type => match operand.as_str().and_then(|word| look_up(TYPES, word)) {
+            MatcherName::Type => match operand.as_str().and_then(|word| look_up(TYPES, word)) {
                 Some(kind) => return format!("be {}", kind.noun()),
                 None => "have the type",
             },
-            Name::Includes => "include",
-            Name::ContainsAll => "contain all of",
-            Name::StartsWith => "start with",
-            Name::EndsWith => "end with",
-            Name::OneOf => "be one of",
-            Name::Gt => "be greater than",
-            Name::Ge => "be at least",
-            Name::Lt => "be less than",
-            Name::Le => "be at most",
-            Name::Schema => "fit the schema",
+            MatcherName::Includes => "include",
+            MatcherName::ContainsAll => "contain all of",
+            MatcherName::StartsWith => "start with",
+            MatcherName::EndsWith => "end with",
+            MatcherName::OneOf => "be one of",
+            MatcherName::Gt => "be greater than",
+            MatcherName::Ge => "be at least",
+            MatcherName::Lt => "be less than",
+            MatcherName::Le => "be at most",
+            MatcherName::Schema => "fit the schema",
         };
         format!("{verb} {}", self.json(operand))
     }
 
     /// Matchers as a suite has them, with their variables filled in.
-    fn notation(self, matchers: &[Filled]) -> String {
+    fn notation(self, matchers: &[Resolved]) -> String {
         if let Some(value) = plain_value(matchers).filter(|value| !value.is_object()) {
             return self.json(value);
         }
-        let entry = |matcher: &Filled| match &matcher.test {
-            Test::Leaf(leaf) => {
+        let entry = |matcher: &Resolved| match &matcher.test {
+            MatcherKind::Leaf(leaf) => {
                 format!(
                     "{} = {}",
                     spelling(LEAVES, leaf.name),
                     self.json(&leaf.operand)
                 )
             }
-            Test::Branch(branch, inner) => {
+            MatcherKind::Branch(branch, inner) => {
                 format!("{} = {}", spelling(BRANCHES, *branch), self.notation(inner))
             }
-            Test::Path(path, inner) => format!("\"{}\" = {}", path.written, self.notation(inner)),
+            MatcherKind::Path(path, inner) => {
+                format!("\"{}\" = {}", path.written, self.notation(inner))
+            }
         };
         let entries: Vec<String> = matchers.iter().map(entry).collect();
         format!("{{ {} }}", entries.join(", "))
     }
 }
 
-fn plain_value<'a>(matchers: &'a [Filled]) -> Option<&'a Value> {
+fn plain_value<'a>(matchers: &'a [Resolved]) -> Option<&'a Value> {
     let [only] = matchers else { return None };
     match &only.test {
-        Test::Leaf(leaf) if leaf.name == Name::Equals => Some(&leaf.operand),
+        MatcherKind::Leaf(leaf) if leaf.name == MatcherName::Equals => Some(&leaf.operand),
         _ => None,
     }
 }

@@ -9,7 +9,7 @@ use serde_json_path::JsonPath;
 use super::pattern;
 use crate::{
     syntax::{
-        document::{Problem, Span},
+        document::{Diagnostic, Span},
         vars::{Scope, Text},
     },
     util::numbers::any_number,
@@ -40,26 +40,26 @@ pub struct Path {
 
 /// A value that was looked for.
 #[derive(Debug)]
-pub enum Found<'a> {
+pub enum PathMatch<'a> {
     Value(Cow<'a, Value>),
     /// A non-singular path matched nothing: an empty array, which does not exist.
     NoMatch,
     Missing,
 }
 
-impl<'a> From<Option<Cow<'a, Value>>> for Found<'a> {
+impl<'a> From<Option<Cow<'a, Value>>> for PathMatch<'a> {
     fn from(value: Option<Cow<'a, Value>>) -> Self {
         value.map_or(Self::Missing, Self::Value)
     }
 }
 
-impl<'a> From<&'a Value> for Found<'a> {
+impl<'a> From<&'a Value> for PathMatch<'a> {
     fn from(value: &'a Value) -> Self {
         Self::Value(Cow::Borrowed(value))
     }
 }
 
-impl Found<'_> {
+impl PathMatch<'_> {
     pub fn value(&self) -> Option<&Value> {
         static EMPTY: Value = Value::Array(Vec::new());
         match self {
@@ -75,9 +75,9 @@ impl Found<'_> {
 }
 
 impl Path {
-    fn parse(source: &str, written: &str, span: &Span) -> Result<Self, Problem> {
+    fn parse(source: &str, written: &str, span: &Span) -> Result<Self, Diagnostic> {
         let invalid =
-            |reason: String| Problem::at(span, format!("`{written}` is no JSONPath: {reason}"));
+            |reason: String| Diagnostic::at(span, format!("`{written}` is no JSONPath: {reason}"));
         if nesting(source) > MAX_NESTING {
             return Err(invalid(format!(
                 "its brackets are nested past the limit of {MAX_NESTING} levels"
@@ -112,7 +112,7 @@ impl Path {
         self.prefix.is_none()
     }
 
-    pub fn find<'a>(&self, root: &'a Value) -> Found<'a> {
+    pub fn find<'a>(&self, root: &'a Value) -> PathMatch<'a> {
         let Some(prefix) = &self.prefix else {
             return self.query.query(root).first().map(Cow::Borrowed).into();
         };
@@ -121,11 +121,11 @@ impl Path {
             prefix.query(root).first(),
             Some(Value::Array(_) | Value::Object(_))
         ) {
-            return Found::Missing;
+            return PathMatch::Missing;
         }
         match self.query.query(root).all() {
-            matches if matches.is_empty() => Found::NoMatch,
-            matches => Found::Value(Cow::Owned(matches.into_iter().cloned().collect())),
+            matches if matches.is_empty() => PathMatch::NoMatch,
+            matches => PathMatch::Value(Cow::Owned(matches.into_iter().cloned().collect())),
         }
     }
 
@@ -234,7 +234,7 @@ pub enum PathSource {
 }
 
 impl PathSource {
-    pub fn read(written: &str, span: &Span) -> Result<Self, Problem> {
+    pub fn read(written: &str, span: &Span) -> Result<Self, Diagnostic> {
         let text = Text::parse(written, span)?;
         match text.as_literal() {
             Some(source) => Path::parse(source, source, span).map(Self::Ready),
@@ -242,7 +242,7 @@ impl PathSource {
         }
     }
 
-    pub fn fill(&self, scope: &Scope) -> Result<Cow<'_, Path>, Problem> {
+    pub fn fill(&self, scope: &Scope) -> Result<Cow<'_, Path>, Diagnostic> {
         match self {
             Self::Ready(path) => Ok(Cow::Borrowed(path)),
             Self::Late(text) => {

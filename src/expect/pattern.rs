@@ -11,9 +11,9 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::{
-    protocol::validator::{Options, Validator},
+    protocol::validator::{Validator, ValidatorOptions},
     syntax::{
-        document::Problem,
+        document::Diagnostic,
         vars::{Scope, Text},
     },
 };
@@ -21,10 +21,10 @@ use crate::{
 /// A compiled regex can take 100 kB, and a generated suite can have another in every case.
 const CACHE_SIZE: usize = 512;
 
-type Cache<T> = Mutex<BTreeMap<String, Arc<T>>>;
+type PatternCache<T> = Mutex<BTreeMap<String, Arc<T>>>;
 
 fn cached<T>(
-    cache: &Cache<T>,
+    cache: &PatternCache<T>,
     source: &str,
     compile: impl FnOnce() -> Result<T, String>,
 ) -> Result<Arc<T>, String> {
@@ -46,12 +46,12 @@ pub fn fill<T>(
     pattern: &Text,
     quote: fn(&str) -> String,
     scope: &Scope,
-    compile: impl FnOnce(&str) -> Result<T, Problem>,
-) -> Result<(T, String), Problem> {
+    compile: impl FnOnce(&str) -> Result<T, Diagnostic>,
+) -> Result<(T, String), Diagnostic> {
     let (source, shown) = (scope.pattern(pattern, quote)?, scope.text(pattern)?);
     match compile(&source) {
         Ok(compiled) => Ok((compiled, shown)),
-        Err(problem) => Err(Problem {
+        Err(problem) => Err(Diagnostic {
             message: problem.message.replace(&source, &shown),
             ..problem
         }),
@@ -59,7 +59,7 @@ pub fn fill<T>(
 }
 
 pub fn regex(source: &str) -> Result<Arc<Regex>, String> {
-    static COMPILED: Cache<Regex> = Mutex::new(BTreeMap::new());
+    static COMPILED: PatternCache<Regex> = Mutex::new(BTreeMap::new());
     if source.is_empty() {
         return Err("an empty regex matches every text".to_owned());
     }
@@ -111,7 +111,7 @@ pub fn quote_glob(data: &str) -> String {
 }
 
 pub fn schema(schema: &Value) -> Result<Arc<Validator>, String> {
-    static COMPILED: Cache<Validator> = Mutex::new(BTreeMap::new());
+    static COMPILED: PatternCache<Validator> = Mutex::new(BTreeMap::new());
     if *schema == true
         || schema
             .as_object()
@@ -121,7 +121,7 @@ pub fn schema(schema: &Value) -> Result<Arc<Validator>, String> {
     }
     cached(&COMPILED, &schema.to_string(), || {
         // Whoever writes `format` in a test means it to be checked.
-        let options = Options {
+        let options = ValidatorOptions {
             checks_formats: true,
             allows_earlier_drafts: false,
         };

@@ -11,7 +11,7 @@ const FEW_NUMBERS: usize = 16;
 
 /// What differs from run to run, or from machine to machine.
 #[derive(Clone, Copy)]
-pub struct Portable<'a> {
+pub struct PathRedactor<'a> {
     /// Only the secrets that are known whichever cases are selected.
     pub secrets: &'a Secrets,
     pub tmp: &'a Path,
@@ -25,7 +25,7 @@ pub struct Portable<'a> {
 static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"([:.]?)([0-9A-Za-z]+)").expect("a valid regex"));
 
-impl Portable<'_> {
+impl PathRedactor<'_> {
     /// Decides `bare_ports` for a whole answer, in a way that does not depend on the port.
     pub fn for_answer(self, answer: &str) -> Self {
         let is_like_port =
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_port_among_many_numbers_needs_its_colon() {
-        let portable = Portable {
+        let portable = PathRedactor {
             secrets: &Secrets::default(),
             tmp: Path::new("/t"),
             root: None,

@@ -3,26 +3,26 @@
 use serde_json::Value;
 
 use super::{
-    Answer,
-    matcher::{Filled, Test},
+    Response,
+    matcher::{MatcherKind, Resolved},
 };
-use crate::{syntax::document::Problem, util::numbers};
+use crate::{syntax::document::Diagnostic, util::numbers};
 
 /// `value` is the part of `answer` that the matchers look at.
-pub fn check(matchers: &[Filled], value: &Value, answer: &Answer) -> Result<(), Problem> {
+pub fn check(matchers: &[Resolved], value: &Value, answer: &Response) -> Result<(), Diagnostic> {
     for matcher in matchers {
-        let at_matcher = |message| Problem::at(&matcher.span, message);
+        let at_matcher = |message| Diagnostic::at(&matcher.span, message);
         match &matcher.test {
-            Test::Leaf(leaf)
+            MatcherKind::Leaf(leaf)
                 if leaf
                     .schema()
                     .is_some_and(|schema| schema.depends_on_rounding(value)) =>
             {
                 check_value(value, answer).map_err(at_matcher)?;
             }
-            Test::Leaf(leaf) => check_value(&leaf.operand, answer).map_err(at_matcher)?,
-            Test::Branch(_, inner) => check(inner, value, answer)?,
-            Test::Path(path, inner) => {
+            MatcherKind::Leaf(leaf) => check_value(&leaf.operand, answer).map_err(at_matcher)?,
+            MatcherKind::Branch(_, inner) => check(inner, value, answer)?,
+            MatcherKind::Path(path, inner) => {
                 path.check_precision(value).map_err(at_matcher)?;
                 check(inner, value, answer)?;
             }
@@ -32,7 +32,7 @@ pub fn check(matchers: &[Filled], value: &Value, answer: &Answer) -> Result<(), 
 }
 
 /// Fails if a number in `value` cannot be told from an integer of the answer that was rounded.
-pub fn check_value(value: &Value, answer: &Answer) -> Result<(), String> {
+pub fn check_value(value: &Value, answer: &Response) -> Result<(), String> {
     match answer.rounded_integers_in(value).first() {
         Some(written) => Err(format!(
             "{}; match or capture its digits in `text`",

@@ -9,36 +9,36 @@ use serde_json::Value;
 
 use super::{
     leaf_matcher::length,
-    matcher::{Branch, Filled, Test},
-    path::Found,
+    matcher::{Combinator, MatcherKind, Resolved},
+    path::PathMatch,
 };
 
-pub fn holds(matcher: &Filled, found: &Found) -> Option<bool> {
+pub fn holds(matcher: &Resolved, found: &PathMatch) -> Option<bool> {
     let (branch, inner) = match &matcher.test {
-        Test::Leaf(leaf) => return leaf.holds(found),
-        Test::Path(path, inner) => return all_hold(inner, &path.find(found.value()?)),
-        Test::Branch(branch, inner) => (branch, inner),
+        MatcherKind::Leaf(leaf) => return leaf.holds(found),
+        MatcherKind::Path(path, inner) => return all_hold(inner, &path.find(found.value()?)),
+        MatcherKind::Branch(branch, inner) => (branch, inner),
     };
     let of_items = || {
         let items = found.value()?.as_array()?.iter();
         Some(items.map(|item| all_hold(inner, &item.into())))
     };
     match branch {
-        Branch::Not => negate(some(inner.iter().map(|matcher| holds(matcher, found)))),
-        Branch::Length => all_hold(inner, &length_of(found)?),
-        Branch::All => every(of_items().filter(|items| items.len() > 0)?),
-        Branch::Any => some(of_items()?),
-        Branch::None => negate(some(of_items()?)),
+        Combinator::Not => negate(some(inner.iter().map(|matcher| holds(matcher, found)))),
+        Combinator::Length => all_hold(inner, &length_of(found)?),
+        Combinator::All => every(of_items().filter(|items| items.len() > 0)?),
+        Combinator::Any => some(of_items()?),
+        Combinator::None => negate(some(of_items()?)),
     }
 }
 
-pub fn all_hold(matchers: &[Filled], found: &Found) -> Option<bool> {
+pub fn all_hold(matchers: &[Resolved], found: &PathMatch) -> Option<bool> {
     every(matchers.iter().map(|matcher| holds(matcher, found)))
 }
 
-pub fn length_of(found: &Found) -> Option<Found<'static>> {
+pub fn length_of(found: &PathMatch) -> Option<PathMatch<'static>> {
     let length = Value::from(length(found.value()?)?);
-    Some(Found::Value(Cow::Owned(length)))
+    Some(PathMatch::Value(Cow::Owned(length)))
 }
 
 fn negate(outcome: Option<bool>) -> Option<bool> {

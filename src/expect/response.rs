@@ -9,15 +9,15 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Subject, embedded_json::json_in_prose, response_kind::Field};
+use super::{ResponseKind, embedded_json::json_in_prose, response_kind::Field};
 use crate::{
     protocol::{ListKind, Reply},
     util::numbers,
 };
 
 #[derive(Debug)]
-pub struct Answer {
-    pub(super) origin: Origin,
+pub struct Response {
+    pub(super) origin: ResponseSource,
     pub(super) duration: Duration,
     /// A string, kept as a value so that matchers can borrow it.
     text: Option<Value>,
@@ -30,9 +30,9 @@ pub struct Answer {
 }
 
 #[derive(Debug)]
-pub(super) enum Origin {
+pub(super) enum ResponseSource {
     Server {
-        subject: Subject,
+        subject: ResponseKind,
         reply: Reply,
         notifications: Value,
     },
@@ -46,9 +46,9 @@ pub(super) enum Origin {
     },
 }
 
-impl Answer {
+impl Response {
     pub fn of_reply(
-        subject: Subject,
+        subject: ResponseKind,
         reply: Reply,
         notifications: Vec<Value>,
         duration: Duration,
@@ -60,7 +60,7 @@ impl Answer {
         let text = (!texts.is_empty()).then(|| texts.join("\n"));
         let notifications = notifications.into_iter().map(without_envelope).collect();
         Self::new(
-            Origin::Server {
+            ResponseSource::Server {
                 subject,
                 reply,
                 notifications,
@@ -80,7 +80,7 @@ impl Answer {
     ) -> Self {
         let stderr = stderr.into();
         Self::new(
-            Origin::Command {
+            ResponseSource::Command {
                 exit_code,
                 ending,
                 stderr,
@@ -92,10 +92,10 @@ impl Answer {
 
     pub fn of_agent(text: String, called: Vec<String>, duration: Duration) -> Self {
         let called = called.into();
-        Self::new(Origin::Agent { called }, Some(text), duration)
+        Self::new(ResponseSource::Agent { called }, Some(text), duration)
     }
 
-    fn new(origin: Origin, text: Option<String>, duration: Duration) -> Self {
+    fn new(origin: ResponseSource, text: Option<String>, duration: Duration) -> Self {
         Self {
             origin,
             duration,
@@ -146,8 +146,8 @@ impl Answer {
         };
         let structured = self.structured().filter(|_| !self.prefers_text);
         match subject {
-            Subject::List(_) => Some(result),
-            Subject::Request if structured.is_none() && self.text.is_none() => Some(result),
+            ResponseKind::List(_) => Some(result),
+            ResponseKind::Request if structured.is_none() && self.text.is_none() => Some(result),
             _ => structured.or_else(|| self.json_in_text()),
         }
     }
@@ -162,7 +162,7 @@ impl Answer {
 
     pub(super) fn json_in_text(&self) -> Option<&Value> {
         let parse = || match self.origin {
-            Origin::Agent { .. } => json_in_prose(self.text()?),
+            ResponseSource::Agent { .. } => json_in_prose(self.text()?),
             _ => serde_json::from_str(self.text()?).ok(),
         };
         self.json_in_text.get_or_init(parse).as_ref()
@@ -171,13 +171,13 @@ impl Answer {
     /// Whether the server or the command itself said that it failed.
     pub fn is_error(&self) -> bool {
         match &self.origin {
-            Origin::Server {
+            ResponseSource::Server {
                 reply: Reply::Result(result),
                 ..
             } => result["isError"] == true,
-            Origin::Server { .. } => true,
-            Origin::Command { exit_code, .. } => *exit_code != Some(0),
-            Origin::Agent { .. } => false,
+            ResponseSource::Server { .. } => true,
+            ResponseSource::Command { exit_code, .. } => *exit_code != Some(0),
+            ResponseSource::Agent { .. } => false,
         }
     }
 
@@ -188,7 +188,7 @@ impl Answer {
             (_, Some(text), _) => text.to_owned(),
             (
                 ..,
-                Origin::Server {
+                ResponseSource::Server {
                     reply: Reply::Result(raw) | Reply::Error(raw),
                     ..
                 },
@@ -207,9 +207,9 @@ impl Answer {
             .map_or_else(|| self.shown().into(), Cow::Borrowed)
     }
 
-    fn result(&self) -> Option<(Subject, &Value)> {
+    fn result(&self) -> Option<(ResponseKind, &Value)> {
         match &self.origin {
-            Origin::Server {
+            ResponseSource::Server {
                 subject,
                 reply: Reply::Result(result),
                 ..
@@ -220,7 +220,7 @@ impl Answer {
 
     pub(super) fn protocol_error(&self) -> Option<&Value> {
         match &self.origin {
-            Origin::Server {
+            ResponseSource::Server {
                 reply: Reply::Error(error),
                 ..
             } => Some(error),
@@ -242,10 +242,10 @@ impl Answer {
             (Field::Text, _) => self.text.as_ref()?,
             (Field::Json, _) => self.json()?,
             (Field::Result, _) => self.result()?.1,
-            (Field::Notifications, Origin::Server { notifications, .. }) => notifications,
-            (Field::Stderr, Origin::Command { stderr, .. }) => stderr,
-            (Field::Called, Origin::Agent { called }) => called,
-            (Field::Exit, Origin::Command { exit_code, .. }) => {
+            (Field::Notifications, ResponseSource::Server { notifications, .. }) => notifications,
+            (Field::Stderr, ResponseSource::Command { stderr, .. }) => stderr,
+            (Field::Called, ResponseSource::Agent { called }) => called,
+            (Field::Exit, ResponseSource::Command { exit_code, .. }) => {
                 return exit_code.map(|code| Cow::Owned(json!(code)));
             }
             (Field::Names | Field::Uris, _) => return self.column(field).map(Cow::Owned),
@@ -256,7 +256,7 @@ impl Answer {
 
     /// An item without the key gives null, so that it cannot slip past `all` or `none`.
     fn column(&self, field: Field) -> Option<Value> {
-        let (Subject::List(kind), result) = self.result()? else {
+        let (ResponseKind::List(kind), result) = self.result()? else {
             return None;
         };
         let key = match (field, kind) {
@@ -284,12 +284,12 @@ impl Answer {
     }
 }
 
-fn parts(subject: Subject, result: &Value) -> impl Iterator<Item = &Value> {
+fn parts(subject: ResponseKind, result: &Value) -> impl Iterator<Item = &Value> {
     let keys: &[&str] = match subject {
-        Subject::Tool => &["content"],
-        Subject::Resource => &["contents"],
-        Subject::Prompt => &["messages"],
-        Subject::Request => &["content", "contents", "messages"],
+        ResponseKind::Tool => &["content"],
+        ResponseKind::Resource => &["contents"],
+        ResponseKind::Prompt => &["messages"],
+        ResponseKind::Request => &["content", "contents", "messages"],
         _ => &[],
     };
     keys.iter().flat_map(move |&key| {

@@ -1,10 +1,10 @@
 //! The kinds of step, and the values that each one's answer has.
 
-use super::{Known, compare::Type, spelling};
+use super::{KeySpec, compare::JsonType, spelling};
 use crate::protocol::ListKind;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Subject {
+pub enum ResponseKind {
     Tool,
     Resource,
     Prompt,
@@ -15,7 +15,7 @@ pub enum Subject {
     Agent,
 }
 
-impl Subject {
+impl ResponseKind {
     pub fn is_request(self) -> bool {
         !matches!(self, Self::Write | Self::Run | Self::Agent)
     }
@@ -66,7 +66,7 @@ pub(super) enum Field {
 }
 
 #[rustfmt::skip]
-pub(super) const FIELDS: &[Known<Field>] = &[
+pub(super) const FIELDS: &[KeySpec<Field>] = &[
     (Field::Text, "text", "The text parts of a result, joined by newlines; a command's stdout; an agent's answer."),
     (Field::Json, "json", "`structuredContent`, else the text read as JSON."),
     (Field::Result, "result", "The raw result, exactly as sent."),
@@ -84,12 +84,12 @@ impl Field {
     }
 
     /// The type that it has in every answer, if there is one.
-    pub fn fixed_type(self) -> Option<Type> {
+    pub fn fixed_type(self) -> Option<JsonType> {
         match self {
             Self::Json | Self::Result => None,
-            Self::Text | Self::Stderr => Some(Type::String),
-            Self::Exit => Some(Type::Number),
-            Self::Names | Self::Uris | Self::Notifications | Self::Called => Some(Type::Array),
+            Self::Text | Self::Stderr => Some(JsonType::String),
+            Self::Exit => Some(JsonType::Number),
+            Self::Names | Self::Uris | Self::Notifications | Self::Called => Some(JsonType::Array),
         }
     }
 }

@@ -5,10 +5,10 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Answer, leaf_matcher::length, messages::Wording};
+use super::{Response, leaf_matcher::length, messages::MessageFormatter};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Verdict {
+pub enum ToolOutcomeRule {
     #[default]
     Protocol,
     Keywords,
@@ -20,9 +20,9 @@ static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:\b|\\[nrt])(error|failed|exception)\b").expect("a valid regex")
 });
 
-impl Verdict {
+impl ToolOutcomeRule {
     /// Makes `json` the envelope, wherever in the answer that is.
-    pub fn read(self, mut answer: Answer) -> Answer {
+    pub fn read(self, mut answer: Response) -> Response {
         answer.prefers_text = self == Self::Envelope
             && !answer.json().is_some_and(is_envelope)
             && envelope(&answer).is_some();
@@ -30,7 +30,7 @@ impl Verdict {
     }
 
     /// Why an answer that the protocol calls a success is none.
-    pub(super) fn objection(self, answer: &Answer, wording: Wording) -> Option<String> {
+    pub(super) fn objection(self, answer: &Response, wording: MessageFormatter) -> Option<String> {
         match self {
             Self::Protocol => None,
             Self::Envelope if let Some(envelope) = envelope(answer) => {
@@ -64,7 +64,7 @@ impl Verdict {
         }
     }
 
-    pub(super) fn warning(self, answer: &Answer) -> Option<String> {
+    pub(super) fn warning(self, answer: &Response) -> Option<String> {
         if self == Self::Protocol {
             return None;
         }
@@ -75,11 +75,11 @@ impl Verdict {
 }
 
 /// Some SDKs wrap `structuredContent` in a `result` key, and leave the text as the tool wrote it.
-fn documents(answer: &Answer) -> impl Iterator<Item = &Value> {
+fn documents(answer: &Response) -> impl Iterator<Item = &Value> {
     answer.json().into_iter().chain(answer.json_in_text())
 }
 
-fn envelope(answer: &Answer) -> Option<&Value> {
+fn envelope(answer: &Response) -> Option<&Value> {
     documents(answer).find(|json| is_envelope(json))
 }
 

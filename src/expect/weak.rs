@@ -6,39 +6,45 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{
-    compare::Type,
-    leaf_matcher::Name,
-    matcher::{Branch, Filled, Test},
-    path::{Found, Path, QUOTED, singular_segment},
+    compare::JsonType,
+    leaf_matcher::MatcherName,
+    matcher::{Combinator, MatcherKind, Resolved},
+    path::{Path, PathMatch, QUOTED, singular_segment},
 };
 use crate::{
     protocol::{
         json_schema::{entries, items},
         rules::Rule,
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 /// Returns a warning for each of `matchers`, which hold for `value`, that holds for want of a name.
-pub fn warnings(matchers: &[Filled], value: &Value) -> Vec<Problem> {
+pub fn warnings(matchers: &[Resolved], value: &Value) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     visit(matchers, &[value], false, &mut warnings);
     warnings
 }
 
 /// `values` are all that the matchers were applied to: one value, or the items of arrays.
-fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mut Vec<Problem>) {
+fn visit(
+    matchers: &[Resolved],
+    values: &[&Value],
+    is_negated: bool,
+    warnings: &mut Vec<Diagnostic>,
+) {
     for matcher in matchers.iter().filter(|_| !values.is_empty()) {
         let reason = match &matcher.test {
-            Test::Leaf(leaf) if leaf.name == Name::Includes && is_negated => {
+            MatcherKind::Leaf(leaf) if leaf.name == MatcherName::Includes && is_negated => {
                 absent_key(values, &leaf.operand)
                     .map(|key| format!("no object there has the key `{key}`"))
             }
-            Test::Leaf(leaf)
-                if is_negated && [Name::Equals, Name::Contains].contains(&leaf.name) =>
+            MatcherKind::Leaf(leaf)
+                if is_negated
+                    && [MatcherName::Equals, MatcherName::Contains].contains(&leaf.name) =>
             {
                 let inside = values.iter().flat_map(|value| items(value));
-                let compared = if leaf.name == Name::Equals {
+                let compared = if leaf.name == MatcherName::Equals {
                     values.to_vec()
                 } else {
                     inside.collect()
@@ -48,17 +54,17 @@ fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mu
                         .to_owned()
                 })
             }
-            Test::Leaf(leaf)
+            MatcherKind::Leaf(leaf)
                 if leaf.schema().is_some_and(|schema| {
                     values.iter().all(|value| schema.skips_type_of(value))
                 }) =>
             {
                 Some(format!(
                     "the schema has no `type`, and checks nothing of {}",
-                    Type::of(values[0]).noun()
+                    JsonType::of(values[0]).noun()
                 ))
             }
-            Test::Leaf(leaf) => {
+            MatcherKind::Leaf(leaf) => {
                 let ignored = leaf
                     .schema()
                     .map(|schema| schema.ignored_parts().join(", "));
@@ -66,35 +72,35 @@ fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mu
                     .filter(|parts| !parts.is_empty())
                     .map(|parts| format!("the schema does not check {parts}"))
             }
-            Test::Branch(Branch::Length, _) => None,
-            Test::Branch(Branch::Not, inner) => {
+            MatcherKind::Branch(Combinator::Length, _) => None,
+            MatcherKind::Branch(Combinator::Not, inner) => {
                 visit(inner, values, !is_negated, warnings);
                 None
             }
-            Test::Branch(branch, inner) => {
+            MatcherKind::Branch(branch, inner) => {
                 let items = Vec::from_iter(values.iter().flat_map(|value| items(value)));
                 visit(
                     inner,
                     &items,
-                    is_negated != (*branch == Branch::None),
+                    is_negated != (*branch == Combinator::None),
                     warnings,
                 );
                 None
             }
             // Most paths lead to plain comparisons, which cannot hold for a missing value.
-            Test::Path(path, inner)
+            MatcherKind::Path(path, inner)
                 if path.is_singular() && !is_negated && inner.iter().all(is_plain) =>
             {
                 None
             }
-            Test::Path(path, inner) => {
+            MatcherKind::Path(path, inner) => {
                 let found = Vec::from_iter(
                     values
                         .iter()
                         .map(|value| path.find(value))
-                        .filter(Found::exists),
+                        .filter(PathMatch::exists),
                 );
-                let inside = Vec::from_iter(found.iter().filter_map(Found::value));
+                let inside = Vec::from_iter(found.iter().filter_map(PathMatch::value));
                 visit(inner, &inside, is_negated, warnings);
                 // A filter with `!=` selects what lacks the name.
                 let is_doubtful =
@@ -105,14 +111,14 @@ fn visit(matchers: &[Filled], values: &[&Value], is_negated: bool, warnings: &mu
             }
         };
         warnings.extend(reason.map(|reason| {
-            Problem::at(&matcher.span, format!("this holds, but {reason}"))
+            Diagnostic::at(&matcher.span, format!("this holds, but {reason}"))
                 .of_rule(Rule::WeakExpectation)
         }));
     }
 }
 
-fn is_plain(matcher: &Filled) -> bool {
-    matches!(&matcher.test, Test::Leaf(leaf) if ![Name::Exists, Name::Schema].contains(&leaf.name))
+fn is_plain(matcher: &Resolved) -> bool {
+    matches!(&matcher.test, MatcherKind::Leaf(leaf) if ![MatcherName::Exists, MatcherName::Schema].contains(&leaf.name))
 }
 
 fn has_other_keys(values: &[&Value], operand: &Value) -> bool {
@@ -146,7 +152,7 @@ fn absent_key<'a>(values: &[&Value], part: &'a Value) -> Option<&'a str> {
 }
 
 /// Why the path finds nothing, unless that is just the absence that it was written to show.
-fn why_absent(path: &Path, inner: &[Filled], values: &[&Value]) -> Option<String> {
+fn why_absent(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<String> {
     let mut reasons = values.iter().map(|value| match path.search_start(value) {
         Some((start, rest)) if start.is_array() || start.is_object() => {
             absent_name(start, rest, inner)
@@ -170,23 +176,32 @@ fn lost_early(path: &Path, root: &Value) -> Option<String> {
     let is_index = next
         .trim_start_matches([' ', '['])
         .starts_with(|c: char| c == '-' || c.is_ascii_digit());
-    if Type::of(value) != if is_index { Type::Array } else { Type::Object } {
-        return Some(format!("{reached} is {}", Type::of(value).noun()));
+    if JsonType::of(value)
+        != if is_index {
+            JsonType::Array
+        } else {
+            JsonType::Object
+        }
+    {
+        return Some(format!("{reached} is {}", JsonType::of(value).noun()));
     }
     (next != rest).then(|| format!("{reached}{next} is missing"))
 }
 
 /// A name that the rest of a path depends on, and that no object in `start` has.
-fn absent_name(start: &Value, rest: &str, inner: &[Filled]) -> Option<String> {
+fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(
             r#"(?:\.([\pL_]\w*)|\['([^'\\]*)'\]|\["([^"\\]*)"\])\s*|{QUOTED}"#
         ))
         .expect("a valid regex")
     });
-    let looks_at_items = inner
-        .iter()
-        .any(|matcher| matches!(matcher.test, Test::Branch(Branch::None | Branch::Not, _)));
+    let looks_at_items = inner.iter().any(|matcher| {
+        matches!(
+            matcher.test,
+            MatcherKind::Branch(Combinator::None | Combinator::Not, _)
+        )
+    });
     let has_members = entries(start).next().is_some() || !items(start).is_empty();
     NAME.captures_iter(rest)
         .filter(|_| has_members)
@@ -203,20 +218,20 @@ fn absent_name(start: &Value, rest: &str, inner: &[Filled]) -> Option<String> {
             }
             let compared = compared_type(after)?;
             let is_never_that = !has_field(start, name, &|field| {
-                field.is_null() || Type::of(field) == compared
+                field.is_null() || JsonType::of(field) == compared
             });
             is_never_that.then(|| format!("`{name}` is never {} there", compared.noun()))
         })
 }
 
 /// The type of the literal in a comparison, for a text that starts with the operator.
-fn compared_type(comparison: &str) -> Option<Type> {
+fn compared_type(comparison: &str) -> Option<JsonType> {
     let literal = comparison
         .strip_prefix(['=', '!', '<', '>'])?
         .trim_start_matches(['=', ' ']);
     match literal.chars().next()? {
-        '\'' | '"' => Some(Type::String),
-        '-' | '0'..='9' => Some(Type::Number),
+        '\'' | '"' => Some(JsonType::String),
+        '-' | '0'..='9' => Some(JsonType::Number),
         _ => None,
     }
 }

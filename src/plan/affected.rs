@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Cell;
 use crate::{
-    cargo::Workspace,
+    cargo::CargoWorkspace,
     config::{Action, Launch, Project, Server},
 };
 
@@ -12,7 +12,7 @@ pub fn is_affected(
     cell: &Cell,
     changed: &Path,
     project: &Project,
-    workspace: Option<&Workspace>,
+    workspace: Option<&CargoWorkspace>,
 ) -> bool {
     let mut servers = cell.cases.iter().flat_map(|planned| &planned.servers);
     let declares = |server: &&Server| **server.span.file() == project.shown(changed);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Cell, Setting};
+use super::{Cell, CellScope};
 use crate::{
-    agents::Runtime,
+    agents::AgentRuntime,
     config::{Case, Project},
     events::{Skip, SkipCause},
     syntax::vars::Environment,
@@ -23,7 +23,7 @@ pub fn skip_agents(
         for planned in &mut cell.cases {
             if let (Some(runtime), None) = (planned.agent, &planned.skip) {
                 let setting =
-                    Setting::sketch(project, cell.profile, &cell.suite.group.vars, environment);
+                    CellScope::sketch(project, cell.profile, &cell.suite.group.vars, environment);
                 let reason = hindrance(runtime, planned.case, asked, &setting.scope.environment);
                 planned.skip = reason.map(|reason| Skip {
                     reason,
@@ -35,7 +35,7 @@ pub fn skip_agents(
 }
 
 fn hindrance(
-    runtime: &Runtime,
+    runtime: &AgentRuntime,
     case: &Case,
     asked: &[String],
     environment: &Environment,
@@ -54,7 +54,7 @@ fn hindrance(
         ));
     }
     let mut confined = case
-        .errands()
+        .agent_steps()
         .filter(|(_, errand)| !errand.skip_permissions);
     let looseness = confined.find_map(|(_, errand)| runtime.looseness(&errand.allow_commands))?;
     Some(format!(

@@ -3,32 +3,35 @@
 use std::sync::Arc;
 
 use crate::{
-    agents::Runtime,
+    agents::AgentRuntime,
     config::{Case, Suite},
     syntax::{
-        document::Problem,
+        document::Diagnostic,
         vars::{Definitions, Scope, Text},
     },
 };
 
-pub(super) struct Instance<'p> {
+pub(super) struct CaseInstance<'p> {
     pub name: String,
     pub row: Option<&'p Arc<Definitions>>,
-    pub agent: Option<&'static Runtime>,
+    pub agent: Option<&'static AgentRuntime>,
 }
 
 type NamedRow<'p> = (String, Option<&'p Arc<Definitions>>);
 
-pub(super) fn instances<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<Instance<'p>>, Problem> {
+pub(super) fn instances<'p>(
+    suite: &Suite,
+    case: &'p Case,
+) -> Result<Vec<CaseInstance<'p>>, Diagnostic> {
     let mut instances = Vec::new();
     for (name, row) in rows(suite, case)? {
         match case.agents() {
-            [] => instances.push(Instance {
+            [] => instances.push(CaseInstance {
                 name,
                 row,
                 agent: None,
             }),
-            agents => instances.extend(agents.iter().map(|&agent| Instance {
+            agents => instances.extend(agents.iter().map(|&agent| CaseInstance {
                 name: format!("{name} @{}", agent.name),
                 row,
                 agent: Some(agent),
@@ -39,7 +42,7 @@ pub(super) fn instances<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<Instanc
 }
 
 /// One entry for a case without `each`.
-fn rows<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<NamedRow<'p>>, Problem> {
+fn rows<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<NamedRow<'p>>, Diagnostic> {
     if case.rows.is_empty() {
         return Ok(vec![(on_one_line(&case.name.value), None)]);
     }
@@ -55,12 +58,12 @@ fn rows<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<NamedRow<'p>>, Problem>
 }
 
 /// Without the environment: an id is never masked, and is the same on every machine.
-fn fill(name: &Text, suite: &Suite, row: &Arc<Definitions>) -> Result<String, Problem> {
+fn fill(name: &Text, suite: &Suite, row: &Arc<Definitions>) -> Result<String, Diagnostic> {
     let mut scope = Scope::new(Arc::default());
     scope.underlay(&suite.group.vars);
     scope.define(row);
     scope.text(name).map_err(|problem| {
-        Problem::at(
+        Diagnostic::at(
             &name.span,
             format!("cannot fill in this name: {}", problem.message),
         )

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Cell, Family, Planned, Setting,
-    case_names::{self, Instance},
+    CaseGroup, Cell, CellScope, PlannedCase,
+    case_names::{self, CaseInstance},
     scope::skip_without,
     variables,
 };
@@ -12,7 +12,7 @@ use crate::{
     config::{AD_HOC, Action, Case, NamePattern, Profile, Project, Server, Step, Suite},
     events::{Skip, SkipCause},
     syntax::{
-        document::{Problem, Problems, Span},
+        document::{Diagnostic, Diagnostics, Span},
         vars::Environment,
     },
     util::text,
@@ -28,7 +28,7 @@ pub struct Matrix<'p> {
 pub fn expand<'p>(
     project: &'p Project,
     environment: &Arc<Environment>,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> Matrix<'p> {
     let mut left_out = Vec::new();
     let mut by_profile: Vec<Vec<Cell>> = project.profiles.iter().map(|_| Vec::new()).collect();
@@ -55,12 +55,12 @@ pub fn expand<'p>(
 struct SuiteMatrix<'p> {
     project: &'p Project,
     suite: &'p Suite,
-    columns: Vec<Column<'p>>,
+    columns: Vec<ProfileColumn<'p>>,
     names: HashMap<Arc<str>, &'p Span>,
 }
 
 /// The suite under one profile.
-struct Column<'p> {
+struct ProfileColumn<'p> {
     profile: &'p Profile,
     environment: Arc<Environment>,
     cells: Vec<Cell<'p>>,
@@ -69,9 +69,9 @@ struct Column<'p> {
 
 impl<'p> SuiteMatrix<'p> {
     fn new(project: &'p Project, suite: &'p Suite, environment: &Arc<Environment>) -> Self {
-        let column = |profile| Column {
+        let column = |profile| ProfileColumn {
             profile,
-            environment: Setting::sketch(project, profile, &suite.group.vars, environment)
+            environment: CellScope::sketch(project, profile, &suite.group.vars, environment)
                 .scope
                 .environment,
             cells: Vec::new(),
@@ -90,9 +90,9 @@ impl<'p> SuiteMatrix<'p> {
         }
     }
 
-    fn place(&mut self, case: &'p Case, families: &mut usize) -> Result<(), Problem> {
+    fn place(&mut self, case: &'p Case, families: &mut usize) -> Result<(), Diagnostic> {
         let targets = self.targets(case)?;
-        for Instance { name, row, agent } in case_names::instances(self.suite, case)? {
+        for CaseInstance { name, row, agent } in case_names::instances(self.suite, case)? {
             let name = self.claim(name, case)?;
             for &target in &targets {
                 let name = match target {
@@ -102,11 +102,11 @@ impl<'p> SuiteMatrix<'p> {
                     _ => Arc::clone(&name),
                 };
                 *families += 1;
-                let mut family = Family {
+                let mut family = CaseGroup {
                     id: *families,
                     size: 0,
                 };
-                let planned = |servers, skip, family| Planned {
+                let planned = |servers, skip, family| PlannedCase {
                     index: 0,
                     name: Arc::clone(&name),
                     case,
@@ -139,11 +139,11 @@ impl<'p> SuiteMatrix<'p> {
         Ok(())
     }
 
-    fn claim(&mut self, name: String, case: &'p Case) -> Result<Arc<str>, Problem> {
+    fn claim(&mut self, name: String, case: &'p Case) -> Result<Arc<str>, Diagnostic> {
         let name: Arc<str> = name.into();
         match self.names.insert(Arc::clone(&name), &case.name.span) {
             None => Ok(name),
-            Some(first) => Err(Problem::at(
+            Some(first) => Err(Diagnostic::at(
                 &case.name.span,
                 format!("the name `{name}` is already taken, at {first}"),
             )),
@@ -151,7 +151,7 @@ impl<'p> SuiteMatrix<'p> {
     }
 
     /// The servers to run `case` against, or one `None` if it does without a server of its own.
-    fn targets(&self, case: &Case) -> Result<Vec<Option<&'p str>>, Problem> {
+    fn targets(&self, case: &Case) -> Result<Vec<Option<&'p str>>, Diagnostic> {
         let declared = &self.project.server_names;
         let patterns = &case.options.servers;
         if !patterns.is_empty() {
@@ -187,11 +187,11 @@ impl<'p> SuiteMatrix<'p> {
                 text::quoted_list(declared)
             ),
         };
-        Err(Problem::at(&case.span, "it is not said which server this case is for").help(help))
+        Err(Diagnostic::at(&case.span, "it is not said which server this case is for").help(help))
     }
 }
 
-impl<'p> Column<'p> {
+impl<'p> ProfileColumn<'p> {
     /// The index of the cell that `case` belongs in, and the servers that it needs, unless the profile
     /// leaves it or one of them out.
     fn home_of(
@@ -247,7 +247,7 @@ fn applies(case: &Case, profile: &Profile) -> bool {
         && !has_any(&profile.exclude_tags)
 }
 
-fn check_isolation(case: &Case, profile: &Profile, servers: &[&Server]) -> Result<(), Problem> {
+fn check_isolation(case: &Case, profile: &Profile, servers: &[&Server]) -> Result<(), Diagnostic> {
     let running = servers.iter().find(|server| server.launch.is_none());
     let (Some(isolated), Some(server)) = (&case.options.isolated, running) else {
         return Ok(());
@@ -256,7 +256,7 @@ fn check_isolation(case: &Case, profile: &Profile, servers: &[&Server]) -> Resul
         "`isolated` needs a process of its own, but under `{}` the server `{}` has only a `url`",
         profile.name, server.name
     );
-    Err(Problem::at(isolated, message).help("leave the case out there, with `exclude-profiles`"))
+    Err(Diagnostic::at(isolated, message).help("leave the case out there, with `exclude-profiles`"))
 }
 
 fn skip(

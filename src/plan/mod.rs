@@ -22,13 +22,13 @@ pub use failed::FailedIds;
 pub use matrix::{Matrix, expand};
 pub use partition::Partition;
 pub use references::check_references;
-pub use scope::Setting;
+pub use scope::CellScope;
 pub use select::Filter;
-pub use server_targets::{Target, targets};
+pub use server_targets::{ServerTarget, targets};
 pub use snapshots::{snapshot_files, snapshot_key, step_label};
 
 use crate::{
-    agents::Runtime,
+    agents::AgentRuntime,
     config::{Case, Hook, Profile, Server, Step, Suite},
     events::Skip,
     protocol::rules::Rule,
@@ -42,27 +42,27 @@ pub struct Cell<'p> {
     pub suite: &'p Suite,
     /// Where steps go that name no server.
     pub server: Option<&'p Server>,
-    pub cases: Vec<Planned<'p>>,
+    pub cases: Vec<PlannedCase<'p>>,
 }
 
 /// A case, or one row of it, in one cell.
 #[derive(Debug)]
-pub struct Planned<'p> {
+pub struct PlannedCase<'p> {
     /// The place in plan order, among the cases that are selected.
     pub index: usize,
     pub name: Arc<str>,
     pub case: &'p Case,
     pub row: Option<&'p Arc<Definitions>>,
-    pub agent: Option<&'static Runtime>,
+    pub agent: Option<&'static AgentRuntime>,
     /// Those that its steps and the suite's hooks talk to.
     pub servers: Vec<&'p Server>,
     pub skip: Option<Skip>,
-    pub family: Family,
+    pub family: CaseGroup,
 }
 
 /// The copies of one case under all the profiles that would run it, selected or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Family {
+pub struct CaseGroup {
     id: usize,
     pub size: usize,
 }
@@ -76,11 +76,11 @@ pub fn number(cells: &mut [Cell]) {
 }
 
 impl<'p> Cell<'p> {
-    pub fn id(&self, planned: &Planned) -> String {
+    pub fn id(&self, planned: &PlannedCase) -> String {
         format!("{}::{}::{}", self.profile.name, self.suite.id, planned.name)
     }
 
-    pub fn steps(&self, planned: &Planned<'p>) -> impl Iterator<Item = &'p Step> + use<'p> {
+    pub fn steps(&self, planned: &PlannedCase<'p>) -> impl Iterator<Item = &'p Step> + use<'p> {
         let profile = self.profile;
         planned
             .case
@@ -116,7 +116,7 @@ impl<'p> Cell<'p> {
     }
 
     /// The server that a case is reported under.
-    pub fn server_shown(&self, planned: &Planned<'p>) -> Option<&'p Server> {
+    pub fn server_shown(&self, planned: &PlannedCase<'p>) -> Option<&'p Server> {
         let is_named = !planned.case.options.servers.is_empty();
         let is_used = |own: &&Server| planned.servers.iter().any(|used| used.name == own.name);
         let own = self.server.filter(|own| is_named || is_used(own));

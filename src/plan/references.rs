@@ -1,17 +1,17 @@
 //! Checks that what the files name exists: profiles, servers, and the crates behind them.
 
 use crate::{
-    cargo::Workspace,
+    cargo::CargoWorkspace,
     config::{Launch, Project, Server, Step},
-    syntax::document::{Problem, Problems},
+    syntax::document::{Diagnostic, Diagnostics},
     util::text,
 };
 
 pub fn check_references(
     project: &Project,
-    workspace: Option<&Workspace>,
+    workspace: Option<&CargoWorkspace>,
     is_ci: bool,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) {
     for server in project
         .profiles
@@ -38,7 +38,7 @@ pub fn check_references(
             }
             if let Some(only) = options.only.as_ref().filter(|_| is_ci) {
                 let message = "`only` would leave the other cases out, and CI is set";
-                problems.add(Problem::at(only, message).help("remove it before you commit"));
+                problems.add(Diagnostic::at(only, message).help("remove it before you commit"));
             }
         }
         for step in cases.flat_map(|case| &case.steps).chain(suite.all_hooks()) {
@@ -47,18 +47,21 @@ pub fn check_references(
     }
 }
 
-fn check_step_server(step: &Step, project: &Project) -> Result<(), Problem> {
+fn check_step_server(step: &Step, project: &Project) -> Result<(), Diagnostic> {
     let servers = &project.server_names;
     match &step.server {
         Some(name) if !project.is_partial && !servers.contains(&name.value) => {
             let help = text::suggest(&name.value, servers.iter().map(String::as_str));
-            Err(Problem::at(&name.span, format!("no server is called `{}`", name.value)).help(help))
+            Err(
+                Diagnostic::at(&name.span, format!("no server is called `{}`", name.value))
+                    .help(help),
+            )
         }
         _ => Ok(()),
     }
 }
 
-fn check_crate(server: &Server, workspace: Option<&Workspace>) -> Result<(), Problem> {
+fn check_crate(server: &Server, workspace: Option<&CargoWorkspace>) -> Result<(), Diagnostic> {
     let Some(Launch::Crate { choice, table }) = &server.launch else {
         return Ok(());
     };
@@ -69,7 +72,7 @@ fn check_crate(server: &Server, workspace: Option<&Workspace>) -> Result<(), Pro
             .map_or(&table.span, |node| &node.span)
     };
     let workspace = workspace.ok_or_else(|| {
-        Problem::at(
+        Diagnostic::at(
             place("package"),
             "`package` needs a cargo workspace, and there is no Cargo.toml",
         )
@@ -81,9 +84,9 @@ fn check_crate(server: &Server, workspace: Option<&Workspace>) -> Result<(), Pro
             written.unwrap_or_default(),
             error.candidates.iter().map(String::as_str),
         );
-        Problem {
+        Diagnostic {
             help: (!error.candidates.is_empty()).then_some(help),
-            ..Problem::at(place(error.key), error.message)
+            ..Diagnostic::at(place(error.key), error.message)
         }
     })
 }

@@ -6,19 +6,19 @@ use crate::{
     config::{Profile, Project},
     events::{Skip, SkipCause},
     syntax::{
-        document::Problem,
+        document::Diagnostic,
         vars::{Definitions, Environment, Scope},
     },
 };
 
-pub struct Setting {
+pub struct CellScope {
     /// Its `${env.…}` sees the profile's `[env]` too.
     pub scope: Scope,
     /// The profile's `[env]`, filled in. A failure is that of whatever starts a process.
-    pub profile_env: Result<Vec<(String, Option<String>)>, Problem>,
+    pub profile_env: Result<Vec<(String, Option<String>)>, Diagnostic>,
 }
 
-impl Setting {
+impl CellScope {
     /// `vars` are the suite's, outermost first.
     pub fn new(
         project: &Project,

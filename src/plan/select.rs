@@ -4,10 +4,10 @@ use std::{collections::HashSet, path::PathBuf};
 
 use regex::Regex;
 
-use super::{Cell, Planned, unmatched};
+use super::{Cell, PlannedCase, unmatched};
 use crate::{
     config::{Launch, NamePattern, Profile, Project, Server},
-    syntax::document::{Problem, Problems},
+    syntax::document::{Diagnostic, Diagnostics},
     util::text,
 };
 
@@ -41,7 +41,7 @@ pub fn select_profiles<'p>(project: &'p Project, patterns: &[NamePattern]) -> Ve
 
 impl Filter {
     /// Reports the names that stand for nothing.
-    pub fn check(&self, project: &Project, problems: &mut Problems) {
+    pub fn check(&self, project: &Project, problems: &mut Diagnostics) {
         let profiles = project.profiles.iter();
         let packages = profiles
             .clone()
@@ -77,7 +77,7 @@ impl Filter {
         &self,
         project: &Project,
         mut cells: Vec<Cell<'p>>,
-        problems: &mut Problems,
+        problems: &mut Diagnostics,
     ) -> Vec<Cell<'p>> {
         let profiles = select_profiles(project, &self.profiles);
         if !project.is_partial {
@@ -93,7 +93,7 @@ impl Filter {
             .flat_map(|cell| &cell.cases)
             .find_map(|planned| planned.case.options.only.clone());
         if let Some(only) = only {
-            problems.warn(Problem::at(&only, "`only` leaves the other cases out"));
+            problems.warn(Diagnostic::at(&only, "`only` leaves the other cases out"));
             retain_cases(&mut cells, |_, planned| planned.case.options.only.is_some());
         }
         for problem in mistyped {
@@ -134,7 +134,7 @@ impl Filter {
             && (self.packages.is_empty() || has_package())
     }
 
-    fn accepts(&self, cell: &Cell, planned: &Planned) -> bool {
+    fn accepts(&self, cell: &Cell, planned: &PlannedCase) -> bool {
         let has_any = |tags: &[String]| {
             tags.iter()
                 .any(|tag| planned.case.options.tags.contains(tag))
@@ -160,7 +160,7 @@ impl Filter {
                 .is_none_or(|failed| failed.contains(&cell.id(planned)))
     }
 
-    fn mistyped_ids(&self, cells: &[Cell]) -> Vec<Problem> {
+    fn mistyped_ids(&self, cells: &[Cell]) -> Vec<Diagnostic> {
         if self.exact.is_empty() {
             return Vec::new();
         }
@@ -170,9 +170,9 @@ impl Filter {
         let ids: Vec<String> = ids.collect();
         let problem = |id: &String| {
             let near = text::nearest(id, ids.iter().map(String::as_str));
-            Problem {
+            Diagnostic {
                 help: near.map(|near| format!("did you mean `{near}`?")),
-                ..Problem::new(format!("no case has the id `{id}`"))
+                ..Diagnostic::new(format!("no case has the id `{id}`"))
             }
         };
         self.exact
@@ -190,7 +190,7 @@ fn package(server: &Server) -> Option<&str> {
     }
 }
 
-fn retain_cases<'p>(cells: &mut Vec<Cell<'p>>, keep: impl Fn(&Cell<'p>, &Planned<'p>) -> bool) {
+fn retain_cases<'p>(cells: &mut Vec<Cell<'p>>, keep: impl Fn(&Cell<'p>, &PlannedCase<'p>) -> bool) {
     cells.retain_mut(|cell| {
         let mut cases = std::mem::take(&mut cell.cases);
         cases.retain(|planned| keep(cell, planned));

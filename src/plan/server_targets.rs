@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Filter, Setting, scope::skip_without, select::select_profiles};
+use super::{CellScope, Filter, scope::skip_without, select::select_profiles};
 use crate::{
     config::{AD_HOC, Profile, Project, Server},
     events::Skip,
@@ -11,7 +11,7 @@ use crate::{
 
 /// One server under one profile.
 #[derive(Clone, Debug)]
-pub struct Target<'p> {
+pub struct ServerTarget<'p> {
     pub profile: &'p Profile,
     pub server: &'p Server,
     /// What `require-env` asks for.
@@ -23,10 +23,10 @@ pub fn targets<'p>(
     project: &'p Project,
     filter: &Filter,
     environment: &Arc<Environment>,
-) -> Vec<Target<'p>> {
+) -> Vec<ServerTarget<'p>> {
     let mut targets = Vec::new();
     for profile in select_profiles(project, &filter.profiles) {
-        let environment = Setting::sketch(project, profile, &[], environment)
+        let environment = CellScope::sketch(project, profile, &[], environment)
             .scope
             .environment;
         let ad_hoc = profile.servers.get(AD_HOC);
@@ -37,7 +37,7 @@ pub fn targets<'p>(
         targets.extend(
             servers
                 .filter(|server| filter.accepts_server(server))
-                .map(|server| Target {
+                .map(|server| ServerTarget {
                     profile,
                     server,
                     skip: skip_without(

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use super::{Cell, Planned};
+use super::{Cell, PlannedCase};
 use crate::{
     config::{Hook, Step},
     expect::SnapshotKey,
@@ -18,7 +18,7 @@ pub fn step_label(hook: Option<Hook>, index: usize, count: usize) -> String {
 }
 
 /// `planned` is absent for a hook that serves the whole cell.
-pub fn snapshot_key(cell: &Cell, planned: Option<&Planned>, step: String) -> SnapshotKey {
+pub fn snapshot_key(cell: &Cell, planned: Option<&PlannedCase>, step: String) -> SnapshotKey {
     SnapshotKey {
         suite_file: cell.suite.path.clone(),
         profile: cell.profile.name.to_string(),

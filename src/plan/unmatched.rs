@@ -6,7 +6,7 @@ use super::{Cell, Filter};
 use crate::{
     config::{Profile, Project},
     protocol::rules::Rule,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::text,
 };
 
@@ -16,7 +16,7 @@ pub fn warnings(
     project: &Project,
     profiles: &[&Profile],
     cells: &[Cell],
-) -> Vec<Problem> {
+) -> Vec<Diagnostic> {
     let mut wanted = vec![
         ("--tag".to_owned(), &filter.tags),
         ("--exclude-tag".to_owned(), &filter.exclude_tags),
@@ -41,7 +41,7 @@ pub fn warnings(
     for (place, tags) in wanted {
         for tag in tags.iter().filter(|tag| !known.contains(tag.as_str())) {
             let message = format!("no case has the tag `{tag}`, from {place}");
-            warnings.push(Problem::new(message).help(text::suggest(tag, known.iter().copied())));
+            warnings.push(Diagnostic::new(message).help(text::suggest(tag, known.iter().copied())));
         }
     }
     for regex in &filter.grep {
@@ -50,7 +50,7 @@ pub fn warnings(
                 .iter()
                 .any(|planned| regex.is_match(&cell.id(planned)))
         }) {
-            warnings.push(Problem::new(format!("no id matches `--grep {regex}`")));
+            warnings.push(Diagnostic::new(format!("no id matches `--grep {regex}`")));
         }
     }
     for path in &filter.paths {
@@ -59,7 +59,7 @@ pub fn warnings(
             .iter()
             .any(|suite| !suite.cases.is_empty() && suite.path.starts_with(path))
         {
-            warnings.push(Problem::new(format!(
+            warnings.push(Diagnostic::new(format!(
                 "{} holds no case",
                 project.shown(path)
             )));

@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{Cell, Setting};
+use super::{Cell, CellScope};
 use crate::{
     config::{Hook, Project, Server, Step},
     syntax::{
-        document::{Problem, Problems},
+        document::{Diagnostic, Diagnostics},
         vars::{
             BUILT_IN, MAX_CHAIN, MAX_EXPANSIONS, Scope, Text, Variable, chain_too_long,
             too_many_expansions,
@@ -18,16 +18,16 @@ use crate::{
     util::text,
 };
 
-pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Problems) {
+pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Diagnostics) {
     for cell in cells {
-        let scope = Setting::sketch(
+        let scope = CellScope::sketch(
             project,
             cell.profile,
             &cell.suite.group.vars,
             &Arc::default(),
         )
         .scope;
-        let mut known = Known {
+        let mut known = DefinedNames {
             scope,
             captures: Vec::new(),
         };
@@ -66,26 +66,26 @@ pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Problems) 
 
 /// The names that have a value at one point of a cell.
 #[derive(Clone)]
-struct Known<'p> {
+struct DefinedNames<'p> {
     scope: Scope,
     captures: Vec<&'p str>,
 }
 
-impl<'p> Known<'p> {
-    fn check_steps(&mut self, steps: impl Iterator<Item = &'p Step>, problems: &mut Problems) {
+impl<'p> DefinedNames<'p> {
+    fn check_steps(&mut self, steps: impl Iterator<Item = &'p Step>, problems: &mut Diagnostics) {
         for step in steps {
             step.visit(&mut |text| self.check_text(text, problems));
             self.captures.extend(step.captures.names());
         }
     }
 
-    fn check_server(&self, server: &Server, problems: &mut Problems) {
+    fn check_server(&self, server: &Server, problems: &mut Diagnostics) {
         let mut known = self.clone();
         known.scope.underlay(&server.vars);
         server.visit(&mut |text| known.check_text(text, problems));
     }
 
-    fn check_text(&self, text: &Text, problems: &mut Problems) {
+    fn check_text(&self, text: &Text, problems: &mut Diagnostics) {
         if self.count_uses(text, &mut HashMap::new(), 0, problems)
             > MAX_EXPANSIONS + text.variables().count()
         {
@@ -100,7 +100,7 @@ impl<'p> Known<'p> {
         text: &Text,
         uses: &mut HashMap<String, Option<usize>>,
         depth: usize,
-        problems: &mut Problems,
+        problems: &mut Diagnostics,
     ) -> usize {
         let mut total = 0_usize;
         for variable in text.variables() {
@@ -116,7 +116,7 @@ impl<'p> Known<'p> {
                 (_, Some(Some(known))) => total = total.saturating_add(*known),
                 (_, Some(None)) => {
                     let message = format!("`${{{name}}}` is defined in terms of itself");
-                    problems.add(Problem::at(&text.span, message));
+                    problems.add(Diagnostic::at(&text.span, message));
                 }
                 _ if depth > MAX_CHAIN => problems.add(chain_too_long(name, &text.span)),
                 (Some(definition), None) => {
@@ -133,7 +133,7 @@ impl<'p> Known<'p> {
         total
     }
 
-    fn unknown(&self, name: &str, text: &Text) -> Problem {
+    fn unknown(&self, name: &str, text: &Text) -> Diagnostic {
         let names =
             (self.scope.defined_names()).chain(self.captures.iter().chain(BUILT_IN).copied());
         let help = match text::nearest(name, names) {
@@ -145,6 +145,6 @@ impl<'p> Known<'p> {
                      write `$${` for a literal `${`"
                 .to_owned(),
         };
-        Problem::at(&text.span, format!("unknown variable `${{{name}}}`")).help(help)
+        Diagnostic::at(&text.span, format!("unknown variable `${{{name}}}`")).help(help)
     }
 }

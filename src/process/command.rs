@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use tokio::io::AsyncWriteExt;
 
-use super::{Exit, Group, Pipes, Program, SpawnError, Tail};
+use super::{LogTail, Pipes, ProcessExit, ProcessGroup, Program, SpawnError};
 use crate::protocol::MESSAGE_LIMIT;
 
 #[derive(Debug)]
 pub struct Output {
-    pub exit: Exit,
+    pub exit: ProcessExit,
     pub stdout: String,
     /// Only the tail, if there was much.
     pub stderr: String,
@@ -18,12 +18,12 @@ pub struct Output {
 
 /// What a command left running in the background. Dropping it kills all of that.
 #[derive(Debug)]
-pub struct Leftovers {
-    _group: Group,
+pub struct BackgroundProcesses {
+    _group: ProcessGroup,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum RunError {
+pub enum CommandError {
     #[error(transparent)]
     Spawn(#[from] SpawnError),
     #[error("the command did not finish within {}", humantime::format_duration(*limit))]
@@ -32,7 +32,7 @@ pub enum RunError {
     TooMuchOutput { stderr: String },
 }
 
-impl RunError {
+impl CommandError {
     pub fn is_timeout(&self) -> bool {
         matches!(self, Self::TimedOut { .. })
     }
@@ -50,8 +50,9 @@ pub async fn run(
     program: &Program,
     stdin: Option<&str>,
     timeout: Duration,
-) -> Result<Output, RunError> {
-    let (output, Leftovers { _group: group }) = run_keeping(program, stdin, timeout).await?;
+) -> Result<Output, CommandError> {
+    let (output, BackgroundProcesses { _group: group }) =
+        run_keeping(program, stdin, timeout).await?;
     group.kill().await;
     Ok(output)
 }
@@ -61,8 +62,8 @@ pub async fn run_keeping(
     program: &Program,
     stdin: Option<&str>,
     timeout: Duration,
-) -> Result<(Output, Leftovers), RunError> {
-    let (group, pipes) = Group::spawn(program)?;
+) -> Result<(Output, BackgroundProcesses), CommandError> {
+    let (group, pipes) = ProcessGroup::spawn(program)?;
     let (input, exited, started) = (
         stdin.unwrap_or_default().to_owned(),
         group.exited(),
@@ -70,7 +71,7 @@ pub async fn run_keeping(
     );
     // A task of its own, so that the caller's other work delays neither the pipes nor the clock.
     let collect = tokio::spawn(async move {
-        let mut tail = Tail::default();
+        let mut tail = LogTail::default();
         let finished = async {
             let stdout = communicate(pipes, input, &mut tail).await?;
             Some((stdout, exited.await))
@@ -87,8 +88,8 @@ pub async fn run_keeping(
                     duration,
                 })
             }
-            Ok(None) => Err(RunError::TooMuchOutput { stderr }),
-            Err(_) => Err(RunError::TimedOut {
+            Ok(None) => Err(CommandError::TooMuchOutput { stderr }),
+            Err(_) => Err(CommandError::TimedOut {
                 limit: timeout,
                 stderr,
             }),
@@ -98,7 +99,7 @@ pub async fn run_keeping(
         .await
         .expect("the task neither panics nor is aborted")
     {
-        Ok(output) => Ok((output, Leftovers { _group: group })),
+        Ok(output) => Ok((output, BackgroundProcesses { _group: group })),
         Err(error) => {
             group.kill().await;
             Err(error)
@@ -107,7 +108,7 @@ pub async fn run_keeping(
 }
 
 /// Feeds stdin while it reads both outputs to their end. `None` if stdout passes the limit.
-async fn communicate(pipes: Pipes, input: String, tail: &mut Tail) -> Option<Vec<u8>> {
+async fn communicate(pipes: Pipes, input: String, tail: &mut LogTail) -> Option<Vec<u8>> {
     let Pipes {
         mut stdin,
         mut stdout,
@@ -159,7 +160,7 @@ mod tests {
     #[tokio::test]
     async fn a_background_child_lives_until_it_is_killed() {
         let program = shell("sleep 600 & echo started");
-        let (output, Leftovers { _group: group }) =
+        let (output, BackgroundProcesses { _group: group }) =
             run_keeping(&program, None, PATIENCE).await.unwrap();
         assert_eq!(output.stdout, "started\n");
         assert!(!group.empties_within(Duration::from_millis(20)).await);

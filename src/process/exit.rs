@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 const PANIC: i32 = 101;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
+pub enum ProcessExit {
     Code(i32),
     #[cfg(unix)]
     Signal(i32),
@@ -15,7 +15,7 @@ pub enum Exit {
     Unknown,
 }
 
-impl Exit {
+impl ProcessExit {
     pub fn code(self) -> Option<i32> {
         match self {
             Self::Code(code) => Some(code),
@@ -24,7 +24,7 @@ impl Exit {
     }
 
     /// Whether it was a panic or a signal, which no program chooses as its way to stop.
-    pub fn is_violent(self) -> bool {
+    pub fn is_crash(self) -> bool {
         match self {
             Self::Code(code) => code == PANIC,
             #[cfg(unix)]
@@ -43,7 +43,7 @@ impl Exit {
     }
 }
 
-impl From<ExitStatus> for Exit {
+impl From<ExitStatus> for ProcessExit {
     fn from(status: ExitStatus) -> Self {
         #[cfg(unix)]
         if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
@@ -53,7 +53,7 @@ impl From<ExitStatus> for Exit {
     }
 }
 
-impl fmt::Display for Exit {
+impl fmt::Display for ProcessExit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Code(code) => write!(f, "exit status {code}"),

@@ -11,7 +11,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::{Exit, Pipe, Program, SpawnError};
+use super::{OutputPipe, ProcessExit, Program, SpawnError};
 
 /// Only the leader can be awaited; the rest of a group has to be polled.
 const POLL: Duration = Duration::from_millis(5);
@@ -19,7 +19,7 @@ const LONGEST_POLL: Duration = Duration::from_millis(100);
 /// A killed process needs a moment to be gone, and one stuck in the kernel may never be.
 const KILL_WAIT: Duration = Duration::from_secs(2);
 
-static LIVE: Mutex<Vec<Weak<Members>>> = Mutex::new(Vec::new());
+static LIVE: Mutex<Vec<Weak<GroupMembers>>> = Mutex::new(Vec::new());
 
 /// Kills every group that is still running, without waiting.
 pub fn kill_all() {
@@ -30,18 +30,18 @@ pub fn kill_all() {
 
 /// A running program. Dropping it kills the whole group.
 #[derive(Debug)]
-pub struct Group {
-    members: Arc<Members>,
-    exit: watch::Receiver<Option<Exit>>,
+pub struct ProcessGroup {
+    members: Arc<GroupMembers>,
+    exit: watch::Receiver<Option<ProcessExit>>,
 }
 
 pub struct Pipes {
     pub stdin: ChildStdin,
-    pub stdout: Pipe<ChildStdout>,
-    pub stderr: Pipe<ChildStderr>,
+    pub stdout: OutputPipe<ChildStdout>,
+    pub stderr: OutputPipe<ChildStderr>,
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn spawn(program: &Program) -> Result<(Self, Pipes), SpawnError> {
         let mut command = program.command()?;
         command.stdin(Stdio::piped());
@@ -57,26 +57,28 @@ impl Group {
         let (exited, exit) = watch::channel(None);
         let pipes = Pipes {
             stdin: child.stdin().take().expect("stdin is piped"),
-            stdout: Pipe::new(child.stdout().take().expect("stdout is piped"), &exit),
-            stderr: Pipe::new(child.stderr().take().expect("stderr is piped"), &exit),
+            stdout: OutputPipe::new(child.stdout().take().expect("stdout is piped"), &exit),
+            stderr: OutputPipe::new(child.stderr().take().expect("stderr is piped"), &exit),
         };
-        let members = Members::register(child);
+        let members = GroupMembers::register(child);
         let supervised = Arc::clone(&members);
         tokio::spawn(async move { exited.send(Some(supervised.leader_exit().await)) });
         Ok((Self { members, exit }, pipes))
     }
 
     /// How the program itself ended, if it has. Its children may live on.
-    pub fn exit(&self) -> Option<Exit> {
+    pub fn exit(&self) -> Option<ProcessExit> {
         *self.exit.borrow()
     }
 
     /// Waits for the program itself. The future does not keep the group alive.
-    pub fn exited(&self) -> impl Future<Output = Exit> + use<> {
+    pub fn exited(&self) -> impl Future<Output = ProcessExit> + use<> {
         let mut exit = self.exit.clone();
         async move {
             let seen = exit.wait_for(Option::is_some).await;
-            seen.ok().and_then(|exit| *exit).unwrap_or(Exit::Unknown)
+            seen.ok()
+                .and_then(|exit| *exit)
+                .unwrap_or(ProcessExit::Unknown)
         }
     }
 
@@ -112,21 +114,21 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.members.kill();
     }
 }
 
 #[derive(Debug)]
-struct Members {
+struct GroupMembers {
     #[cfg(unix)]
     id: Option<u32>,
     /// `None` once the group is empty: its id may then be given to somebody else's process.
     leader: Mutex<Option<Box<dyn ChildWrapper>>>,
 }
 
-impl Members {
+impl GroupMembers {
     fn register(leader: Box<dyn ChildWrapper>) -> Arc<Self> {
         let members = Arc::new(Self {
             #[cfg(unix)]
@@ -139,7 +141,7 @@ impl Members {
         members
     }
 
-    async fn leader_exit(&self) -> Exit {
+    async fn leader_exit(&self) -> ProcessExit {
         // The wait's state lives in the child, so each poll can let go of the lock. It is the
         // inner child's wait, because the wrapper's would wait for the whole group.
         let status = poll_fn(|context| match self.leader.lock().as_mut() {
@@ -151,7 +153,7 @@ impl Members {
                 .map(Result::ok),
             None => None.into(),
         });
-        let exit = status.await.map_or(Exit::Unknown, Exit::from);
+        let exit = status.await.map_or(ProcessExit::Unknown, ProcessExit::from);
         // Forgets an empty group at once.
         self.any_alive();
         exit

@@ -7,9 +7,9 @@ mod pipe;
 mod program;
 mod tail;
 
-pub use command::{Leftovers, Output, RunError, run, run_keeping};
-pub use exit::Exit;
-pub use group::{Group, Pipes, kill_all};
-pub use pipe::Pipe;
+pub use command::{BackgroundProcesses, CommandError, Output, run, run_keeping};
+pub use exit::ProcessExit;
+pub use group::{Pipes, ProcessGroup, kill_all};
+pub use pipe::OutputPipe;
 pub use program::{Program, SpawnError};
-pub use tail::{PANIC_MARK, Tail, panic_top};
+pub use tail::{LogTail, PANIC_MARK, panic_top};

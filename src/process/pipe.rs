@@ -6,7 +6,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-use super::Exit;
+use super::ProcessExit;
 
 const CHUNK: usize = 64 << 10;
 /// How long a pipe that stays open is still read after the child's exit.
@@ -14,17 +14,17 @@ const LINGER: Duration = Duration::from_millis(100);
 /// The most that a pipe can hold, and so the most that a dead child can have left in it.
 const CAPACITY: usize = 1 << 20;
 
-pub struct Pipe<R> {
+pub struct OutputPipe<R> {
     reader: R,
     chunk: Vec<u8>,
-    exit: watch::Receiver<Option<Exit>>,
+    exit: watch::Receiver<Option<ProcessExit>>,
     deadline: Option<Instant>,
     read_past_deadline: usize,
     ended: bool,
 }
 
-impl<R: AsyncRead + Unpin + Send + 'static> Pipe<R> {
-    pub(super) fn new(reader: R, exit: &watch::Receiver<Option<Exit>>) -> Self {
+impl<R: AsyncRead + Unpin + Send + 'static> OutputPipe<R> {
+    pub(super) fn new(reader: R, exit: &watch::Receiver<Option<ProcessExit>>) -> Self {
         Self {
             reader,
             chunk: Vec::with_capacity(CHUNK),

@@ -7,14 +7,14 @@ const PANIC_LINES: usize = 8;
 const BACKTRACE_LINES: usize = 12;
 
 #[derive(Debug, Default)]
-pub struct Tail {
+pub struct LogTail {
     bytes: Vec<u8>,
     dropped: u64,
     /// The top of the first panic that has scrolled out.
     panic: Option<String>,
 }
 
-impl Tail {
+impl LogTail {
     pub fn push(&mut self, chunk: &[u8]) {
         self.bytes.extend_from_slice(chunk);
         if self.bytes.len() > 2 * KEPT {
@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn reads_from_a_position() {
-        let mut tail = Tail::default();
+        let mut tail = LogTail::default();
         tail.push(b"before\n");
         let position = tail.position();
         tail.push(b"during\n");
@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_flood_keeps_the_panic_and_whole_lines() {
-        let mut tail = Tail::default();
+        let mut tail = LogTail::default();
         tail.push(PANIC.as_bytes());
         for _ in 0..1000 {
             tail.push("chatter chatter\n".repeat(99).as_bytes());
@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_backtrace_does_not_bury_the_message() {
-        let mut tail = Tail::default();
+        let mut tail = LogTail::default();
         let frames = "   4: tokio::run\n             at task.rs:1:1\n".repeat(80);
         tail.push(format!("{PANIC}stack backtrace:\n{frames}note: done\n").as_bytes());
         let text = tail.text();

@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::validator::{Options, Validator};
+use super::validator::{Validator, ValidatorOptions};
 
 /// What a keyword's operand is.
 #[derive(Clone, Copy, PartialEq)]
@@ -120,7 +120,7 @@ pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
 
 /// Formats only annotate unless a validator opts in, so a misfit there breaks no MUST.
 pub fn validator(schema: &Value) -> Option<Validator> {
-    let options = Options {
+    let options = ValidatorOptions {
         checks_formats: false,
         allows_earlier_drafts: true,
     };

@@ -60,13 +60,13 @@ impl fmt::Display for Revision {
 
 /// How the revision of a connection is chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Protocol {
+pub enum ProtocolChoice {
     #[default]
     Auto,
     Pinned(Revision),
 }
 
-impl FromStr for Protocol {
+impl FromStr for ProtocolChoice {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

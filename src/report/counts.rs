@@ -31,7 +31,7 @@ pub fn is_flaky(case: &CaseResult) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
+pub struct Counts {
     pub passed: usize,
     /// Of those that passed.
     pub flaky: usize,
@@ -41,7 +41,7 @@ pub struct Tally {
     pub time: Duration,
 }
 
-impl Tally {
+impl Counts {
     pub fn add(&mut self, case: &CaseResult) {
         match case.outcome {
             Outcome::Pass => self.passed += 1,
@@ -66,7 +66,7 @@ impl Tally {
 }
 
 /// `3 passed (1 flaky), 1 failed`: zeros are left out, but for the first.
-impl fmt::Display for Tally {
+impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} passed", self.passed)?;
         if self.flaky > 0 {
@@ -91,7 +91,7 @@ pub fn percent(part: usize, whole: usize) -> String {
 }
 
 /// The tools of each profile and server.
-pub type Tools = BTreeMap<(Arc<str>, Arc<str>), ToolUse>;
+pub type ToolCoverage = BTreeMap<(Arc<str>, Arc<str>), ToolUse>;
 
 #[derive(Debug, Default)]
 pub struct ToolUse {

@@ -8,10 +8,10 @@ use super::{escape::one_line, truncate};
 use crate::{
     events::Finding,
     protocol::rules::{Level, Rule},
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
-pub struct Group<'a> {
+pub struct FindingGroup<'a> {
     pub level: Level,
     pub rule: Rule,
     pub server: &'a str,
@@ -20,11 +20,11 @@ pub struct Group<'a> {
 }
 
 /// Errors come first.
-pub fn group<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<'a>> {
+pub fn group<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<FindingGroup<'a>> {
     let mut groups = BTreeMap::new();
     for finding in findings {
         let key = (Reverse(finding.level), &finding.server, finding.rule);
-        let group = groups.entry(key).or_insert_with(|| Group {
+        let group = groups.entry(key).or_insert_with(|| FindingGroup {
             level: finding.level,
             rule: finding.rule,
             server: &finding.server,
@@ -38,7 +38,7 @@ pub fn group<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<'
     groups.into_values().collect()
 }
 
-impl Group<'_> {
+impl FindingGroup<'_> {
     /// How many sightings are worth a glance.
     pub const FEW: usize = 10;
 
@@ -54,12 +54,12 @@ impl Group<'_> {
         })
     }
 
-    pub fn problem(&self, limit: usize) -> Problem {
+    pub fn problem(&self, limit: usize) -> Diagnostic {
         let mut lines = vec![self.title()];
         lines.extend(self.sightings().take(limit));
         if let more @ 1.. = self.sightings.len().saturating_sub(limit) {
             lines.push(format!("… and {more} more, in the JSON report"));
         }
-        Problem::new(lines.join("\n")).help(self.rule.advice())
+        Diagnostic::new(lines.join("\n")).help(self.rule.advice())
     }
 }

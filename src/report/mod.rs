@@ -15,16 +15,16 @@ mod tests;
 mod truncate;
 
 pub use console::render::{print_errors, print_warnings};
-pub use console::simple_reporter::Commentary;
+pub use console::simple_reporter::SimpleReporter;
 pub use console::terminal::{print_out, print_status, set_color, uses_color};
 pub use escape::{one_line, printable};
 pub use formats::failed::previous_failures;
-pub use reporter::{Conclusion, Reporter};
+pub use reporter::{Reporter, RunSummary};
 pub use settings::{Format, Settings, Verbosity};
 pub use stale_reports::discard_reports;
 
 /// Takes events as they come.
-pub trait Audience {
+pub trait EventHandler {
     fn handle(&mut self, event: crate::events::Event);
 
     /// Shows what has been held back. Call it whenever no event is waiting.

@@ -10,23 +10,23 @@ use std::{
 };
 
 use super::{
-    Audience, Format, Settings,
-    console::{printer::Console, summary, terminal::write_out},
+    EventHandler, Format, Settings,
+    console::{printer::ConsolePrinter, summary, terminal::write_out},
     escape::{printable, without_workflow_commands},
     formats::{failed, github, json, junit, markdown, transcripts},
     run_errors,
-    run_record::Record,
+    run_record::RunRecord,
     stale_reports, truncate,
 };
 use crate::{
     events::{CaseResult, Event, Explanation, Outcome},
     protocol::rules::Level,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::atomic_write::{Sink, write_atomically},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Conclusion {
+pub struct RunSummary {
     /// A case, a rule, `--deny-warnings` or `--min-coverage` failed, or the run was cut short.
     pub failed: bool,
     /// No case ran, for want of tools.
@@ -38,13 +38,13 @@ pub struct Conclusion {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ReportKind {
     Junit,
     Json,
     Markdown,
 }
 
-impl Kind {
+impl ReportKind {
     fn name(self) -> &'static str {
         match self {
             Self::Junit => "JUnit",
@@ -56,8 +56,8 @@ impl Kind {
 
 pub struct Reporter {
     settings: Settings,
-    console: Console,
-    record: Record,
+    console: ConsolePrinter,
+    record: RunRecord,
     began: Instant,
     /// For each shared cause, its latest explanation as it came and as it is kept.
     shared: HashMap<String, (Arc<Explanation>, Arc<Explanation>)>,
@@ -69,14 +69,14 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(settings: Settings) -> Self {
-        Self::with_console(Console::on_stderr(settings.verbosity), settings)
+        Self::with_console(ConsolePrinter::on_stderr(settings.verbosity), settings)
     }
 
-    pub fn with_console(console: Console, settings: Settings) -> Self {
+    pub fn with_console(console: ConsolePrinter, settings: Settings) -> Self {
         Self {
             console,
             settings,
-            record: Record::new(),
+            record: RunRecord::new(),
             began: Instant::now(),
             shared: HashMap::new(),
             root_in_repository: PathBuf::new(),
@@ -140,13 +140,13 @@ impl Reporter {
     pub fn finish(
         mut self,
         interrupted: bool,
-        before_printing: impl FnOnce(Conclusion),
-    ) -> Conclusion {
+        before_printing: impl FnOnce(RunSummary),
+    ) -> RunSummary {
         let record = &mut self.record;
         record.elapsed = self.began.elapsed();
         record.cases.sort_unstable_by_key(|case| case.index);
         record.objections = run_errors::raise(record, &self.settings, interrupted);
-        let mut conclusion = Conclusion {
+        let mut conclusion = RunSummary {
             failed: !record.succeeded(),
             only_missing_tools: record.has_only_missing_tools(),
             is_unmatched: self.unmatched.is_some(),
@@ -168,7 +168,7 @@ impl Reporter {
 
         let mut reports = self.reports();
         if conclusion.only_missing_tools && !conclusion.failed {
-            reports.retain(|(kind, _)| *kind != Kind::Junit);
+            reports.retain(|(kind, _)| *kind != ReportKind::Junit);
             stale_reports::discard(&self.settings.junit_path());
         }
         let (mut streams, mut files): (Vec<_>, Vec<_>) = reports
@@ -192,29 +192,29 @@ impl Reporter {
         self.check(Path::new("stdout"), printed);
         self.rewrite_if_unwritten(&mut files);
         self.console.drain();
-        Conclusion {
+        RunSummary {
             unwritten: !self.unwritten.is_empty(),
             ..conclusion
         }
     }
 
-    fn reports(&self) -> Vec<(Kind, PathBuf)> {
+    fn reports(&self) -> Vec<(ReportKind, PathBuf)> {
         let json = self.settings.json_dir().join(json::file_name(&self.record));
         let mut reports = vec![
-            (Kind::Junit, self.settings.junit_path()),
-            (Kind::Json, json),
+            (ReportKind::Junit, self.settings.junit_path()),
+            (ReportKind::Json, json),
         ];
         reports.extend(
             self.settings
                 .markdown
                 .clone()
-                .map(|path| (Kind::Markdown, path)),
+                .map(|path| (ReportKind::Markdown, path)),
         );
         reports
     }
 
     /// Keeps the reports that could be written, and leaves no earlier version of the others.
-    fn write_all(&mut self, reports: &mut Vec<(Kind, PathBuf)>) {
+    fn write_all(&mut self, reports: &mut Vec<(ReportKind, PathBuf)>) {
         reports.retain(|(kind, path)| {
             let result = write_atomically(path, |sink| self.write(*kind, sink));
             let is_written = result.is_ok();
@@ -226,11 +226,11 @@ impl Reporter {
         });
     }
 
-    fn write(&self, kind: Kind, sink: &mut Sink) -> io::Result<()> {
+    fn write(&self, kind: ReportKind, sink: &mut Sink) -> io::Result<()> {
         match kind {
-            Kind::Junit => junit::write(&self.record, &self.settings, sink),
-            Kind::Json => json::write(&self.record, sink),
-            Kind::Markdown => sink.write_all(markdown::render(&self.record).as_bytes()),
+            ReportKind::Junit => junit::write(&self.record, &self.settings, sink),
+            ReportKind::Json => json::write(&self.record, sink),
+            ReportKind::Markdown => sink.write_all(markdown::render(&self.record).as_bytes()),
         }
     }
 
@@ -248,7 +248,7 @@ impl Reporter {
     }
 
     /// The files must not stay green once the run is not.
-    fn rewrite_if_unwritten(&mut self, files: &mut Vec<(Kind, PathBuf)>) {
+    fn rewrite_if_unwritten(&mut self, files: &mut Vec<(ReportKind, PathBuf)>) {
         if self.note_unwritten() {
             self.write_all(files);
         }
@@ -280,14 +280,14 @@ impl Reporter {
 
     fn check(&mut self, path: &Path, written: io::Result<()>) {
         if let Err(error) = written {
-            let problem = Problem::new(format!("cannot write {}: {error}", shown(path)));
+            let problem = Diagnostic::new(format!("cannot write {}: {error}", shown(path)));
             self.console.problem(&problem, Level::Error);
             self.unwritten.push(problem.message);
         }
     }
 }
 
-impl Audience for Reporter {
+impl EventHandler for Reporter {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Started {

@@ -2,13 +2,13 @@
 
 use super::{
     Settings,
-    counts::{ToolUse, Tools, percent},
-    run_record::{Objection, Record},
+    counts::{ToolCoverage, ToolUse, percent},
+    run_record::{RunError, RunRecord},
     truncate,
 };
 use crate::{protocol::rules::Level, util::text::count};
 
-pub fn raise(record: &Record, settings: &Settings, interrupted: bool) -> Vec<Objection> {
+pub fn raise(record: &RunRecord, settings: &Settings, interrupted: bool) -> Vec<RunError> {
     let warnings = settings.deny_warnings.then(|| denied_warnings(record));
     let minimum = settings.min_coverage;
     let coverage = minimum.and_then(|minimum| missed_coverage(&record.tools, minimum));
@@ -20,8 +20,8 @@ pub fn raise(record: &Record, settings: &Settings, interrupted: bool) -> Vec<Obj
     objections.into_iter().flatten().collect()
 }
 
-pub fn unmatched(message: String) -> Objection {
-    Objection {
+pub fn unmatched(message: String) -> RunError {
+    RunError {
         name: "nothing-ran",
         message,
         details: String::new(),
@@ -30,8 +30,8 @@ pub fn unmatched(message: String) -> Objection {
 }
 
 /// The console names the file and the cause, which may hold any text.
-pub fn unwritten(details: String) -> Objection {
-    Objection {
+pub fn unwritten(details: String) -> RunError {
+    RunError {
         name: "unwritten-report",
         message: "a report could not be written".to_owned(),
         details,
@@ -39,7 +39,7 @@ pub fn unwritten(details: String) -> Objection {
     }
 }
 
-fn unfinished(record: &Record, interrupted: bool) -> Option<Objection> {
+fn unfinished(record: &RunRecord, interrupted: bool) -> Option<RunError> {
     let (name, message) = match record.planned.saturating_sub(record.cases.len()) {
         _ if interrupted => ("interrupted", "the run was interrupted".to_owned()),
         0 => return None,
@@ -50,7 +50,7 @@ fn unfinished(record: &Record, interrupted: bool) -> Option<Objection> {
             ("lost-cases", message)
         }
     };
-    Some(Objection {
+    Some(RunError {
         name,
         message,
         details: String::new(),
@@ -58,11 +58,11 @@ fn unfinished(record: &Record, interrupted: bool) -> Option<Objection> {
     })
 }
 
-fn denied_warnings(record: &Record) -> Option<Objection> {
+fn denied_warnings(record: &RunRecord) -> Option<RunError> {
     let warnings = Some(record.warning_count()).filter(|warnings| *warnings > 0)?;
     let findings = record.findings_at(Level::Warning);
     let findings = findings.map(|each| format!("{}: {}: {}", each.rule, each.server, each.message));
-    Some(Objection {
+    Some(RunError {
         name: "deny-warnings",
         message: format!("{}, and --deny-warnings is set", count(warnings, "warning")),
         details: details(record.warning_lines().chain(findings)),
@@ -70,7 +70,7 @@ fn denied_warnings(record: &Record) -> Option<Objection> {
     })
 }
 
-fn missed_coverage(tools: &Tools, minimum: f64) -> Option<Objection> {
+fn missed_coverage(tools: &ToolCoverage, minimum: f64) -> Option<RunError> {
     let offered: usize = tools.values().map(ToolUse::offered).sum();
     let tested: usize = tools.values().map(|tools| tools.tested().len()).sum();
     let message = if tools.is_empty() && minimum > 0.0 {
@@ -87,7 +87,7 @@ fn missed_coverage(tools: &Tools, minimum: f64) -> Option<Objection> {
         let names = tools.untested().into_iter();
         names.map(move |tool| format!("untested: {tool} of {server} ({profile})"))
     });
-    Some(Objection {
+    Some(RunError {
         name: "min-coverage",
         message,
         details: details(untested),

@@ -8,34 +8,34 @@ use std::{
 
 use indexmap::IndexMap;
 
-use super::counts::{Tally, Tools, explanation_of};
+use super::counts::{Counts, ToolCoverage, explanation_of};
 use crate::{
     events::{CaseResult, Explanation, Finding, Outcome, Skip, SkipCause},
     protocol::rules::Level,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 #[derive(Debug)]
-pub struct Record {
+pub struct RunRecord {
     pub started: SystemTime,
     pub elapsed: Duration,
     pub planned: usize,
     /// In plan order, once the run has finished.
     pub cases: Vec<CaseResult>,
-    pub tally: Tally,
+    pub tally: Counts,
     pub findings: BTreeSet<Finding>,
-    pub warnings: BTreeSet<Problem>,
-    pub tools: Tools,
+    pub warnings: BTreeSet<Diagnostic>,
+    pub tools: ToolCoverage,
     /// By profile, how many of the selected cases it does not run.
     pub left_out: BTreeMap<Arc<str>, usize>,
     /// The profile and suite of each cell in which a broken rule fails the run.
     pub failing_suites: BTreeSet<(Arc<str>, Arc<str>)>,
-    pub objections: Vec<Objection>,
+    pub objections: Vec<RunError>,
 }
 
 /// Why a run is no success, where no case or rule is to blame.
 #[derive(Debug)]
-pub struct Objection {
+pub struct RunError {
     pub name: &'static str,
     pub message: String,
     /// For a reader who has no summary at hand.
@@ -45,13 +45,13 @@ pub struct Objection {
 }
 
 /// A case that failed or had an error, standing for all that share its cause.
-pub struct Failure<'a> {
+pub struct FailureGroup<'a> {
     pub case: &'a CaseResult,
     pub explanation: &'a Explanation,
     others: usize,
 }
 
-impl Failure<'_> {
+impl FailureGroup<'_> {
     pub fn title(&self) -> String {
         match self.others {
             0 => self.case.id(),
@@ -60,17 +60,17 @@ impl Failure<'_> {
     }
 }
 
-impl Record {
+impl RunRecord {
     pub fn new() -> Self {
         Self {
             started: SystemTime::now(),
             elapsed: Duration::ZERO,
             planned: 0,
             cases: Vec::new(),
-            tally: Tally::default(),
+            tally: Counts::default(),
             findings: BTreeSet::new(),
             warnings: BTreeSet::new(),
-            tools: Tools::new(),
+            tools: ToolCoverage::new(),
             left_out: BTreeMap::new(),
             failing_suites: BTreeSet::new(),
             objections: Vec::new(),
@@ -104,14 +104,14 @@ impl Record {
         }))
     }
 
-    pub fn failures(&self) -> Vec<Failure<'_>> {
+    pub fn failures(&self) -> Vec<FailureGroup<'_>> {
         let mut failures = IndexMap::new();
         for (position, case) in self.cases.iter().enumerate() {
             if let Some(explanation) = explanation_of(case) {
                 failures
                     .entry(explanation.shared_cause.as_deref().ok_or(position))
-                    .and_modify(|first: &mut Failure| first.others += 1)
-                    .or_insert(Failure {
+                    .and_modify(|first: &mut FailureGroup| first.others += 1)
+                    .or_insert(FailureGroup {
                         case,
                         explanation,
                         others: 0,
@@ -146,8 +146,8 @@ impl Record {
     }
 
     /// A row for each profile and a column for each server.
-    pub fn matrix(&self) -> Matrix<'_> {
-        let mut matrix = Matrix::default();
+    pub fn matrix(&self) -> ResultMatrix<'_> {
+        let mut matrix = ResultMatrix::default();
         for case in &self.cases {
             let server = case.server.as_deref().unwrap_or("(no server)");
             matrix.servers.insert(server);
@@ -159,7 +159,7 @@ impl Record {
 }
 
 #[derive(Default)]
-pub struct Matrix<'a> {
+pub struct ResultMatrix<'a> {
     pub servers: BTreeSet<&'a str>,
-    pub rows: IndexMap<&'a str, BTreeMap<&'a str, Tally>>,
+    pub rows: IndexMap<&'a str, BTreeMap<&'a str, Counts>>,
 }

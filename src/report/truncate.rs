@@ -1,6 +1,6 @@
 //! How much of a long value the reports keep. Every cut says so.
 
-use crate::{events::Explanation, syntax::document::Problem, util::text::abbreviate};
+use crate::{events::Explanation, syntax::document::Diagnostic, util::text::abbreviate};
 
 /// In characters: a message, a request, a response.
 pub const VALUE: usize = 2_000;
@@ -31,8 +31,8 @@ pub fn message(text: &str) -> String {
     passage(&lines.join("\n"))
 }
 
-pub fn problem(problem: &Problem) -> Problem {
-    Problem {
+pub fn problem(problem: &Diagnostic) -> Diagnostic {
+    Diagnostic {
         excerpt: problem.excerpt.clone(),
         message: message(&problem.message),
         help: problem.help.as_deref().map(passage),
@@ -58,9 +58,9 @@ pub fn explanation(explanation: &Explanation) -> Explanation {
 }
 
 /// The bytes that a report may still spend on text that it can do without.
-pub struct Allowance(pub usize);
+pub struct SizeBudget(pub usize);
 
-impl Allowance {
+impl SizeBudget {
     /// Once a text has not fitted, no later one is even made.
     pub fn spend(&mut self, text: impl FnOnce() -> String) -> Option<String> {
         let text = (self.0 > 0).then(text)?;

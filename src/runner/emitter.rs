@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    client::{Direction, Observer, WireLine},
+    client::{Direction, TrafficLine, TrafficObserver},
     config::{Profile, Server},
     events::{Event, Explanation, Finding, Outcome},
     protocol::rules::{Level, Rule, Violation},
@@ -20,21 +20,21 @@ pub struct Emitter {
     events: Sender<Event>,
     /// By cause, so that many cases hold one copy.
     shared: Mutex<HashMap<String, Arc<Explanation>>>,
-    held_wire: Mutex<HeldWire>,
+    held_wire: Mutex<BufferedTraffic>,
     /// By profile and server.
-    broken: Mutex<BTreeSet<Breach>>,
+    broken: Mutex<BTreeSet<RuleFailure>>,
 }
 
-type Breach = (Arc<str>, Arc<str>, Rule);
+type RuleFailure = (Arc<str>, Arc<str>, Rule);
 
 #[derive(Default)]
-struct HeldWire {
+struct BufferedTraffic {
     holders: usize,
     lines: Vec<Event>,
 }
 
 /// While one lives, traffic is held back: an answer may have a secret that is yet to be captured.
-pub struct WireHold<'a>(&'a Emitter);
+pub struct TrafficHold<'a>(&'a Emitter);
 
 impl Emitter {
     pub fn new(secrets: Arc<Secrets>, events: Sender<Event>) -> Arc<Self> {
@@ -141,12 +141,12 @@ impl Emitter {
         own.map(|(.., rule)| *rule).collect()
     }
 
-    pub fn observer(self: &Arc<Self>, server: String) -> Observer {
+    pub fn observer(self: &Arc<Self>, server: String) -> TrafficObserver {
         let emitter = Arc::clone(self);
         Arc::new(move |line| {
             let event = Event::Wire {
                 server: server.clone(),
-                line: spell(line),
+                line: format_line(line),
             };
             let mut held = emitter.held_wire.lock();
             match held.holders {
@@ -156,13 +156,13 @@ impl Emitter {
         })
     }
 
-    pub fn hold_wire(&self) -> WireHold<'_> {
+    pub fn hold_traffic(&self) -> TrafficHold<'_> {
         self.held_wire.lock().holders += 1;
-        WireHold(self)
+        TrafficHold(self)
     }
 }
 
-impl Drop for WireHold<'_> {
+impl Drop for TrafficHold<'_> {
     fn drop(&mut self) {
         let mut held = self.0.held_wire.lock();
         held.holders -= 1;
@@ -172,7 +172,7 @@ impl Drop for WireHold<'_> {
     }
 }
 
-pub fn spell(line: &WireLine) -> String {
+pub fn format_line(line: &TrafficLine) -> String {
     let mark = match line.direction {
         Direction::Sent => '>',
         Direction::Received => '<',

@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use crate::{
-    client::Fault,
+    client::CallError,
     config::Server,
     events::Explanation,
-    syntax::document::{Problem, Span},
+    syntax::document::{Diagnostic, Span},
 };
 
 #[derive(Clone, Debug)]
-pub struct Setback {
-    pub kind: Kind,
+pub struct CaseError {
+    pub kind: CaseErrorKind,
     pub explanation: Box<Explanation>,
     /// The server that gave no answer, if that is what happened.
     pub server: Option<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum CaseErrorKind {
     /// An answer came, and is not as expected.
     Unmet,
     /// An answer came, and breaks a rule. Waiting for a better one must not hide that.
@@ -26,7 +26,7 @@ pub enum Kind {
     /// There is nothing to judge.
     Error,
     /// The server cannot be used any more.
-    Lost(Loss),
+    Lost(ServerLoss),
     /// An agent had a trouble that `skip-on` covers.
     Excused,
     /// `--bail` or an interrupt came first.
@@ -34,7 +34,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Loss {
+pub enum ServerLoss {
     Crash,
     Timeout,
     /// It stopped answering while several calls were in flight.
@@ -43,8 +43,8 @@ pub enum Loss {
     Earlier,
 }
 
-impl Setback {
-    pub fn new(kind: Kind, problems: Vec<Problem>) -> Self {
+impl CaseError {
+    pub fn new(kind: CaseErrorKind, problems: Vec<Diagnostic>) -> Self {
         let explanation = Box::new(Explanation {
             problems,
             ..Explanation::default()
@@ -57,25 +57,28 @@ impl Setback {
     }
 
     pub fn stopped() -> Self {
-        Self::new(Kind::Stopped, vec![Problem::new("the run was stopped")])
+        Self::new(
+            CaseErrorKind::Stopped,
+            vec![Diagnostic::new("the run was stopped")],
+        )
     }
 
-    pub fn of_fault(fault: &Fault, server: &Server, span: &Span) -> Self {
+    pub fn of_fault(fault: &CallError, server: &Server, span: &Span) -> Self {
         let kind = match fault {
-            Fault::Crashed(_) => Kind::Lost(Loss::Crash),
-            Fault::TimedOut(_) => Kind::Lost(Loss::Timeout),
-            Fault::Stalled(_) => Kind::Lost(Loss::Stall),
-            Fault::NotSent(_) => Kind::Lost(Loss::Earlier),
-            Fault::Malformed(_)
-            | Fault::Http(_)
-            | Fault::Rejected(_)
-            | Fault::Unanswered(_)
-            | Fault::Late(_)
-            | Fault::TaskHandle(_) => Kind::Error,
+            CallError::Crashed(_) => CaseErrorKind::Lost(ServerLoss::Crash),
+            CallError::TimedOut(_) => CaseErrorKind::Lost(ServerLoss::Timeout),
+            CallError::Stalled(_) => CaseErrorKind::Lost(ServerLoss::Stall),
+            CallError::NotSent(_) => CaseErrorKind::Lost(ServerLoss::Earlier),
+            CallError::Malformed(_)
+            | CallError::Http(_)
+            | CallError::Rejected(_)
+            | CallError::Unanswered(_)
+            | CallError::Late(_)
+            | CallError::TaskHandle(_) => CaseErrorKind::Error,
         };
         Self {
             server: Some(Arc::clone(&server.name)),
-            ..Self::new(kind, vec![Problem::at(span, fault.to_string())])
+            ..Self::new(kind, vec![Diagnostic::at(span, fault.to_string())])
         }
     }
 
@@ -90,8 +93,8 @@ impl Setback {
 
     /// Says what it was that went wrong, which makes it an error of whatever depended on that.
     pub fn during(mut self, what: &str) -> Self {
-        if matches!(self.kind, Kind::Unmet | Kind::BrokeRule) {
-            self.kind = Kind::Error;
+        if matches!(self.kind, CaseErrorKind::Unmet | CaseErrorKind::BrokeRule) {
+            self.kind = CaseErrorKind::Error;
         }
         if let Some(first) = self.explanation.problems.first_mut() {
             first.message = format!("{what}: {}", first.message);
@@ -101,8 +104,8 @@ impl Setback {
 
     /// Marks it as the one cause of many cases, all of them under `owner`.
     pub fn shared_by(mut self, owner: &str) -> Self {
-        if self.kind != Kind::Stopped {
-            self.kind = Kind::Error;
+        if self.kind != CaseErrorKind::Stopped {
+            self.kind = CaseErrorKind::Error;
         }
         let cause = format!("{} ({owner})", self.headline());
         self.explanation.shared_cause.get_or_insert(cause);
@@ -128,9 +131,9 @@ impl Setback {
             .collect()
     }
 
-    pub fn loss(&self) -> Option<Loss> {
+    pub fn loss(&self) -> Option<ServerLoss> {
         match self.kind {
-            Kind::Lost(loss) => Some(loss),
+            CaseErrorKind::Lost(loss) => Some(loss),
             _ => None,
         }
     }
@@ -140,7 +143,7 @@ impl Setback {
         match (earlier, later) {
             (Ok(()), outcome) | (outcome, Ok(())) => outcome,
             (Err(stopped), Err(other)) | (Err(other), Err(stopped))
-                if stopped.kind == Kind::Stopped =>
+                if stopped.kind == CaseErrorKind::Stopped =>
             {
                 Err(other)
             }
@@ -158,8 +161,8 @@ impl Setback {
     }
 }
 
-impl From<Problem> for Setback {
-    fn from(problem: Problem) -> Self {
-        Self::new(Kind::Error, vec![problem])
+impl From<Diagnostic> for CaseError {
+    fn from(problem: Diagnostic) -> Self {
+        Self::new(CaseErrorKind::Error, vec![problem])
     }
 }

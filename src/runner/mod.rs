@@ -11,9 +11,9 @@ mod servers;
 mod step;
 
 pub use emitter::Emitter;
-pub use error::{Kind, Setback};
-pub use schedule::per_server::{Tour, Visit};
+pub use error::{CaseError, CaseErrorKind};
+pub use schedule::per_server::{PerServerRunner, ServerContext};
 pub use schedule::results::AFTER_HOOKS;
-pub use schedule::test_runner::{RunOptions, Runner};
+pub use schedule::test_runner::{RunOptions, TestRunner};
 pub use servers::launcher::Launcher;
-pub use servers::server::Connection;
+pub use servers::server::RunningServer;

@@ -12,8 +12,8 @@ use parking_lot::RwLock;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use self::store::{Store, Traits};
-use crate::syntax::document::{Excerpt, Problem};
+use self::store::{MaskRules, SecretStore};
+use crate::syntax::document::{Diagnostic, Excerpt};
 pub use names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 
 pub const MASK: &str = "[masked]";
@@ -36,7 +36,7 @@ pub enum Masking {
 pub struct Secrets {
     /// The manifest's `secrets`.
     listed_names: Arc<[String]>,
-    values: RwLock<Store>,
+    values: RwLock<SecretStore>,
     /// Its values are masked too.
     parent: Option<Arc<Self>>,
 }
@@ -160,7 +160,7 @@ impl Secrets {
         if !secret.is_empty() {
             self.values.write().add(
                 secret,
-                Traits {
+                MaskRules {
                     is_ordinary,
                     is_masked_in_format_1,
                 },
@@ -219,7 +219,7 @@ impl Secrets {
         }
     }
 
-    pub fn mask_problem(&self, problem: &mut Problem) {
+    pub fn mask_problem(&self, problem: &mut Diagnostic) {
         let texts = [
             Some(&mut problem.message),
             problem.help.as_mut(),

@@ -16,7 +16,7 @@ const FEW: usize = 8;
 const ANCHOR_LENGTH: usize = 6;
 
 #[derive(Debug, Default)]
-pub struct Store {
+pub struct SecretStore {
     secrets: IndexMap<String, Secret>,
     /// Each secret under one run of its letters and digits, which every spelling of it has.
     by_anchor: HashMap<Box<[u8]>, Vec<usize>>,
@@ -25,21 +25,21 @@ pub struct Store {
 
 #[derive(Debug)]
 struct Secret {
-    traits: Traits,
+    traits: MaskRules,
     /// Compiled on first use: a run in which nothing fails masks next to nothing.
     spellings: OnceLock<Regex>,
 }
 
 /// What decides where a secret is masked.
 #[derive(Clone, Copy, Debug)]
-pub struct Traits {
+pub struct MaskRules {
     /// It is a plain word, which text may hold for other reasons.
     pub is_ordinary: bool,
     pub is_masked_in_format_1: bool,
 }
 
-impl Store {
-    pub fn add(&mut self, secret: &str, traits: Traits) {
+impl SecretStore {
+    pub fn add(&mut self, secret: &str, traits: MaskRules) {
         if let Some(known) = self.secrets.get_mut(secret) {
             known.traits.is_ordinary &= traits.is_ordinary;
             known.traits.is_masked_in_format_1 |= traits.is_masked_in_format_1;

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 /// An integer as it was written, and the float that it was read as.
-pub type Rounded<'a> = (&'a str, f64);
+pub type RoundedInteger<'a> = (&'a str, f64);
 
 /// The numbers and the strings of a JSON text.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,14 +22,14 @@ pub fn rounded_in_json(json: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Such integers anywhere in a text, since a string in a reply may hold JSON of its own.
-pub fn rounded_in_text(text: &str) -> impl Iterator<Item = Rounded<'_>> {
+pub fn rounded_in_text(text: &str) -> impl Iterator<Item = RoundedInteger<'_>> {
     static LONG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"-?[0-9]{19,}[0-9.eE+-]*").expect("a valid regex"));
     LONG.find_iter(text)
         .filter_map(|digits| rounded(digits.as_str()))
 }
 
-fn rounded(written: &str) -> Option<Rounded<'_>> {
+fn rounded(written: &str) -> Option<RoundedInteger<'_>> {
     let is_integer = written
         .trim_start_matches('-')
         .bytes()

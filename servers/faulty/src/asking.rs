@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, Outlet, Stop, error};
+use crate::call::{Answer, Call, Output, Stop, error};
 use crate::catalog::schema;
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
@@ -14,7 +14,7 @@ use crate::tools::{failure, structured};
 const STATE: &str = "asked once";
 
 /// Returns the client's answer as structured content.
-pub fn ask(call: &Call, outlet: &mut dyn Outlet, tool: &str) -> Answer {
+pub fn ask(call: &Call, outlet: &mut dyn Output, tool: &str) -> Answer {
     let (capability, question) = question(tool, call.arg("text").as_str().unwrap_or("Who?"));
     if call.capabilities()[capability].is_null() {
         return Ok(failure(format!("the client does not offer {capability}")));
@@ -42,7 +42,7 @@ pub fn wrongly(call: &Call) -> Option<Value> {
 }
 
 /// Sends a request of our own, and waits for the whole reply.
-pub fn request(call: &Call, outlet: &mut dyn Outlet, mut question: Value) -> Result<Value, Stop> {
+pub fn request(call: &Call, outlet: &mut dyn Output, mut question: Value) -> Result<Value, Stop> {
     // Small numbers on purpose: a client must not mix them up with the ids of its own requests.
     let id = call.session.next_question.fetch_add(1, SeqCst);
     let (sender, answers) = mpsc::channel();

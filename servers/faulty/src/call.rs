@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::faults::{Fault, Planted};
+use crate::faults::{Fault, InjectedFault};
 use crate::lifetime::FOREVER;
 use crate::server::{Server, Session};
 use crate::{methods, mischief};
@@ -15,7 +15,7 @@ use crate::{methods, mischief};
 const POLL: Duration = Duration::from_millis(10);
 
 /// The way to the client: stdout, or the response to one POST.
-pub trait Outlet {
+pub trait Output {
     /// Sends bytes in the place of one message. False once the client is gone.
     fn frame(&mut self, bytes: &[u8]) -> bool;
     /// Sends the start of a message, and not its end.
@@ -115,7 +115,7 @@ impl Call {
                 .arg("fault")
                 .as_str()
                 .and_then(|name| name.parse().ok());
-            faults.extend(asked.map(|planted: Planted| planted.fault));
+            faults.extend(asked.map(|planted: InjectedFault| planted.fault));
             faults.extend(options.chaos.and_then(|seed| {
                 let call = format!("{tool} {}", self.params["arguments"]);
                 Fault::by_chance(seed, options.chaos_percent, &call)
@@ -124,7 +124,7 @@ impl Call {
         faults
     }
 
-    pub fn serve(self, outlet: &mut dyn Outlet) {
+    pub fn serve(self, outlet: &mut dyn Output) {
         let options = &self.server.options;
         let _turn = options.is_serial.then(|| self.server.turn.lock().unwrap());
         thread::sleep(self.delay());
@@ -193,7 +193,7 @@ impl Call {
     }
 
     /// Does nothing unless the request asked for progress.
-    pub fn progress(&self, outlet: &mut dyn Outlet, progress: u64, total: u64) {
+    pub fn progress(&self, outlet: &mut dyn Output, progress: u64, total: u64) {
         if let Some(token) = self.params["_meta"].get("progressToken") {
             let params = json!({ "progressToken": token, "progress": progress, "total": total });
             outlet.send(&notification("notifications/progress", params));
@@ -203,7 +203,7 @@ impl Call {
     /// Waits until `ready` gives a value, the request is cancelled or the client is gone.
     pub fn wait_for<T>(
         &self,
-        outlet: &mut dyn Outlet,
+        outlet: &mut dyn Output,
         mut ready: impl FnMut() -> Option<T>,
     ) -> Result<T, Stop> {
         let start = Instant::now();
@@ -223,7 +223,7 @@ impl Call {
         }
     }
 
-    pub fn sleep(&self, outlet: &mut dyn Outlet, time: Duration) -> Result<(), Stop> {
+    pub fn sleep(&self, outlet: &mut dyn Output, time: Duration) -> Result<(), Stop> {
         let end = Instant::now() + time.min(FOREVER);
         let left = || end.saturating_duration_since(Instant::now());
         // The last stretch is slept exactly, so that polling adds nothing to a benchmark.
@@ -232,7 +232,7 @@ impl Call {
         })
     }
 
-    pub fn hang(&self, outlet: &mut dyn Outlet) -> Result<(), Stop> {
+    pub fn hang(&self, outlet: &mut dyn Output) -> Result<(), Stop> {
         self.wait_for(outlet, || None)
     }
 }

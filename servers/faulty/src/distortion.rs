@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::call::{Call, Outlet};
+use crate::call::{Call, Output};
 use crate::faults::Fault;
 use crate::mischief::{self, UNRULY};
 
-pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Outlet) {
+pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Output) {
     for &fault in &call.faults {
         if let Some(result) = reply.get_mut("result").filter(|result| result.is_object()) {
             spoil_result(fault, result);

@@ -89,12 +89,12 @@ faults! {
 }
 
 /// `NAME` or `NAME@SITE`.
-pub struct Planted {
+pub struct InjectedFault {
     pub fault: Fault,
     pub site: String,
 }
 
-impl FromStr for Planted {
+impl FromStr for InjectedFault {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

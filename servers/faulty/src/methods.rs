@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, Outlet, Stop, error};
+use crate::call::{Answer, Call, Output, Stop, error};
 use crate::faults::Fault;
 use crate::options::NEW_REVISION;
 use crate::{catalog, tools};
@@ -27,7 +27,7 @@ pub const KNOWN: [&str; 12] = [
     "completion/complete",
 ];
 
-pub fn answer(call: &Call, outlet: &mut dyn Outlet) -> Answer {
+pub fn answer(call: &Call, outlet: &mut dyn Output) -> Answer {
     let method = call.method.as_str();
     if call.faults.contains(&Fault::EmptyResult) {
         return Ok(json!({}));

@@ -8,14 +8,14 @@ use std::{process, thread};
 
 use serde_json::json;
 
-use crate::call::{Call, Outlet, Stop, notification};
+use crate::call::{Call, Output, Stop, notification};
 use crate::faults::Fault;
 use crate::lifetime::{self, FOREVER};
 use crate::server::Server;
 use crate::{asking, methods};
 
 /// Lets each of the request's faults strike. An error takes the place of the proper answer.
-pub fn before(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
+pub fn before(call: &Call, outlet: &mut dyn Output) -> Result<(), Stop> {
     if call.server.is_deadlocked.load(SeqCst) {
         lifetime::linger();
     }
@@ -57,7 +57,7 @@ pub fn before(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
 }
 
 /// Waits a moment for a second request, and if one comes, serves none ever again.
-fn deadlock_on_overlap(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop> {
+fn deadlock_on_overlap(call: &Call, outlet: &mut dyn Output) -> Result<(), Stop> {
     let (server, start) = (call.server, Instant::now());
     let overlaps = || server.in_flight.load(SeqCst) > 1;
     call.wait_for(outlet, || {
@@ -71,7 +71,7 @@ fn deadlock_on_overlap(call: &Call, outlet: &mut dyn Outlet) -> Result<(), Stop>
 }
 
 /// The faults that need no request, and so can strike at the start and the exit too.
-pub fn strike(server: &Server, fault: Fault, outlet: &mut dyn Outlet) {
+pub fn strike(server: &Server, fault: Fault, outlet: &mut dyn Output) {
     let start = Instant::now();
     let endlessly = |write: &mut dyn FnMut() -> bool| while start.elapsed() < FOREVER && write() {};
     let shout = || {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::faults::{Fault, Planted};
+use crate::faults::{Fault, InjectedFault};
 
 pub const NEW_REVISION: &str = "2026-07-28";
 const OLD_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -14,7 +14,7 @@ pub struct Options {
     pub label: String,
     /// The revisions that are served, newest first.
     pub revisions: Vec<String>,
-    pub faults: Vec<Planted>,
+    pub faults: Vec<InjectedFault>,
     pub log: Option<PathBuf>,
     pub tools: Option<PathBuf>,
     pub handshake: serde_json::Map<String, serde_json::Value>,

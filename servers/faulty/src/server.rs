@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use crate::call::Outlet;
+use crate::call::Output;
 use crate::faults::Fault;
 use crate::options::Options;
 use crate::{catalog, mischief};
@@ -76,7 +76,7 @@ impl Server {
     }
 
     /// Takes in a message that needs no reply: a notification, or an answer to our own request.
-    pub fn take_note(&self, session: &Session, message: Value, outlet: &mut dyn Outlet) {
+    pub fn take_note(&self, session: &Session, message: Value, outlet: &mut dyn Output) {
         let Some(method) = message["method"].as_str() else {
             self.log("answer", || json!({ "message": message }));
             let waiting = session

@@ -6,14 +6,14 @@ use std::{process, thread};
 
 use serde_json::{Value, json};
 
-use crate::call::{Call, Outlet};
+use crate::call::{Call, Output};
 use crate::faults::Fault;
 use crate::lifetime;
 use crate::server::{Server, Session};
 
 pub struct Stdout;
 
-impl Outlet for Stdout {
+impl Output for Stdout {
     fn frame(&mut self, bytes: &[u8]) -> bool {
         self.fragment(&[bytes, b"\n"].concat())
     }

@@ -6,7 +6,7 @@ use std::{env, fs, process};
 
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, Outlet, Stop, error, notification};
+use crate::call::{Answer, Call, Output, Stop, error, notification};
 use crate::catalog::plain;
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
@@ -22,7 +22,7 @@ pub fn listed(call: &Call) -> Vec<Value> {
     tools
 }
 
-pub fn call(call: &Call, outlet: &mut dyn Outlet) -> Answer {
+pub fn call(call: &Call, outlet: &mut dyn Output) -> Answer {
     let name = call.tool().unwrap_or_default();
     let Some(tool) = call.server.tools.iter().find(|tool| tool["name"] == name) else {
         return Err(error(INVALID_PARAMS, format!("Unknown tool: {name}")));
@@ -145,7 +145,7 @@ fn increment(call: &Call, key: &str) -> u64 {
 }
 
 /// Proves overlap without a clock: it returns only if `count` calls are in flight together.
-fn meet(call: &Call, outlet: &mut dyn Outlet, name: &str, count: u64) -> Answer {
+fn meet(call: &Call, outlet: &mut dyn Output, name: &str, count: u64) -> Answer {
     static CALLERS: AtomicU64 = AtomicU64::new(0);
     if let Some(folder) = call.arg("dir").as_str() {
         let mark = format!(
@@ -180,7 +180,7 @@ fn info(call: &Call) -> Value {
     }))
 }
 
-fn print(call: &Call, outlet: &mut dyn Outlet) -> Value {
+fn print(call: &Call, outlet: &mut dyn Output) -> Value {
     if let Some(line) = call.arg("stderr").as_str() {
         eprintln!("{line}");
     }
@@ -190,7 +190,7 @@ fn print(call: &Call, outlet: &mut dyn Outlet) -> Value {
     text("printed")
 }
 
-fn log(call: &Call, outlet: &mut dyn Outlet) -> Value {
+fn log(call: &Call, outlet: &mut dyn Output) -> Value {
     if call.session.wants_logs.load(SeqCst) || call.meta("logLevel").is_string() {
         let params = json!({ "level": "info", "data": call.arg("text") });
         outlet.send(&notification("notifications/message", params));

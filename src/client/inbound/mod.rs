@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use tokio::{task::block_in_place, time::Instant};
 
 use super::{
-    Answers, Direction, Fault, WireLine,
+    Answers, CallError, Direction, TrafficLine,
     features::unanswered,
-    state::{Board, Past, Source, State},
+    state::{ConnectionState, FinishedRequest, MessageSource, SharedState},
 };
 use crate::protocol::{
     METHOD_NOT_FOUND, Reply, Revision,
@@ -27,14 +27,14 @@ const PARSE_ERROR: i64 = -32700;
 const REJECTED: i64 = -1;
 
 #[derive(Default)]
-pub struct Received {
+pub struct ReceivedMessage {
     pub held_a_message: bool,
     /// Responses to the server's own requests, for the caller to send.
-    pub responses: Vec<WireLine>,
+    pub responses: Vec<TrafficLine>,
 }
 
 /// Takes one line, HTTP body or event.
-pub fn receive(board: &Board, bytes: &[u8], source: Source) -> Received {
+pub fn receive(board: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceivedMessage {
     if bytes.len() > LARGE_MESSAGE {
         block_in_place(|| parse_and_route(board, bytes, source))
     } else {
@@ -42,12 +42,16 @@ pub fn receive(board: &Board, bytes: &[u8], source: Source) -> Received {
     }
 }
 
-fn parse_and_route(board: &Board, bytes: &[u8], source: Source) -> Received {
+fn parse_and_route(
+    board: &ConnectionState,
+    bytes: &[u8],
+    source: MessageSource,
+) -> ReceivedMessage {
     let arrived = Instant::now();
     let text = String::from_utf8_lossy(bytes);
     let read = envelope::read(&text, matches!(text, Cow::Borrowed(_)));
     let line = board.observe(Direction::Received, text);
-    let mut inbound = Inbound {
+    let mut inbound = MessageRouter {
         board,
         state: &mut board.state(),
         line: &line,
@@ -73,22 +77,22 @@ fn parse_and_route(board: &Board, bytes: &[u8], source: Source) -> Received {
         .messages
         .into_iter()
         .filter_map(|message| inbound.take(message));
-    Received {
+    ReceivedMessage {
         held_a_message,
         responses: responses.collect(),
     }
 }
 
-struct Inbound<'a> {
-    board: &'a Board,
-    state: &'a mut State,
-    line: &'a WireLine,
-    source: Source,
+struct MessageRouter<'a> {
+    board: &'a ConnectionState,
+    state: &'a mut SharedState,
+    line: &'a TrafficLine,
+    source: MessageSource,
     arrived: Instant,
 }
 
-impl Inbound<'_> {
-    fn take(&mut self, message: Message) -> Option<WireLine> {
+impl MessageRouter<'_> {
+    fn take(&mut self, message: Message) -> Option<TrafficLine> {
         match message {
             Message::Response { id, reply } => self.response(&id, reply),
             Message::Broken { id, problem } => self.broken(&id, &problem),
@@ -96,7 +100,7 @@ impl Inbound<'_> {
                 let problem = "the reply is nested deeper than the limit of 128 levels";
                 let id = self.claim(&id)?;
                 self.state
-                    .settle(id, Err(Fault::Malformed(problem.to_owned())));
+                    .record_result(id, Err(CallError::Malformed(problem.to_owned())));
             }
             Message::Call { id, method, params } => {
                 self.share(self.line);
@@ -112,12 +116,12 @@ impl Inbound<'_> {
 
     fn noise(&mut self) {
         match self.source {
-            Source::Stdout if self.line.text.trim().is_empty() => {
+            MessageSource::Stdout if self.line.text.trim().is_empty() => {
                 self.state
                     .findings
                     .add(Violation::new(Rule::StdoutNoise, "stdout has a blank line"));
             }
-            Source::Stdout => {
+            MessageSource::Stdout => {
                 self.report(Rule::StdoutNoise, "stdout has text that is no MCP message")
             }
             _ => self.report(
@@ -134,14 +138,14 @@ impl Inbound<'_> {
         }
         .map_or(Cow::Borrowed(id), |id| Cow::Owned(id.into()));
         if let Some(id) = self.claim(&id) {
-            self.state.settle(id, Ok(reply));
+            self.state.record_result(id, Ok(reply));
         }
     }
 
     /// A server that cannot read a request's id answers with none. That must not be confused with
     /// an error in reply to a notification, of which none is sent before the revision is agreed.
     fn unreadable_request(&self, error: &Value) -> Option<i64> {
-        if let Source::Response(id) = self.source {
+        if let MessageSource::Response(id) = self.source {
             return Some(id);
         }
         let is_sole = self.state.waiting.len() == 1 && error["code"] == PARSE_ERROR;
@@ -161,7 +165,8 @@ impl Inbound<'_> {
         waiting
             .record
             .report(Violation::new(Rule::BadEnvelope, message).about(&waiting.method));
-        self.state.settle(id, Err(Fault::Malformed(summary)));
+        self.state
+            .record_result(id, Err(CallError::Malformed(summary)));
     }
 
     /// The waiting request that a reply with this id answers.
@@ -179,8 +184,10 @@ impl Inbound<'_> {
             return number;
         }
         let problem = match number.and_then(|id| self.state.past.get(&id)) {
-            Some(Past::GivenUp) => return None,
-            Some(Past::Answered | Past::BecameTask) => "a request was answered a second time",
+            Some(FinishedRequest::GivenUp) => return None,
+            Some(FinishedRequest::Answered | FinishedRequest::BecameTask) => {
+                "a request was answered a second time"
+            }
             None if id.is_null() => "a reply has no id, as if it answered a notification",
             None => "a reply has an id that no request had",
         };
@@ -212,9 +219,9 @@ impl Inbound<'_> {
             return;
         }
         match id.and_then(|id| self.state.past.get(&id)) {
-            Some(Past::GivenUp | Past::BecameTask) => {}
+            Some(FinishedRequest::GivenUp | FinishedRequest::BecameTask) => {}
             // It may have been sent in time, and been overtaken by the reply.
-            Some(Past::Answered) if self.source == Source::Stream => {}
+            Some(FinishedRequest::Answered) if self.source == MessageSource::Stream => {}
             past => self
                 .state
                 .findings
@@ -222,7 +229,7 @@ impl Inbound<'_> {
         }
     }
 
-    fn request(&mut self, id: Value, method: &str, params: &Value) -> WireLine {
+    fn request(&mut self, id: Value, method: &str, params: &Value) -> TrafficLine {
         let response = match self.serve(method, params) {
             Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
             Err((code, message)) => {
@@ -284,7 +291,7 @@ impl Inbound<'_> {
         answer
     }
 
-    fn share(&self, line: &WireLine) {
+    fn share(&self, line: &TrafficLine) {
         for waiting in self.state.concerned(self.source) {
             waiting.record.note(line);
         }

@@ -4,39 +4,46 @@ use std::sync::{Arc, mpsc};
 
 use super::*;
 use crate::client::{
-    call::Outcome,
-    call_record::Record,
-    features::Offer,
-    state::{Departure, Waiting},
+    call::CallResult,
+    call_record::CallRecord,
+    features::ClientFeatures,
+    state::{PendingRequest, SendState},
 };
 
-fn board() -> Arc<Board> {
-    let board = Board::new(Offer::new(&json!({ "elicitation": {} }), &[]), None);
+fn board() -> Arc<ConnectionState> {
+    let board = ConnectionState::new(
+        ClientFeatures::new(&json!({ "elicitation": {} }), &[]),
+        None,
+    );
     board.state().revision = Some(Revision::V2025_11_25);
     board
 }
 
-fn call(board: &Board, id: i64, answers: Answers) -> (Arc<Record>, mpsc::Receiver<Outcome>) {
-    let (record, (settled, outcome)) = (Record::new(answers, true), mpsc::channel());
+fn call(
+    board: &ConnectionState,
+    id: i64,
+    answers: Answers,
+) -> (Arc<CallRecord>, mpsc::Receiver<CallResult>) {
+    let (record, (settled, outcome)) = (CallRecord::new(answers, true), mpsc::channel());
     let on_outcome = move |outcome| drop(settled.send(outcome));
     board.expect(
         id,
         &json!({}),
-        Waiting::new("tools/call", Arc::clone(&record), on_outcome),
+        PendingRequest::new("tools/call", Arc::clone(&record), on_outcome),
     );
     (record, outcome)
 }
 
-fn say(board: &Board, mut message: Value) -> Vec<Value> {
+fn say(board: &ConnectionState, mut message: Value) -> Vec<Value> {
     message["jsonrpc"] = "2.0".into();
-    let responses = receive(board, message.to_string().as_bytes(), Source::Stdout).responses;
+    let responses = receive(board, message.to_string().as_bytes(), MessageSource::Stdout).responses;
     responses
         .iter()
         .map(|line| line.text.parse().unwrap())
         .collect()
 }
 
-fn broken(board: &Board) -> Vec<Rule> {
+fn broken(board: &ConnectionState) -> Vec<Rule> {
     board
         .state()
         .findings
@@ -107,7 +114,10 @@ fn a_broken_reply_fails_its_call_alone() {
     let board = board();
     let (record, outcome) = call(&board, 1, Answers::default());
     say(&board, json!({ "id": 1 }));
-    assert!(matches!(outcome.try_recv(), Ok(Err(Fault::Malformed(_)))));
+    assert!(matches!(
+        outcome.try_recv(),
+        Ok(Err(CallError::Malformed(_)))
+    ));
     assert_eq!(
         record.seen.lock().violations.take()[0].rule,
         Rule::BadEnvelope
@@ -135,7 +145,7 @@ fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
     let (record, _) = call(&board, 2, Answers::default());
     assert_eq!(say(&board, question)[0]["error"]["code"], REJECTED);
     let outcome = record.seen.lock().overrule(Ok(Reply::Result(json!({}))));
-    assert!(matches!(outcome, Err(Fault::Unanswered(_))));
+    assert!(matches!(outcome, Err(CallError::Unanswered(_))));
     assert_eq!(
         say(&board, json!({ "id": 9, "method": SAMPLE }))[0]["error"]["code"],
         METHOD_NOT_FOUND
@@ -147,12 +157,13 @@ fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
 fn only_a_request_that_never_left_is_not_sent() {
     let board = board();
     let [(_, begun), (_, queued)] = [1, 2].map(|id| call(&board, id, Answers::default()));
-    board.set_departure(1, Departure::Begun);
+    board.set_departure(1, SendState::Begun);
     board.end("gone".to_owned());
     let (_, late) = call(&board, 3, Answers::default());
     let faults = [begun, queued, late].map(|outcome| outcome.recv().unwrap().unwrap_err());
     assert_eq!(
         faults,
-        [Fault::Crashed, Fault::NotSent, Fault::NotSent].map(|fault| fault("gone".into()))
+        [CallError::Crashed, CallError::NotSent, CallError::NotSent]
+            .map(|fault| fault("gone".into()))
     );
 }

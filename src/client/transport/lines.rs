@@ -1,6 +1,6 @@
 //! Cutting a stream of bytes into lines of bounded length.
 
-pub struct Lines {
+pub struct LineBuffer {
     unfinished: Vec<u8>,
     /// The size that a `Content-Length` header gave for the next line.
     announced: Option<usize>,
@@ -8,9 +8,9 @@ pub struct Lines {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct TooLong;
+pub struct LineTooLong;
 
-impl Lines {
+impl LineBuffer {
     pub fn new(limit: usize) -> Self {
         Self {
             unfinished: Vec::new(),
@@ -20,13 +20,13 @@ impl Lines {
     }
 
     /// Passes on each line that `chunk` completes, without its line ending.
-    pub fn feed(&mut self, chunk: &[u8], mut each: impl FnMut(&[u8])) -> Result<(), TooLong> {
+    pub fn feed(&mut self, chunk: &[u8], mut each: impl FnMut(&[u8])) -> Result<(), LineTooLong> {
         for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
             let completing = piece.strip_suffix(b"\n");
             self.unfinished
                 .extend_from_slice(completing.unwrap_or(piece));
             if self.unfinished.len() > self.limit {
-                return Err(TooLong);
+                return Err(LineTooLong);
             }
             // A server that frames messages as a language server does sends no newline after them.
             if completing.is_some() || self.announced == Some(self.unfinished.len()) {
@@ -69,7 +69,7 @@ mod tests {
 
         #[test]
         fn the_size_of_the_chunks_makes_no_difference(text in "(a|é|\n|\r\n){0,40}", size in 1..9usize) {
-            let (mut lines, mut found) = (Lines::new(100), Vec::new());
+            let (mut lines, mut found) = (LineBuffer::new(100), Vec::new());
             for chunk in format!("{text}\n").as_bytes().chunks(size) {
                 lines.feed(chunk, |line| found.push(String::from_utf8_lossy(line).into_owned())).unwrap();
             }
@@ -82,7 +82,7 @@ mod tests {
     fn a_framed_message_needs_no_newline() {
         let mut found = Vec::new();
         let framed = b"Content-Length: 2\r\n\r\n{}";
-        Lines::new(99)
+        LineBuffer::new(99)
             .feed(framed, |line| found.push(line.to_vec()))
             .unwrap();
         assert_eq!(found, [&b"Content-Length: 2"[..], b"", b"{}"]);
@@ -90,8 +90,8 @@ mod tests {
 
     #[test]
     fn the_limit_is_on_one_line() {
-        let mut lines = Lines::new(3);
+        let mut lines = LineBuffer::new(3);
         assert_eq!(lines.feed(b"abc\nabc\nab", |_| {}), Ok(()));
-        assert_eq!(lines.feed(b"cd", |_| {}), Err(TooLong));
+        assert_eq!(lines.feed(b"cd", |_| {}), Err(LineTooLong));
     }
 }

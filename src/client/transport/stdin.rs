@@ -9,7 +9,7 @@ use tokio::{io::AsyncWriteExt, process::ChildStdin, sync::mpsc, time::sleep};
 
 use super::stdio::EXIT_WAIT;
 use crate::{
-    client::state::{Board, Departure},
+    client::state::{ConnectionState, SendState},
     protocol::MESSAGE_LIMIT,
 };
 
@@ -18,12 +18,12 @@ const ATOMIC_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 0 };
 
 /// The queue to a server's stdin, which never makes a sender wait.
 #[derive(Clone)]
-pub struct Stdin {
-    queue: mpsc::UnboundedSender<Outgoing>,
+pub struct StdinWriter {
+    queue: mpsc::UnboundedSender<OutgoingLine>,
     queued_bytes: Arc<AtomicUsize>,
 }
 
-enum Outgoing {
+enum OutgoingLine {
     Line {
         text: Arc<str>,
         request: Option<i64>,
@@ -31,8 +31,8 @@ enum Outgoing {
     Close,
 }
 
-impl Stdin {
-    pub fn start(board: Arc<Board>, pipe: ChildStdin) -> Self {
+impl StdinWriter {
+    pub fn start(board: Arc<ConnectionState>, pipe: ChildStdin) -> Self {
         let (queue, outgoing) = mpsc::unbounded_channel();
         let queued_bytes = Arc::default();
         tokio::spawn(write(board, pipe, outgoing, Arc::clone(&queued_bytes)));
@@ -46,31 +46,31 @@ impl Stdin {
         // A server that keeps asking and never reads would otherwise fill the memory with answers.
         if request.is_some() || self.queued_bytes.load(Ordering::Relaxed) < MESSAGE_LIMIT {
             self.queued_bytes.fetch_add(text.len(), Ordering::Relaxed);
-            let _ = self.queue.send(Outgoing::Line { text, request });
+            let _ = self.queue.send(OutgoingLine::Line { text, request });
         }
     }
 
     /// Closes the pipe after all that is queued.
     pub fn close(&self) {
-        let _ = self.queue.send(Outgoing::Close);
+        let _ = self.queue.send(OutgoingLine::Close);
     }
 }
 
 /// Each write wakes the server, which costs more than the line, so waiting lines go together.
 async fn write(
-    board: Arc<Board>,
+    board: Arc<ConnectionState>,
     mut pipe: ChildStdin,
-    mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    mut outgoing: mpsc::UnboundedReceiver<OutgoingLine>,
     queued_bytes: Arc<AtomicUsize>,
 ) {
     let mut next = outgoing.recv().await;
-    while let Some(Outgoing::Line { .. }) = next {
+    while let Some(OutgoingLine::Line { .. }) = next {
         let (mut bytes, mut requests) = (Vec::new(), Vec::new());
-        while let Some(Outgoing::Line { text, request }) = &next
+        while let Some(OutgoingLine::Line { text, request }) = &next
             && (bytes.is_empty() || bytes.len() + text.len() < ATOMIC_BYTES)
         {
             queued_bytes.fetch_sub(text.len(), Ordering::Relaxed);
-            if request.is_none_or(|id| board.set_departure(id, Departure::Begun)) {
+            if request.is_none_or(|id| board.set_departure(id, SendState::Begun)) {
                 bytes.extend_from_slice(text.as_bytes());
                 bytes.push(b'\n');
                 requests.extend(*request);
@@ -80,9 +80,9 @@ async fn write(
         let is_written = pipe.write_all(&bytes).await.is_ok();
         // If it failed, no newline left, so the server cannot have had a whole request.
         let departure = if is_written {
-            Departure::Complete
+            SendState::Complete
         } else {
-            Departure::Queued
+            SendState::Queued
         };
         for id in requests {
             board.set_departure(id, departure);

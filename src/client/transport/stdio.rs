@@ -7,13 +7,13 @@ use futures::FutureExt;
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::timeout;
 
-use super::{lines::Lines, stdin::Stdin};
+use super::{lines::LineBuffer, stdin::StdinWriter};
 use crate::{
     client::{
         Direction, inbound,
-        state::{Board, Source},
+        state::{ConnectionState, MessageSource},
     },
-    process::{Exit, Pipe, Pipes},
+    process::{OutputPipe, Pipes, ProcessExit},
     protocol::{
         MESSAGE_LIMIT,
         rules::{Rule, Violation, quote},
@@ -29,39 +29,39 @@ const LOG_LINE_LIMIT: usize = 1 << 20;
 const LOG_LIMIT: usize = 256 << 20;
 
 /// Starts to write and read. The returned future reads until the server's output ends.
-pub fn attach<E: Future<Output = Exit>>(
-    board: &Arc<Board>,
+pub fn attach<E: Future<Output = ProcessExit>>(
+    board: &Arc<ConnectionState>,
     pipes: Pipes,
     exited: E,
-) -> (Stdin, impl Future<Output = ()> + use<E>) {
-    let stdin = Stdin::start(Arc::clone(board), pipes.stdin);
-    let reader = Reader {
+) -> (StdinWriter, impl Future<Output = ()> + use<E>) {
+    let stdin = StdinWriter::start(Arc::clone(board), pipes.stdin);
+    let reader = StdoutReader {
         board: Arc::clone(board),
         stdin: stdin.clone(),
-        lines: Lines::new(MESSAGE_LIMIT),
+        lines: LineBuffer::new(MESSAGE_LIMIT),
         noise_lines: 0,
         noise_bytes: 0,
     };
     (stdin, reader.read(pipes.stdout, pipes.stderr, exited))
 }
 
-struct Reader {
-    board: Arc<Board>,
-    stdin: Stdin,
-    lines: Lines,
+struct StdoutReader {
+    board: Arc<ConnectionState>,
+    stdin: StdinWriter,
+    lines: LineBuffer,
     noise_lines: usize,
     noise_bytes: usize,
 }
 
-impl Reader {
+impl StdoutReader {
     async fn read(
         mut self,
-        mut stdout: Pipe<ChildStdout>,
-        mut stderr: Pipe<ChildStderr>,
-        exited: impl Future<Output = Exit>,
+        mut stdout: OutputPipe<ChildStdout>,
+        mut stderr: OutputPipe<ChildStderr>,
+        exited: impl Future<Output = ProcessExit>,
     ) {
         let board = Arc::clone(&self.board);
-        let mut log = Log::new(&board);
+        let mut log = StderrReader::new(&board);
         loop {
             tokio::select! {
                 chunk = stdout.next() => {
@@ -78,7 +78,7 @@ impl Reader {
         // Half a message is explained by the end of the process; other text is still noise.
         let rest = self.lines.take_unfinished();
         if rest.first().is_some_and(|&first| first != b'{') {
-            inbound::receive(&board, &rest, Source::Stdout);
+            inbound::receive(&board, &rest, MessageSource::Stdout);
         }
         let last_words = async {
             while let Some(chunk) = stderr.next().await {
@@ -95,7 +95,7 @@ impl Reader {
     /// An error is the reason to read no further.
     fn take(&mut self, chunk: &[u8]) -> Result<(), String> {
         let fed = self.lines.feed(chunk, |line| {
-            let received = inbound::receive(&self.board, line, Source::Stdout);
+            let received = inbound::receive(&self.board, line, MessageSource::Stdout);
             (self.noise_lines, self.noise_bytes) = match received.held_a_message {
                 true => (0, 0),
                 false => (self.noise_lines + 1, self.noise_bytes + line.len()),
@@ -129,14 +129,18 @@ impl Reader {
 }
 
 /// Reads a server that speaks HTTP, to which stdout is just another log.
-pub async fn read_logs(board: Arc<Board>, pipes: Pipes, exited: impl Future<Output = Exit>) {
+pub async fn read_logs(
+    board: Arc<ConnectionState>,
+    pipes: Pipes,
+    exited: impl Future<Output = ProcessExit>,
+) {
     // Some servers stop at the end of stdin whatever their transport, so it stays open.
     let Pipes {
         stdin: _open,
         mut stdout,
         mut stderr,
     } = pipes;
-    let (mut out, mut err) = (Log::new(&board), Log::new(&board));
+    let (mut out, mut err) = (StderrReader::new(&board), StderrReader::new(&board));
     loop {
         tokio::select! {
             chunk = stdout.next(), if !stdout.has_ended() => out.push(chunk),
@@ -147,21 +151,21 @@ pub async fn read_logs(board: Arc<Board>, pipes: Pipes, exited: impl Future<Outp
     board.end(ended_with(exited.await));
 }
 
-fn ended_with(exit: Exit) -> String {
+fn ended_with(exit: ProcessExit) -> String {
     format!("the server ended with {exit}")
 }
 
 /// Keeps the tail of a log, and shows its lines to the observer.
-struct Log<'a> {
-    board: &'a Board,
-    lines: Lines,
+struct StderrReader<'a> {
+    board: &'a ConnectionState,
+    lines: LineBuffer,
 }
 
-impl<'a> Log<'a> {
-    fn new(board: &'a Board) -> Self {
+impl<'a> StderrReader<'a> {
+    fn new(board: &'a ConnectionState) -> Self {
         Self {
             board,
-            lines: Lines::new(LOG_LINE_LIMIT),
+            lines: LineBuffer::new(LOG_LINE_LIMIT),
         }
     }
 

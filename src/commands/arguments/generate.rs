@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use serde_json::{Map, Value, json};
 
-use super::{Dice, invalid::spoil, numbers, strings};
+use super::{Rng, invalid::spoil, numbers, strings};
 use crate::protocol::json_schema::{self, entries, items};
 
 /// Below this, only what is required is made, so that a recursive type ends.
@@ -14,9 +14,9 @@ const ANY_TYPE: [&str; 7] = [
     "string", "integer", "number", "boolean", "null", "array", "object",
 ];
 
-pub struct Generator<'a> {
+pub struct ArgumentGenerator<'a> {
     root: &'a Value,
-    dice: Dice,
+    dice: Rng,
     /// The chance that a value is one at an edge. At zero nothing is left to chance.
     daring: f64,
     /// A default or an example may name a real place, which a fuzzer must not visit.
@@ -26,18 +26,18 @@ pub struct Generator<'a> {
 
 /// What is required and no more, with the schema's own suggestions where it has any.
 pub fn plainest(schema: &Value) -> Value {
-    Generator {
+    ArgumentGenerator {
         uses_suggestions: true,
-        ..Generator::new(schema, 0)
+        ..ArgumentGenerator::new(schema, 0)
     }
     .arguments(0.0)
 }
 
-impl<'a> Generator<'a> {
+impl<'a> ArgumentGenerator<'a> {
     pub fn new(root: &'a Value, seed: u64) -> Self {
         Self {
             root,
-            dice: Dice::seed_from_u64(seed),
+            dice: Rng::seed_from_u64(seed),
             daring: 0.0,
             uses_suggestions: false,
             values_left: 0,

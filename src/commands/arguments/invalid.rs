@@ -4,11 +4,11 @@ use rand::{RngExt, seq::IndexedRandom};
 use serde_json::{Number, Value, json};
 
 use super::{
-    Dice,
+    Rng,
     strings::{PATH, split_place},
 };
 
-pub fn spoil(value: &mut Value, dice: &mut Dice) {
+pub fn spoil(value: &mut Value, dice: &mut Rng) {
     match value {
         Value::Object(fields) => {
             let names = Vec::from_iter(fields.keys().cloned());
@@ -49,7 +49,7 @@ pub fn spoil(value: &mut Value, dice: &mut Dice) {
     }
 }
 
-fn mistyped(value: &Value, dice: &mut Dice) -> Value {
+fn mistyped(value: &Value, dice: &mut Rng) -> Value {
     // The string may stand in for a list of places.
     let mut others = vec![
         json!(null),

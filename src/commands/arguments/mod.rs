@@ -8,8 +8,8 @@ mod strings;
 #[cfg(test)]
 mod tests;
 
-pub use generate::{Generator, plainest};
+pub use generate::{ArgumentGenerator, plainest};
 pub use shrink::simpler;
 
 /// Named, and not `StdRng`, so that a seed means the same on every machine.
-type Dice = rand::rngs::Xoshiro256PlusPlus;
+type Rng = rand::rngs::Xoshiro256PlusPlus;

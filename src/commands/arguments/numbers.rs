@@ -3,7 +3,7 @@
 use rand::{RngExt, seq::IndexedRandom};
 use serde_json::{Number, Value};
 
-use super::Dice;
+use super::Rng;
 use crate::protocol::json_schema::integer_range;
 
 /// Where Rust's integer types end, and where JavaScript's stop being exact.
@@ -20,7 +20,7 @@ const FRACTIONS: [f64; 9] = [
     f64::MIN,
 ];
 
-pub fn integer(schema: &Value, is_daring: bool, dice: &mut Dice) -> Value {
+pub fn integer(schema: &Value, is_daring: bool, dice: &mut Rng) -> Value {
     let range = schema["format"].as_str().and_then(integer_range);
     let (mut low, mut high) = range.unwrap_or((i64::MIN.into(), u64::MAX.into()));
     let bound = |keyword, round: fn(f64) -> f64| {
@@ -58,7 +58,7 @@ pub fn integer(schema: &Value, is_daring: bool, dice: &mut Dice) -> Value {
     Number::from_i128(chosen).map_or_else(|| (chosen as f64).into(), Value::Number)
 }
 
-pub fn number(schema: &Value, is_daring: bool, dice: &mut Dice) -> Value {
+pub fn number(schema: &Value, is_daring: bool, dice: &mut Rng) -> Value {
     if schema.get("multipleOf").is_some() || (is_daring && dice.random_bool(0.3)) {
         return integer(schema, is_daring, dice);
     }

@@ -6,7 +6,7 @@ use rand::{RngExt, seq::IndexedRandom};
 use regex::Regex;
 use serde_json::Value;
 
-use super::Dice;
+use super::Rng;
 
 const LENGTH_LIMIT: usize = 100_000;
 
@@ -77,7 +77,7 @@ const FORMATTED: &[(&str, &[&str])] = &[
     ),
 ];
 
-pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Dice) -> String {
+pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Rng) -> String {
     let place = place(schema, name);
     if let Some(whole) = place.filter(|place| !place.ends_with('/')) {
         return whole.to_owned();
@@ -122,7 +122,7 @@ pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Dice) -> S
     start.chars().chain(sized).collect()
 }
 
-fn odd(dice: &mut Dice) -> String {
+fn odd(dice: &mut Rng) -> String {
     if dice.random_bool(0.5) {
         return ODD.choose(dice).unwrap_or(&"").to_string();
     }
@@ -133,7 +133,7 @@ fn odd(dice: &mut Dice) -> String {
 }
 
 /// A pattern can describe a real place too, so what looks like one is passed over.
-fn matching(pattern: &str, dice: &mut Dice) -> Option<String> {
+fn matching(pattern: &str, dice: &mut Rng) -> Option<String> {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[/\\]|\.[^0-9]|\..*\..*\.|^[.~]|::").expect("a valid regex"));
     // ECMA-262's classes are ASCII, and the generator takes no anchors.

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Generator, plainest, simpler};
+use super::{ArgumentGenerator, plainest, simpler};
 use crate::protocol::json_schema;
 
 fn typical() -> Value {
@@ -33,7 +33,7 @@ fn most_runs_are_valid_and_some_are_not() {
         "{}",
         plainest(&schema)
     );
-    let valid = Generator::new(&schema, 1)
+    let valid = ArgumentGenerator::new(&schema, 1)
         .runs()
         .take(400)
         .filter(|run| validator.is_valid(run))
@@ -44,7 +44,7 @@ fn most_runs_are_valid_and_some_are_not() {
 #[test]
 fn the_seed_decides_the_runs() {
     let schema = typical();
-    let runs = |seed| Vec::from_iter(Generator::new(&schema, seed).runs().take(20));
+    let runs = |seed| Vec::from_iter(ArgumentGenerator::new(&schema, seed).runs().take(20));
     assert_eq!(runs(1), runs(1));
     assert_ne!(runs(1), runs(2));
 }
@@ -59,7 +59,7 @@ fn places_are_never_real_even_when_spoiled_or_shrunk() {
         "b": { "type": "string", "description": "The folder to read." },
     } });
     let mut seen = 0;
-    for run in Generator::new(&schema, 1).runs().take(200) {
+    for run in ArgumentGenerator::new(&schema, 1).runs().take(200) {
         for arguments in simpler(&run).take(30).chain([run.clone()]) {
             let fields = json_schema::entries(&arguments)
                 .flat_map(|(_, field)| json_schema::items(field).iter().chain([field]));
@@ -97,7 +97,7 @@ fn a_broken_or_endless_schema_still_gives_small_objects() {
         field(json!({ "type": "array", "minItems": u64::MAX, "enum": [] })),
     ];
     for schema in schemas {
-        for run in Generator::new(&schema, 1).runs().take(10) {
+        for run in ArgumentGenerator::new(&schema, 1).runs().take(10) {
             assert!(
                 run.is_object() && run.to_string().len() < 20_000_000,
                 "{schema}"

@@ -9,7 +9,7 @@ use crate::{
         json_schema::items,
         rules::{Rule, Violation},
     },
-    syntax::document::{Dialect, Source, parse_json},
+    syntax::document::{JsonDialect, Source, parse_json},
 };
 
 pub const FOLDER: &str = ".cursor-plugin";
@@ -25,17 +25,17 @@ const PATH_KEYS: [&str; 7] = [
 ];
 
 #[derive(Default)]
-pub struct Manifest {
+pub struct PluginManifest {
     /// Where the plugin's skills are.
     pub skills: Vec<PathBuf>,
     pub violations: Vec<Violation>,
 }
 
-impl Manifest {
+impl PluginManifest {
     pub fn read(file: &Path) -> Self {
         let mut manifest = Self::default();
         let base = file.ancestors().nth(2).unwrap_or(file);
-        match Source::read(file, "it").and_then(|source| parse_json(&source, Dialect::Strict)) {
+        match Source::read(file, "it").and_then(|source| parse_json(&source, JsonDialect::Strict)) {
             Ok(node) => manifest.judge(&node.to_json(), base),
             Err(problem) => {
                 let line = problem.excerpt.map(|at| format!(", on line {}", at.line));

@@ -6,7 +6,7 @@ use ignore::DirEntry;
 use walkdir::WalkDir;
 
 use super::{
-    plugin::{self, Manifest},
+    plugin::{self, PluginManifest},
     skill,
 };
 use crate::{
@@ -35,7 +35,7 @@ pub struct Repository<'p> {
     project: &'p Project,
     /// The folders that hold a `SKILL.md`.
     skills: Vec<PathBuf>,
-    manifests: Vec<(PathBuf, Manifest)>,
+    manifests: Vec<(PathBuf, PluginManifest)>,
 }
 
 impl<'p> Repository<'p> {
@@ -50,7 +50,7 @@ impl<'p> Repository<'p> {
                 .iter()
                 .any(|name| file.ends_with(Path::new(plugin::FOLDER).join(name)))
             {
-                manifests.push((file.clone(), Manifest::read(&file)));
+                manifests.push((file.clone(), PluginManifest::read(&file)));
             }
         }
         Self {

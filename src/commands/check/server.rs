@@ -4,19 +4,19 @@ use serde_json::Value;
 
 use super::versions;
 use crate::{
-    client::{Call, Fault},
+    client::{Call, CallError},
     events::Event,
     protocol::{
-        ListKind, METHOD_NOT_FOUND, Protocol, Reply,
+        ListKind, METHOD_NOT_FOUND, ProtocolChoice, Reply,
         rules::{self, Level, Rule, Violation, quote},
     },
-    runner::{Connection, Setback, Visit},
+    runner::{CaseError, RunningServer, ServerContext},
     util::text::count,
 };
 
 const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
 
-pub async fn examine(visit: &Visit<'_>) -> Result<(), Setback> {
+pub async fn examine(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     let mut endpoint = visit.endpoint().await?;
 
     let first = visit.connect_to(&endpoint).await?;
@@ -39,10 +39,10 @@ pub async fn examine(visit: &Visit<'_>) -> Result<(), Setback> {
     if revision.has_handshake() {
         return versions::probe_handshake(visit, &endpoint).await;
     }
-    if endpoint.protocol == Protocol::Auto
+    if endpoint.protocol == ProtocolChoice::Auto
         && let Some(earlier) = versions::latest_with_handshake(visit, &endpoint, &greeting).await?
     {
-        endpoint.protocol = Protocol::Pinned(earlier);
+        endpoint.protocol = ProtocolChoice::Pinned(earlier);
         examine_session(visit, visit.connect_to(&endpoint).await?).await?;
         versions::probe_handshake(visit, &endpoint).await?;
     }
@@ -51,9 +51,9 @@ pub async fn examine(visit: &Visit<'_>) -> Result<(), Setback> {
 
 /// Gives the tools, if it declares any.
 async fn examine_session(
-    visit: &Visit<'_>,
-    connection: Connection<'_>,
-) -> Result<Option<Vec<Value>>, Setback> {
+    visit: &ServerContext<'_>,
+    connection: RunningServer<'_>,
+) -> Result<Option<Vec<Value>>, CaseError> {
     let examined = async {
         let tools = examine_lists(visit, &connection).await?;
         match connection.session.revision().has_handshake() {
@@ -70,9 +70,9 @@ async fn examine_session(
 }
 
 async fn examine_lists(
-    visit: &Visit<'_>,
-    connection: &Connection<'_>,
-) -> Result<Option<Vec<Value>>, Setback> {
+    visit: &ServerContext<'_>,
+    connection: &RunningServer<'_>,
+) -> Result<Option<Vec<Value>>, CaseError> {
     let (revision, mut listed) = (connection.session.revision(), None);
     for kind in ListKind::ALL
         .into_iter()
@@ -120,7 +120,11 @@ fn size(tools: &[Value]) -> String {
     )
 }
 
-async fn ask(visit: &Visit<'_>, connection: &Connection<'_>, method: &str) -> Result<Reply, Fault> {
+async fn ask(
+    visit: &ServerContext<'_>,
+    connection: &RunningServer<'_>,
+    method: &str,
+) -> Result<Reply, CallError> {
     let exchange = connection
         .session
         .call(Call::plain(method, Value::Null, visit.timeout))
@@ -136,7 +140,7 @@ async fn ask(visit: &Visit<'_>, connection: &Connection<'_>, method: &str) -> Re
     exchange.outcome
 }
 
-async fn ping(visit: &Visit<'_>, connection: &Connection<'_>) -> Result<(), Setback> {
+async fn ping(visit: &ServerContext<'_>, connection: &RunningServer<'_>) -> Result<(), CaseError> {
     let seen = match ask(visit, connection, "ping").await {
         Ok(Reply::Result(_)) => return Ok(()),
         Ok(Reply::Error(error)) if error["code"] == METHOD_NOT_FOUND => {
@@ -144,7 +148,7 @@ async fn ping(visit: &Visit<'_>, connection: &Connection<'_>) -> Result<(), Setb
         }
         Ok(Reply::Error(error)) => format!("the error {}", quote(&error.to_string())),
         Err(fault) => {
-            let setback = Setback::of_fault(&fault, visit.server, &visit.server.span);
+            let setback = CaseError::of_fault(&fault, visit.server, &visit.server.span);
             return Err(setback
                 .with("stderr", connection.session.stderr_tail())
                 .during("`ping` failed"));
@@ -158,12 +162,12 @@ async fn ping(visit: &Visit<'_>, connection: &Connection<'_>) -> Result<(), Setb
     Ok(())
 }
 
-async fn probe_unknown_method(visit: &Visit<'_>, connection: &Connection<'_>) {
+async fn probe_unknown_method(visit: &ServerContext<'_>, connection: &RunningServer<'_>) {
     if connection.is_lost() {
         return;
     }
     let seen = match ask(visit, connection, UNKNOWN_METHOD).await {
-        Ok(Reply::Error(_)) | Err(Fault::Rejected(_) | Fault::NotSent(_)) => return,
+        Ok(Reply::Error(_)) | Err(CallError::Rejected(_) | CallError::NotSent(_)) => return,
         Ok(Reply::Result(result)) => format!("it got the result {}", quote(&result.to_string())),
         Err(fault) => fault.to_string(),
     };
@@ -172,7 +176,7 @@ async fn probe_unknown_method(visit: &Visit<'_>, connection: &Connection<'_>) {
 }
 
 /// A server without tools need not know the method, so only a list counts against it.
-async fn probe_undeclared_tools(connection: &Connection<'_>) {
+async fn probe_undeclared_tools(connection: &RunningServer<'_>) {
     if !connection.is_lost()
         && !connection.session.offers("tools")
         && let Ok(Some(tools)) = connection.list(ListKind::Tools).await

@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use crate::{
-    client::{self, Endpoint, Fault},
+    client::{self, CallError, Endpoint},
     protocol::{
         INVALID_PARAMS, ListKind, Reply, Revision, UNSUPPORTED_VERSION,
         json_schema::items,
         rules::{Rule, Violation, quote},
     },
-    runner::{Connection, Setback, Visit},
-    syntax::document::Problem,
+    runner::{CaseError, RunningServer, ServerContext},
+    syntax::document::Diagnostic,
 };
 
 /// An early and a late one, since some servers take the lower of two dates.
@@ -19,10 +19,10 @@ const UNKNOWN_VERSIONS: [&str; 2] = ["1900-01-01", "2999-12-31"];
 /// Tries each revision with a handshake that `discovered` claims. A server may also claim that era
 /// just by shaking hands, so the last such revision is tried in any case.
 pub async fn latest_with_handshake(
-    visit: &Visit<'_>,
+    visit: &ServerContext<'_>,
     endpoint: &Endpoint,
     discovered: &Value,
-) -> Result<Option<Revision>, Setback> {
+) -> Result<Option<Revision>, CaseError> {
     let mut latest = None;
     for revision in Revision::ALL
         .into_iter()
@@ -49,7 +49,10 @@ pub async fn latest_with_handshake(
     Ok(latest)
 }
 
-pub async fn probe_handshake(visit: &Visit<'_>, endpoint: &Endpoint) -> Result<(), Setback> {
+pub async fn probe_handshake(
+    visit: &ServerContext<'_>,
+    endpoint: &Endpoint,
+) -> Result<(), CaseError> {
     for unknown in UNKNOWN_VERSIONS {
         let outcome = initialize(visit, endpoint, unknown).await?;
         let is_right = match &outcome {
@@ -57,7 +60,7 @@ pub async fn probe_handshake(visit: &Visit<'_>, endpoint: &Endpoint) -> Result<(
             Ok(Reply::Error(error)) => {
                 error["code"] == INVALID_PARAMS || error["code"] == UNSUPPORTED_VERSION
             }
-            Err(Fault::Rejected(_)) => true,
+            Err(CallError::Rejected(_)) => true,
             _ => agreed_version(&outcome).is_some_and(|agreed| agreed != unknown),
         };
         if !is_right {
@@ -73,7 +76,7 @@ pub async fn probe_handshake(visit: &Visit<'_>, endpoint: &Endpoint) -> Result<(
     Ok(())
 }
 
-pub async fn probe_request(visit: &Visit<'_>, connection: &Connection<'_>) {
+pub async fn probe_request(visit: &ServerContext<'_>, connection: &RunningServer<'_>) {
     let session = &connection.session;
     let list = ListKind::ALL
         .into_iter()
@@ -93,7 +96,9 @@ pub async fn probe_request(visit: &Visit<'_>, connection: &Connection<'_>) {
                 continue;
             }
             // Over HTTP, the error may come without the request's id.
-            Err(Fault::Rejected(answer)) if answer.contains(&UNSUPPORTED_VERSION.to_string()) => {
+            Err(CallError::Rejected(answer))
+                if answer.contains(&UNSUPPORTED_VERSION.to_string()) =>
+            {
                 continue;
             }
             Ok(Reply::Result(_)) => "was served".to_owned(),
@@ -109,27 +114,27 @@ pub async fn probe_request(visit: &Visit<'_>, connection: &Connection<'_>) {
 }
 
 async fn initialize(
-    visit: &Visit<'_>,
+    visit: &ServerContext<'_>,
     endpoint: &Endpoint,
     version: &str,
-) -> Result<Result<Reply, Fault>, Setback> {
+) -> Result<Result<Reply, CallError>, CaseError> {
     client::initialize_with(endpoint, version)
         .await
         .map_err(|error| {
-            Setback::from(Problem::at(&visit.server.span, error.message))
+            CaseError::from(Diagnostic::at(&visit.server.span, error.message))
                 .with("stderr", error.stderr)
                 .during("it did not start again")
         })
 }
 
-fn agreed_version(outcome: &Result<Reply, Fault>) -> Option<&str> {
+fn agreed_version(outcome: &Result<Reply, CallError>) -> Option<&str> {
     match outcome {
         Ok(Reply::Result(result)) => result["protocolVersion"].as_str(),
         _ => None,
     }
 }
 
-fn describe(outcome: &Result<Reply, Fault>) -> String {
+fn describe(outcome: &Result<Reply, CallError>) -> String {
     quote(&match outcome {
         Ok(Reply::Result(result)) => format!(
             "was answered with the version {}",
@@ -140,6 +145,6 @@ fn describe(outcome: &Result<Reply, Fault>) -> String {
     })
 }
 
-fn report(visit: &Visit<'_>, seen: String) {
+fn report(visit: &ServerContext<'_>, seen: String) {
     visit.report([Violation::new(Rule::VersionNegotiation, seen)]);
 }

@@ -6,50 +6,50 @@ use serde_json::Value;
 use tokio::{sync::watch, time::timeout};
 
 use crate::{
-    client::{Call, Direction, Endpoint, Exchange, Fault},
+    client::{Call, CallError, Direction, Endpoint, Exchange},
     process::{PANIC_MARK, panic_top},
     protocol::{
         ListKind, Reply,
         rules::{Level, Rule, Violation},
     },
-    runner::{Connection, Setback, Visit},
+    runner::{CaseError, RunningServer, ServerContext},
 };
 
 /// For the lines after a panic's first, and for the reply of a server that catches it.
 const AFTER_PANIC: Duration = Duration::from_millis(50);
 const STDERR_LINES: usize = 10;
 
-pub struct Bench<'v, 'a> {
-    visit: &'v Visit<'a>,
+pub struct FuzzClient<'v, 'a> {
+    visit: &'v ServerContext<'a>,
     endpoint: Endpoint,
-    connection: Option<Connection<'a>>,
+    connection: Option<RunningServer<'a>>,
     /// The place of the latest panic. A handler that panics under rmcp just never answers, and
     /// waiting out the timeout for each would make shrinking take minutes.
     panic: watch::Receiver<String>,
 }
 
-pub enum Verdict {
+pub enum CallOutcome {
     Answered,
     /// With an orderly error, or with something else that is no result.
     Refused,
-    Troubled(Trouble),
+    Troubled(FuzzFailure),
 }
 
-pub struct Trouble {
+pub struct FuzzFailure {
     pub violation: Violation,
     /// Whether a reply came all the same, and was an error.
     pub reply_is_error: Option<bool>,
     panic_place: Option<String>,
 }
 
-impl Trouble {
+impl FuzzFailure {
     pub fn is_like(&self, other: &Self) -> bool {
         (self.violation.rule, &self.panic_place) == (other.violation.rule, &other.panic_place)
     }
 }
 
-impl<'v, 'a> Bench<'v, 'a> {
-    pub async fn new(visit: &'v Visit<'a>) -> Result<Self, Setback> {
+impl<'v, 'a> FuzzClient<'v, 'a> {
+    pub async fn new(visit: &'v ServerContext<'a>) -> Result<Self, CaseError> {
         let mut endpoint = visit.endpoint().await?;
         let (panics, panic) = watch::channel(String::new());
         let shown = endpoint.observer.take();
@@ -69,7 +69,7 @@ impl<'v, 'a> Bench<'v, 'a> {
         })
     }
 
-    pub async fn tools(&mut self) -> Result<Vec<Value>, Setback> {
+    pub async fn tools(&mut self) -> Result<Vec<Value>, CaseError> {
         let connection = self.take_connection().await?;
         let listed = self
             .connection
@@ -79,7 +79,7 @@ impl<'v, 'a> Bench<'v, 'a> {
         Ok(listed?.unwrap_or_default())
     }
 
-    pub async fn call(&mut self, tool: &str, arguments: &Value) -> Result<Verdict, Setback> {
+    pub async fn call(&mut self, tool: &str, arguments: &Value) -> Result<CallOutcome, CaseError> {
         let connection = self.take_connection().await?;
 
         let mut exchange = {
@@ -99,11 +99,11 @@ impl<'v, 'a> Bench<'v, 'a> {
             connection.judge_output(tool, exchange);
         }
         let verdict = self.judge(&connection, exchange);
-        if !matches!(verdict, Verdict::Refused) {
+        if !matches!(verdict, CallOutcome::Refused) {
             connection.note_tested(tool);
         }
         match verdict {
-            Verdict::Troubled(_) => connection.abandon().await,
+            CallOutcome::Troubled(_) => connection.abandon().await,
             _ => self.connection = Some(connection),
         }
         Ok(verdict)
@@ -115,7 +115,7 @@ impl<'v, 'a> Bench<'v, 'a> {
         }
     }
 
-    async fn take_connection(&mut self) -> Result<Connection<'a>, Setback> {
+    async fn take_connection(&mut self) -> Result<RunningServer<'a>, CaseError> {
         if let Some(connection) = self.connection.take() {
             return Ok(connection);
         }
@@ -135,7 +135,7 @@ impl<'v, 'a> Bench<'v, 'a> {
     }
 
     /// `exchange` is absent if a panic was not followed by a reply.
-    fn judge(&self, connection: &Connection, exchange: Option<Exchange>) -> Verdict {
+    fn judge(&self, connection: &RunningServer, exchange: Option<Exchange>) -> CallOutcome {
         let (outcome, mut violations) = exchange.map_or_else(Default::default, |exchange| {
             (Some(exchange.outcome), exchange.violations)
         });
@@ -151,7 +151,7 @@ impl<'v, 'a> Bench<'v, 'a> {
             .unwrap_or(false)
             .then(|| self.panic.borrow().clone());
         let stderr = || connection.session.stderr_tail();
-        let with_stderr = |rule, fault: &Fault| {
+        let with_stderr = |rule, fault: &CallError| {
             let stderr = stderr();
             let lines = Vec::from_iter(stderr.lines());
             let tail = &lines[lines.len().saturating_sub(STDERR_LINES)..];
@@ -163,18 +163,23 @@ impl<'v, 'a> Bench<'v, 'a> {
         connection.report(warnings);
         let violation = match (&outcome, errors.into_iter().next()) {
             _ if panic_place.is_some() => Violation::new(Rule::FuzzCrash, panic_message(&stderr())),
-            (Some(Err(fault @ (Fault::Crashed(_) | Fault::NotSent(_) | Fault::Http(_)))), _) => {
-                with_stderr(Rule::FuzzCrash, fault)
-            }
-            (Some(Err(fault @ (Fault::TimedOut(_) | Fault::Stalled(_)))), _) => {
+            (
+                Some(Err(
+                    fault @ (CallError::Crashed(_) | CallError::NotSent(_) | CallError::Http(_)),
+                )),
+                _,
+            ) => with_stderr(Rule::FuzzCrash, fault),
+            (Some(Err(fault @ (CallError::TimedOut(_) | CallError::Stalled(_)))), _) => {
                 with_stderr(Rule::FuzzHang, fault)
             }
             (_, Some(broken)) => broken,
-            (Some(Err(fault @ Fault::Malformed(_))), None) => with_stderr(Rule::FuzzCrash, fault),
-            _ if reply_is_error == Some(false) => return Verdict::Answered,
-            _ => return Verdict::Refused,
+            (Some(Err(fault @ CallError::Malformed(_))), None) => {
+                with_stderr(Rule::FuzzCrash, fault)
+            }
+            _ if reply_is_error == Some(false) => return CallOutcome::Answered,
+            _ => return CallOutcome::Refused,
         };
-        Verdict::Troubled(Trouble {
+        CallOutcome::Troubled(FuzzFailure {
             violation,
             reply_is_error,
             panic_place,

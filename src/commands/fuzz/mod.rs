@@ -8,17 +8,17 @@ use std::{cell::RefCell, collections::BTreeSet};
 use serde_json::Value;
 
 use self::{
-    client::{Bench, Trouble, Verdict},
-    reproducer::Sighting,
+    client::{CallOutcome, FuzzClient, FuzzFailure},
+    reproducer::Reproducer,
 };
-use super::arguments::{Generator, simpler};
+use super::arguments::{ArgumentGenerator, simpler};
 use crate::{
     events::Event,
     protocol::{
         is_read_only, json_schema,
         rules::{Rule, Violation},
     },
-    runner::{Setback, Visit},
+    runner::{CaseError, ServerContext},
     util::text::{count, quoted_list, stable_hash},
 };
 
@@ -26,7 +26,7 @@ const SHRINK_CALLS: usize = 300;
 /// Each of these costs a whole timeout.
 const SHRINK_HANGS: usize = 3;
 
-pub struct Campaign<'a> {
+pub struct Fuzzer<'a> {
     pub seed: u64,
     pub runs: usize,
     /// If there are any, just these are called, whether or not they write.
@@ -35,9 +35,9 @@ pub struct Campaign<'a> {
     pub fuzzed: RefCell<Option<BTreeSet<String>>>,
 }
 
-impl Campaign<'_> {
-    pub async fn run(&self, visit: &Visit<'_>) -> Result<(), Setback> {
-        let mut bench = Bench::new(visit).await?;
+impl Fuzzer<'_> {
+    pub async fn run(&self, visit: &ServerContext<'_>) -> Result<(), CaseError> {
+        let mut bench = FuzzClient::new(visit).await?;
         let outcome = self.fuzz_all(visit, &mut bench).await;
         bench.close().await;
         outcome
@@ -56,7 +56,11 @@ impl Campaign<'_> {
             .then(|| format!("no tool was called: {advice}"))
     }
 
-    async fn fuzz_all(&self, visit: &Visit<'_>, bench: &mut Bench<'_, '_>) -> Result<(), Setback> {
+    async fn fuzz_all(
+        &self,
+        visit: &ServerContext<'_>,
+        bench: &mut FuzzClient<'_, '_>,
+    ) -> Result<(), CaseError> {
         let listed = bench.tools().await?;
         let tools = listed
             .iter()
@@ -93,13 +97,13 @@ impl Campaign<'_> {
     /// Ends with the first trouble: later ones would mostly be the same.
     async fn fuzz(
         &self,
-        visit: &Visit<'_>,
-        bench: &mut Bench<'_, '_>,
+        visit: &ServerContext<'_>,
+        bench: &mut FuzzClient<'_, '_>,
         tool: &str,
         schema: &Value,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), CaseError> {
         // By name, so that a tool gets the same arguments whichever others are fuzzed.
-        let runs = Generator::new(schema, self.seed ^ stable_hash(tool))
+        let runs = ArgumentGenerator::new(schema, self.seed ^ stable_hash(tool))
             .runs()
             .take(self.runs);
         let validator = json_schema::validator(schema);
@@ -111,9 +115,9 @@ impl Campaign<'_> {
         let (mut refused, mut previous) = (0, None);
         for (run, arguments) in (1..).zip(runs) {
             match bench.call(tool, &arguments).await? {
-                Verdict::Answered => {}
-                Verdict::Refused => refused += 1,
-                Verdict::Troubled(trouble) => {
+                CallOutcome::Answered => {}
+                CallOutcome::Refused => refused += 1,
+                CallOutcome::Troubled(trouble) => {
                     let suspects = [arguments].into_iter().chain(previous).collect();
                     let sighting = pin_down(bench, tool, trouble, suspects, &is_valid).await?;
                     note(
@@ -145,20 +149,20 @@ impl Campaign<'_> {
 
 /// A server may die just after it has answered, so the call before is a suspect too.
 async fn pin_down(
-    bench: &mut Bench<'_, '_>,
+    bench: &mut FuzzClient<'_, '_>,
     tool: &str,
-    trouble: Trouble,
+    trouble: FuzzFailure,
     suspects: Vec<Value>,
     is_valid: &dyn Fn(&Value) -> bool,
-) -> Result<Sighting, Setback> {
-    let sighting = |arguments: &Value, trouble, repeats| Sighting {
+) -> Result<Reproducer, CaseError> {
+    let sighting = |arguments: &Value, trouble, repeats| Reproducer {
         is_valid: is_valid(arguments),
         arguments: arguments.clone(),
         trouble,
         repeats,
     };
     for arguments in &suspects {
-        if let Verdict::Troubled(again) = bench.call(tool, arguments).await? {
+        if let CallOutcome::Troubled(again) = bench.call(tool, arguments).await? {
             return shrink(bench, tool, sighting(arguments, again, true), is_valid).await;
         }
     }
@@ -166,11 +170,11 @@ async fn pin_down(
 }
 
 async fn shrink(
-    bench: &mut Bench<'_, '_>,
+    bench: &mut FuzzClient<'_, '_>,
     tool: &str,
-    mut found: Sighting,
+    mut found: Reproducer,
     is_valid: &dyn Fn(&Value) -> bool,
-) -> Result<Sighting, Setback> {
+) -> Result<Reproducer, CaseError> {
     let (mut tried, mut hangs) = (BTreeSet::new(), 0);
     'simplify: loop {
         let current = found.arguments.clone();
@@ -181,11 +185,11 @@ async fn shrink(
                 return Ok(found);
             }
             if tried.insert(candidate.to_string())
-                && let Verdict::Troubled(trouble) = bench.call(tool, &candidate).await?
+                && let CallOutcome::Troubled(trouble) = bench.call(tool, &candidate).await?
             {
                 hangs += usize::from(trouble.violation.rule == Rule::FuzzHang);
                 if trouble.is_like(&found.trouble) {
-                    found = Sighting {
+                    found = Reproducer {
                         is_valid: is_valid(&candidate),
                         arguments: candidate,
                         trouble,
@@ -199,7 +203,7 @@ async fn shrink(
     }
 }
 
-fn note(visit: &Visit, word: &'static str, text: String) {
+fn note(visit: &ServerContext, word: &'static str, text: String) {
     visit.launcher.emitter.emit(Event::Note {
         word,
         text: format!("{}: {text}", visit.title()),

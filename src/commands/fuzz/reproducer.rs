@@ -4,26 +4,26 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::client::Trouble;
+use super::client::FuzzFailure;
 use crate::{
     commands::draft,
     events::{Event, Finding},
     protocol::rules::Rule,
-    runner::Visit,
+    runner::ServerContext,
     util::text::abbreviate,
 };
 
-pub struct Sighting {
+pub struct Reproducer {
     pub arguments: Value,
     /// Whether the arguments fit the tool's schema.
     pub is_valid: bool,
-    pub trouble: Trouble,
+    pub trouble: FuzzFailure,
     /// Whether these arguments alone cause it in a fresh server.
     pub repeats: bool,
 }
 
-impl Sighting {
-    pub fn report(self, visit: &Visit, tool: &str, seed: u64) {
+impl Reproducer {
+    pub fn report(self, visit: &ServerContext, tool: &str, seed: u64) {
         if visit.server.allow.contains(&self.trouble.violation.rule) {
             return;
         }
@@ -57,7 +57,7 @@ impl Sighting {
             .emit(Event::Finding(Finding { case, ..finding }));
     }
 
-    fn case(&self, visit: &Visit, tool: &str, seed: u64) -> String {
+    fn case(&self, visit: &ServerContext, tool: &str, seed: u64) -> String {
         let rule = self.trouble.violation.rule;
         let is_about_the_answer = ![Rule::FuzzCrash, Rule::FuzzHang].contains(&rule);
         // The case must fail while the fault is there. A panic that was caught and answered as an

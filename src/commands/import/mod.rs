@@ -16,19 +16,19 @@ use self::variables::Directories;
 use crate::{
     config::json_cases,
     syntax::{
-        document::{Dialect, Node, Problem, Problems, Source, parse_json, parse_toml},
+        document::{Diagnostic, Diagnostics, JsonDialect, Node, Source, parse_json, parse_toml},
         toml_writer,
     },
 };
 
 /// `source` is the text of the file at `path`. The current directory is taken to be the root.
-pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Problems) -> Option<String> {
+pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) -> Option<String> {
     let name = &source.name;
     let file = parse(path, source, problems)?;
     if file.get("test_cases").is_some() {
         let suite = toml_writer::file(&json_cases::as_suite(&file, problems)?.to_json());
         if !suite.contains("[[case]]") && !problems.has_errors() {
-            return problems.reject(Problem::new(format!("{name} lists no cases")));
+            return problems.reject(Diagnostic::new(format!("{name} lists no cases")));
         }
         return Some(suite);
     }
@@ -41,12 +41,12 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Problems) -> Op
             .get("mcpServers")
             .is_some_and(|list| !list.entries_or_none().is_empty())
     }) {
-        problems.warn(Problem::new("the servers under `projects` are left out"));
+        problems.warn(Diagnostic::new("the servers under `projects` are left out"));
     }
     let lists = server_lists::find(&file, path);
     if lists.is_empty() {
         return problems.reject(
-            Problem::new(format!("{name} lists no servers and no cases")).help(
+            Diagnostic::new(format!("{name} lists no servers and no cases")).help(
                 "expected `mcpServers`, `servers`, `mcp`, `mcp_servers`, `context_servers`, \
              `test_cases`, or only servers by name; what is commented out is not imported",
             ),
@@ -55,13 +55,13 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Problems) -> Op
     let root = env::current_dir().and_then(dunce::canonicalize);
     let root =
         problems.keep(root.map_err(|error| {
-            Problem::new(format!("cannot read the current directory: {error}"))
+            Diagnostic::new(format!("cannot read the current directory: {error}"))
         }))?;
     let tables = server_tables::tables(name, &lists, &Directories::new(root, path), problems)?;
     Some(toml_writer::file(&json!({ "server": tables })))
 }
 
-fn parse(path: &Path, source: &Arc<Source>, problems: &mut Problems) -> Option<Node> {
+fn parse(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) -> Option<Node> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     // A pipe, or a copy such as `config.toml.bak`, has no telling extension.
     let has_codex_table = || {
@@ -77,8 +77,8 @@ fn parse(path: &Path, source: &Arc<Source>, problems: &mut Problems) -> Option<N
             "{} is YAML, and only JSON and TOML can be imported",
             source.name
         );
-        problems.reject(Problem::new(message))
+        problems.reject(Diagnostic::new(message))
     } else {
-        problems.keep(parse_json(source, Dialect::Editor))
+        problems.keep(parse_json(source, JsonDialect::Editor))
     }
 }

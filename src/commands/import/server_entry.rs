@@ -8,12 +8,12 @@ use serde_json::{Map, Value, json};
 use super::{
     credentials::Credentials,
     server_lists::URL_KEYS,
-    variables::{Directories, Syntax, Translator},
+    variables::{Directories, VariableSyntax, VariableTranslator},
 };
 use crate::{
     protocol::json_schema::items,
     syntax::{
-        document::{Entry, Fields, Kind, Node, Problem, Problems, parse_duration},
+        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, parse_duration},
         vars,
     },
     util::text,
@@ -52,10 +52,10 @@ const TIMEOUTS: [(&str, &str, f64); 3] = [
 
 pub fn table(
     server: &Entry,
-    syntax: Syntax,
+    syntax: VariableSyntax,
     directories: &Directories,
     credentials: &mut Credentials,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> Option<Value> {
     let name = &server.key;
     let written = flatten(problems.keep(server.value.entries())?, &server.value);
@@ -66,7 +66,7 @@ pub fn table(
         // As for a Zed extension, or an override of a server that another file defines.
         let switches = ["settings", "source", "remote", "enabled", "disabled"];
         if !keys.is_empty() && keys.iter().all(|key| switches.contains(key)) {
-            fields.problems.warn(Problem::new(format!(
+            fields.problems.warn(Diagnostic::new(format!(
                 "`{name}` is left out, since this file has no command or URL for it"
             )));
         } else {
@@ -76,7 +76,7 @@ pub fn table(
     }
 
     // The other strings may use `env`, and must not get a credential from it.
-    let mut translator = Translator::new(syntax, directories);
+    let mut translator = VariableTranslator::new(syntax, directories);
     let mut own = json!({ "name": name, "env": read_env(&mut fields, &translator) });
     credentials.hide_in_server(&mut own);
     translator.own_env = own["env"].take();
@@ -109,7 +109,7 @@ pub fn table(
     credentials.hide_in_server(&mut table);
 
     for warning in translator.into_warnings() {
-        problems.warn(Problem::new(format!("in `{name}`, {warning}")));
+        problems.warn(Diagnostic::new(format!("in `{name}`, {warning}")));
     }
     warn_of_differences(name, &written, &table, problems);
     Some(table)
@@ -138,9 +138,9 @@ fn flatten(entries: &[Entry], server: &Node) -> Node {
             flat.push(entry.clone());
         }
     }
-    flat.retain(|entry| !matches!(entry.value.kind, Kind::Null));
+    flat.retain(|entry| !matches!(entry.value.kind, NodeKind::Null));
     Node {
-        kind: Kind::Table(flat),
+        kind: NodeKind::Table(flat),
         span: server.span.clone(),
     }
 }
@@ -148,7 +148,7 @@ fn flatten(entries: &[Entry], server: &Node) -> Node {
 /// The program, and any arguments that `command` holds too.
 fn read_command(
     fields: &mut Fields,
-    translate: impl Fn(&Node) -> Result<String, Problem>,
+    translate: impl Fn(&Node) -> Result<String, Diagnostic>,
 ) -> Vec<String> {
     let words = fields.get("command", |node| {
         let words = node.one_or_many().iter().map(&translate);
@@ -157,13 +157,13 @@ fn read_command(
             .first()
             .is_none_or(|program| program.trim().is_empty())
         {
-            return Err(Problem::at(&node.span, "`command` is empty"));
+            return Err(Diagnostic::at(&node.span, "`command` is empty"));
         }
         // `npx -y server` is a command line, but `/opt/My Tools/server` is a path.
         match (&node.kind, words[0].split_once(' ')) {
-            (Kind::String(_), Some((first, _))) if !first.contains(['/', '\\', '$']) => {
+            (NodeKind::String(_), Some((first, _))) if !first.contains(['/', '\\', '$']) => {
                 shell_words::split(&words[0]).map_err(|error| {
-                    Problem::at(&node.span, format!("cannot split `command`: {error}"))
+                    Diagnostic::at(&node.span, format!("cannot split `command`: {error}"))
                 })
             }
             _ => Ok(words),
@@ -172,9 +172,9 @@ fn read_command(
     words.unwrap_or_default()
 }
 
-fn read_env(fields: &mut Fields, translator: &Translator) -> Map<String, Value> {
+fn read_env(fields: &mut Fields, translator: &VariableTranslator) -> Map<String, Value> {
     let read = |Entry { key, value, .. }: &Entry| match value.kind {
-        Kind::Null => Ok(false.into()),
+        NodeKind::Null => Ok(false.into()),
         _ => Ok(translator.translate(&scalar(value)?, Some(key)).into()),
     };
     let pairs = ["env", "environment"].map(|key| fields.map(key, read));
@@ -183,11 +183,11 @@ fn read_env(fields: &mut Fields, translator: &Translator) -> Map<String, Value> 
 
 fn read_headers(
     fields: &mut Fields,
-    translate: impl Fn(&Node) -> Result<String, Problem>,
+    translate: impl Fn(&Node) -> Result<String, Diagnostic>,
 ) -> Map<String, Value> {
     let variable = |node: &Node| match node.str()? {
         name if vars::is_name(name) => Ok(format!("${{env.{name}}}")),
-        _ => Err(Problem::at(
+        _ => Err(Diagnostic::at(
             &node.span,
             "expected the name of an environment variable",
         )),
@@ -204,33 +204,33 @@ fn read_headers(
         .collect()
 }
 
-fn scalar(node: &Node) -> Result<String, Problem> {
+fn scalar(node: &Node) -> Result<String, Diagnostic> {
     match node.kind {
-        Kind::Number(_) | Kind::Bool(_) => Ok(node.to_json().to_string()),
+        NodeKind::Number(_) | NodeKind::Bool(_) => Ok(node.to_json().to_string()),
         _ => node.string(),
     }
 }
 
-fn duration(node: &Node, unit: f64) -> Result<String, Problem> {
+fn duration(node: &Node, unit: f64) -> Result<String, Diagnostic> {
     let count = node
         .to_json()
         .as_f64()
         .ok_or_else(|| node.mismatch("a number"))?;
     let millis = (count * unit * 1000.0).round() as u64;
     let written = humantime::format_duration(Duration::from_millis(millis)).to_string();
-    parse_duration(&written).map_err(|message| Problem::at(&node.span, message))?;
+    parse_duration(&written).map_err(|message| Diagnostic::at(&node.span, message))?;
     Ok(written)
 }
 
 /// Names each way in which the table would not do what the client does.
-fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut Problems) {
+fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut Diagnostics) {
     static CARGO_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(^|[/\\])target[/\\](debug|release)[/\\]").expect("a valid regex")
     });
     let keys = written.entries_or_none().iter().map(|it| it.key.as_str());
     let unknown = Vec::from_iter(keys.filter(|key| !KEYS.contains(key) && !URL_KEYS.contains(key)));
     if !unknown.is_empty() {
-        problems.warn(Problem::new(format!(
+        problems.warn(Diagnostic::new(format!(
             "these keys of `{name}` are left out: {}",
             text::quoted_list(unknown)
         )));
@@ -239,7 +239,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut
         .get("type")
         .is_some_and(|kind| kind.str() == Ok("sse"))
     {
-        problems.warn(Problem::new(format!(
+        problems.warn(Diagnostic::new(format!(
             "`{name}` is listed as HTTP+SSE, and will work only if it speaks Streamable HTTP too"
         )));
     }
@@ -248,7 +248,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut
         .is_some_and(|path| CARGO_OUTPUT.is_match(path))
     {
         problems.warn(
-            Problem::new(format!(
+            Diagnostic::new(format!(
                 "`{name}` runs a binary that cargo built, and that will not be rebuilt"
             ))
             .help("replace `command` by `package`, with the name of its crate"),
@@ -258,7 +258,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut
     if !required.is_empty() && table["enabled"] != false {
         let names = text::quoted_list(required.iter().filter_map(Value::as_str));
         problems.warn(
-            Problem::new(format!(
+            Diagnostic::new(format!(
                 "the cases of `{name}` are skipped unless these variables are set: {names}"
             ))
             .help("put them into `.env`, and pass `--deny-skips` in CI"),

@@ -2,34 +2,34 @@
 
 use std::path::Path;
 
-use super::variables::Syntax;
-use crate::syntax::document::{Entry, Kind, Node};
+use super::variables::VariableSyntax;
+use crate::syntax::document::{Entry, Node, NodeKind};
 
 pub const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 
-const PLACES: [(&[&str], Syntax); 10] = [
+const PLACES: [(&[&str], VariableSyntax); 10] = [
     // Claude, Cursor, Windsurf, Cline, Gemini CLI and most others.
-    (&["mcpServers"], Syntax::Braces),
-    (&["amp.mcpServers"], Syntax::Braces),
+    (&["mcpServers"], VariableSyntax::Braces),
+    (&["amp.mcpServers"], VariableSyntax::Braces),
     // VS Code: `mcp.json`, a workspace file, a dev container, `settings.json`.
-    (&["servers"], Syntax::Braces),
-    (&["settings", "mcp", "servers"], Syntax::Braces),
+    (&["servers"], VariableSyntax::Braces),
+    (&["settings", "mcp", "servers"], VariableSyntax::Braces),
     (
         &["customizations", "vscode", "mcp", "servers"],
-        Syntax::Braces,
+        VariableSyntax::Braces,
     ),
-    (&["mcp.servers"], Syntax::Braces),
+    (&["mcp.servers"], VariableSyntax::Braces),
     // VS Code's `settings.json` and OpenCode 2; OpenCode 1.
-    (&["mcp", "servers"], Syntax::OpenCode),
-    (&["mcp"], Syntax::OpenCode),
+    (&["mcp", "servers"], VariableSyntax::OpenCode),
+    (&["mcp"], VariableSyntax::OpenCode),
     // Codex.
-    (&["mcp_servers"], Syntax::Literal),
+    (&["mcp_servers"], VariableSyntax::Literal),
     // Zed.
-    (&["context_servers"], Syntax::Literal),
+    (&["context_servers"], VariableSyntax::Literal),
 ];
 
 /// The tables of servers by name that a file has.
-pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, Syntax)> {
+pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, VariableSyntax)> {
     let mut lists = Vec::new();
     for (keys, syntax) in PLACES {
         let list = keys.iter().try_fold(file, |node, key| node.get(key));
@@ -42,11 +42,11 @@ pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, Syntax)> {
         }
     }
     if lists.is_empty() && has_no_wrapper(file) {
-        lists.push((file, Syntax::Braces));
+        lists.push((file, VariableSyntax::Braces));
     }
     if path.ends_with(".gemini/settings.json") || path.ends_with("gemini-extension.json") {
         for (_, syntax) in &mut lists {
-            *syntax = Syntax::Shell;
+            *syntax = VariableSyntax::Shell;
         }
     }
     lists
@@ -68,5 +68,5 @@ fn is_server(node: &Node) -> bool {
         .iter()
         .chain(&URL_KEYS)
         .filter_map(|key| node.get(key));
-    values.any(|value| matches!(value.kind, Kind::String(_) | Kind::Array(_)))
+    values.any(|value| matches!(value.kind, NodeKind::String(_) | NodeKind::Array(_)))
 }

@@ -8,22 +8,22 @@ use super::{
     credentials::Credentials,
     server_entry,
     server_lists::is_comment,
-    variables::{Directories, Syntax},
+    variables::{Directories, VariableSyntax},
 };
-use crate::syntax::document::{Kind, Node, Problem, Problems};
+use crate::syntax::document::{Diagnostic, Diagnostics, Node, NodeKind};
 
 /// Rejects lists that yield no server, since empty output would look like success.
 pub fn tables(
     file_name: &str,
-    lists: &[(&Node, Syntax)],
+    lists: &[(&Node, VariableSyntax)],
     directories: &Directories,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> Option<Vec<Value>> {
     let mut credentials = Credentials::default();
     let (mut tables, mut names) = (Vec::new(), HashSet::new());
     for &(list, syntax) in lists {
         let entries = list.entries().map_err(|problem| match list.kind {
-            Kind::String(_) => problem.help("if this names another file, import that file"),
+            NodeKind::String(_) => problem.help("if this names another file, import that file"),
             _ => problem,
         });
         for entry in problems.keep(entries)?.iter().filter(|it| !is_comment(it)) {
@@ -36,7 +36,7 @@ pub fn tables(
                     problems,
                 ));
             } else {
-                problems.warn(Problem::new(format!(
+                problems.warn(Diagnostic::new(format!(
                     "`{}` is in two lists, and the second is left out",
                     entry.key
                 )));
@@ -45,16 +45,16 @@ pub fn tables(
     }
     if tables.is_empty() && !problems.has_errors() {
         let problem = if names.is_empty() {
-            Problem::new(format!("{file_name} lists no servers"))
+            Diagnostic::new(format!("{file_name} lists no servers"))
                 .help("servers that are commented out are not imported")
         } else {
-            Problem::new(format!("no server of {file_name} can be imported"))
+            Diagnostic::new(format!("no server of {file_name} can be imported"))
         };
         return problems.reject(problem);
     }
     if !tables.is_empty() && tables.iter().all(|table| table["enabled"] == false) {
         problems.warn(
-            Problem::new(format!("every server of {file_name} is disabled"))
+            Diagnostic::new(format!("every server of {file_name} is disabled"))
                 .help("remove `enabled = false` from those that you want to test"),
         );
     }

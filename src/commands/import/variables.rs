@@ -15,7 +15,7 @@ use crate::syntax::vars;
 
 /// How a client writes variables.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Syntax {
+pub enum VariableSyntax {
     /// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${input:id}` and the client's own names.
     Braces,
     /// Also `$NAME`.
@@ -46,16 +46,16 @@ impl Directories {
 }
 
 /// For the strings of one server.
-pub struct Translator<'a> {
-    syntax: Syntax,
+pub struct VariableTranslator<'a> {
+    syntax: VariableSyntax,
     directories: &'a Directories,
     /// The server's own `env`, translated already.
     pub own_env: Value,
     warnings: RefCell<BTreeSet<String>>,
 }
 
-impl<'a> Translator<'a> {
-    pub fn new(syntax: Syntax, directories: &'a Directories) -> Self {
+impl<'a> VariableTranslator<'a> {
+    pub fn new(syntax: VariableSyntax, directories: &'a Directories) -> Self {
         Self {
             syntax,
             directories,
@@ -83,15 +83,15 @@ impl<'a> Translator<'a> {
         let replace = |found: &Captures| {
             let group = |name| found.name(name).map(|part| part.as_str());
             let name = group("name")
-                .or(group("opencode").filter(|_| self.syntax == Syntax::OpenCode))
-                .or(group("bare").filter(|_| self.syntax == Syntax::Shell));
+                .or(group("opencode").filter(|_| self.syntax == VariableSyntax::OpenCode))
+                .or(group("bare").filter(|_| self.syntax == VariableSyntax::Shell));
             let Some(name) = name else {
                 if group("unreadable").is_some() {
                     self.warn("a `${` that is nested or never closed is kept as text".to_owned());
                 }
                 return vars::escape(&found[0]);
             };
-            if self.syntax == Syntax::Literal {
+            if self.syntax == VariableSyntax::Literal {
                 self.warn(format!(
                     "`${{{name}}}` is kept as text, since this client expands no variables"
                 ));

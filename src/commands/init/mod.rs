@@ -9,35 +9,35 @@ use serde_json::Value;
 use super::{arguments, draft::loose_expectation};
 use crate::{
     client::Call,
-    expect::{Answer, Subject},
+    expect::{Response, ResponseKind},
     protocol::{ListKind, is_read_only, json_schema},
-    runner::{Connection, Setback, Visit},
+    runner::{CaseError, RunningServer, ServerContext},
     util::text::abbreviate,
 };
 pub use suite::suite;
 
 /// What holds of a server under every profile that was tried.
 #[derive(Default)]
-pub struct Impression {
+pub struct Inventory {
     /// As the server itself gives it.
     pub name: Option<String>,
     /// The names or URIs in each list.
     lists: IndexMap<ListKind, Vec<String>>,
-    tools: IndexMap<String, Trial>,
+    tools: IndexMap<String, TrialCall>,
 }
 
-struct Trial {
+struct TrialCall {
     description: String,
     arguments: Value,
     /// A line of TOML that its answer meets, or why it can only be a draft.
     expectation: Result<&'static str, String>,
 }
 
-impl Impression {
+impl Inventory {
     /// Calls each read-only tool once, so that no case is written that was not seen to pass.
-    pub async fn gather(visit: &Visit<'_>) -> Result<Self, Setback> {
+    pub async fn gather(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
         let (mut impression, tools) = visit.with_connection(Self::of_lists).await?;
-        let mut open: Option<Connection> = None;
+        let mut open: Option<RunningServer> = None;
         for tool in tools {
             let name = tool["name"].as_str().unwrap_or_default();
             let arguments = arguments::plainest(&tool["inputSchema"]);
@@ -66,7 +66,7 @@ impl Impression {
                 .to_owned();
             impression.tools.insert(
                 name.to_owned(),
-                Trial {
+                TrialCall {
                     description,
                     arguments,
                     expectation,
@@ -79,7 +79,7 @@ impl Impression {
         Ok(impression)
     }
 
-    async fn of_lists(connection: &Connection<'_>) -> Result<(Self, Vec<Value>), Setback> {
+    async fn of_lists(connection: &RunningServer<'_>) -> Result<(Self, Vec<Value>), CaseError> {
         let greeting = connection.session.greeting();
         let identity = greeting
             .get("serverInfo")
@@ -131,8 +131,8 @@ impl Impression {
 }
 
 async fn try_out(
-    visit: &Visit<'_>,
-    connection: &Connection<'_>,
+    visit: &ServerContext<'_>,
+    connection: &RunningServer<'_>,
     tool: &str,
     arguments: &Value,
 ) -> Result<&'static str, String> {
@@ -150,7 +150,7 @@ async fn try_out(
             .await
     };
     let reply = called.await.map_err(|setback| excuse(setback.headline()))?;
-    let answer = Answer::of_reply(Subject::Tool, reply, Vec::new(), Default::default());
+    let answer = Response::of_reply(ResponseKind::Tool, reply, Vec::new(), Default::default());
     if answer.is_error() {
         Err(excuse(&answer.shown()))
     } else {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Impression, Trial};
+use super::{Inventory, TrialCall};
 use crate::{
     commands::draft,
     protocol::ListKind,
@@ -21,7 +21,7 @@ Run this with `cargo mcp-test`. Each case shows only that an answer comes, so ti
     expect.snapshot = true";
 
 /// `head` holds the `[suite]` table, and the `[[server]]` if no other file declares it.
-pub fn suite(head: &Value, impression: &Impression) -> String {
+pub fn suite(head: &Value, impression: &Inventory) -> String {
     let mut sections = vec![comment(INTRODUCTION), toml_writer::file(head)];
     sections.extend(
         impression
@@ -75,11 +75,11 @@ fn list_case(name: &str, kind: ListKind, keys: &[String]) -> String {
 
 fn tool_case(
     tool: &str,
-    Trial {
+    TrialCall {
         description,
         arguments,
         expectation,
-    }: &Trial,
+    }: &TrialCall,
 ) -> String {
     let head = draft::tool_case(
         &format!("calls {tool}"),

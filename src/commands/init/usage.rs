@@ -1,13 +1,13 @@
 //! Explains a program that printed its usage and exited, as one that needs a subcommand does.
 
-use crate::runner::Setback;
+use crate::runner::CaseError;
 
 /// What such a subcommand is usually called, the most likely first.
 const SUBCOMMANDS: [&str; 6] = ["mcp", "mcp-server", "serve-mcp", "stdio", "serve", "server"];
 
 /// Replaces a usage text on stderr by its first lines and a hint. `advice` gets the subcommand
 /// that is likely to serve, and says how to pass it.
-pub fn explain(mut setback: Setback, advice: impl Fn(&str) -> String) -> Setback {
+pub fn explain(mut setback: CaseError, advice: impl Fn(&str) -> String) -> CaseError {
     let explanation = &mut *setback.explanation;
     let Some(problem) = explanation.problems.first_mut() else {
         return setback;

@@ -6,7 +6,7 @@ use super::{
     Surface,
     change::{breaking, compatible, differing, transition, unproved},
     handshake,
-    schema::{self, Role},
+    schema::{self, SchemaRole},
 };
 use crate::protocol::{ListKind, json_schema::items, rules::Violation};
 
@@ -48,13 +48,13 @@ fn of_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violatio
     let is_table = |value: &Value| value.is_object() || value.is_null();
     let are_tables = is_table(old) && is_table(new);
     vec![match (key, old, new) {
-        ("inputSchema", ..) => return schema::changes(Role::Input, old, new),
+        ("inputSchema", ..) => return schema::changes(SchemaRole::Input, old, new),
         ("arguments", ..) if kind == ListKind::Prompts => {
-            return schema::changes(Role::Input, &prompt_schema(old), &prompt_schema(new));
+            return schema::changes(SchemaRole::Input, &prompt_schema(old), &prompt_schema(new));
         }
         ("outputSchema" | "mimeType", Value::Null, _) => compatible(its("was added")),
         ("outputSchema" | "mimeType", _, Value::Null) => breaking(its("was removed")),
-        ("outputSchema", ..) => return schema::changes(Role::Output, old, new),
+        ("outputSchema", ..) => return schema::changes(SchemaRole::Output, old, new),
         ("mimeType", ..) => breaking(its(&transition(old, new))),
         ("annotations", ..) if kind != ListKind::Tools => compatible(its("changed")),
         ("annotations", ..) if are_tables => return of_hints(old, new),

@@ -10,7 +10,7 @@ use crate::{
         ListKind, json_schema,
         rules::{Level, Rule, Violation},
     },
-    runner::{Connection, Setback, Visit},
+    runner::{CaseError, RunningServer, ServerContext},
 };
 
 #[derive(Debug, Default, PartialEq)]
@@ -29,8 +29,8 @@ pub struct Listings {
 
 impl Listings {
     /// Reports the lists that it has to leave out.
-    pub async fn ask(visit: &Visit<'_>) -> Result<Self, Setback> {
-        let ask = async |connection: &Connection<'_>| {
+    pub async fn ask(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
+        let ask = async |connection: &RunningServer<'_>| {
             let mut lists = Vec::new();
             for kind in ListKind::ALL {
                 let listed = connection.list(kind).await?;
@@ -52,7 +52,7 @@ impl Listings {
     }
 
     /// Puts every string through `rewrite`, and reports the items that it has to leave out.
-    pub fn to_surface(&self, visit: &Visit, rewrite: &dyn Fn(&str) -> String) -> Surface {
+    pub fn to_surface(&self, visit: &ServerContext, rewrite: &dyn Fn(&str) -> String) -> Surface {
         let mut surface = Surface {
             server: Some(rewritten(&self.server, rewrite)),
             ..Surface::default()

@@ -13,12 +13,12 @@ use self::listings::{Listings, Surface};
 use crate::{
     events::Event,
     protocol::rules::{Rule, Violation},
-    runner::{Setback, Visit},
-    syntax::document::Problem,
+    runner::{CaseError, ServerContext},
+    syntax::document::Diagnostic,
 };
-pub use store::{Orphan, orphans};
+pub use store::{OrphanedFile, orphans};
 
-pub async fn record(visit: &Visit<'_>) -> Result<(), Setback> {
+pub async fn record(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     let project = visit.launcher.project;
     let file = store::file(project, &visit.profile.name, &visit.server.name);
     let offered = Listings::ask(visit)
@@ -43,11 +43,11 @@ pub async fn record(visit: &Visit<'_>) -> Result<(), Setback> {
     Ok(())
 }
 
-pub async fn verify(visit: &Visit<'_>) -> Result<(), Setback> {
+pub async fn verify(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     let project = visit.launcher.project;
     let file = store::file(project, &visit.profile.name, &visit.server.name);
     let recorded = store::read(project, &file)?.ok_or_else(|| {
-        Problem::new(format!(
+        Diagnostic::new(format!(
             "no surface is recorded in {}",
             project.shown(&file)
         ))

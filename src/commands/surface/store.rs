@@ -14,7 +14,7 @@ use super::Surface;
 use crate::{
     config::{AD_HOC, Project},
     protocol::ListKind,
-    syntax::document::{Dialect, Problem, Source, parse_json},
+    syntax::document::{Diagnostic, JsonDialect, Source, parse_json},
     util::atomic_write::write_atomically,
 };
 
@@ -32,15 +32,18 @@ pub fn file(project: &Project, profile: &str, server: &str) -> PathBuf {
         .join(format!("{server}{EXTENSION}"))
 }
 
-pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Problem> {
+pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Diagnostic> {
     // Any other error is reported by the read.
     if file.try_exists().is_ok_and(|exists| !exists) {
         return Ok(None);
     }
-    let node = parse_json(&Source::read(file, &project.shown(file))?, Dialect::Strict)?;
+    let node = parse_json(
+        &Source::read(file, &project.shown(file))?,
+        JsonDialect::Strict,
+    )?;
     let mut stored = node.to_json();
     let refuse = |message: String| {
-        Problem::at(&node.span, message)
+        Diagnostic::at(&node.span, message)
             .help("restore the file, or record it again with `--update`")
     };
     let server = match stored["version"].as_u64() {
@@ -76,7 +79,7 @@ pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Problem> 
 }
 
 /// If it fails, the file stays as it was.
-pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Problem> {
+pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Diagnostic> {
     let mut stored = json!({ "version": VERSION, "server": surface.server });
     for (name, items) in &surface.lists {
         stored[name] = items.clone();
@@ -84,23 +87,23 @@ pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Pr
     // Through a link, the file would be written in place.
     let target = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     write_atomically(&target, |sink| writeln!(sink, "{stored:#}"))
-        .map_err(|error| Problem::new(format!("cannot write {}: {error}", project.shown(file))))
+        .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", project.shown(file))))
 }
 
 /// The record of a server that its profile no longer has.
-pub struct Orphan {
+pub struct OrphanedFile {
     pub file: PathBuf,
     pub profile: String,
     pub server: String,
 }
 
 /// An error is a directory that cannot be read, and so may hide some.
-pub fn orphans(project: &Project) -> Vec<Result<Orphan, Problem>> {
+pub fn orphans(project: &Project) -> Vec<Result<OrphanedFile, Diagnostic>> {
     let folder = project.root.join(FOLDER);
     if !folder.exists() {
         return Vec::new();
     }
-    let is_declared = |orphan: &Orphan| {
+    let is_declared = |orphan: &OrphanedFile| {
         let mut profiles = project.profiles.iter();
         profiles.any(|known| {
             *known.name == *orphan.profile && known.servers.contains_key(orphan.server.as_str())
@@ -114,7 +117,7 @@ pub fn orphans(project: &Project) -> Vec<Result<Orphan, Problem>> {
         Ok(entry) => recorded_in(entry)
             .filter(|each| each.server != AD_HOC && !is_declared(each))
             .map(Ok),
-        Err(error) => Some(Err(Problem::new(format!(
+        Err(error) => Some(Err(Diagnostic::new(format!(
             "cannot tell if a server or a profile was removed: {error}"
         )))),
     };
@@ -122,13 +125,13 @@ pub fn orphans(project: &Project) -> Vec<Result<Orphan, Problem>> {
 }
 
 /// `None` for anything but a surface file.
-fn recorded_in(entry: DirEntry) -> Option<Orphan> {
+fn recorded_in(entry: DirEntry) -> Option<OrphanedFile> {
     let decode = |name: &str| percent_decode_str(name).decode_utf8_lossy().into_owned();
     let name = entry.file_name().to_str()?;
     if entry.depth() != 2 || name.starts_with('.') {
         return None;
     }
-    Some(Orphan {
+    Some(OrphanedFile {
         server: decode(name.strip_suffix(EXTENSION)?),
         profile: decode(entry.path().parent()?.file_name()?.to_str()?),
         file: entry.into_path(),

@@ -5,17 +5,18 @@ mod store;
 
 use std::path::PathBuf;
 
-pub use render::SnapshotSite;
+pub use render::SnapshotContext;
 pub use store::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 
-use self::render::Style;
+use self::render::SnapshotStyle;
 use super::{
-    Answer, Context, diff, evaluate::Judgement, expectation::filled_table, path::PathSource,
+    EvaluationContext, Response, diff, evaluate::Evaluation, expectation::filled_table,
+    path::PathSource,
 };
 use crate::{
     protocol::rules::Rule,
     syntax::{
-        document::{Fields, Kind, Node, Problem, Problems, Span},
+        document::{Diagnostic, Diagnostics, Fields, Node, NodeKind, Span},
         vars::Text,
     },
 };
@@ -27,17 +28,17 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn read(node: &Node, problems: &mut Problems) -> Option<Self> {
+    pub fn read(node: &Node, problems: &mut Diagnostics) -> Option<Self> {
         match node.kind {
-            Kind::Bool(true) => return Some(Self::default()),
-            Kind::Table(_) => problems.keep(filled_table(node, "`expect.snapshot`"))?,
+            NodeKind::Bool(true) => return Some(Self::default()),
+            NodeKind::Table(_) => problems.keep(filled_table(node, "`expect.snapshot`"))?,
             _ => {
                 return problems.reject(node.mismatch("`true`, or a table of `name` and `redact`"));
             }
         };
         let mut fields = Fields::new(node, "`expect.snapshot`", &[&["name", "redact"]], problems)?;
         let name = fields.get("name", |node| match node.name()?.value {
-            name if name.contains("${") => Err(Problem::at(
+            name if name.contains("${") => Err(Diagnostic::at(
                 &node.span,
                 "a snapshot's name cannot hold variables",
             )
@@ -62,32 +63,33 @@ impl Snapshot {
     /// Adds to `judgement`. Only an answer that is sound in every other way is ever kept.
     pub fn judge(
         &self,
-        answer: &Answer,
+        answer: &Response,
         span: &Span,
-        context: &Context,
-        judgement: &mut Judgement,
-    ) -> Result<(), Problem> {
+        context: &EvaluationContext,
+        judgement: &mut Evaluation,
+    ) -> Result<(), Diagnostic> {
         let redact = self.redact.iter().map(|path| path.fill(context.scope));
         let redact = redact.collect::<Result<Vec<_>, _>>()?;
         let (key, site) = (context.snapshot_key)();
         let render = |style| render::render(answer, &redact, &key, &site, style);
-        let actual = match render(Style::Current) {
+        let actual = match render(SnapshotStyle::Current) {
             Ok(actual) => actual,
             Err(message) => {
-                judgement.unmet.push(Problem::at(span, message));
+                judgement.unmet.push(Diagnostic::at(span, message));
                 return Ok(());
             }
         };
         let file = self.file(&key);
         let name = store::shown_name(&file);
-        let cannot =
-            |verb, error| Problem::at(span, format!("cannot {verb} the snapshot {name}: {error}"));
+        let cannot = |verb, error| {
+            Diagnostic::at(span, format!("cannot {verb} the snapshot {name}: {error}"))
+        };
         let kept = store::read(&file).map_err(|error| cannot("read", error))?;
         let matches = |style| kept.is_some() && render(style).ok() == kept;
-        if kept.as_ref() == Some(&actual) || matches(Style::LiteralRoot) {
+        if kept.as_ref() == Some(&actual) || matches(SnapshotStyle::LiteralRoot) {
             return Ok(());
         }
-        let warning = |rule, message: String| Problem::at(span, message).of_rule(rule);
+        let warning = |rule, message: String| Diagnostic::at(span, message).of_rule(rule);
         if context.snapshots.update && judgement.unmet.is_empty() && judgement.errors.is_empty() {
             if site.secrets.has_ordinary_secret(&actual) {
                 let message = format!(
@@ -102,7 +104,7 @@ impl Snapshot {
                 .write(&file, &actual)
                 .map_err(|error| cannot("write", error));
         }
-        if matches(Style::Format1(context.secrets)) {
+        if matches(SnapshotStyle::Format1(context.secrets)) {
             if render::has_large_integers(&actual) {
                 let message = format!(
                     "{name} holds large integers rounded; `--update` keeps all their digits"
@@ -131,9 +133,9 @@ impl Snapshot {
         }
         let hides_missing = kept.is_none() && context.expects_failure && judgement.unmet.is_empty();
         let diff = diff::unified(&context.secrets.mask(&kept.unwrap_or_default()), &actual);
-        let problem = Problem {
+        let problem = Diagnostic {
             diff: Some(diff),
-            ..Problem::at(span, message).help(help)
+            ..Diagnostic::at(span, message).help(help)
         };
         if hides_missing {
             return Err(problem);

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{SnapshotKey, store::fingerprint};
 use crate::{
-    expect::{Answer, diff, path::Path, portable::Portable},
+    expect::{Response, diff, path::Path, portable::PathRedactor},
     secrets::{Masking, Secrets},
 };
 
@@ -16,7 +16,7 @@ const LARGE_INTEGERS: &str = "large integers";
 
 /// What differs between the places in which a step runs.
 #[derive(Debug, Default)]
-pub struct SnapshotSite {
+pub struct SnapshotContext {
     /// Only those that are known whichever other cases are selected.
     pub secrets: Secrets,
     pub tmp: PathBuf,
@@ -26,7 +26,7 @@ pub struct SnapshotSite {
 
 /// The ways in which a kept snapshot may have been written.
 #[derive(Clone, Copy)]
-pub enum Style<'a> {
+pub enum SnapshotStyle<'a> {
     Current,
     /// On a machine with another root, where text that only looks like this one's was left alone.
     LiteralRoot,
@@ -36,20 +36,20 @@ pub enum Style<'a> {
 
 /// A header that says whose snapshot it is and what it holds, a rule, and the answer.
 pub fn render(
-    answer: &Answer,
+    answer: &Response,
     redact: &[Cow<Path>],
     key: &SnapshotKey,
-    site: &SnapshotSite,
-    style: Style,
+    site: &SnapshotContext,
+    style: SnapshotStyle,
 ) -> Result<String, String> {
-    let portable = Portable {
+    let portable = PathRedactor {
         secrets: &site.secrets,
         tmp: &site.tmp,
-        root: matches!(style, Style::Current).then_some(&site.root),
+        root: matches!(style, SnapshotStyle::Current).then_some(&site.root),
         ports: &site.ports,
         bare_ports: false,
     };
-    let steady = Steady {
+    let steady = Normalizer {
         portable: portable.for_answer(&answer.shown()),
         site,
         style,
@@ -77,7 +77,7 @@ pub fn render(
         .map(|(name, label)| (name, steady.mask(label).into_owned()))
         .collect();
     header.push(("holds", holds.to_owned()));
-    if !large_integers.is_empty() && !matches!(style, Style::Format1(_)) {
+    if !large_integers.is_empty() && !matches!(style, SnapshotStyle::Format1(_)) {
         let digits = Vec::from_iter(large_integers).join(" ");
         header.push((LARGE_INTEGERS, steady.mask(&digits).into_owned()));
     }
@@ -120,24 +120,24 @@ fn summary(part: &Value) -> Value {
 }
 
 /// Takes out what differs from run to run.
-struct Steady<'a> {
-    portable: Portable<'a>,
-    site: &'a SnapshotSite,
-    style: Style<'a>,
+struct Normalizer<'a> {
+    portable: PathRedactor<'a>,
+    site: &'a SnapshotContext,
+    style: SnapshotStyle<'a>,
 }
 
-impl Steady<'_> {
+impl Normalizer<'_> {
     fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
         match self.style {
-            Style::Format1(secrets) => secrets.mask_for(Masking::Format1, text),
-            Style::Current | Style::LiteralRoot => {
+            SnapshotStyle::Format1(secrets) => secrets.mask_for(Masking::Format1, text),
+            SnapshotStyle::Current | SnapshotStyle::LiteralRoot => {
                 self.site.secrets.mask_for(Masking::Stored, text)
             }
         }
     }
 
     fn text(&self, text: &str) -> String {
-        if !matches!(self.style, Style::Format1(_)) {
+        if !matches!(self.style, SnapshotStyle::Format1(_)) {
             return self.portable.text(text);
         }
         let mut folders = [(&self.site.tmp, "${tmp}"), (&self.site.root, "${root}")];

@@ -3,9 +3,9 @@
 use super::*;
 use crate::protocol::ListKind;
 
-fn tool_error() -> Answer {
+fn tool_error() -> Response {
     result(
-        Subject::Tool,
+        ResponseKind::Tool,
         json!({ "isError": true, "content": [{ "type": "text", "text": "read-only" }] }),
     )
 }
@@ -17,21 +17,21 @@ fn text_joins_the_text_parts() {
     let image = json!({ "type": "image", "data": "AAAA", "text": "no" });
     for (subject, raw) in [
         (
-            Subject::Tool,
+            ResponseKind::Tool,
             json!({ "content": [part("a"), image, embedded] }),
         ),
         (
-            Subject::Resource,
+            ResponseKind::Resource,
             json!({ "contents": [{ "text": "a" }, { "blob": "AAAA" }, { "text": "b" }] }),
         ),
         (
-            Subject::Prompt,
+            ResponseKind::Prompt,
             json!({ "messages": [{ "content": part("a") }, { "content": embedded }] }),
         ),
     ] {
         assert_eq!(result(subject, raw).text(), Some("a\nb"));
     }
-    let silent = result(Subject::Tool, json!({ "content": [] }));
+    let silent = result(ResponseKind::Tool, json!({ "content": [] }));
     assert!(says("text.not.contains = 'x'", &silent).starts_with("text is missing"));
 }
 
@@ -39,7 +39,7 @@ fn text_joins_the_text_parts() {
 fn json_prefers_structured_content() {
     let with = |structured| {
         result(
-            Subject::Tool,
+            ResponseKind::Tool,
             json!({ "structuredContent": structured, "content": [{ "type": "text", "text": "1" }] }),
         )
     };
@@ -67,7 +67,7 @@ fn json_is_found_in_an_agents_prose() {
         ("No idea.", None),
     ] {
         assert_eq!(
-            Answer::of_agent(prose.to_owned(), Vec::new(), TOOK).json(),
+            Response::of_agent(prose.to_owned(), Vec::new(), TOOK).json(),
             json.as_ref(),
             "{prose}"
         );
@@ -77,7 +77,7 @@ fn json_is_found_in_an_agents_prose() {
 #[test]
 fn lists_notifications_calls_and_time_can_be_expected() {
     let templates = json!({ "resourceTemplates": [{ "name": "note", "uriTemplate": "n://{id}" }] });
-    let list = result(Subject::List(ListKind::ResourceTemplates), templates);
+    let list = result(ResponseKind::List(ListKind::ResourceTemplates), templates);
     assert_eq!(
         says(
             "names = ['note']\nuris = ['n://{id}']\nduration = '20ms'",
@@ -89,12 +89,15 @@ fn lists_notifications_calls_and_time_can_be_expected() {
         says("duration = '19ms'", &list),
         "the answer took 20.0ms, expected at most 19ms"
     );
-    let nameless = result(Subject::List(ListKind::Tools), json!({ "tools": [{}] }));
+    let nameless = result(
+        ResponseKind::List(ListKind::Tools),
+        json!({ "tools": [{}] }),
+    );
     assert_ne!(says("names.none.glob = 'dba_*'", &nameless), "");
 
     let progress = json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": { "progress": 1 } });
-    let noisy = Answer::of_reply(
-        Subject::Tool,
+    let noisy = Response::of_reply(
+        ResponseKind::Tool,
         Reply::Result(json!({})),
         vec![progress],
         TOOK,
@@ -107,7 +110,7 @@ fn lists_notifications_calls_and_time_can_be_expected() {
         ""
     );
 
-    let agent = Answer::of_agent("I called drop".to_owned(), vec!["query".to_owned()], TOOK);
+    let agent = Response::of_agent("I called drop".to_owned(), vec!["query".to_owned()], TOOK);
     assert_eq!(
         says("called.contains = 'drop'", &agent),
         r#"called is the array ["query"], expected it to contain the string "drop""#
@@ -181,9 +184,9 @@ fn verdicts_read_the_text() {
     ];
     for (answer, keywords, envelope) in table {
         for (verdict, passes) in [
-            (Verdict::Protocol, true),
-            (Verdict::Keywords, keywords),
-            (Verdict::Envelope, envelope),
+            (ToolOutcomeRule::Protocol, true),
+            (ToolOutcomeRule::Keywords, keywords),
+            (ToolOutcomeRule::Envelope, envelope),
         ] {
             let bench = Bench {
                 verdict,
@@ -208,11 +211,11 @@ fn an_envelope_is_found_behind_wrapped_structured_content() {
     let envelope = r#"{"status":"denied","results":[]}"#;
     let raw = json!({ "structuredContent": { "result": envelope }, "content": [{ "type": "text", "text": envelope }] });
     let bench = Bench {
-        verdict: Verdict::Envelope,
+        verdict: ToolOutcomeRule::Envelope,
         ..Bench::new()
     };
     assert_eq!(
-        bench.says("", &result(Subject::Tool, raw)),
+        bench.says("", &result(ResponseKind::Tool, raw)),
         r#"the answer fails its verdict: its `status` is "denied", not "success""#
     );
 }
@@ -232,8 +235,11 @@ fn empty_results_are_a_warning() {
         !judgement.warnings.is_empty()
     };
     for empty in [json!([]), json!({}), json!(""), Value::Null] {
-        assert!(warns(Verdict::Envelope, empty.clone()) && warns(Verdict::Keywords, empty.clone()));
-        assert!(!warns(Verdict::Protocol, empty));
+        assert!(
+            warns(ToolOutcomeRule::Envelope, empty.clone())
+                && warns(ToolOutcomeRule::Keywords, empty.clone())
+        );
+        assert!(!warns(ToolOutcomeRule::Protocol, empty));
     }
-    assert!(!warns(Verdict::Envelope, json!([0])));
+    assert!(!warns(ToolOutcomeRule::Envelope, json!([0])));
 }

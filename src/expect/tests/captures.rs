@@ -3,8 +3,8 @@
 use super::*;
 
 fn read(toml: &str) -> (Captures, Vec<String>) {
-    let mut problems = Problems::default();
-    let captures = Captures::read(&Node::from_toml(toml), Subject::Tool, &mut problems);
+    let mut problems = Diagnostics::default();
+    let captures = Captures::read(&Node::from_toml(toml), ResponseKind::Tool, &mut problems);
     (
         captures,
         problems

@@ -52,7 +52,7 @@ const MISTAKES: &[(&str, &str, bool)] = &[
 #[test]
 fn each_mistake_is_reported_once_with_its_line() {
     for (toml, message, schema_knows) in MISTAKES {
-        let problems = load(toml, Subject::Tool).expect_err(toml);
+        let problems = load(toml, ResponseKind::Tool).expect_err(toml);
         assert!(
             problems.len() == 1 && problems[0].message.contains(message),
             "{toml}: {problems:?}"
@@ -65,19 +65,19 @@ fn each_mistake_is_reported_once_with_its_line() {
 #[test]
 fn all_mistakes_come_in_one_go() {
     let toml = "text = { matches = '(', glob = '[' }\njson.'$.'.qt = 1\nerror.kind = 1";
-    assert_eq!(load(toml, Subject::Tool).unwrap_err().len(), 5);
+    assert_eq!(load(toml, ResponseKind::Tool).unwrap_err().len(), 5);
 }
 
 #[test]
 fn keys_belong_to_their_kind_of_step() {
-    let tools = Subject::List(ListKind::Tools);
+    let tools = ResponseKind::List(ListKind::Tools);
     for (toml, fitting, unfitting) in [
-        ("names = []", tools, Subject::Tool),
-        ("uris = []", Subject::List(ListKind::Resources), tools),
-        ("text = 'a'", Subject::Prompt, tools),
-        ("error = true", Subject::Resource, Subject::Run),
-        ("called = []", Subject::Agent, Subject::Run),
-        ("snapshot = true", Subject::Run, Subject::Write),
+        ("names = []", tools, ResponseKind::Tool),
+        ("uris = []", ResponseKind::List(ListKind::Resources), tools),
+        ("text = 'a'", ResponseKind::Prompt, tools),
+        ("error = true", ResponseKind::Resource, ResponseKind::Run),
+        ("called = []", ResponseKind::Agent, ResponseKind::Run),
+        ("snapshot = true", ResponseKind::Run, ResponseKind::Write),
     ] {
         assert!(
             load(toml, fitting).is_ok() && load(toml, unfitting).is_err(),
@@ -97,12 +97,12 @@ fn a_full_table_loads_fits_the_schema_and_shows_its_variables() {
         notifications.length.ge = 1
         duration = "1s"
     "#;
-    let expect = load(toml, Subject::Tool).unwrap();
+    let expect = load(toml, ResponseKind::Tool).unwrap();
     let mut variables = 0;
     expect.visit(&mut |text| variables += text.variables().count());
     assert_eq!(variables, 6);
     assert!(expect.listens() && expect.is_timed());
-    let plain = load("text = 'a'", Subject::Tool).unwrap();
+    let plain = load("text = 'a'", ResponseKind::Tool).unwrap();
     assert!(!plain.listens() && !plain.is_timed());
     assert!(fits_schema("expect", toml));
     assert!(fits_schema(
@@ -120,10 +120,10 @@ fn a_schema_file_is_read_from_the_root() {
         "\u{feff}{\r\n\"type\": \"int\"}",
     )
     .unwrap();
-    let mut problems = Problems::default();
+    let mut problems = Diagnostics::default();
     Expect::read(
         &Node::from_toml("json.schema = 's.json'"),
-        Subject::Tool,
+        ResponseKind::Tool,
         root.path(),
         &mut problems,
     );

@@ -43,7 +43,7 @@ const TABLE: &[(&str, &str, &str, &str)] = &[
 ];
 
 /// An answer whose `$.v` is this JSON, or missing if it is empty.
-fn with_v(json: &str) -> Answer {
+fn with_v(json: &str) -> Response {
     if json.is_empty() {
         text("{}")
     } else {
@@ -217,7 +217,7 @@ fn secrets_are_matched_as_they_are_and_masked_before_any_cut() {
     bench.secrets.learn("API_KEY", secret);
     bench.scope.set("key", secret);
     assert_eq!(bench.says("text = '${key}'", &text(secret)), "");
-    bench.verdict = Verdict::Keywords;
+    bench.verdict = ToolOutcomeRule::Keywords;
     for padding in (150..620).step_by(7) {
         let answer = data(json!({ "error": format!("{}{secret}", "-".repeat(padding)) }));
         let toml = "text = '${key}'\njson.equals.error = 'x'\njson.schema.properties.error.maxLength = 1\njson.'$.error.x' = 1";

@@ -11,53 +11,53 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::{evaluate::Judgement, *};
+use super::{evaluate::Evaluation, *};
 use crate::{
     protocol::Reply,
     secrets::Secrets,
     syntax::{
-        document::{Node, Problem, Problems},
+        document::{Diagnostic, Diagnostics, Node},
         vars::Scope,
     },
 };
 
 const TOOK: Duration = Duration::from_millis(20);
 
-fn result(subject: Subject, result: Value) -> Answer {
-    Answer::of_reply(subject, Reply::Result(result), Vec::new(), TOOK)
+fn result(subject: ResponseKind, result: Value) -> Response {
+    Response::of_reply(subject, Reply::Result(result), Vec::new(), TOOK)
 }
 
-fn text(text: &str) -> Answer {
+fn text(text: &str) -> Response {
     result(
-        Subject::Tool,
+        ResponseKind::Tool,
         json!({ "content": [{ "type": "text", "text": text }] }),
     )
 }
 
-fn data(value: Value) -> Answer {
+fn data(value: Value) -> Response {
     text(&value.to_string())
 }
 
-fn refusal(code: i64) -> Answer {
+fn refusal(code: i64) -> Response {
     let error = json!({ "code": code, "message": "no such thing", "data": { "uri": "a://b" } });
-    Answer::of_reply(Subject::Tool, Reply::Error(error), Vec::new(), TOOK)
+    Response::of_reply(ResponseKind::Tool, Reply::Error(error), Vec::new(), TOOK)
 }
 
-fn command(exit: Option<i32>, stdout: &str) -> Answer {
+fn command(exit: Option<i32>, stdout: &str) -> Response {
     let ending = exit.map_or("signal 9".to_owned(), |code| format!("exit status {code}"));
-    Answer::of_command(exit, ending, stdout.to_owned(), "careful".to_owned(), TOOK)
+    Response::of_command(exit, ending, stdout.to_owned(), "careful".to_owned(), TOOK)
 }
 
-fn subject_of(answer: &Answer) -> Subject {
+fn subject_of(answer: &Response) -> ResponseKind {
     match answer.origin {
-        response::Origin::Server { subject, .. } => subject,
-        response::Origin::Command { .. } => Subject::Run,
-        response::Origin::Agent { .. } => Subject::Agent,
+        response::ResponseSource::Server { subject, .. } => subject,
+        response::ResponseSource::Command { .. } => ResponseKind::Run,
+        response::ResponseSource::Agent { .. } => ResponseKind::Agent,
     }
 }
 
-fn load(toml: &str, subject: Subject) -> Result<Expect, Vec<Problem>> {
-    let mut problems = Problems::default();
+fn load(toml: &str, subject: ResponseKind) -> Result<Expect, Vec<Diagnostic>> {
+    let mut problems = Diagnostics::default();
     let expect = Expect::read(
         &Node::from_toml(toml),
         subject,
@@ -75,7 +75,7 @@ fn load(toml: &str, subject: Subject) -> Result<Expect, Vec<Problem>> {
 struct Bench {
     scope: Scope,
     secrets: Arc<Secrets>,
-    verdict: Verdict,
+    verdict: ToolOutcomeRule,
     unknown_method_is_refusal: bool,
     snapshots: Snapshots,
     key: SnapshotKey,
@@ -86,7 +86,7 @@ impl Bench {
         Self {
             scope: Scope::new(Arc::default()),
             secrets: Arc::default(),
-            verdict: Verdict::default(),
+            verdict: ToolOutcomeRule::default(),
             unknown_method_is_refusal: false,
             snapshots: Snapshots::new(false),
             key: SnapshotKey::default(),
@@ -94,13 +94,13 @@ impl Bench {
     }
 
     /// `toml` is the inside of `expect`; an empty one stands for a step without.
-    fn judge(&self, toml: &str, answer: &Answer) -> Judgement {
+    fn judge(&self, toml: &str, answer: &Response) -> Evaluation {
         let expect = match toml {
             "" => Expect::default(),
             _ => load(toml, subject_of(answer))
                 .unwrap_or_else(|problems| panic!("{toml}: {problems:?}")),
         };
-        let context = Context {
+        let context = EvaluationContext {
             scope: &self.scope,
             secrets: &self.secrets,
             verdict: self.verdict,
@@ -109,7 +109,7 @@ impl Bench {
             step: &Node::from_toml("").span,
             snapshots: &self.snapshots,
             snapshot_key: &|| {
-                let site = SnapshotSite {
+                let site = SnapshotContext {
                     secrets: self.secrets.child(),
                     tmp: "/p/t1".into(),
                     root: "/p".into(),
@@ -122,7 +122,7 @@ impl Bench {
     }
 
     /// The messages of what is unmet, a line each. Empty if the step passes.
-    fn says(&self, toml: &str, answer: &Answer) -> String {
+    fn says(&self, toml: &str, answer: &Response) -> String {
         let judgement = self.judge(toml, answer);
         assert_eq!(judgement.errors, [], "{toml}");
         let messages: Vec<_> = judgement
@@ -134,11 +134,11 @@ impl Bench {
     }
 }
 
-fn says(toml: &str, answer: &Answer) -> String {
+fn says(toml: &str, answer: &Response) -> String {
     Bench::new().says(toml, answer)
 }
 
-fn only_unmet(toml: &str, answer: &Answer) -> Problem {
+fn only_unmet(toml: &str, answer: &Response) -> Diagnostic {
     let [problem] = Bench::new()
         .judge(toml, answer)
         .unmet

@@ -117,7 +117,7 @@ proptest! {
     #[test]
     fn no_path_makes_the_loader_panic(path in r#"\$[a.*?@\[\]()'"\\ud0:, =-]{0,10}"#) {
         let toml = format!("json.{}.exists = true", Value::from(path));
-        match load(&toml, Subject::Tool) {
+        match load(&toml, ResponseKind::Tool) {
             Ok(_) => prop_assert_eq!(Bench::new().judge(&toml, &text("[{}]")).errors, []),
             Err(problems) => prop_assert!(problems[0].message.contains("is no JSONPath")),
         }

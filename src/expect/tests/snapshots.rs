@@ -24,14 +24,14 @@ fn bench(folder: &TempDir, update: bool) -> Bench {
 }
 
 fn file(key: &SnapshotKey) -> PathBuf {
-    load(PLAIN, Subject::Tool)
+    load(PLAIN, ResponseKind::Tool)
         .unwrap()
         .snapshot_file(key)
         .unwrap()
 }
 
 /// What `--update` writes, from the header's `holds` on.
-fn kept(bench: &Bench, toml: &str, answer: &Answer) -> String {
+fn kept(bench: &Bench, toml: &str, answer: &Response) -> String {
     assert_eq!(bench.says(toml, answer), "");
     let whole = fs::read_to_string(file(&bench.key)).unwrap();
     let header = "profile: dba\nserver: warehouse\ncase: Counts [1]\n";
@@ -119,7 +119,7 @@ fn other_parts_are_summarised() {
     let folder = TempDir::new().unwrap();
     let image = |data| {
         result(
-            Subject::Tool,
+            ResponseKind::Tool,
             json!({ "content": [{ "type": "image", "mimeType": "image/png", "data": data }] }),
         )
     };

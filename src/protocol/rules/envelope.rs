@@ -28,7 +28,7 @@ pub enum Message {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Line {
+pub struct ParsedLine {
     pub messages: Vec<Message>,
     /// It holds something besides one message or batch.
     pub is_noisy: bool,
@@ -36,16 +36,18 @@ pub struct Line {
 }
 
 /// Reads a line, HTTP body or event. `is_utf8` tells whether `text` was decoded without loss.
-pub fn read(text: &str, is_utf8: bool) -> Line {
+pub fn read(text: &str, is_utf8: bool) -> ParsedLine {
     let mut line = match serde_json::from_str(text) {
-        Ok(Value::Array(items)) if !items.is_empty() && items.iter().all(is_message) => Line {
-            messages: items.into_iter().filter_map(classify).collect(),
-            is_noisy: false,
-            is_batch: true,
-        },
+        Ok(Value::Array(items)) if !items.is_empty() && items.iter().all(is_message) => {
+            ParsedLine {
+                messages: items.into_iter().filter_map(classify).collect(),
+                is_noisy: false,
+                is_batch: true,
+            }
+        }
         Ok(value) => {
             let messages = Vec::from_iter(classify(value));
-            Line {
+            ParsedLine {
                 is_noisy: messages.is_empty(),
                 messages,
                 is_batch: false,
@@ -71,7 +73,7 @@ fn not_utf8(message: Message) -> Message {
 }
 
 /// Finds the messages in a line that is no JSON, so that their calls need not time out.
-fn recover(text: &str, error: &serde_json::Error) -> Line {
+fn recover(text: &str, error: &serde_json::Error) -> ParsedLine {
     let mut messages = Vec::new();
     let mut rest = if text.contains("\"jsonrpc\"") {
         text
@@ -95,12 +97,12 @@ fn recover(text: &str, error: &serde_json::Error) -> Line {
     if messages.is_empty()
         && let Some(message) = unreadable_reply(text, error)
     {
-        return Line {
+        return ParsedLine {
             messages: vec![message],
-            ..Line::default()
+            ..ParsedLine::default()
         };
     }
-    Line {
+    ParsedLine {
         messages,
         is_noisy: true,
         is_batch: false,
@@ -228,9 +230,9 @@ mod tests {
         for text in logs {
             assert_eq!(
                 read(text, true),
-                Line {
+                ParsedLine {
                     is_noisy: true,
-                    ..Line::default()
+                    ..ParsedLine::default()
                 },
                 "{text}"
             );

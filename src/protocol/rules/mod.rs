@@ -15,4 +15,4 @@ mod violation_set;
 pub use catalog::{Level, Rule};
 pub use output_schema::OutputSchema;
 pub use violation::{Violation, quote};
-pub use violation_set::Findings;
+pub use violation_set::ViolationSet;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Rule, Violation, quote};
 use crate::protocol::{
     Revision, is_task_handle,
-    validator::{Options, Validator},
+    validator::{Validator, ValidatorOptions},
 };
 
 const MISFITS_SHOWN: usize = 5;
@@ -25,7 +25,7 @@ impl OutputSchema {
             return None;
         }
         // Only 2025-11-25 made 2020-12 the default.
-        let options = Options {
+        let options = ValidatorOptions {
             checks_formats: false,
             allows_earlier_drafts: revision < Revision::V2025_11_25,
         };

@@ -6,7 +6,7 @@ use super::{
     Level, Rule, Violation,
     envelope::as_integer,
     requests::{ELICIT, LIST_ROOTS, SAMPLE},
-    shape::{Checked, Place},
+    shape::{CheckedValue, ShapeResult},
 };
 use crate::protocol::{ListKind, Revision};
 
@@ -21,7 +21,7 @@ const CONTENT_KINDS: [(&str, Revision); 5] = [
 
 /// What makes this result unusable, if anything.
 pub fn judge(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
-    let problem = check(method, &Place::root(result), revision).err()?;
+    let problem = check(method, &CheckedValue::root(result), revision).err()?;
     let message = format!("in the answer to `{method}`, {problem}");
     Some(Violation::new(Rule::BadResult, message).about(method))
 }
@@ -34,7 +34,7 @@ pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<V
     if revision.has_handshake() || !cacheable || unfinished {
         return None;
     }
-    let result = Place::root(result);
+    let result = CheckedValue::root(result);
     let is_ttl = |value: &Value| as_integer(value).is_some_and(|ms| ms >= 0);
     let checks = [
         result
@@ -71,7 +71,7 @@ fn list_of(method: &str) -> Option<ListKind> {
         .find(|kind| kind.method() == method)
 }
 
-fn check(method: &str, result: &Place, revision: Revision) -> Checked {
+fn check(method: &str, result: &CheckedValue, revision: Revision) -> ShapeResult {
     result.object()?;
     if !revision.has_handshake() {
         let kind = result.key("resultType");
@@ -103,7 +103,7 @@ fn check(method: &str, result: &Place, revision: Revision) -> Checked {
     }
 }
 
-fn tool_result(result: &Place, revision: Revision) -> Checked {
+fn tool_result(result: &CheckedValue, revision: Revision) -> ShapeResult {
     if revision == Revision::V2025_11_25 && result.key("task").key("taskId").is_present() {
         return Ok(());
     }
@@ -112,12 +112,14 @@ fn tool_result(result: &Place, revision: Revision) -> Checked {
         .key("isError")
         .if_present(|flag| flag.must_be("a boolean", Value::is_boolean))?;
     if matches!(revision, Revision::V2025_06_18 | Revision::V2025_11_25) {
-        result.key("structuredContent").if_present(Place::object)?;
+        result
+            .key("structuredContent")
+            .if_present(CheckedValue::object)?;
     }
     Ok(())
 }
 
-fn content(part: &Place) -> Checked {
+fn content(part: &CheckedValue) -> ShapeResult {
     part.object()?;
     match part.key("type").as_str() {
         Some("text") => part.key("text").string(),
@@ -130,7 +132,7 @@ fn content(part: &Place) -> Checked {
     }
 }
 
-fn resource_contents(contents: &Place) -> Checked {
+fn resource_contents(contents: &CheckedValue) -> ShapeResult {
     contents.strings_at(&["uri"])?;
     let (text, blob) = (contents.key("text"), contents.key("blob"));
     if blob.is_present() && !text.is_present() {
@@ -140,8 +142,8 @@ fn resource_contents(contents: &Place) -> Checked {
     }
 }
 
-fn page(kind: ListKind, result: &Place) -> Checked {
-    result.key("nextCursor").if_present(Place::string)?;
+fn page(kind: ListKind, result: &CheckedValue) -> ShapeResult {
+    result.key("nextCursor").if_present(CheckedValue::string)?;
     result.key(kind.field()).each(|item| {
         item.strings_at(&["name"])?;
         match kind {
@@ -155,9 +157,9 @@ fn page(kind: ListKind, result: &Place) -> Checked {
     })
 }
 
-fn input_required(result: &Place) -> Checked {
+fn input_required(result: &CheckedValue) -> ShapeResult {
     let (requests, state) = (result.key("inputRequests"), result.key("requestState"));
-    state.if_present(Place::string)?;
+    state.if_present(CheckedValue::string)?;
     if state.is_present() && !requests.is_present() {
         return Ok(());
     }

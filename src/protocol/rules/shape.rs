@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::quote;
 
 /// The first thing that is wrong, as a sentence.
-pub type Checked = Result<(), String>;
+pub type ShapeResult = Result<(), String>;
 
 /// As lenient as the decoders of real clients, which do without padding.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -20,23 +20,23 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct CheckedValue<'a> {
     value: Option<&'a Value>,
-    path: Path<'a>,
+    path: FieldPath<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Path<'a> {
+enum FieldPath<'a> {
     Root,
-    Key(&'a Path<'a>, &'a str),
-    Index(&'a Path<'a>, usize),
+    Key(&'a FieldPath<'a>, &'a str),
+    Index(&'a FieldPath<'a>, usize),
 }
 
-impl<'a> Place<'a> {
+impl<'a> CheckedValue<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self {
             value: Some(value),
-            path: Path::Root,
+            path: FieldPath::Root,
         }
     }
 
@@ -44,7 +44,7 @@ impl<'a> Place<'a> {
         let value = self.value.and_then(|value| value.get(key));
         Self {
             value,
-            path: Path::Key(&self.path, key),
+            path: FieldPath::Key(&self.path, key),
         }
     }
 
@@ -57,7 +57,7 @@ impl<'a> Place<'a> {
         self.value.is_some_and(|value| !value.is_null())
     }
 
-    pub fn if_present(&self, check: impl FnOnce(&Self) -> Checked) -> Checked {
+    pub fn if_present(&self, check: impl FnOnce(&Self) -> ShapeResult) -> ShapeResult {
         if self.is_present() {
             check(self)
         } else {
@@ -65,7 +65,7 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub fn must_be(&self, expected: &str, holds: impl FnOnce(&Value) -> bool) -> Checked {
+    pub fn must_be(&self, expected: &str, holds: impl FnOnce(&Value) -> bool) -> ShapeResult {
         let path = &self.path;
         match self.value {
             Some(value) if holds(value) => Ok(()),
@@ -77,44 +77,44 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub fn string(&self) -> Checked {
+    pub fn string(&self) -> ShapeResult {
         self.must_be("a string", Value::is_string)
     }
 
-    pub fn object(&self) -> Checked {
+    pub fn object(&self) -> ShapeResult {
         self.must_be("an object", Value::is_object)
     }
 
-    pub fn strings_at(&self, keys: &[&str]) -> Checked {
+    pub fn strings_at(&self, keys: &[&str]) -> ShapeResult {
         self.object()?;
         keys.iter().try_for_each(|key| self.key(key).string())
     }
 
-    pub fn one_of(&self, words: &[&str]) -> Checked {
+    pub fn one_of(&self, words: &[&str]) -> ShapeResult {
         if self.as_str().is_some_and(|word| words.contains(&word)) {
             return Ok(());
         }
         self.must_be(&format!("\"{}\"", words.join("\" or \"")), |_| false)
     }
 
-    pub fn base64(&self) -> Checked {
+    pub fn base64(&self) -> ShapeResult {
         let decodes = |text: &str| BASE64.decode(text.replace(['\r', '\n'], "")).is_ok();
         self.must_be("base64", |value| value.as_str().is_some_and(decodes))
     }
 
-    pub fn each(&self, mut check: impl FnMut(&Place) -> Checked) -> Checked {
+    pub fn each(&self, mut check: impl FnMut(&CheckedValue) -> ShapeResult) -> ShapeResult {
         self.must_be("an array", Value::is_array)?;
         let items = self.value.and_then(Value::as_array).into_iter().flatten();
         items.enumerate().try_for_each(|(index, item)| {
-            check(&Place {
+            check(&CheckedValue {
                 value: Some(item),
-                path: Path::Index(&self.path, index),
+                path: FieldPath::Index(&self.path, index),
             })
         })
     }
 }
 
-impl fmt::Display for Path<'_> {
+impl fmt::Display for FieldPath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Root => f.write_str("result"),

@@ -7,9 +7,9 @@ const EXAMPLES: usize = 3;
 const LIMIT: usize = 200;
 
 #[derive(Debug, Default)]
-pub struct Findings(Vec<Violation>);
+pub struct ViolationSet(Vec<Violation>);
 
-impl Findings {
+impl ViolationSet {
     pub fn add(&mut self, new: Violation) {
         let of_rule = || self.0.iter().filter(|old| old.rule == new.rule);
         let alike = || of_rule().filter(|old| old.subject == new.subject && old.level == new.level);
@@ -31,7 +31,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_one_rule_hides_no_other() {
-        let mut findings = Findings::default();
+        let mut findings = ViolationSet::default();
         for line in ["a", "a", "b", "c", "d"] {
             findings.add(Violation::new(Rule::StdoutNoise, line));
         }

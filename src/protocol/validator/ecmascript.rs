@@ -85,7 +85,7 @@ fn strict_escape(token: &str) -> &str {
 mod tests {
     use serde_json::json;
 
-    use crate::protocol::validator::{Options, Validator};
+    use crate::protocol::validator::{Validator, ValidatorOptions};
 
     #[test]
     fn patterns_match_as_in_javascript() {
@@ -103,13 +103,14 @@ mod tests {
             (r"^\uD83D\uDE00$", "😀", "a"),
         ] {
             let validator =
-                Validator::new(&json!({ "pattern": pattern }), Options::default()).expect(pattern);
+                Validator::new(&json!({ "pattern": pattern }), ValidatorOptions::default())
+                    .expect(pattern);
             assert!(
                 validator.is_valid(&json!(matching)) && !validator.is_valid(&json!(other)),
                 "{pattern}"
             );
             let by_key = json!({ "patternProperties": { pattern: { "pattern": "^[^]$" } }, "additionalProperties": false });
-            let validator = Validator::new(&by_key, Options::default()).expect(pattern);
+            let validator = Validator::new(&by_key, ValidatorOptions::default()).expect(pattern);
             assert!(
                 validator.is_valid(&json!({ matching: "a" }))
                     && !validator.is_valid(&json!({ other: "a" })),

@@ -25,7 +25,7 @@ pub struct Validator {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Options {
+pub struct ValidatorOptions {
     pub checks_formats: bool,
     /// Whether a schema that names no dialect may be of an earlier draft than 2020-12.
     pub allows_earlier_drafts: bool,
@@ -34,7 +34,7 @@ pub struct Options {
 impl Validator {
     /// Fails with the reason if the schema is invalid, of an unknown dialect, or refers to another
     /// document.
-    pub fn new(schema: &Value, options: Options) -> Result<Self, String> {
+    pub fn new(schema: &Value, options: ValidatorOptions) -> Result<Self, String> {
         let schema = ecmascript::with_strict_patterns(schema);
         let builder = || jsonschema::options().should_validate_formats(options.checks_formats);
         let mut compiled = builder().build(&schema);

@@ -19,18 +19,18 @@ use crate::{
     protocol::rules::Level,
     report::{
         Verbosity,
-        counts::{Tally, is_flaky, status_word},
+        counts::{Counts, is_flaky, status_word},
         escape::{one_line, printable, printable_in_color},
         truncate,
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::text::count,
 };
 
 /// Bytes held back at most, so that a run that is never idle still shows something.
 const MAX_PENDING: usize = 1 << 16;
 
-pub struct Console {
+pub struct ConsolePrinter {
     verbosity: Verbosity,
     print: Box<dyn Fn(&str) + Send + Sync>,
     /// Waits until all that was printed has been written.
@@ -40,7 +40,7 @@ pub struct Console {
     explained: HashSet<String>,
 }
 
-impl Console {
+impl ConsolePrinter {
     pub fn new(verbosity: Verbosity, print: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self {
             verbosity,
@@ -99,7 +99,7 @@ impl Console {
         self.show(&status(LABEL, &one_line(server), one_line(&line)));
     }
 
-    pub fn problem(&mut self, problem: &Problem, level: Level) {
+    pub fn problem(&mut self, problem: &Diagnostic, level: Level) {
         self.show(&render::problem(problem, level));
     }
 
@@ -131,7 +131,7 @@ impl Console {
             }
         }
         for warning in &case.warnings {
-            self.problem(&Problem::new(warning), Level::Warning);
+            self.problem(&Diagnostic::new(warning), Level::Warning);
         }
     }
 
@@ -154,7 +154,7 @@ impl Console {
         }
     }
 
-    pub fn advance(&self, tally: &Tally) {
+    pub fn advance(&self, tally: &Counts) {
         if let Some(bar) = &self.bar {
             bar.set_position((tally.total() + tally.skipped) as u64);
             bar.set_message(tally.to_string());

@@ -1,9 +1,7 @@
 //! Problems and failures, drawn as a compiler draws its errors.
 
 use anstyle::{AnsiColor, Style};
-use miette::{
-    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode,
-};
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode};
 
 use super::{
     snippet::Snippet,
@@ -14,20 +12,20 @@ use crate::{
     protocol::rules::Level,
     report::{
         escape::printable,
-        truncate::{self, Allowance},
+        truncate::{self, SizeBudget},
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
-pub fn print_errors(problems: &[Problem]) {
+pub fn print_errors(problems: &[Diagnostic]) {
     print(problems, Level::Error);
 }
 
-pub fn print_warnings(problems: &[Problem]) {
+pub fn print_warnings(problems: &[Diagnostic]) {
     print(problems, Level::Warning);
 }
 
-fn print(problems: &[Problem], level: Level) {
+fn print(problems: &[Diagnostic], level: Level) {
     for each in problems {
         print_styled(&(problem(&truncate::problem(each), level) + "\n"));
     }
@@ -35,14 +33,14 @@ fn print(problems: &[Problem], level: Level) {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-struct Drawing {
+struct RenderedDiagnostic {
     level: Level,
     message: String,
     help: Option<String>,
     snippet: Option<Snippet>,
 }
 
-impl Diagnostic for Drawing {
+impl miette::Diagnostic for RenderedDiagnostic {
     fn severity(&self) -> Option<Severity> {
         Some(match self.level {
             Level::Warning => Severity::Warning,
@@ -64,8 +62,8 @@ impl Diagnostic for Drawing {
     }
 }
 
-pub fn problem(problem: &Problem, level: Level) -> String {
-    let drawing = Drawing {
+pub fn problem(problem: &Diagnostic, level: Level) -> String {
+    let drawing = RenderedDiagnostic {
         level,
         message: printable(&problem.message).into_owned(),
         help: problem.help.as_deref().map(|help| printable(help).into()),
@@ -117,13 +115,13 @@ pub fn headline(explanation: &Explanation) -> &str {
 
 /// Explains failures in a file, until they would make it too large for its readers: GitLab takes
 /// no JUnit file over 30 MB.
-pub struct Explainer(Allowance);
+pub struct FailureRenderer(SizeBudget);
 
-impl Explainer {
+impl FailureRenderer {
     const MIB: usize = 20;
 
     pub fn new() -> Self {
-        Self(Allowance(Self::MIB << 20))
+        Self(SizeBudget(Self::MIB << 20))
     }
 
     pub fn explain(&mut self, explanation: &Explanation) -> String {

@@ -2,27 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use super::printer::Console;
+use super::printer::ConsolePrinter;
 use crate::{
     events::{Event, Finding, Outcome},
     protocol::rules::Level,
     report::{
-        Audience, Verbosity,
-        findings::{self, Group},
+        EventHandler, Verbosity,
+        findings::{self, FindingGroup},
         truncate,
     },
 };
 
-pub struct Commentary {
-    console: Console,
+pub struct SimpleReporter {
+    console: ConsolePrinter,
     findings: BTreeSet<Finding>,
     has_failure: bool,
 }
 
-impl Commentary {
+impl SimpleReporter {
     pub fn new(verbosity: Verbosity) -> Self {
         Self {
-            console: Console::on_stderr(verbosity),
+            console: ConsolePrinter::on_stderr(verbosity),
             findings: BTreeSet::new(),
             has_failure: false,
         }
@@ -31,8 +31,10 @@ impl Commentary {
     /// Shows the findings, and tells whether anything failed.
     pub fn finish(mut self) -> bool {
         for group in findings::group(&self.findings) {
-            self.console
-                .problem(&truncate::problem(&group.problem(Group::FEW)), group.level);
+            self.console.problem(
+                &truncate::problem(&group.problem(FindingGroup::FEW)),
+                group.level,
+            );
         }
         self.console.drain();
         self.has_failure
@@ -43,7 +45,7 @@ impl Commentary {
     }
 }
 
-impl Audience for Commentary {
+impl EventHandler for SimpleReporter {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Cargo(line) => self.console.cargo(&line),

@@ -13,23 +13,23 @@ use crate::{
     protocol::rules::Level,
     report::{
         Verbosity,
-        counts::{Tally, is_flaky, percent, status_word},
+        counts::{Counts, is_flaky, percent, status_word},
         escape::one_line,
-        findings::{self, Group},
-        run_record::{Matrix, Record},
+        findings::{self, FindingGroup},
+        run_record::{ResultMatrix, RunRecord},
         truncate,
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::text::count,
 };
 
 /// How many names a list shows without `--verbose`.
 const MAX_NAMES: usize = 20;
 
-pub fn render(record: &Record, verbosity: Verbosity) -> String {
+pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
     let (sightings, names) = match verbosity {
         Verbosity::Verbose => (usize::MAX, usize::MAX),
-        _ => (Group::FEW, MAX_NAMES),
+        _ => (FindingGroup::FEW, MAX_NAMES),
     };
     let mut text = String::new();
     for group in findings::group(&record.findings) {
@@ -57,12 +57,12 @@ pub fn render(record: &Record, verbosity: Verbosity) -> String {
     }
     text += &recap(record, names);
     for objection in &record.objections {
-        text += &render::problem(&Problem::new(&objection.message), Level::Error);
+        text += &render::problem(&Diagnostic::new(&objection.message), Level::Error);
     }
     text
 }
 
-pub fn totals(record: &Record) -> String {
+pub fn totals(record: &RunRecord) -> String {
     let mut parts = Vec::new();
     if !record.cases.is_empty() {
         let tally = &record.tally;
@@ -79,7 +79,7 @@ pub fn totals(record: &Record) -> String {
     parts.join(", ")
 }
 
-pub fn rates(tally: &Tally) -> Option<String> {
+pub fn rates(tally: &Counts) -> Option<String> {
     let seconds = tally.time.as_secs_f64();
     (tally.total() > 0).then(|| {
         format!(
@@ -91,7 +91,7 @@ pub fn rates(tally: &Tally) -> Option<String> {
 }
 
 /// The skips that nobody asked for, which could hide a gap.
-pub fn skips(record: &Record, limit: usize) -> Vec<String> {
+pub fn skips(record: &RunRecord, limit: usize) -> Vec<String> {
     let tools = Vec::from_iter(BTreeSet::from_iter(record.missing_tools()));
     let for_tools = format!("for missing tools: {}", list(&tools, limit));
     let of = |cause| record.skips().filter(|skip| skip.cause == cause).count();
@@ -107,7 +107,7 @@ pub fn skips(record: &Record, limit: usize) -> Vec<String> {
 }
 
 /// The cases that profiles leave out, which have no result at all.
-pub fn left_out(record: &Record) -> impl Iterator<Item = String> {
+pub fn left_out(record: &RunRecord) -> impl Iterator<Item = String> {
     record.left_out.iter().map(|(profile, left_out)| {
         let run = record.cases.iter().filter(|case| case.profile == *profile);
         let all = count(left_out + run.count(), "case");
@@ -124,7 +124,7 @@ pub fn list(names: &[&str], limit: usize) -> String {
     }
 }
 
-fn table(matrix: &Matrix) -> String {
+fn table(matrix: &ResultMatrix) -> String {
     let headings = matrix.servers.iter();
     let headings = headings.map(|server| (BOLD, one_line(server).into_owned()));
     let mut rows = vec![("", Vec::from_iter(headings))];
@@ -160,7 +160,7 @@ fn table(matrix: &Matrix) -> String {
     text
 }
 
-fn coverage(record: &Record, limit: usize) -> String {
+fn coverage(record: &RunRecord, limit: usize) -> String {
     let mut text = String::new();
     for ((profile, server), tools) in &record.tools {
         if tools.offered() == 0 {
@@ -185,7 +185,7 @@ fn coverage(record: &Record, limit: usize) -> String {
 }
 
 /// Names again what may have scrolled away.
-fn recap(record: &Record, limit: usize) -> String {
+fn recap(record: &RunRecord, limit: usize) -> String {
     let flaky = record.cases.iter().filter(|case| is_flaky(case));
     let flaky = flaky.map(|case| (DOUBTFUL, "FLAKY", case.id()));
     let failures = record.failures().into_iter();

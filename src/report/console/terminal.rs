@@ -63,9 +63,9 @@ pub fn print_styled(styled: &str) {
 
 /// Writes to stderr in order, without making the caller wait.
 #[derive(Clone)]
-pub struct StderrQueue(mpsc::Sender<Queued>);
+pub struct StderrQueue(mpsc::Sender<QueuedWrite>);
 
-enum Queued {
+enum QueuedWrite {
     Text(String),
     /// Dropped when it is reached.
     Mark(#[expect(dead_code, reason = "only its drop matters")] mpsc::Sender<()>),
@@ -76,7 +76,7 @@ impl StderrQueue {
         let (sender, queue) = mpsc::channel();
         thread::spawn(move || {
             for queued in queue {
-                if let Queued::Text(text) = queued {
+                if let QueuedWrite::Text(text) = queued {
                     print_styled(&text);
                 }
             }
@@ -86,12 +86,12 @@ impl StderrQueue {
 
     pub fn print(&self, styled: &str) {
         // The thread outlives every sender.
-        let _ = self.0.send(Queued::Text(styled.to_owned()));
+        let _ = self.0.send(QueuedWrite::Text(styled.to_owned()));
     }
 
     pub fn wait(&self) {
         let (mark, reached) = mpsc::channel();
-        let _ = self.0.send(Queued::Mark(mark));
+        let _ = self.0.send(QueuedWrite::Mark(mark));
         let _ = reached.recv();
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use crate::{
     events::{Outcome, SkipCause},
-    report::{Settings, run_record::Record},
+    report::{Settings, run_record::RunRecord},
     util::atomic_write::write_atomically,
 };
 
@@ -30,7 +30,7 @@ pub fn previous_failures(output_dir: &Path) -> Result<HashSet<String>, String> {
 }
 
 /// Failures outside this run are kept, so that rerunning one case does not forget the others.
-pub fn remember(settings: &Settings, record: &Record) -> io::Result<()> {
+pub fn remember(settings: &Settings, record: &RunRecord) -> io::Result<()> {
     let output_dir = &settings.output_dir;
     let earlier = previous_failures(output_dir).ok().map(BTreeSet::from_iter);
     let mut ids = earlier.clone().unwrap_or_default();

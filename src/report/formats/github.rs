@@ -7,8 +7,8 @@ use crate::{
     report::{
         console::{render, terminal::plain},
         escape::{one_line, printable},
-        findings::{self, Group},
-        run_record::Record,
+        findings::{self, FindingGroup},
+        run_record::RunRecord,
     },
 };
 
@@ -16,7 +16,7 @@ use crate::{
 const MAX_OF_A_KIND: usize = 50;
 
 /// `root` leads from the top of the repository to the folder that the files' names start from.
-pub fn annotations(record: &Record, root: &Path) -> String {
+pub fn annotations(record: &RunRecord, root: &Path) -> String {
     let place = |file: &str, line: usize| {
         let file = root.join(file).to_string_lossy().replace('\\', "/");
         format!("file={},line={line},", property(&file))
@@ -35,7 +35,10 @@ pub fn annotations(record: &Record, root: &Path) -> String {
         text += &command(Level::Error, &place, &failure.title(), &message);
     }
     for group in findings::group(&record.findings).iter().take(MAX_OF_A_KIND) {
-        let message = plain(&render::problem(&group.problem(Group::FEW), group.level));
+        let message = plain(&render::problem(
+            &group.problem(FindingGroup::FEW),
+            group.level,
+        ));
         text += &command(group.level, "", &group.title(), &message);
     }
     for warning in record.warnings.iter().take(MAX_OF_A_KIND) {

@@ -8,27 +8,27 @@ use serde_json::{Value, json};
 use crate::{
     events::{CaseResult, Outcome},
     report::{
-        console::render::Explainer,
+        console::render::FailureRenderer,
         counts::{explanation_of, status_word},
-        run_record::Record,
+        run_record::RunRecord,
     },
 };
 
 /// With milliseconds, so that quick runs do not overwrite each other.
-pub fn file_name(record: &Record) -> String {
+pub fn file_name(record: &RunRecord) -> String {
     let time = humantime::format_rfc3339_millis(record.started).to_string();
     let time = time.replace(['-', ':', 'Z'], "").replace(['T', '.'], "_");
     format!("test_report_{time}.json")
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct JsonReport<'a> {
     version: u32,
     timestamp: String,
     success: bool,
     duration: f64,
     summary: Value,
-    results: Vec<Entry<'a>>,
+    results: Vec<JsonCase<'a>>,
     findings: Vec<Value>,
     coverage: Vec<Value>,
     left_out: Vec<Value>,
@@ -37,7 +37,7 @@ struct Report<'a> {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct JsonCase<'a> {
     id: String,
     profile: &'a str,
     server: Option<&'a str>,
@@ -61,8 +61,8 @@ struct Entry<'a> {
     warnings: &'a [String],
 }
 
-pub fn write(record: &Record, sink: &mut impl Write) -> io::Result<()> {
-    let mut explainer = Explainer::new();
+pub fn write(record: &RunRecord, sink: &mut impl Write) -> io::Result<()> {
+    let mut explainer = FailureRenderer::new();
     let results = record.cases.iter().map(|case| entry(case, &mut explainer));
     let findings = record.findings.iter().map(|finding| {
         let mut entry = json!({
@@ -89,7 +89,7 @@ pub fn write(record: &Record, sink: &mut impl Write) -> io::Result<()> {
     });
     let objections = record.objections.iter();
     let run_errors = objections.map(|each| json!({ "name": each.name, "message": each.message }));
-    let report = Report {
+    let report = JsonReport {
         version: 1,
         timestamp: humantime::format_rfc3339_seconds(record.started).to_string(),
         success: record.succeeded(),
@@ -118,9 +118,9 @@ pub fn write(record: &Record, sink: &mut impl Write) -> io::Result<()> {
     writeln!(sink)
 }
 
-fn entry<'a>(case: &'a CaseResult, explainer: &mut Explainer) -> Entry<'a> {
+fn entry<'a>(case: &'a CaseResult, explainer: &mut FailureRenderer) -> JsonCase<'a> {
     let explanation = explanation_of(case);
-    Entry {
+    JsonCase {
         id: case.id(),
         profile: &case.profile,
         server: case.server.as_deref(),

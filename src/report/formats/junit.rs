@@ -15,13 +15,13 @@ use crate::{
     report::{
         Settings,
         console::{
-            render::{self, Explainer},
+            render::{self, FailureRenderer},
             terminal::plain,
         },
         counts::is_flaky,
         escape::{one_line, printable},
         findings,
-        run_record::Record,
+        run_record::RunRecord,
     },
     util::text::abbreviate,
 };
@@ -32,10 +32,10 @@ const MAX_MESSAGE: usize = 500;
 const MAX_LISTED: usize = 1_000;
 
 /// A test case, with the name of its suite and its line.
-type Entry = (String, TestCase, Option<usize>);
+type JunitCase = (String, TestCase, Option<usize>);
 
-pub fn write(record: &Record, settings: &Settings, sink: &mut impl Write) -> io::Result<()> {
-    let mut explainer = Explainer::new();
+pub fn write(record: &RunRecord, settings: &Settings, sink: &mut impl Write) -> io::Result<()> {
+    let mut explainer = FailureRenderer::new();
     let cases = record
         .cases
         .iter()
@@ -63,7 +63,7 @@ pub fn write(record: &Record, settings: &Settings, sink: &mut impl Write) -> io:
     complete(&draft, &report, lines.into_iter().flatten(), record, sink)
 }
 
-fn of_case(case: &CaseResult, explainer: &mut Explainer) -> Entry {
+fn of_case(case: &CaseResult, explainer: &mut FailureRenderer) -> JunitCase {
     let name = one_line(&case.name);
     let time = Duration::milliseconds((case.duration.as_secs_f64() * 1e3).round() as i64);
     let mut test = TestCase::success(&name, time);
@@ -89,7 +89,7 @@ fn of_case(case: &CaseResult, explainer: &mut Explainer) -> Entry {
     (suite, test, Some(case.line))
 }
 
-fn of_findings(record: &Record, settings: &Settings) -> Vec<Entry> {
+fn of_findings(record: &RunRecord, settings: &Settings) -> Vec<JunitCase> {
     // Whatever its levels, a rule makes one test case: GitLab drops those with a name in common.
     let mut broken: IndexMap<_, Vec<_>> = IndexMap::new();
     for finding in &record.findings {
@@ -111,7 +111,7 @@ fn of_findings(record: &Record, settings: &Settings) -> Vec<Entry> {
     entries.collect()
 }
 
-fn of_objections(record: &Record) -> impl Iterator<Item = Entry> {
+fn of_objections(record: &RunRecord) -> impl Iterator<Item = JunitCase> {
     record.objections.iter().map(|objection| {
         let (name, message) = (objection.name, &objection.message);
         let body = format!("{message}\n{}", objection.details);
@@ -156,7 +156,7 @@ fn complete(
     draft: &[u8],
     report: &Report,
     mut lines: impl Iterator<Item = Option<usize>>,
-    record: &Record,
+    record: &RunRecord,
     sink: &mut impl Write,
 ) -> io::Result<()> {
     let all = report.testsuites();

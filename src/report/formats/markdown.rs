@@ -7,9 +7,9 @@ use crate::{
         console::{render, summary, terminal::plain},
         counts::{is_flaky, percent, status_word},
         escape::one_line,
-        findings::{self, Group},
-        run_record::{Matrix, Record},
-        truncate::{self, Allowance},
+        findings::{self, FindingGroup},
+        run_record::{ResultMatrix, RunRecord},
+        truncate::{self, SizeBudget},
     },
     util::text::count,
 };
@@ -18,7 +18,7 @@ use crate::{
 const MAX_SECTION: usize = 140_000;
 const MAX_NAMES: usize = 100;
 
-pub fn render(record: &Record) -> String {
+pub fn render(record: &RunRecord) -> String {
     let verdict = if record.succeeded() {
         "passed"
     } else {
@@ -42,7 +42,10 @@ pub fn render(record: &Record) -> String {
         format!("**{word}** {}\n\n{explanation}\n", code(&failure.title()))
     });
     text += &section("Findings", findings::group(&record.findings), |group| {
-        let problem = block(&render::problem(&group.problem(Group::FEW), group.level));
+        let problem = block(&render::problem(
+            &group.problem(FindingGroup::FEW),
+            group.level,
+        ));
         format!(
             "**{}** {}\n\n{problem}\n",
             group.level,
@@ -80,7 +83,7 @@ fn section<T>(
     entries: impl IntoIterator<Item = T>,
     render: impl Fn(T) -> String,
 ) -> String {
-    let mut allowance = Allowance(MAX_SECTION);
+    let mut allowance = SizeBudget(MAX_SECTION);
     let mut body = String::new();
     let mut left_out = 0;
     for entry in entries {
@@ -98,7 +101,7 @@ fn section<T>(
     }
 }
 
-fn table(matrix: &Matrix) -> String {
+fn table(matrix: &ResultMatrix) -> String {
     // A bar ends a cell even inside code, and renderers disagree on a backslash before `\|`.
     let name = |name: &str| code(&name.replace('|', "\\u007c"));
     let mut text = "\n| Profile |".to_owned();

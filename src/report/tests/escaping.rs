@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::report::{
-    escape::without_workflow_commands, formats::github, printable, run_record::Record,
+    escape::without_workflow_commands, formats::github, printable, run_record::RunRecord,
 };
 
 fn hostile() -> impl Strategy<Value = String> {
@@ -53,7 +53,7 @@ fn hostile_case(index: usize, text: &str, column: usize) -> CaseResult {
     let line = text.replace('\n', "");
     let start = line.floor_char_boundary(column);
     let explanation = Explanation {
-        problems: vec![Problem {
+        problems: vec![Diagnostic {
             excerpt: Some(Box::new(Excerpt {
                 file: text.into(),
                 line: 1,
@@ -126,7 +126,7 @@ proptest! {
             case(1, "skipped", Outcome::Skip(skipped)),
             finding(Rule::StdoutNoise, &text, &text),
             coverage(&[&text], &[]),
-            Event::Warning(Problem::new(&text)),
+            Event::Warning(Diagnostic::new(&text)),
             Event::Cargo(text.clone()),
             Event::Wire { server: text.clone(), line: text.clone() },
             Event::Note { word: "Removed", text: text.clone() },
@@ -154,7 +154,7 @@ proptest! {
 
     #[test]
     fn a_failure_makes_exactly_one_annotation(text in hostile()) {
-        let mut record = Record::new();
+        let mut record = RunRecord::new();
         record.cases.push(hostile_case(0, &text, 1));
         let printed = github::annotations(&record, Path::new(""));
         prop_assert_eq!(printed.matches(['\n', '\r']).count(), 1);
@@ -174,7 +174,7 @@ proptest! {
 
 #[test]
 fn an_annotation_points_at_the_unmet_expectation() {
-    let mut record = Record::new();
+    let mut record = RunRecord::new();
     record.cases.push(result(0, "100%, sure", fail()));
     assert_has(
         &github::annotations(&record, Path::new("crates/db")),

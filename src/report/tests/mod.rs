@@ -15,14 +15,14 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{
-    Audience, Reporter, Settings, Verbosity,
-    console::{printer::Console, terminal::plain},
-    reporter::Conclusion,
+    EventHandler, Reporter, Settings, Verbosity,
+    console::{printer::ConsolePrinter, terminal::plain},
+    reporter::RunSummary,
 };
 use crate::{
     events::{CaseResult, Coverage, Event, Explanation, Finding, Outcome, Skip, SkipCause},
     protocol::rules::Rule,
-    syntax::document::{Excerpt, Problem},
+    syntax::document::{Diagnostic, Excerpt},
 };
 
 struct Bench {
@@ -32,7 +32,7 @@ struct Bench {
 }
 
 struct Seen {
-    conclusion: Conclusion,
+    conclusion: RunSummary,
     styled: String,
     console: String,
 }
@@ -61,7 +61,7 @@ impl Bench {
     fn run_planned(&self, cases: usize, events: Vec<Event>) -> Seen {
         let printed = Arc::new(Mutex::new(String::new()));
         let sink = Arc::clone(&printed);
-        let console = Console::new(self.settings.verbosity, move |text| {
+        let console = ConsolePrinter::new(self.settings.verbosity, move |text| {
             sink.lock().unwrap().push_str(text);
         });
         let mut reporter = Reporter::with_console(console, self.settings.clone());
@@ -166,9 +166,9 @@ fn explanation() -> Explanation {
         text: "expect.text = 3".to_owned(),
     };
     Explanation {
-        problems: vec![Problem {
+        problems: vec![Diagnostic {
             excerpt: Some(Box::new(excerpt)),
-            ..Problem::new("text is \"4\", expected 3")
+            ..Diagnostic::new("text is \"4\", expected 3")
         }],
         facts: vec![("stderr", "first\nsecond\n".to_owned())],
         rerun: Some("cargo mcp-test --exact 'dba::orders::counts'".to_owned()),

@@ -69,7 +69,7 @@ fn a_rule_of_level_error_fails_a_run_without_cases() {
 fn each_kind_of_warning_fails_only_when_denied() {
     let kinds: [fn() -> Event; 3] = [
         || finding(Rule::NoExit, "dba", "careful"),
-        || Event::Warning(Problem::new("careful")),
+        || Event::Warning(Diagnostic::new("careful")),
         || {
             finished(CaseResult {
                 warnings: vec!["careful".to_owned()],

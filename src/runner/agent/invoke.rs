@@ -5,37 +5,37 @@ use std::{env, path::PathBuf, time::Duration};
 use futures::future::OptionFuture;
 use serde_json::Value;
 
-use super::relay::{Relay, Relayed};
+use super::relay::{Relay, RelayLog};
 use crate::{
-    agents::{Brief, Runtime},
-    client::Fault,
-    config::{Errand, Step, Trouble},
-    expect::Answer,
-    process::{self, Output, Program, RunError},
+    agents::{AgentRuntime, AgentTask},
+    client::CallError,
+    config::{AgentFailure, AgentStep, Step},
+    expect::Response,
+    process::{self, CommandError, Output, Program},
     runner::{
-        error::{Kind, Setback},
-        servers::{server::Connection, test_env::private_folder},
-        step::{execute::Performed, request::Request, step_runner::Walk},
+        error::{CaseError, CaseErrorKind},
+        servers::{server::RunningServer, test_env::private_folder},
+        step::{execute::StepRecord, request::RequestSummary, step_runner::StepRunner},
     },
-    syntax::document::{Problem, Source},
+    syntax::document::{Diagnostic, Source},
 };
 
-impl Walk<'_> {
-    pub async fn perform_errand(
+impl StepRunner<'_> {
+    pub async fn run_agent_step(
         &mut self,
-        connection: Option<&Connection<'_>>,
+        connection: Option<&RunningServer<'_>>,
         step: &Step,
-        errand: &Errand,
+        errand: &AgentStep,
         timeout: Duration,
-    ) -> Result<Performed, Setback> {
+    ) -> Result<StepRecord, CaseError> {
         let runtime = self
             .planned
             .and_then(|planned| planned.agent)
             .expect("no hook is an agent step");
         let task = self.scope.text(&errand.task)?;
-        let request = Request::new(format!("{}: {task}", runtime.name), Value::Null);
+        let request = RequestSummary::new(format!("{}: {task}", runtime.name), Value::Null);
         let cannot = |error| {
-            Problem::at(
+            Diagnostic::at(
                 &step.span,
                 format!("cannot set up {}: {error}", runtime.name),
             )
@@ -54,7 +54,7 @@ impl Walk<'_> {
             None => None,
         };
         let mut program = self.agent_program(runtime, errand, step).await?;
-        let brief = Brief {
+        let brief = AgentTask {
             prompt: &self.prompt(errand, &task)?,
             relay: relay.as_ref().map(|relay| &relay.command),
             commands: &errand.allow_commands,
@@ -63,7 +63,7 @@ impl Walk<'_> {
             folder: folder.path(),
             environment: &self.scope.environment,
         };
-        runtime.equip(&mut program, &brief).map_err(cannot)?;
+        runtime.configure(&mut program, &brief).map_err(cannot)?;
 
         self.may_have_written = true;
 
@@ -79,19 +79,19 @@ impl Walk<'_> {
         let output = match finish(ran, runtime, errand, step) {
             Ok(output) => output,
             Err(_) if !broken_rules.is_empty() => {
-                return Err(request.add_to(Setback::new(Kind::BrokeRule, broken_rules)));
+                return Err(request.add_to(CaseError::new(CaseErrorKind::BrokeRule, broken_rules)));
             }
             Err(setback) => return Err(request.add_to(setback)),
         };
-        Ok(Performed {
-            answer: Answer::of_agent((runtime.answer)(&output.stdout), called, output.duration),
+        Ok(StepRecord {
+            answer: Response::of_agent((runtime.answer)(&output.stdout), called, output.duration),
             request,
             stderr: output.stderr,
             broken_rules,
         })
     }
 
-    fn prompt(&self, errand: &Errand, task: &str) -> Result<String, Problem> {
+    fn prompt(&self, errand: &AgentStep, task: &str) -> Result<String, Diagnostic> {
         let Some(skill) = &errand.skill else {
             // So that no runtime takes it for a flag or a slash command.
             let lead = if task.starts_with(char::is_alphanumeric) {
@@ -103,7 +103,7 @@ impl Walk<'_> {
         };
         let path = self.scope.text(skill)?;
         let file = Source::read(&self.runner.launcher.project.root.join(&path), &path)
-            .map_err(|problem| Problem::at(&skill.span, problem.message))?;
+            .map_err(|problem| Diagnostic::at(&skill.span, problem.message))?;
         Ok(format!(
             "Follow this skill, from {path}.\n\n<skill>\n{}\n</skill>\n\nTask: {task}",
             file.text.trim()
@@ -113,10 +113,10 @@ impl Walk<'_> {
     /// Its PATH also has the workspace's binaries that `allow-commands` names.
     async fn agent_program(
         &self,
-        runtime: &Runtime,
-        errand: &Errand,
+        runtime: &AgentRuntime,
+        errand: &AgentStep,
         step: &Step,
-    ) -> Result<Program, Setback> {
+    ) -> Result<Program, CaseError> {
         let (launcher, environment) = (self.runner.launcher, &self.scope.environment);
         let mut program = self
             .site
@@ -145,10 +145,10 @@ impl Walk<'_> {
     /// Judges the agent's requests as a case's would be. Gives the tools that it called.
     fn review(
         &mut self,
-        requests: Vec<Relayed>,
-        connection: &Connection<'_>,
+        requests: Vec<RelayLog>,
+        connection: &RunningServer<'_>,
         step: &Step,
-    ) -> Result<(Vec<String>, Vec<Problem>), Setback> {
+    ) -> Result<(Vec<String>, Vec<Diagnostic>), CaseError> {
         connection.note_write();
         connection.has_state.set(true);
         requests
@@ -157,7 +157,7 @@ impl Walk<'_> {
             .for_each(|exchange| connection.note(&exchange.outcome));
         let tools = connection.tools().unwrap_or_default();
         let (mut called, mut broken_rules) = (Vec::new(), Vec::new());
-        for Relayed {
+        for RelayLog {
             method,
             params,
             exchange,
@@ -166,7 +166,7 @@ impl Walk<'_> {
             let name = params["name"].as_str().filter(|_| method == "tools/call");
             let was_sent = !exchange
                 .as_ref()
-                .is_some_and(|exchange| matches!(exchange.outcome, Err(Fault::NotSent(_))));
+                .is_some_and(|exchange| matches!(exchange.outcome, Err(CallError::NotSent(_))));
             if let Some(name) = name.filter(|_| was_sent) {
                 connection.note_tested(name);
                 called.push(name.to_owned());
@@ -174,8 +174,8 @@ impl Walk<'_> {
             if let Some(exchange) = exchange {
                 let tool = name.and_then(|name| tools.get(name));
                 let request = match name {
-                    Some(name) => Request::new(name, params["arguments"].clone()),
-                    None => Request::new(method, params),
+                    Some(name) => RequestSummary::new(name, params["arguments"].clone()),
+                    None => RequestSummary::new(method, params),
                 };
                 broken_rules.extend(
                     self.take_in(exchange, connection, tool, step, request)?
@@ -189,11 +189,11 @@ impl Walk<'_> {
 
 /// The output of an agent that ended well.
 fn finish(
-    ran: Result<Output, RunError>,
-    runtime: &Runtime,
-    errand: &Errand,
+    ran: Result<Output, CommandError>,
+    runtime: &AgentRuntime,
+    errand: &AgentStep,
     step: &Step,
-) -> Result<Output, Setback> {
+) -> Result<Output, CaseError> {
     let (stdout, stderr) = match &ran {
         Ok(output) => (output.stdout.as_str(), output.stderr.as_str()),
         Err(error) => ("", error.stderr()),
@@ -202,26 +202,28 @@ fn finish(
         .troubles(runtime)
         .into_iter()
         .find_map(|trouble| match trouble {
-            Trouble::Timeout => ran
+            AgentFailure::Timeout => ran
                 .as_ref()
-                .is_err_and(RunError::is_timeout)
+                .is_err_and(CommandError::is_timeout)
                 .then(|| "timed out".to_owned()),
-            Trouble::Output(pattern) => (pattern.is_match(stdout) || pattern.is_match(stderr))
+            AgentFailure::Output(pattern) => (pattern.is_match(stdout) || pattern.is_match(stderr))
                 .then(|| format!("printed `{pattern}`")),
         });
     let (kind, message) = match (excuse, &ran) {
         (Some(excuse), _) => (
-            Kind::Excused,
+            CaseErrorKind::Excused,
             format!("{} {excuse}, which `skip-on` covers", runtime.name),
         ),
-        (None, Err(error)) => (Kind::Error, format!("{}: {error}", runtime.name)),
+        (None, Err(error)) => (CaseErrorKind::Error, format!("{}: {error}", runtime.name)),
         (None, Ok(output)) if output.exit.code() != Some(0) => (
-            Kind::Error,
+            CaseErrorKind::Error,
             format!("{} ended with {}", runtime.name, output.exit),
         ),
         (None, Ok(_)) => return Ok(ran.expect("it was just matched")),
     };
-    Err(Setback::new(kind, vec![Problem::at(&step.span, message)])
-        .with("stdout", stdout)
-        .with("stderr", stderr))
+    Err(
+        CaseError::new(kind, vec![Diagnostic::at(&step.span, message)])
+            .with("stdout", stdout)
+            .with("stderr", stderr),
+    )
 }

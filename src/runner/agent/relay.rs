@@ -37,10 +37,10 @@ pub struct Relay<'a> {
     /// Anyone on the machine can reach the port, but only we can read the file that holds this.
     key: String,
     pub command: [String; 3],
-    pub requests: RefCell<Vec<Relayed>>,
+    pub requests: RefCell<Vec<RelayLog>>,
 }
 
-pub struct Relayed {
+pub struct RelayLog {
     pub method: String,
     pub params: Value,
     /// Absent if the agent ended before the answer came.
@@ -136,7 +136,7 @@ impl<'a> Relay<'a> {
             .as_object_mut()
             .map(|params| params.shift_remove("_meta"));
         let place = self.requests.borrow().len();
-        self.requests.borrow_mut().push(Relayed {
+        self.requests.borrow_mut().push(RelayLog {
             method: method.to_owned(),
             params: params.clone(),
             exchange: None,
@@ -157,7 +157,7 @@ impl<'a> Relay<'a> {
         if let (Ok(Reply::Result(result)), false) =
             (&mut outcome, self.session.revision().has_handshake())
         {
-            to_handshake_era(result);
+            to_legacy_era(result);
         }
         self.requests.borrow_mut()[place].exchange = Some(exchange);
         outcome.unwrap_or_else(|fault| {
@@ -168,7 +168,7 @@ impl<'a> Relay<'a> {
 
 /// Rewrites a result of 2026-07-28 as the earlier revisions have it. There, structured content and
 /// its schema must be objects, so any other is passed on as text.
-fn to_handshake_era(result: &mut Value) {
+fn to_legacy_era(result: &mut Value) {
     let Value::Object(result) = result else {
         return;
     };

@@ -2,26 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use super::missing_tools::Lack;
+use super::missing_tools::MissingToolCase;
 use crate::{
     config::{Action, Hook, MissingTool},
-    plan::Planned,
+    plan::PlannedCase,
     protocol::rules::Rule,
     runner::{
-        error::{Kind, Loss, Setback},
+        error::{CaseError, CaseErrorKind, ServerLoss},
         servers::{
-            fixture::{Fixture, OnStage},
+            fixture::{ActiveFixture, Fixture},
             test_env::learn_variables,
         },
-        step::step_runner::Walk,
+        step::step_runner::StepRunner,
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
 pub struct Attempt {
-    pub outcome: Result<(), Setback>,
+    pub outcome: Result<(), CaseError>,
     /// Set if nothing was run, because the server does not list a tool.
-    pub lack: Option<Lack>,
+    pub lack: Option<MissingToolCase>,
     pub duration: Duration,
     pub response_length: usize,
     pub warnings: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Attempt {
 
 impl Attempt {
     /// One that never got to its first step.
-    pub fn unbegun(outcome: Result<(), Setback>) -> Self {
+    pub fn unbegun(outcome: Result<(), CaseError>) -> Self {
         Self {
             outcome,
             lack: None,
@@ -47,15 +47,15 @@ impl Attempt {
         }
     }
 
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<CaseErrorKind> {
         self.outcome.as_ref().err().map(|setback| setback.kind)
     }
 
-    pub fn loss(&self) -> Option<Loss> {
+    pub fn loss(&self) -> Option<ServerLoss> {
         self.outcome.as_ref().err()?.loss()
     }
 
-    pub async fn make<'a>(fixture: &Fixture<'a>, planned: &'a Planned<'a>) -> Self {
+    pub async fn make<'a>(fixture: &Fixture<'a>, planned: &'a PlannedCase<'a>) -> Self {
         let stage = fixture.enter().await;
         let (restarts, has_lost_state) = (stage.restarts, fixture.has_lost_state.get());
         let mut walk = fixture.walk(stage.scope.clone());
@@ -81,7 +81,7 @@ impl Attempt {
         if has_lost_state && outcome.is_ok() && lack.is_none() && !planned.servers.is_empty() {
             let message =
                 "it passed on a restarted server, which has lost what earlier cases wrote";
-            walk.warn(Problem::new(message).of_rule(Rule::StateLost));
+            walk.warn(Diagnostic::new(message).of_rule(Rule::StateLost));
         }
         let outcome = outcome.map_err(|setback| match setback.explanation.shared_cause {
             None if restarts > 0 => walk.with_transcript(setback).with(
@@ -105,10 +105,10 @@ impl Attempt {
 
 /// Looks at all that the case needs, so that it never stops half-way for want of a tool.
 async fn find_lack(
-    walk: &Walk<'_>,
-    planned: &Planned<'_>,
-    stage: &OnStage<'_, '_>,
-) -> Result<Option<Lack>, Setback> {
+    walk: &StepRunner<'_>,
+    planned: &PlannedCase<'_>,
+    stage: &ActiveFixture<'_, '_>,
+) -> Result<Option<MissingToolCase>, CaseError> {
     stage.failure.clone().map_or(Ok(()), Err)?;
     for server in &planned.servers {
         stage.connections.to(server)?;
@@ -128,18 +128,20 @@ async fn find_lack(
         let listing = stage.connections.to(server)?.tools_for(&tool);
         let tools = walk.runner.unless_interrupted(listing).await??;
         if !tools.contains_key(&tool) {
-            return Ok(Some(Lack::new(tool, &name.span, server, tools, policy)));
+            return Ok(Some(MissingToolCase::new(
+                tool, &name.span, server, tools, policy,
+            )));
         }
     }
     Ok(None)
 }
 
 async fn run<'w, 's, 'a: 'w>(
-    walk: &mut Walk<'w>,
-    planned: &'a Planned<'a>,
+    walk: &mut StepRunner<'w>,
+    planned: &'a PlannedCase<'a>,
     fixture: &'s Fixture<'a>,
-    mut stage: OnStage<'s, 'a>,
-) -> Result<(), Setback> {
+    mut stage: ActiveFixture<'s, 'a>,
+) -> Result<(), CaseError> {
     let mut outcome = walk.hooks(Hook::BeforeEach, &stage.connections).await;
     if outcome.is_ok() {
         outcome = walk.case(planned, &stage.connections).await;
@@ -152,7 +154,7 @@ async fn run<'w, 's, 'a: 'w>(
         let later = walk
             .hook_step(Hook::AfterEach, index, step, &stage.connections)
             .await;
-        outcome = Setback::join(outcome, later);
+        outcome = CaseError::join(outcome, later);
     }
     outcome
 }

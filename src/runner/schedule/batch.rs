@@ -6,34 +6,34 @@ use futures::{StreamExt, stream};
 
 use super::{
     attempt::Attempt,
-    cell::{CellRun, is_isolated},
+    cell::{CellRunner, is_isolated},
 };
 use crate::{
-    plan::Planned,
+    plan::PlannedCase,
     protocol::rules::{Level, Rule, Violation},
-    runner::error::{Loss, Setback},
+    runner::error::{CaseError, ServerLoss},
     util::text,
 };
 
 /// A case whose call was in flight when the server was lost, and what it saw.
-type Witness<'a> = (&'a Planned<'a>, Setback);
+type InterruptedCase<'a> = (&'a PlannedCase<'a>, CaseError);
 
 /// What the servers held when a batch began.
 #[derive(Clone, Copy, Default)]
-struct Start {
+struct BatchStart {
     restarts: usize,
     has_state: bool,
 }
 
-impl<'a> CellRun<'a> {
-    pub async fn together(&self, batch: &[&'a Planned<'a>]) {
-        let mut start = Start::default();
+impl<'a> CellRunner<'a> {
+    pub async fn together(&self, batch: &[&'a PlannedCase<'a>]) {
+        let mut start = BatchStart::default();
         if let Ok(fixture) = &self.shared
             && !is_isolated(batch[0])
             && !self.runner.stop.is_cancelled()
         {
             let stage = fixture.enter().await;
-            start = Start {
+            start = BatchStart {
                 restarts: stage.restarts,
                 has_state: stage.has_state(),
             };
@@ -49,7 +49,7 @@ impl<'a> CellRun<'a> {
         while let Some((place, attempt)) = attempts.next().await {
             // If there is state to lose, a result depends on whether an earlier case loses it.
             if !start.has_state && is_final(place, &attempt) {
-                self.settle(batch[place], attempt, 1);
+                self.record_result(batch[place], attempt, 1);
                 continue;
             }
             unsettled.insert(place, attempt);
@@ -57,7 +57,7 @@ impl<'a> CellRun<'a> {
                 .first_entry()
                 .filter(|first| *first.key() == next && is_final(next, first.get()))
             {
-                self.settle(batch[next], first.remove(), 1);
+                self.record_result(batch[next], first.remove(), 1);
                 next += 1;
             }
         }
@@ -65,18 +65,22 @@ impl<'a> CellRun<'a> {
             .into_iter()
             .map(|(place, attempt)| (batch[place], attempt));
         // Boxed, to keep this rare path out of the size of every batch's future.
-        Box::pin(self.settle_in_order(unsettled.collect(), start)).await;
+        Box::pin(self.record_in_order(unsettled.collect(), start)).await;
     }
 
     /// Runs again, one at a time, the cases whose result may be another case's doing.
-    async fn settle_in_order(&self, unsettled: Vec<(&'a Planned<'a>, Attempt)>, start: Start) {
+    async fn record_in_order(
+        &self,
+        unsettled: Vec<(&'a PlannedCase<'a>, Attempt)>,
+        start: BatchStart,
+    ) {
         // By the server process that was lost.
-        let mut witnesses: BTreeMap<usize, Vec<Witness>> = BTreeMap::new();
+        let mut witnesses: BTreeMap<usize, Vec<InterruptedCase>> = BTreeMap::new();
         for (planned, attempt) in unsettled
             .iter()
             .filter(|(planned, _)| !is_isolated(planned))
         {
-            if let (Err(setback), Some(Loss::Crash | Loss::Stall)) =
+            if let (Err(setback), Some(ServerLoss::Crash | ServerLoss::Stall)) =
                 (&attempt.outcome, attempt.loss())
             {
                 witnesses
@@ -94,12 +98,12 @@ impl<'a> CellRun<'a> {
             let is_in_doubt = match attempt.loss() {
                 _ if is_isolated(planned) => false,
                 // In order, it would have met the restarted server.
-                None | Some(Loss::Timeout) => had_state && !own_losses.is_empty(),
+                None | Some(ServerLoss::Timeout) => had_state && !own_losses.is_empty(),
                 // A second run could not repeat a fault that needs the lost state.
-                Some(Loss::Crash | Loss::Stall) => {
+                Some(ServerLoss::Crash | ServerLoss::Stall) => {
                     !(is_sole_witness && (attempt.may_have_written || had_state))
                 }
-                Some(Loss::Earlier) => true,
+                Some(ServerLoss::Earlier) => true,
             };
             if is_in_doubt && !attempt.may_have_written {
                 attempt = self.attempt_alone(planned).await;
@@ -120,17 +124,25 @@ impl<'a> CellRun<'a> {
     }
 
     /// Reports a crash or a hang that none of the cases caused by itself.
-    fn report_unexplained(&self, witnesses: &[Witness], own_losses: &[Loss], start: Start) {
+    fn report_unexplained(
+        &self,
+        witnesses: &[InterruptedCase],
+        own_losses: &[ServerLoss],
+        start: BatchStart,
+    ) {
         let with_loss = |loss| {
             witnesses
                 .iter()
                 .find(|(_, setback)| setback.loss() == Some(loss))
         };
-        let (rule, (planned, setback)) = match (with_loss(Loss::Crash), with_loss(Loss::Stall)) {
-            (Some(crash), _) if !own_losses.contains(&Loss::Crash) => (Rule::ServerCrash, crash),
-            (None, Some(stall)) if own_losses.is_empty() => (Rule::ServerHang, stall),
-            _ => return,
-        };
+        let (rule, (planned, setback)) =
+            match (with_loss(ServerLoss::Crash), with_loss(ServerLoss::Stall)) {
+                (Some(crash), _) if !own_losses.contains(&ServerLoss::Crash) => {
+                    (Rule::ServerCrash, crash)
+                }
+                (None, Some(stall)) if own_losses.is_empty() => (Rule::ServerHang, stall),
+                _ => return,
+            };
         let names = text::quoted_list(witnesses.iter().map(|(planned, _)| &*planned.name));
         let message = format!(
             "{}. In flight, and not to be blamed alone: {names}{}",

@@ -6,26 +6,30 @@ use super::{attempt::Attempt, overlap};
 use crate::{
     config::Hook,
     events::{CaseResult, Outcome, SkipCause},
-    plan::{Cell, Planned},
+    plan::{Cell, PlannedCase},
     protocol::rules::Rule,
     runner::{
-        Runner,
-        error::{Kind, Loss, Setback},
+        TestRunner,
+        error::{CaseError, CaseErrorKind, ServerLoss},
         servers::fixture::Fixture,
     },
 };
 
-pub struct CellRun<'a> {
-    pub runner: &'a Runner<'a>,
+pub struct CellRunner<'a> {
+    pub runner: &'a TestRunner<'a>,
     pub cell: &'a Cell<'a>,
     /// For the cases that are not isolated.
-    pub shared: Result<Fixture<'a>, Setback>,
+    pub shared: Result<Fixture<'a>, CaseError>,
     /// Results that a failed `after-all` or `teardown` would still overturn.
     held: RefCell<Vec<CaseResult>>,
 }
 
-impl<'a> CellRun<'a> {
-    pub async fn run(runner: &'a Runner<'a>, cell: &'a Cell<'a>, mut cases: &[&'a Planned<'a>]) {
+impl<'a> CellRunner<'a> {
+    pub async fn run(
+        runner: &'a TestRunner<'a>,
+        cell: &'a Cell<'a>,
+        mut cases: &[&'a PlannedCase<'a>],
+    ) {
         let first = cases[0];
         let sharing = cases
             .iter()
@@ -52,7 +56,7 @@ impl<'a> CellRun<'a> {
     }
 
     /// Also starts the servers, so that no case holds a job slot while they come up.
-    async fn batch_length(&self, cases: &[&Planned<'_>]) -> usize {
+    async fn batch_length(&self, cases: &[&PlannedCase<'_>]) -> usize {
         let stage = match &self.shared {
             Ok(fixture) if !is_isolated(cases[0]) && !self.runner.stop.is_cancelled() => {
                 Some(fixture.enter().await)
@@ -65,7 +69,7 @@ impl<'a> CellRun<'a> {
         }
     }
 
-    pub async fn attempt(&self, planned: &'a Planned<'a>) -> Attempt {
+    pub async fn attempt(&self, planned: &'a PlannedCase<'a>) -> Attempt {
         let _slot = match self
             .runner
             .unless_stopped(self.runner.case_slots.acquire())
@@ -81,48 +85,48 @@ impl<'a> CellRun<'a> {
         }
     }
 
-    async fn attempt_isolated(&self, planned: &'a Planned<'a>) -> Attempt {
+    async fn attempt_isolated(&self, planned: &'a PlannedCase<'a>) -> Attempt {
         let fixture = match Fixture::new(self.runner, self.cell, [planned].into_iter()) {
             Ok(fixture) => fixture,
             Err(setback) => return Attempt::unbegun(Err(setback)),
         };
         let mut attempt = Attempt::make(&fixture, planned).await;
-        attempt.outcome = Setback::join(attempt.outcome, fixture.close().await);
+        attempt.outcome = CaseError::join(attempt.outcome, fixture.close().await);
         attempt.lack = attempt.lack.filter(|_| attempt.outcome.is_ok());
         attempt
     }
 
     /// A server that was gone before the case could reach it is not the case's doing.
-    pub async fn attempt_alone(&self, planned: &'a Planned<'a>) -> Attempt {
+    pub async fn attempt_alone(&self, planned: &'a PlannedCase<'a>) -> Attempt {
         let attempt = self.attempt(planned).await;
-        if attempt.loss() == Some(Loss::Earlier) && !attempt.may_have_written {
+        if attempt.loss() == Some(ServerLoss::Earlier) && !attempt.may_have_written {
             return self.attempt(planned).await;
         }
         attempt
     }
 
     /// Spends the case's retries, if it needs them, and settles it.
-    pub async fn conclude(&self, planned: &'a Planned<'a>, mut attempt: Attempt) {
+    pub async fn conclude(&self, planned: &'a PlannedCase<'a>, mut attempt: Attempt) {
         let (mut attempts, mut losses) = (1, Vec::new());
         while self.deserves_retry(planned, &attempt, attempts) {
             let mut next = self.attempt_alone(planned).await;
-            if next.kind() == Some(Kind::Stopped) {
+            if next.kind() == Some(CaseErrorKind::Stopped) {
                 break;
             }
             losses.extend(self.retried_loss(&attempt, attempts));
             next.warnings.splice(..0, losses.iter().cloned());
             (attempt, attempts) = (next, attempts + 1);
         }
-        self.settle(planned, attempt, attempts);
+        self.record_result(planned, attempt, attempts);
     }
 
     /// A retry must not hide that the server crashed or hung.
     fn retried_loss(&self, attempt: &Attempt, number: usize) -> Option<String> {
         let setback = attempt.outcome.as_ref().err()?;
         let rule = match setback.loss()? {
-            Loss::Crash => Rule::ServerCrash,
-            Loss::Timeout | Loss::Stall => Rule::ServerHang,
-            Loss::Earlier => return None,
+            ServerLoss::Crash => Rule::ServerCrash,
+            ServerLoss::Timeout | ServerLoss::Stall => Rule::ServerHang,
+            ServerLoss::Earlier => return None,
         };
         (!self.cell.allows(rule)).then(|| {
             format!(
@@ -133,18 +137,27 @@ impl<'a> CellRun<'a> {
         })
     }
 
-    pub fn deserves_retry(&self, planned: &Planned, attempt: &Attempt, attempts: usize) -> bool {
+    pub fn deserves_retry(
+        &self,
+        planned: &PlannedCase,
+        attempt: &Attempt,
+        attempts: usize,
+    ) -> bool {
         let options = &planned.case.options;
         let retries = options.retries.unwrap_or(self.runner.options.retries);
-        let is_own =
-            |setback: &Setback| setback.explanation.shared_cause.is_none() || is_isolated(planned);
+        let is_own = |setback: &CaseError| {
+            setback.explanation.shared_cause.is_none() || is_isolated(planned)
+        };
         attempts <= retries
             && options.xfail.is_none()
             && attempt.outcome.as_ref().is_err_and(is_own)
     }
 
-    pub fn settle(&self, planned: &Planned, attempt: Attempt, attempts: usize) {
-        let Some(result) = self.runner.settle(self.cell, planned, attempt, attempts) else {
+    pub fn record_result(&self, planned: &PlannedCase, attempt: Attempt, attempts: usize) {
+        let Some(result) = self
+            .runner
+            .record_result(self.cell, planned, attempt, attempts)
+        else {
             return;
         };
         let is_green = match &result.outcome {
@@ -163,12 +176,14 @@ impl<'a> CellRun<'a> {
     }
 
     /// `any` is a case that would run the hooks again.
-    async fn close(self, any: &Planned<'_>) {
+    async fn close(self, any: &PlannedCase<'_>) {
         let ending = match self.shared {
             Ok(fixture) => fixture.close().await,
             Err(_) => Ok(()),
         };
-        let failure = ending.err().filter(|setback| setback.kind != Kind::Stopped);
+        let failure = ending
+            .err()
+            .filter(|setback| setback.kind != CaseErrorKind::Stopped);
         let held = self.held.into_inner();
         if let Some(failure) = failure.as_ref().filter(|_| held.is_empty()) {
             self.runner
@@ -183,6 +198,6 @@ impl<'a> CellRun<'a> {
     }
 }
 
-pub fn is_isolated(planned: &Planned) -> bool {
+pub fn is_isolated(planned: &PlannedCase) -> bool {
     planned.case.options.isolated.is_some()
 }

@@ -7,14 +7,14 @@ use tokio::sync::watch;
 #[derive(Default)]
 pub struct Locks(watch::Sender<BTreeSet<String>>);
 
-pub struct Held<'a> {
+pub struct LockGuard<'a> {
     locks: &'a Locks,
     names: BTreeSet<String>,
 }
 
 impl Locks {
     /// Takes all or none, so that a cell never keeps others out while it waits itself.
-    pub async fn take(&self, names: BTreeSet<String>) -> Held<'_> {
+    pub async fn take(&self, names: BTreeSet<String>) -> LockGuard<'_> {
         let mut releases = self.0.subscribe();
         loop {
             let mut is_free = false;
@@ -26,14 +26,14 @@ impl Locks {
                 false
             });
             if is_free {
-                return Held { locks: self, names };
+                return LockGuard { locks: self, names };
             }
             releases.changed().await.expect("the sender is in `self`");
         }
     }
 }
 
-impl Drop for Held<'_> {
+impl Drop for LockGuard<'_> {
     fn drop(&mut self) {
         self.locks.0.send_if_modified(|taken| {
             taken.retain(|name| !self.names.contains(name));

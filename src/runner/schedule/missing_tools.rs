@@ -6,30 +6,30 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 use crate::{
     config::{MissingTool, Server},
     events::{CaseResult, Skip, SkipCause},
-    plan::{Cell, Family},
+    plan::{CaseGroup, Cell},
     runner::{
-        error::{Kind, Setback},
-        servers::server::Tools,
+        error::{CaseError, CaseErrorKind},
+        servers::server::ToolIndex,
     },
-    syntax::document::{Problem, Span},
+    syntax::document::{Diagnostic, Span},
     util::text,
 };
 
-pub struct Lack {
+pub struct MissingToolCase {
     pub policy: Option<MissingTool>,
     tool: String,
     message: String,
     span: Span,
     /// For a suggestion, which is slow to find and only a failure needs.
-    listed: Rc<Tools>,
+    listed: Rc<ToolIndex>,
 }
 
-impl Lack {
+impl MissingToolCase {
     pub fn new(
         tool: String,
         span: &Span,
         server: &Server,
-        listed: Rc<Tools>,
+        listed: Rc<ToolIndex>,
         policy: Option<MissingTool>,
     ) -> Self {
         let message = format!("`{}` does not list the tool `{tool}`", server.name);
@@ -58,35 +58,39 @@ impl Lack {
         }
     }
 
-    pub fn failure(&self) -> Setback {
+    pub fn failure(&self) -> CaseError {
         let help = format!(
             "{}\nif the tool is callable though unlisted, or an earlier step adds it, set `missing-tool = \"call\"`",
             text::suggest(&self.tool, self.listed.keys().map(String::as_str))
         );
-        Setback::new(
-            Kind::Unmet,
-            vec![Problem::at(&self.span, &self.message).help(help)],
+        CaseError::new(
+            CaseErrorKind::Unmet,
+            vec![Diagnostic::at(&self.span, &self.message).help(help)],
         )
     }
 }
 
-pub type Waiting = Vec<(CaseResult, Lack)>;
+pub type PendingCase = Vec<(CaseResult, MissingToolCase)>;
 
 #[derive(Default)]
-struct Members {
+struct CaseGroupState {
     /// How many lack the tool, with those whose `missing-tool` has settled them already.
     lacking: usize,
-    waiting: Waiting,
+    waiting: PendingCase,
 }
 
 /// The cases that wait to hear from the other profiles.
 #[derive(Default)]
-pub struct Lacking(RefCell<BTreeMap<Family, Members>>);
+pub struct MissingTools(RefCell<BTreeMap<CaseGroup, CaseGroupState>>);
 
-impl Lacking {
+impl MissingTools {
     /// Counts one more case that lacks its tool, and holds it back if it is given. Returns those
     /// that were held back once it is known that none of the family can run.
-    pub fn add(&self, family: Family, undecided: Option<(CaseResult, Lack)>) -> Waiting {
+    pub fn add(
+        &self,
+        family: CaseGroup,
+        undecided: Option<(CaseResult, MissingToolCase)>,
+    ) -> PendingCase {
         let mut families = self.0.borrow_mut();
         let members = families.entry(family).or_default();
         members.lacking += 1;
@@ -98,9 +102,9 @@ impl Lacking {
     }
 
     /// Returns the cases that are left, each with whether a selected profile has its tool.
-    pub fn take_rest(&self, selected: &[Cell]) -> Vec<(CaseResult, Lack, bool)> {
+    pub fn take_rest(&self, selected: &[Cell]) -> Vec<(CaseResult, MissingToolCase, bool)> {
         let families = self.0.take();
-        let mut sizes = BTreeMap::<Family, usize>::new();
+        let mut sizes = BTreeMap::<CaseGroup, usize>::new();
         for planned in selected.iter().flat_map(|cell| &cell.cases) {
             if planned.skip.is_none() && families.contains_key(&planned.family) {
                 *sizes.entry(planned.family).or_default() += 1;

@@ -2,14 +2,14 @@
 
 use crate::{
     config::{Action, Hook, Step},
-    plan::{Cell, Planned},
-    runner::servers::running::Stage,
+    plan::{Cell, PlannedCase},
+    runner::servers::running::RunningServers,
     syntax::vars::Scope,
 };
 
 /// How many cases from the start of `cases` run together: at least one.
-pub fn batch_length(cell: &Cell, cases: &[&Planned], stage: Option<&Stage>) -> usize {
-    let may_overlap = |planned: &&&Planned| match (planned.case.options.parallel, stage) {
+pub fn batch_length(cell: &Cell, cases: &[&PlannedCase], stage: Option<&RunningServers>) -> usize {
+    let may_overlap = |planned: &&&PlannedCase| match (planned.case.options.parallel, stage) {
         (Some(stated), _) => stated,
         (None, Some(stage)) => only_reads(cell, planned, stage),
         (None, None) => false,
@@ -17,7 +17,7 @@ pub fn batch_length(cell: &Cell, cases: &[&Planned], stage: Option<&Stage>) -> u
     cases.iter().take_while(may_overlap).count().max(1)
 }
 
-fn only_reads(cell: &Cell, planned: &Planned, stage: &Stage) -> bool {
+fn only_reads(cell: &Cell, planned: &PlannedCase, stage: &RunningServers) -> bool {
     if planned.case.options.isolated.is_some()
         || cell.suite.has_any([Hook::BeforeEach, Hook::AfterEach])
     {
@@ -38,7 +38,7 @@ fn needs_quiet(step: &Step) -> bool {
     step.expect.is_timed() || step.eventually.is_some() || step.listens() || step.answers.is_some()
 }
 
-fn is_read(cell: &Cell, step: &Step, scope: &Scope, stage: &Stage) -> bool {
+fn is_read(cell: &Cell, step: &Step, scope: &Scope, stage: &RunningServers) -> bool {
     match &step.action {
         Action::Resource(_) | Action::Prompt { .. } | Action::List(_) => true,
         Action::Tool { name, .. } => {

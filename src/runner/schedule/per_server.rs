@@ -15,21 +15,21 @@ use crate::{
     client::Endpoint,
     config::{AD_HOC, Profile, Server},
     events::{CaseResult, Event, Outcome, Skip, SkipCause},
-    expect::portable::Portable,
-    plan::Target,
+    expect::portable::PathRedactor,
+    plan::ServerTarget,
     protocol::rules::Violation,
     runner::{
         Launcher,
-        error::{Kind, Setback},
-        servers::{server::Connection, test_env::Site},
+        error::{CaseError, CaseErrorKind},
+        servers::{server::RunningServer, test_env::TestEnv},
     },
     secrets::Masking,
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::{shell, text},
 };
 
 /// A round of visits.
-pub struct Tour {
+pub struct PerServerRunner {
     /// Stands for the suite in a result's id, as in `dba::check::warehouse`.
     pub command: &'static str,
     pub jobs: usize,
@@ -40,22 +40,22 @@ pub struct Tour {
 }
 
 /// One server under one profile, built and ready to be started, as often as need be.
-pub struct Visit<'a> {
+pub struct ServerContext<'a> {
     pub launcher: &'a Launcher<'a>,
     pub profile: &'a Profile,
     pub server: &'a Server,
     /// For one request.
     pub timeout: Duration,
-    pub site: Site<'a>,
+    pub site: TestEnv<'a>,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> ServerContext<'a> {
     pub fn new(
         launcher: &'a Launcher<'a>,
-        target: &Target<'a>,
+        target: &ServerTarget<'a>,
         timeout: Option<Duration>,
-    ) -> Result<Self, Setback> {
-        let Target {
+    ) -> Result<Self, CaseError> {
+        let ServerTarget {
             profile, server, ..
         } = *target;
         Ok(Self {
@@ -63,34 +63,34 @@ impl<'a> Visit<'a> {
             profile,
             server,
             timeout: launcher.request_timeout(timeout, server),
-            site: Site::new(launcher, profile, &[], Some(server))?,
+            site: TestEnv::new(launcher, profile, &[], Some(server))?,
         })
     }
 
-    pub async fn endpoint(&self) -> Result<Endpoint, Setback> {
+    pub async fn endpoint(&self) -> Result<Endpoint, CaseError> {
         self.site
             .endpoint(self.server, self.site.scope(), json!({}))
             .await
     }
 
     /// Starts the server. Close the connection, or what it broke outside any call goes unreported.
-    pub async fn connect(&self) -> Result<Connection<'a>, Setback> {
+    pub async fn connect(&self) -> Result<RunningServer<'a>, CaseError> {
         self.connect_to(&self.endpoint().await?).await
     }
 
     pub async fn with_connection<T>(
         &self,
-        work: impl AsyncFnOnce(&Connection<'a>) -> Result<T, Setback>,
-    ) -> Result<T, Setback> {
+        work: impl AsyncFnOnce(&RunningServer<'a>) -> Result<T, CaseError>,
+    ) -> Result<T, CaseError> {
         let connection = self.connect().await?;
         let outcome = work(&connection).await;
         connection.close().await;
         outcome
     }
 
-    pub async fn connect_to(&self, endpoint: &Endpoint) -> Result<Connection<'a>, Setback> {
+    pub async fn connect_to(&self, endpoint: &Endpoint) -> Result<RunningServer<'a>, CaseError> {
         let emitter = &self.launcher.emitter;
-        let opened = Connection::open(
+        let opened = RunningServer::open(
             endpoint,
             self.profile,
             self.server,
@@ -109,7 +109,7 @@ impl<'a> Visit<'a> {
         let has_distinct_root = self.has_distinct_root();
         move |text| {
             let root = has_distinct_root.then_some(&*site.root);
-            Portable {
+            PathRedactor {
                 secrets: &site.secrets,
                 tmp: &site.tmp,
                 root,
@@ -151,7 +151,7 @@ impl<'a> Visit<'a> {
     }
 
     /// A server that broke a rule must not be shown as passed.
-    fn verdict(&self) -> Result<(), Setback> {
+    fn verdict(&self) -> Result<(), CaseError> {
         let broken = self
             .launcher
             .emitter
@@ -164,7 +164,10 @@ impl<'a> Visit<'a> {
             self.server.name,
             text::quoted_list(broken.iter().map(|rule| rule.id()))
         );
-        Err(Setback::new(Kind::BrokeRule, vec![Problem::new(message)]))
+        Err(CaseError::new(
+            CaseErrorKind::BrokeRule,
+            vec![Diagnostic::new(message)],
+        ))
     }
 
     /// Reports the violations that the server does not allow.
@@ -175,14 +178,14 @@ impl<'a> Visit<'a> {
     }
 }
 
-impl Tour {
+impl PerServerRunner {
     /// Does `work` on every target, side by side. An interrupt drops the work that is under way.
     pub async fn run<'a>(
         &self,
         launcher: &'a Launcher<'a>,
-        targets: &[Target<'a>],
+        targets: &[ServerTarget<'a>],
         interrupt: &CancellationToken,
-        work: impl AsyncFn(&Visit<'a>) -> Result<(), Setback>,
+        work: impl AsyncFn(&ServerContext<'a>) -> Result<(), CaseError>,
     ) {
         let mut profiles: Vec<_> = targets
             .iter()
@@ -198,7 +201,7 @@ impl Tour {
             Locks::default(),
             Semaphore::new(self.jobs.min(targets.len())),
         );
-        let visit = async |target: &Target<'a>, began: &mut Option<Instant>| {
+        let visit = async |target: &ServerTarget<'a>, began: &mut Option<Instant>| {
             launcher.build_server(target.server).await?;
             let _admitted = (
                 locks
@@ -207,7 +210,7 @@ impl Tour {
                 slots.acquire().await,
             );
             *began = Some(Instant::now());
-            let visit = Visit::new(launcher, target, self.timeout)?;
+            let visit = ServerContext::new(launcher, target, self.timeout)?;
             work(&visit).await?;
             visit.verdict()
         };
@@ -216,8 +219,12 @@ impl Tour {
             let outcome = match &target.skip {
                 Some(skip) if self.deny_skips => {
                     let problem =
-                        Problem::new(format!("{}, and `--deny-skips` is given", skip.reason));
-                    self.failure(launcher, target, Setback::new(Kind::Unmet, vec![problem]))
+                        Diagnostic::new(format!("{}, and `--deny-skips` is given", skip.reason));
+                    self.failure(
+                        launcher,
+                        target,
+                        CaseError::new(CaseErrorKind::Unmet, vec![problem]),
+                    )
                 }
                 Some(skip) => Outcome::Skip(skip.clone()),
                 None => match unless(interrupt, visit(target, &mut began)).await.flatten() {
@@ -233,7 +240,7 @@ impl Tour {
         join_all(visits).await;
     }
 
-    fn failure(&self, launcher: &Launcher, target: &Target, setback: Setback) -> Outcome {
+    fn failure(&self, launcher: &Launcher, target: &ServerTarget, setback: CaseError) -> Outcome {
         let mut explanation = *setback.explanation;
         let server = (&*target.server.name != AD_HOC).then_some(["--server", &target.server.name]);
         let choice = ["--profile", &target.profile.name]
@@ -243,11 +250,13 @@ impl Tour {
             self.rerun.iter().map(String::as_str).chain(choice),
         ));
         match setback.kind {
-            Kind::Unmet | Kind::BrokeRule => Outcome::Fail(launcher.emitter.explain(explanation)),
-            Kind::Error | Kind::Lost(_) | Kind::Excused => {
+            CaseErrorKind::Unmet | CaseErrorKind::BrokeRule => {
+                Outcome::Fail(launcher.emitter.explain(explanation))
+            }
+            CaseErrorKind::Error | CaseErrorKind::Lost(_) | CaseErrorKind::Excused => {
                 Outcome::Error(launcher.emitter.explain(explanation))
             }
-            Kind::Stopped => Outcome::Skip(Skip {
+            CaseErrorKind::Stopped => Outcome::Skip(Skip {
                 reason: "interrupted".to_owned(),
                 cause: SkipCause::NotRun,
             }),
@@ -257,9 +266,9 @@ impl Tour {
     fn result(
         &self,
         index: usize,
-        Target {
+        ServerTarget {
             profile, server, ..
-        }: &Target,
+        }: &ServerTarget,
         outcome: Outcome,
         duration: Duration,
     ) -> CaseResult {

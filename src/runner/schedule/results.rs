@@ -2,28 +2,28 @@
 
 use std::sync::Arc;
 
-use super::{attempt::Attempt, missing_tools::Lack};
+use super::{attempt::Attempt, missing_tools::MissingToolCase};
 use crate::{
     config::{Action, MissingTool},
     events::{CaseResult, Event, Outcome, Skip, SkipCause},
-    plan::{Cell, Planned},
+    plan::{Cell, PlannedCase},
     runner::{
-        Runner,
-        error::{Kind, Setback},
+        TestRunner,
+        error::{CaseError, CaseErrorKind},
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
     util::shell,
 };
 
 /// The name of the result that stands for a failed `after-all` or `teardown`.
 pub const AFTER_HOOKS: &str = "(after-hooks)";
 
-impl Runner<'_> {
+impl TestRunner<'_> {
     /// `None` while the verdict waits on the case's other profiles.
-    pub fn settle(
+    pub fn record_result(
         &self,
         cell: &Cell,
-        planned: &Planned,
+        planned: &PlannedCase,
         attempt: Attempt,
         attempts: usize,
     ) -> Option<CaseResult> {
@@ -37,17 +37,25 @@ impl Runner<'_> {
             ..blank
         };
         if let Some(lack) = attempt.lack {
-            return self.settle_lack(planned, result, lack);
+            return self.record_missing_tool(planned, result, lack);
         }
         result.outcome = match (attempt.outcome, &planned.case.options.xfail) {
             (Ok(()), None) => Outcome::Pass,
             (Ok(()), Some(bug)) => {
                 let message = format!("the case passed, though it is expected to fail: {bug}");
-                let problem = Problem::at(&planned.case.span, message)
+                let problem = Diagnostic::at(&planned.case.span, message)
                     .help("if the bug is fixed, remove `xfail`");
-                self.failure(Setback::new(Kind::Unmet, vec![problem]), &[result.id()])
+                self.failure(
+                    CaseError::new(CaseErrorKind::Unmet, vec![problem]),
+                    &[result.id()],
+                )
             }
-            (Err(setback), Some(bug)) if matches!(setback.kind, Kind::Unmet | Kind::BrokeRule) => {
+            (Err(setback), Some(bug))
+                if matches!(
+                    setback.kind,
+                    CaseErrorKind::Unmet | CaseErrorKind::BrokeRule
+                ) =>
+            {
                 Outcome::Skip(Skip {
                     reason: format!("expected failure: {bug}"),
                     cause: SkipCause::Asked,
@@ -63,12 +71,12 @@ impl Runner<'_> {
     }
 
     /// For a case that the plan already skips.
-    pub fn settle_skip(&self, cell: &Cell, planned: &Planned, skip: &Skip) {
+    pub fn record_skip(&self, cell: &Cell, planned: &PlannedCase, skip: &Skip) {
         let mut result = blank_result(cell, planned);
         result.outcome = if self.options.deny_skips && skip.cause == SkipCause::MissingEnv {
-            let problem = Problem::at(&planned.case.span, &skip.reason);
+            let problem = Diagnostic::at(&planned.case.span, &skip.reason);
             self.failure(
-                denied(Setback::new(Kind::Unmet, vec![problem])),
+                denied(CaseError::new(CaseErrorKind::Unmet, vec![problem])),
                 &[result.id()],
             )
         } else {
@@ -77,11 +85,11 @@ impl Runner<'_> {
         self.report(result);
     }
 
-    fn settle_lack(
+    fn record_missing_tool(
         &self,
-        planned: &Planned,
+        planned: &PlannedCase,
         mut result: CaseResult,
-        lack: Lack,
+        lack: MissingToolCase,
     ) -> Option<CaseResult> {
         let (settled, undecided) = match lack.policy {
             None => (None, Some((result, lack))),
@@ -109,14 +117,14 @@ impl Runner<'_> {
         settled
     }
 
-    pub fn settle_remaining_lacks(&self, cells: &[Cell]) {
+    pub fn record_remaining_missing_tools(&self, cells: &[Cell]) {
         for (mut result, lack, is_verified) in self.lacking.take_rest(cells) {
             result.outcome = self.skip_for(&lack, &result, is_verified);
             self.report(result);
         }
     }
 
-    fn skip_for(&self, lack: &Lack, result: &CaseResult, is_verified: bool) -> Outcome {
+    fn skip_for(&self, lack: &MissingToolCase, result: &CaseResult, is_verified: bool) -> Outcome {
         if self.options.deny_skips {
             self.failure(denied(lack.failure()), &[result.id()])
         } else {
@@ -125,7 +133,7 @@ impl Runner<'_> {
     }
 
     /// `ids` are the cases to run to see it again.
-    pub fn failure(&self, setback: Setback, ids: &[String]) -> Outcome {
+    pub fn failure(&self, setback: CaseError, ids: &[String]) -> Outcome {
         let mut explanation = *setback.explanation;
         let selection = ids.iter().flat_map(|id| ["--exact", id]);
         let words = self
@@ -136,16 +144,16 @@ impl Runner<'_> {
             .chain(selection);
         explanation.rerun = Some(shell::join(words));
         let failed: fn(_) -> _ = match setback.kind {
-            Kind::Unmet | Kind::BrokeRule => Outcome::Fail,
-            Kind::Error | Kind::Lost(_) => Outcome::Error,
-            Kind::Excused => {
+            CaseErrorKind::Unmet | CaseErrorKind::BrokeRule => Outcome::Fail,
+            CaseErrorKind::Error | CaseErrorKind::Lost(_) => Outcome::Error,
+            CaseErrorKind::Excused => {
                 let reason = explanation.problems.swap_remove(0).message;
                 return Outcome::Skip(Skip {
                     reason,
                     cause: SkipCause::Asked,
                 });
             }
-            Kind::Stopped => {
+            CaseErrorKind::Stopped => {
                 let reason = if self.interrupt.is_cancelled() {
                     "interrupted"
                 } else {
@@ -164,7 +172,7 @@ impl Runner<'_> {
     }
 
     /// For an after-hook whose cases have all failed or been skipped already.
-    pub fn report_hook_failure(&self, cell: &Cell, planned: &Planned, failure: Setback) {
+    pub fn report_hook_failure(&self, cell: &Cell, planned: &PlannedCase, failure: CaseError) {
         let result = CaseResult {
             name: match cell.server {
                 Some(server) => format!("{AFTER_HOOKS} @{}", server.name),
@@ -184,11 +192,11 @@ impl Runner<'_> {
     }
 }
 
-fn denied(setback: Setback) -> Setback {
+fn denied(setback: CaseError) -> CaseError {
     setback.with("note", "it would be skipped, but for --deny-skips")
 }
 
-fn blank_result(cell: &Cell, planned: &Planned) -> CaseResult {
+fn blank_result(cell: &Cell, planned: &PlannedCase) -> CaseResult {
     let tool = cell.steps(planned).find_map(|step| match &step.action {
         Action::Tool { name, .. } => name.as_literal(),
         _ => None,

@@ -6,13 +6,13 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{attempt::Attempt, cell::CellRun, locks::Locks, missing_tools::Lacking};
+use super::{attempt::Attempt, cell::CellRunner, locks::Locks, missing_tools::MissingTools};
 use crate::{
     config::{Action, Hook, Server},
     events::Event,
     expect::Snapshots,
-    plan::{Cell, Planned},
-    runner::{Launcher, error::Setback},
+    plan::{Cell, PlannedCase},
+    runner::{Launcher, error::CaseError},
 };
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -31,7 +31,7 @@ pub struct RunOptions {
     pub rerun: Vec<String>,
 }
 
-pub struct Runner<'p> {
+pub struct TestRunner<'p> {
     pub launcher: &'p Launcher<'p>,
     pub snapshots: Snapshots,
     pub options: RunOptions,
@@ -40,13 +40,13 @@ pub struct Runner<'p> {
     /// Keeps further cases from starting. An interrupt does that too.
     pub stop: CancellationToken,
     pub case_slots: Semaphore,
-    pub lacking: Lacking,
+    pub lacking: MissingTools,
     /// Bounds the live processes.
     cell_slots: Semaphore,
     locks: Locks,
 }
 
-impl<'p> Runner<'p> {
+impl<'p> TestRunner<'p> {
     pub fn new(
         launcher: &'p Launcher<'p>,
         mut options: RunOptions,
@@ -60,7 +60,7 @@ impl<'p> Runner<'p> {
             interrupt,
             case_slots: Semaphore::new(options.jobs),
             cell_slots: Semaphore::new(options.jobs),
-            lacking: Lacking::default(),
+            lacking: MissingTools::default(),
             locks: Locks::default(),
             options,
         }
@@ -81,7 +81,7 @@ impl<'p> Runner<'p> {
         } else {
             runs.collect::<FuturesUnordered<_>>().collect::<()>().await;
         }
-        self.settle_remaining_lacks(cells);
+        self.record_remaining_missing_tools(cells);
         for file in self.snapshots.written() {
             let text = self.launcher.project.shown(&file);
             self.launcher.emitter.emit(Event::Note {
@@ -95,7 +95,7 @@ impl<'p> Runner<'p> {
         let mut cases = Vec::with_capacity(cell.cases.len());
         for planned in &cell.cases {
             if let Some(skip) = &planned.skip {
-                self.settle_skip(cell, planned, skip);
+                self.record_skip(cell, planned, skip);
                 continue;
             }
             match self
@@ -118,7 +118,7 @@ impl<'p> Runner<'p> {
         };
         match self.unless_stopped(admission).await {
             // Boxed, so that the cells that wait their turn stay small.
-            Ok(_admitted) => Box::pin(CellRun::run(self, cell, &cases)).await,
+            Ok(_admitted) => Box::pin(CellRunner::run(self, cell, &cases)).await,
             Err(stopped) => cases
                 .iter()
                 .for_each(|planned| self.give_up(cell, planned, stopped.clone())),
@@ -126,7 +126,7 @@ impl<'p> Runner<'p> {
     }
 
     /// Builds before any lock or slot is taken, so that other cells run meanwhile.
-    async fn build_for(&self, cell: &Cell<'_>, planned: &Planned<'_>) -> Result<(), Setback> {
+    async fn build_for(&self, cell: &Cell<'_>, planned: &PlannedCase<'_>) -> Result<(), CaseError> {
         for server in &planned.servers {
             self.launcher.build_server(server).await?;
         }
@@ -142,8 +142,8 @@ impl<'p> Runner<'p> {
         Ok(())
     }
 
-    fn give_up(&self, cell: &Cell, planned: &Planned, setback: Setback) {
-        let result = self.settle(cell, planned, Attempt::unbegun(Err(setback)), 0);
+    fn give_up(&self, cell: &Cell, planned: &PlannedCase, setback: CaseError) {
+        let result = self.record_result(cell, planned, Attempt::unbegun(Err(setback)), 0);
         result.into_iter().for_each(|result| self.report(result));
     }
 
@@ -168,14 +168,14 @@ impl<'p> Runner<'p> {
     pub fn unless_stopped<T>(
         &self,
         work: impl Future<Output = T>,
-    ) -> impl Future<Output = Result<T, Setback>> {
+    ) -> impl Future<Output = Result<T, CaseError>> {
         unless(&self.stop, work)
     }
 
     pub fn unless_interrupted<T>(
         &self,
         work: impl Future<Output = T>,
-    ) -> impl Future<Output = Result<T, Setback>> {
+    ) -> impl Future<Output = Result<T, CaseError>> {
         unless(&self.interrupt, work)
     }
 }
@@ -183,19 +183,19 @@ impl<'p> Runner<'p> {
 pub fn unless<T>(
     cancelled: &CancellationToken,
     work: impl Future<Output = T>,
-) -> impl Future<Output = Result<T, Setback>> {
+) -> impl Future<Output = Result<T, CaseError>> {
     // Boxed at once: every `async` that it passed through would keep a copy of it.
     let work = Box::pin(work);
     async move {
         tokio::select! {
             biased;
-            () = cancelled.cancelled() => Err(Setback::stopped()),
+            () = cancelled.cancelled() => Err(CaseError::stopped()),
             outcome = work => Ok(outcome),
         }
     }
 }
 
-fn lock_names(cell: &Cell, cases: &[&Planned]) -> BTreeSet<String> {
+fn lock_names(cell: &Cell, cases: &[&PlannedCase]) -> BTreeSet<String> {
     let suite = cell.suite;
     // No name that a file can hold by accident.
     let own = suite

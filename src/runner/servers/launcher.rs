@@ -10,15 +10,15 @@ use std::{
 };
 
 use crate::{
-    cargo::{Builder, CargoOptions, Executable, Recipe, Workspace},
-    client::EraMemory,
+    cargo::{BuildSpec, Builder, CargoOptions, CargoWorkspace, Executable},
+    client::ServerHistory,
     config::{Launch, Project, Server},
     events::Event,
     process::Program,
-    protocol::Protocol,
-    runner::{Emitter, error::Setback},
+    protocol::ProtocolChoice,
+    runner::{Emitter, error::CaseError},
     syntax::{
-        document::{Problem, Span},
+        document::{Diagnostic, Span},
         vars::Environment,
     },
 };
@@ -32,21 +32,21 @@ pub struct Launcher<'p> {
     /// The real variables over those of `.env`.
     pub environment: Arc<Environment>,
     /// Beats every file's.
-    pub protocol: Option<Protocol>,
+    pub protocol: Option<ProtocolChoice>,
     /// From `--startup-timeout`, which overrides every server's.
     pub startup_timeout: Option<Duration>,
     pub shows_wire: bool,
     /// The part of `environment` that a child would not inherit.
     dotenv: Vec<(String, Option<OsString>)>,
-    cargo: Option<(Arc<Workspace>, Builder)>,
-    eras: RefCell<HashMap<String, EraMemory>>,
+    cargo: Option<(Arc<CargoWorkspace>, Builder)>,
+    eras: RefCell<HashMap<String, ServerHistory>>,
     build_failed: Cell<bool>,
 }
 
 impl<'p> Launcher<'p> {
     pub fn new(
         project: &'p Project,
-        workspace: Option<Arc<Workspace>>,
+        workspace: Option<Arc<CargoWorkspace>>,
         cargo: CargoOptions,
         environment: Arc<Environment>,
         emitter: Arc<Emitter>,
@@ -87,12 +87,15 @@ impl<'p> Launcher<'p> {
     }
 
     /// `key` tells apart servers that may behave differently.
-    pub fn era(&self, key: String) -> EraMemory {
+    pub fn era(&self, key: String) -> ServerHistory {
         self.eras.borrow_mut().entry(key).or_default().clone()
     }
 
     /// `None` for a server that is not a crate.
-    pub async fn build_server(&self, server: &Server) -> Result<Option<Arc<Executable>>, Setback> {
+    pub async fn build_server(
+        &self,
+        server: &Server,
+    ) -> Result<Option<Arc<Executable>>, CaseError> {
         let (Some(Launch::Crate { choice, .. }), Some((workspace, _))) =
             (&server.launch, &self.cargo)
         else {
@@ -100,7 +103,7 @@ impl<'p> Launcher<'p> {
         };
         let recipe = workspace
             .recipe(choice)
-            .map_err(|error| Problem::at(&server.span, error.message))?;
+            .map_err(|error| Diagnostic::at(&server.span, error.message))?;
         self.build(Some(recipe), &server.span).await
     }
 
@@ -109,7 +112,7 @@ impl<'p> Launcher<'p> {
         &self,
         name: &str,
         span: &Span,
-    ) -> Result<Option<Arc<Executable>>, Setback> {
+    ) -> Result<Option<Arc<Executable>>, CaseError> {
         let recipe = self
             .cargo
             .as_ref()
@@ -119,15 +122,15 @@ impl<'p> Launcher<'p> {
 
     async fn build(
         &self,
-        recipe: Option<Recipe>,
+        recipe: Option<BuildSpec>,
         span: &Span,
-    ) -> Result<Option<Arc<Executable>>, Setback> {
+    ) -> Result<Option<Arc<Executable>>, CaseError> {
         let (Some(recipe), Some((_, builder))) = (recipe, &self.cargo) else {
             return Ok(None);
         };
         builder.build(&recipe).await.map(Some).map_err(|failure| {
             self.build_failed.set(true);
-            let mut setback = Setback::from(Problem::at(span, &failure.message))
+            let mut setback = CaseError::from(Diagnostic::at(span, &failure.message))
                 .with("cargo", &failure.diagnostics);
             setback.explanation.shared_cause = Some(failure.message.clone());
             setback

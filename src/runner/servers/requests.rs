@@ -5,13 +5,13 @@ use serde_json::Value;
 use crate::{
     client::{Call, Exchange},
     protocol::{ListKind, METHOD_NOT_FOUND, Reply, rules::Level},
-    runner::{Connection, Kind, Setback, emitter},
-    syntax::document::Problem,
+    runner::{CaseError, CaseErrorKind, RunningServer, emitter},
+    syntax::document::Diagnostic,
 };
 
-impl Connection<'_> {
+impl RunningServer<'_> {
     /// The items of every page. `None` if the server has no such list.
-    pub async fn list(&self, kind: ListKind) -> Result<Option<Vec<Value>>, Setback> {
+    pub async fn list(&self, kind: ListKind) -> Result<Option<Vec<Value>>, CaseError> {
         let is_declared = self.session.offers(kind.capability());
         // Cases call the tools of a server that forgot to declare them.
         if !is_declared && kind != ListKind::Tools {
@@ -35,21 +35,21 @@ impl Connection<'_> {
             Ok(Reply::Error(refusal)) if !is_declared || refusal["code"] == METHOD_NOT_FOUND => {
                 return Ok(None);
             }
-            Ok(Reply::Error(refusal)) => Problem::at(
+            Ok(Reply::Error(refusal)) => Diagnostic::at(
                 span,
                 format!("the server answered with the error {refusal}"),
             )
             .into(),
-            Err(fault) => Setback::of_fault(&fault, self.server, span),
+            Err(fault) => CaseError::of_fault(&fault, self.server, span),
         };
-        setback.explanation.transcript = transcript.iter().map(emitter::spell).collect();
+        setback.explanation.transcript = transcript.iter().map(emitter::format_line).collect();
         Err(setback
             .with("stderr", stderr)
             .during(&format!("the {} could not be listed", kind.name())))
     }
 
     /// A call that gets no reply, or breaks a rule, is a setback.
-    pub async fn call_tool(&self, call: Call) -> Result<Reply, Setback> {
+    pub async fn call_tool(&self, call: Call) -> Result<Reply, CaseError> {
         let tool = call.params["name"].as_str().unwrap_or_default().to_owned();
         let mut exchange = self.session.call(call).await;
         self.note(&exchange.outcome);
@@ -65,14 +65,14 @@ impl Connection<'_> {
             .iter()
             .filter(|each| each.level == Level::Error && !self.server.allow.contains(&each.rule));
         let broken = Vec::from_iter(broken.map(|each| {
-            Problem::new(format!("{}: {}", each.rule, each.message)).help(each.rule.advice())
+            Diagnostic::new(format!("{}: {}", each.rule, each.message)).help(each.rule.advice())
         }));
         let setback = match exchange.outcome {
             Ok(reply) if broken.is_empty() => return Ok(reply),
             Ok(Reply::Result(raw) | Reply::Error(raw)) => {
-                Setback::new(Kind::BrokeRule, broken).with("response", raw.to_string())
+                CaseError::new(CaseErrorKind::BrokeRule, broken).with("response", raw.to_string())
             }
-            Err(fault) => Setback::of_fault(&fault, self.server, &self.server.span),
+            Err(fault) => CaseError::of_fault(&fault, self.server, &self.server.span),
         };
         Err(setback.with("stderr", exchange.stderr))
     }

@@ -5,33 +5,33 @@ use serde_json::{Value, json};
 
 use super::{
     fixture::Fixture,
-    server::{Connection, Connections},
+    server::{RunningServer, ServerMap},
 };
 use crate::{
     config::{Hook, Server, Suite},
-    process::Leftovers,
-    runner::error::Setback,
+    process::BackgroundProcesses,
+    runner::error::CaseError,
     syntax::vars::Scope,
 };
 
-pub struct Stage<'a> {
-    pub connections: Connections<'a>,
+pub struct RunningServers<'a> {
+    pub connections: ServerMap<'a>,
     /// With what `setup` and `before-all` captured.
     pub scope: Scope,
     /// Of `setup` or `before-all`. It is final: starting again would fail the same way.
-    pub failure: Option<Setback>,
+    pub failure: Option<CaseError>,
     /// How many stages were lost before this one.
     pub restarts: usize,
     /// Whether `before-all` was begun, and so is owed its `after-all`.
     pub is_begun: bool,
-    _leftovers: Vec<Leftovers>,
+    _leftovers: Vec<BackgroundProcesses>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> RunningServers<'a> {
     /// Stands in for the servers that a failed `setup` kept from starting.
-    pub fn failed(scope: Scope, failure: Setback) -> Self {
+    pub fn failed(scope: Scope, failure: CaseError) -> Self {
         Self {
-            connections: Connections::default(),
+            connections: ServerMap::default(),
             scope,
             failure: Some(failure),
             restarts: 0,
@@ -45,7 +45,7 @@ impl<'a> Stage<'a> {
             .servers
             .iter()
             .map(async |&server| (server, open(fixture, server, &scope).await));
-        let connections = Connections(join_all(opening).await);
+        let connections = ServerMap(join_all(opening).await);
         let cell = fixture.cell;
         let mut needed = cell
             .hooks(Hook::BeforeAll)
@@ -79,11 +79,11 @@ impl<'a> Stage<'a> {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.failure.is_none() && self.connections.iter().any(Connection::is_lost)
+        self.failure.is_none() && self.connections.iter().any(RunningServer::is_lost)
     }
 
     /// Runs `after-all`, but for the steps whose server is gone, and stops the servers.
-    pub async fn end(self, fixture: &Fixture<'a>) -> Result<(), Setback> {
+    pub async fn end(self, fixture: &Fixture<'a>) -> Result<(), CaseError> {
         let cell = fixture.cell;
         let mut walk = fixture.walk(self.scope.clone());
         let mut outcome = Ok(());
@@ -97,10 +97,10 @@ impl<'a> Stage<'a> {
                 let later = walk
                     .hook_step(Hook::AfterAll, index, step, &self.connections)
                     .await;
-                outcome = Setback::join(outcome, later);
+                outcome = CaseError::join(outcome, later);
             }
         }
-        join_all(self.connections.iter().map(Connection::close)).await;
+        join_all(self.connections.iter().map(RunningServer::close)).await;
         fixture.conclude(&mut walk, outcome)
     }
 }
@@ -109,7 +109,7 @@ async fn open<'a>(
     fixture: &Fixture<'a>,
     server: &'a Server,
     scope: &Scope,
-) -> Result<Connection<'a>, Setback> {
+) -> Result<RunningServer<'a>, CaseError> {
     let (runner, cell) = (fixture.runner, fixture.cell);
     let timeout = runner.request_timeout(cell.suite.group.options.timeout, server);
     let opening = async {
@@ -117,7 +117,7 @@ async fn open<'a>(
             .site
             .endpoint(server, scope, capabilities(cell.suite))
             .await?;
-        let connection = Connection::open(
+        let connection = RunningServer::open(
             &endpoint,
             cell.profile,
             server,

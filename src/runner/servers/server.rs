@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    client::{Endpoint, Fault, Session},
+    client::{CallError, Endpoint, Session},
     config::{Profile, Server},
     events::{Coverage, Event},
     protocol::{
@@ -20,37 +20,37 @@ use crate::{
     },
     runner::{
         Emitter,
-        error::{Loss, Setback},
+        error::{CaseError, ServerLoss},
     },
-    syntax::document::Problem,
+    syntax::document::Diagnostic,
 };
 
-pub struct Connection<'a> {
+pub struct RunningServer<'a> {
     pub session: Session,
     pub server: &'a Server,
     profile: &'a Profile,
     suite: Option<&'a Arc<str>>,
     emitter: &'a Emitter,
     pub list_timeout: Duration,
-    tools: RefCell<Result<Rc<Tools>, Setback>>,
+    tools: RefCell<Result<Rc<ToolIndex>, CaseError>>,
     /// Something may have been written since the tools were listed.
     is_stale: Cell<bool>,
     /// A case has written to it, which a restart would not repeat.
     pub has_state: Cell<bool>,
-    loss: Cell<Option<Loss>>,
+    loss: Cell<Option<ServerLoss>>,
     offered: RefCell<BTreeSet<String>>,
     called: RefCell<BTreeSet<String>>,
 }
 
-pub type Tools = BTreeMap<String, Tool>;
+pub type ToolIndex = BTreeMap<String, ToolInfo>;
 
-pub struct Tool {
+pub struct ToolInfo {
     pub is_read_only: bool,
     output_schema: Value,
     compiled: OnceCell<Option<OutputSchema>>,
 }
 
-impl Tool {
+impl ToolInfo {
     fn new(mut listed: Value) -> Option<(String, Self)> {
         let name = listed["name"].as_str()?.to_owned();
         let tool = Self {
@@ -74,7 +74,7 @@ impl Tool {
     }
 }
 
-impl<'a> Connection<'a> {
+impl<'a> RunningServer<'a> {
     pub async fn open(
         endpoint: &Endpoint,
         profile: &'a Profile,
@@ -82,10 +82,11 @@ impl<'a> Connection<'a> {
         suite: Option<&'a Arc<str>>,
         emitter: &'a Emitter,
         list_timeout: Duration,
-    ) -> Result<Self, Setback> {
+    ) -> Result<Self, CaseError> {
         let session = Session::connect(endpoint).await.map_err(|error| {
             emitter.findings(profile, server, suite, error.violations);
-            Setback::from(Problem::at(&server.span, error.message)).with("stderr", error.stderr)
+            CaseError::from(Diagnostic::at(&server.span, error.message))
+                .with("stderr", error.stderr)
         })?;
         if session.ignored_discover() {
             let text = format!(
@@ -116,12 +117,12 @@ impl<'a> Connection<'a> {
     }
 
     /// As last listed.
-    pub fn tools(&self) -> Result<Rc<Tools>, Setback> {
+    pub fn tools(&self) -> Result<Rc<ToolIndex>, CaseError> {
         self.tools.borrow().clone()
     }
 
     /// Lists the tools again if `wanted` is not among them, and may have come meanwhile.
-    pub async fn tools_for(&self, wanted: &str) -> Result<Rc<Tools>, Setback> {
+    pub async fn tools_for(&self, wanted: &str) -> Result<Rc<ToolIndex>, CaseError> {
         let is_missing = self.tools().is_ok_and(|tools| !tools.contains_key(wanted));
         if is_missing && (self.is_stale.get() || self.session.tools_changed()) {
             Box::pin(self.list_tools()).await?;
@@ -130,15 +131,15 @@ impl<'a> Connection<'a> {
     }
 
     /// Fails only if the server is lost. Any other failure is kept for the cases that need the list.
-    pub async fn list_tools(&self) -> Result<(), Setback> {
+    pub async fn list_tools(&self) -> Result<(), CaseError> {
         let listed = self.list(ListKind::Tools).await;
         self.is_stale.set(false);
         let listed = listed.and_then(|listed| match listed {
             None if self.session.offers("tools") => {
                 let message = "the tools could not be listed: the server declares them, but answered \"method not found\"";
-                Err(Problem::at(&self.server.span, message).into())
+                Err(Diagnostic::at(&self.server.span, message).into())
             }
-            listed => Ok(Tools::from_iter(listed.into_iter().flatten().filter_map(Tool::new))),
+            listed => Ok(ToolIndex::from_iter(listed.into_iter().flatten().filter_map(ToolInfo::new))),
         });
         let tools = match listed {
             Err(setback) if setback.loss().is_some() => return Err(setback),
@@ -161,14 +162,14 @@ impl<'a> Connection<'a> {
     }
 
     /// Takes note of a crash or a hang.
-    pub fn note(&self, outcome: &Result<Reply, Fault>) {
+    pub fn note(&self, outcome: &Result<Reply, CallError>) {
         let loss = match outcome {
-            Err(Fault::Crashed(_)) => Loss::Crash,
-            Err(Fault::TimedOut(_) | Fault::Stalled(_)) => Loss::Timeout,
-            Err(Fault::NotSent(_)) => self.loss.get().unwrap_or(Loss::Earlier),
+            Err(CallError::Crashed(_)) => ServerLoss::Crash,
+            Err(CallError::TimedOut(_) | CallError::Stalled(_)) => ServerLoss::Timeout,
+            Err(CallError::NotSent(_)) => self.loss.get().unwrap_or(ServerLoss::Earlier),
             _ => return,
         };
-        if self.loss.get() != Some(Loss::Crash) {
+        if self.loss.get() != Some(ServerLoss::Crash) {
             self.loss.set(Some(loss));
         }
     }
@@ -190,16 +191,18 @@ impl<'a> Connection<'a> {
 
     /// The same as closing, for a server whose trouble is known already.
     pub async fn abandon(&self) {
-        self.loss.set(Some(Loss::Crash));
+        self.loss.set(Some(ServerLoss::Crash));
         self.close().await;
     }
 
     /// Stops the server, and reports what belongs to no case.
     pub async fn close(&self) {
         let violations = match self.loss.get() {
-            Some(Loss::Crash) => self.session.abort().await,
-            Some(Loss::Timeout | Loss::Stall) => self.session.close_after_timeout().await,
-            Some(Loss::Earlier) | None => self.session.close().await,
+            Some(ServerLoss::Crash) => self.session.abort().await,
+            Some(ServerLoss::Timeout | ServerLoss::Stall) => {
+                self.session.close_after_timeout().await
+            }
+            Some(ServerLoss::Earlier) | None => self.session.close().await,
         };
         self.report(violations);
         self.emitter.emit(Event::Coverage(Coverage {
@@ -213,16 +216,16 @@ impl<'a> Connection<'a> {
 
 /// The servers of a cell, or why each did not start.
 #[derive(Default)]
-pub struct Connections<'a>(pub Vec<(&'a Server, Result<Connection<'a>, Setback>)>);
+pub struct ServerMap<'a>(pub Vec<(&'a Server, Result<RunningServer<'a>, CaseError>)>);
 
-impl<'a> Connections<'a> {
-    pub fn to(&self, server: &Server) -> Result<&Connection<'a>, Setback> {
+impl<'a> ServerMap<'a> {
+    pub fn to(&self, server: &Server) -> Result<&RunningServer<'a>, CaseError> {
         let found = self.0.iter().find(|(known, _)| known.name == server.name);
-        let (_, connection) = found.ok_or_else(Setback::stopped)?;
-        connection.as_ref().map_err(Setback::clone)
+        let (_, connection) = found.ok_or_else(CaseError::stopped)?;
+        connection.as_ref().map_err(CaseError::clone)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Connection<'a>> {
+    pub fn iter(&self) -> impl Iterator<Item = &RunningServer<'a>> {
         self.0.iter().flat_map(|(_, connection)| connection)
     }
 }

@@ -14,15 +14,15 @@ use tempfile::TempDir;
 use super::ports::Port;
 use crate::{
     client::{Endpoint, HttpTarget},
-    config::{Command, EnvTable, Launch, Profile, Server},
-    expect::SnapshotSite,
-    plan::Setting,
+    config::{EnvTable, Launch, Profile, RunCommand, Server},
+    expect::SnapshotContext,
+    plan::CellScope,
     process::Program,
     protocol::rules::Rule,
-    runner::{Launcher, error::Setback},
+    runner::{Launcher, error::CaseError},
     secrets::Secrets,
     syntax::{
-        document::Problem,
+        document::Diagnostic,
         vars::{Definitions, Scope, Text},
     },
 };
@@ -31,10 +31,10 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a server that allows `no-exit`, and so is not expected to exit.
 const ALLOWED_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct Site<'a> {
+pub struct TestEnv<'a> {
     launcher: &'a Launcher<'a>,
     profile: &'a Profile,
-    setting: Setting,
+    setting: CellScope,
     /// Those of the project, and of this site's variables and servers.
     secrets: Arc<Secrets>,
     /// With links resolved, as a server would report it.
@@ -64,19 +64,19 @@ pub fn private_folder() -> std::io::Result<TempDir> {
     builder.prefix("mcp-test-").tempdir()
 }
 
-impl<'a> Site<'a> {
+impl<'a> TestEnv<'a> {
     pub fn new(
         launcher: &'a Launcher<'a>,
         profile: &'a Profile,
         vars: &[Arc<Definitions>],
         own_server: Option<&Server>,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, Diagnostic> {
         let (tmp, folder) = private_folder()
             .and_then(|folder| Ok((dunce::canonicalize(folder.path())?, folder)))
-            .map_err(|error| Problem::new(format!("cannot make a temporary folder: {error}")))?;
+            .map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
         // A machine without loopback can still run whatever does not ask for a port.
         let port = Port::reserve().ok();
-        let setting = Setting::new(
+        let setting = CellScope::new(
             launcher.project,
             profile,
             vars,
@@ -125,13 +125,13 @@ impl<'a> Site<'a> {
 
     /// What is to be kept out of a file that is written at this point of `scope`. It knows no
     /// secret of another case, so that the file does not depend on which cases are selected.
-    pub fn for_stored_text(&self, scope: &Scope) -> SnapshotSite {
+    pub fn for_stored_text(&self, scope: &Scope) -> SnapshotContext {
         let secrets = self.secrets.child();
         learn_variables(&secrets, scope);
         for (name, value) in scope.data() {
             secrets.learn_value(name, value);
         }
-        SnapshotSite {
+        SnapshotContext {
             secrets,
             tmp: self.tmp.clone(),
             root: self.launcher.project.root.clone(),
@@ -145,7 +145,7 @@ impl<'a> Site<'a> {
         server: &Server,
         scope: &Scope,
         mut capabilities: Value,
-    ) -> Result<Endpoint, Setback> {
+    ) -> Result<Endpoint, CaseError> {
         let scope = &self.scope_of(server, scope);
         let program = match (self.launcher.build_server(server).await?, &server.launch) {
             (Some(executable), _) => Some(self.launcher.program_of(&executable)),
@@ -155,7 +155,7 @@ impl<'a> Site<'a> {
             _ => None,
         };
         let program = program.map(|program| {
-            self.equip(
+            self.configure(
                 program,
                 &server.args,
                 &server.env,
@@ -205,7 +205,7 @@ impl<'a> Site<'a> {
                 SHUTDOWN_TIMEOUT
             }),
             capabilities: server.client_capabilities.clone().unwrap_or(capabilities),
-            roots: roots.collect::<Result<_, Problem>>()?,
+            roots: roots.collect::<Result<_, Diagnostic>>()?,
             era: self.launcher.era(identity),
             observer: self
                 .launcher
@@ -235,7 +235,7 @@ impl<'a> Site<'a> {
         url: &Text,
         server: &Server,
         scope: &Scope,
-    ) -> Result<HttpTarget, Problem> {
+    ) -> Result<HttpTarget, Diagnostic> {
         let url = scope.text(url)?;
         self.learn(|secrets| secrets.learn("url", &url));
         let header = |(name, value): &(String, Text)| {
@@ -247,12 +247,12 @@ impl<'a> Site<'a> {
             .headers
             .iter()
             .map(header)
-            .collect::<Result<_, Problem>>()?;
+            .collect::<Result<_, Diagnostic>>()?;
         Ok(HttpTarget { url, headers })
     }
 
     /// A binary of the workspace, else a program on PATH, else whatever `run-fallback` makes of it.
-    pub async fn command(&self, command: &Command, scope: &Scope) -> Result<Program, Setback> {
+    pub async fn command(&self, command: &RunCommand, scope: &Scope) -> Result<Program, CaseError> {
         let name = scope.text(&command.program)?;
         let built = self
             .launcher
@@ -263,7 +263,7 @@ impl<'a> Site<'a> {
             || self.launcher.program_at(&name),
             |built| self.launcher.program_of(&built),
         );
-        let mut program = self.equip(
+        let mut program = self.configure(
             program,
             &command.args,
             &command.env,
@@ -283,8 +283,8 @@ impl<'a> Site<'a> {
     }
 
     /// With the profile's variables, and nothing else.
-    pub fn program_at(&self, path: &str) -> Result<Program, Problem> {
-        self.equip(
+    pub fn program_at(&self, path: &str) -> Result<Program, Diagnostic> {
+        self.configure(
             self.launcher.program_at(path),
             &[],
             &EnvTable::new(),
@@ -293,14 +293,14 @@ impl<'a> Site<'a> {
         )
     }
 
-    fn equip(
+    fn configure(
         &self,
         mut program: Program,
         args: &[Text],
         env: &EnvTable,
         cwd: Option<&Text>,
         scope: &Scope,
-    ) -> Result<Program, Problem> {
+    ) -> Result<Program, Diagnostic> {
         let mut variables = self.setting.profile_env.clone()?;
         for (name, value) in env {
             let value = value.as_ref().map(|value| scope.text(value)).transpose()?;

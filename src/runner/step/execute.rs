@@ -5,13 +5,13 @@ use std::{path::Path, rc::Rc, sync::Arc, time::Duration};
 use serde_json::Value;
 
 use super::{
-    request::{Request, answers, phrase},
-    step_runner::Walk,
+    request::{RequestSummary, answers, phrase},
+    step_runner::StepRunner,
 };
 use crate::{
-    client::{Call, Direction, Exchange, Fault, Overlap},
-    config::{Action, Command, MissingTool, Step},
-    expect::{Answer, Subject},
+    client::{Call, CallError, Direction, Exchange, Overlap},
+    config::{Action, MissingTool, RunCommand, Step},
+    expect::{Response, ResponseKind},
     process,
     protocol::{
         Reply,
@@ -21,45 +21,45 @@ use crate::{
         },
     },
     runner::{
-        error::{Kind, Setback},
-        schedule::missing_tools::Lack,
-        servers::server::{Connection, Tool, Tools},
+        error::{CaseError, CaseErrorKind},
+        schedule::missing_tools::MissingToolCase,
+        servers::server::{RunningServer, ToolIndex, ToolInfo},
     },
-    syntax::{document::Problem, vars::spell},
+    syntax::{document::Diagnostic, vars::to_text},
     util::shell,
 };
 
 /// An answer, and what a failure shows beside it.
-pub struct Performed {
-    pub answer: Answer,
-    pub request: Request,
+pub struct StepRecord {
+    pub answer: Response,
+    pub request: RequestSummary,
     pub stderr: String,
-    pub broken_rules: Vec<Problem>,
+    pub broken_rules: Vec<Diagnostic>,
 }
 
-impl Walk<'_> {
+impl StepRunner<'_> {
     pub async fn perform_locally(
         &mut self,
         step: &Step,
         timeout: Duration,
-    ) -> Result<Performed, Setback> {
+    ) -> Result<StepRecord, CaseError> {
         self.may_have_written = true;
         match &step.action {
             Action::Run(command) => self.run_command(command, timeout).await,
             Action::Write { path, content } => {
                 let file = self.scope.text(path)?;
-                let content = spell(self.scope.value(content)?);
+                let content = to_text(self.scope.value(content)?);
                 let written = self.site.write(Path::new(&file), &content);
-                written.map_err(|message| Problem::at(&path.span, message))?;
-                Ok(Performed {
-                    answer: Answer::of_command(
+                written.map_err(|message| Diagnostic::at(&path.span, message))?;
+                Ok(StepRecord {
+                    answer: Response::of_command(
                         Some(0),
                         String::new(),
                         String::new(),
                         String::new(),
                         Duration::ZERO,
                     ),
-                    request: Request::new(format!("write {file}"), Value::Null),
+                    request: RequestSummary::new(format!("write {file}"), Value::Null),
                     stderr: String::new(),
                     broken_rules: Vec::new(),
                 })
@@ -70,9 +70,9 @@ impl Walk<'_> {
 
     async fn run_command(
         &mut self,
-        command: &Command,
+        command: &RunCommand,
         timeout: Duration,
-    ) -> Result<Performed, Setback> {
+    ) -> Result<StepRecord, CaseError> {
         let program = self.site.command(command, &self.scope).await?;
         let stdin = command
             .stdin
@@ -86,19 +86,19 @@ impl Walk<'_> {
             .into_iter()
             .chain(program.args.iter().map(String::as_str));
         let line = shell::join(words.map(|word| secrets.mask(word)));
-        let request = Request::command(line);
+        let request = RequestSummary::command(line);
 
         let ran = process::run_keeping(&program, stdin.as_deref(), timeout).await;
         let (output, leftovers) = ran.map_err(|error| {
-            let problem = Problem::at(&command.program.span, error.to_string());
+            let problem = Diagnostic::at(&command.program.span, error.to_string());
             request
                 .add_to(problem.into())
                 .with("stderr", error.stderr())
         })?;
         self.leftovers.push(leftovers);
         let (code, ending) = (output.exit.code(), output.exit.to_string());
-        Ok(Performed {
-            answer: Answer::of_command(
+        Ok(StepRecord {
+            answer: Response::of_command(
                 code,
                 ending,
                 output.stdout,
@@ -113,20 +113,20 @@ impl Walk<'_> {
 
     pub async fn perform_on(
         &mut self,
-        connection: &Connection<'_>,
+        connection: &RunningServer<'_>,
         step: &Step,
         timeout: Duration,
-    ) -> Result<Performed, Setback> {
+    ) -> Result<StepRecord, CaseError> {
         let (method, params, request) = phrase(&step.action, &self.scope)?;
         let subject = step.action.subject();
         let tools = match subject {
-            Subject::Tool => self.tools_with(connection, &request.name, step).await?,
+            ResponseKind::Tool => self.tools_with(connection, &request.name, step).await?,
             _ => None,
         };
         let tool = tools.as_ref().and_then(|tools| tools.get(&request.name));
         let may_write = match subject {
-            Subject::Tool => !tool.is_some_and(|tool| tool.is_read_only),
-            subject => subject == Subject::Request,
+            ResponseKind::Tool => !tool.is_some_and(|tool| tool.is_read_only),
+            subject => subject == ResponseKind::Request,
         };
 
         let overlap = match self.options().parallel {
@@ -146,15 +146,15 @@ impl Walk<'_> {
             is_repeatable: !may_write,
         };
         let mut exchange = match subject {
-            Subject::List(kind) => connection.session.list_as(kind, &call).await,
+            ResponseKind::List(kind) => connection.session.list_as(kind, &call).await,
             _ => connection.session.call(call).await,
         };
-        if subject != Subject::Request {
+        if subject != ResponseKind::Request {
             exchange.reject_task_handle(connection.session.revision());
         }
         self.warn_of_unused_answers(step, &exchange);
         connection.note(&exchange.outcome);
-        if !matches!(exchange.outcome, Err(Fault::NotSent(_))) {
+        if !matches!(exchange.outcome, Err(CallError::NotSent(_))) {
             if may_write {
                 self.may_have_written = true;
                 connection.note_write();
@@ -181,7 +181,7 @@ impl Walk<'_> {
             if is_given && !exchange.asked.contains(&method) {
                 let message =
                     format!("the step has an `answer.{key}`, but the server never asked for it");
-                self.warn(Problem::at(&step.span, message).of_rule(Rule::UnusedAnswer));
+                self.warn(Diagnostic::at(&step.span, message).of_rule(Rule::UnusedAnswer));
             }
         }
     }
@@ -189,18 +189,23 @@ impl Walk<'_> {
     /// A name that a capture supplies is known only now, and a typo in it must not pass either.
     async fn tools_with(
         &self,
-        connection: &Connection<'_>,
+        connection: &RunningServer<'_>,
         name: &str,
         step: &Step,
-    ) -> Result<Option<Rc<Tools>>, Setback> {
+    ) -> Result<Option<Rc<ToolIndex>>, CaseError> {
         if self.hook.is_some() || self.missing_tool() == Some(MissingTool::Call) {
             return Ok(connection.tools().ok());
         }
         let tools = connection.tools_for(name).await?;
         if !tools.contains_key(name) {
-            return Err(
-                Lack::new(name.to_owned(), &step.span, connection.server, tools, None).failure(),
-            );
+            return Err(MissingToolCase::new(
+                name.to_owned(),
+                &step.span,
+                connection.server,
+                tools,
+                None,
+            )
+            .failure());
         }
         Ok(Some(tools))
     }
@@ -208,11 +213,11 @@ impl Walk<'_> {
     pub fn take_in(
         &mut self,
         mut exchange: Exchange,
-        connection: &Connection,
-        tool: Option<&Tool>,
+        connection: &RunningServer,
+        tool: Option<&ToolInfo>,
         step: &Step,
-        request: Request,
-    ) -> Result<Performed, Setback> {
+        request: RequestSummary,
+    ) -> Result<StepRecord, CaseError> {
         let server = connection.server;
         if let (Some(tool), Ok(Reply::Result(result))) = (tool, &exchange.outcome) {
             exchange.violations.extend(tool.judge_output(
@@ -241,32 +246,32 @@ impl Walk<'_> {
             let message = format!("{}: {message}", rule.id());
             match level {
                 Level::Error => {
-                    broken_rules.push(Problem::at(&step.span, message).help(rule.advice()))
+                    broken_rules.push(Diagnostic::at(&step.span, message).help(rule.advice()))
                 }
                 Level::Warning => self.warnings.push(message),
             }
         }
         let setback = match exchange.outcome {
             Ok(reply) => {
-                let answer = Answer::of_reply(
+                let answer = Response::of_reply(
                     step.action.subject(),
                     reply,
                     exchange.notifications,
                     exchange.duration,
                 )
                 .with_messages(messages);
-                return Ok(Performed {
+                return Ok(StepRecord {
                     answer,
                     request,
                     stderr: exchange.stderr,
                     broken_rules,
                 });
             }
-            Err(Fault::Malformed(_)) if !broken_rules.is_empty() => {
-                Setback::new(Kind::BrokeRule, broken_rules)
+            Err(CallError::Malformed(_)) if !broken_rules.is_empty() => {
+                CaseError::new(CaseErrorKind::BrokeRule, broken_rules)
             }
             Err(fault) => {
-                let mut setback = Setback::of_fault(&fault, server, &step.span);
+                let mut setback = CaseError::of_fault(&fault, server, &step.span);
                 setback.explanation.problems.extend(broken_rules);
                 setback
             }

@@ -5,22 +5,22 @@ use serde_json::{Value, json};
 use crate::{
     client::Answers,
     config::{Action, Step},
-    runner::error::Setback,
+    runner::error::CaseError,
     syntax::{
-        document::Problem,
-        vars::{Scope, Template, spell},
+        document::Diagnostic,
+        vars::{Scope, Template, to_text},
     },
     util::numbers,
 };
 
 /// What was asked. It is spelt out only if the step fails.
-pub struct Request {
+pub struct RequestSummary {
     pub name: String,
     args: Value,
     is_command: bool,
 }
 
-impl Request {
+impl RequestSummary {
     pub fn new(name: impl Into<String>, args: Value) -> Self {
         Self {
             name: name.into(),
@@ -36,7 +36,7 @@ impl Request {
         }
     }
 
-    pub fn add_to(&self, setback: Setback) -> Setback {
+    pub fn add_to(&self, setback: CaseError) -> CaseError {
         let label = if self.is_command {
             "command"
         } else {
@@ -50,10 +50,13 @@ impl Request {
 }
 
 /// The method and parameters of an action, and how a failure shows them.
-pub fn phrase(action: &Action, scope: &Scope) -> Result<(String, Value, Request), Problem> {
+pub fn phrase(
+    action: &Action,
+    scope: &Scope,
+) -> Result<(String, Value, RequestSummary), Diagnostic> {
     let named = |method: &str, name: String, args: Value| {
         let params = json!({ "name": name, "arguments": args });
-        (method.to_owned(), params, Request::new(name, args))
+        (method.to_owned(), params, RequestSummary::new(name, args))
     };
     Ok(match action {
         Action::Tool { name, args } => named(
@@ -69,7 +72,7 @@ pub fn phrase(action: &Action, scope: &Scope) -> Result<(String, Value, Request)
                 .into_iter()
                 .flat_map(|args| args.values_mut())
             {
-                *arg = spell(arg.take()).into();
+                *arg = to_text(arg.take()).into();
             }
             named("prompts/get", scope.text(name)?, args)
         }
@@ -78,7 +81,7 @@ pub fn phrase(action: &Action, scope: &Scope) -> Result<(String, Value, Request)
             (
                 "resources/read".to_owned(),
                 json!({ "uri": uri }),
-                Request::new(uri, Value::Null),
+                RequestSummary::new(uri, Value::Null),
             )
         }
         Action::Request { method, params } => {
@@ -88,12 +91,16 @@ pub fn phrase(action: &Action, scope: &Scope) -> Result<(String, Value, Request)
                 .map(|params| object(Some(params), scope))
                 .transpose()?
                 .unwrap_or_default();
-            (method.clone(), params.clone(), Request::new(method, params))
+            (
+                method.clone(),
+                params.clone(),
+                RequestSummary::new(method, params),
+            )
         }
         Action::List(kind) => (
             kind.method().to_owned(),
             Value::Null,
-            Request::new(kind.method(), Value::Null),
+            RequestSummary::new(kind.method(), Value::Null),
         ),
         Action::Write { .. } | Action::Run(_) | Action::Agent(_) => {
             unreachable!("these are no requests")
@@ -101,7 +108,7 @@ pub fn phrase(action: &Action, scope: &Scope) -> Result<(String, Value, Request)
     })
 }
 
-fn object(template: Option<&Template>, scope: &Scope) -> Result<Value, Problem> {
+fn object(template: Option<&Template>, scope: &Scope) -> Result<Value, Diagnostic> {
     let Some(template) = template else {
         return Ok(json!({}));
     };
@@ -110,21 +117,21 @@ fn object(template: Option<&Template>, scope: &Scope) -> Result<Value, Problem> 
         return Ok(value);
     };
     numbers::check_exact(value.as_str().unwrap_or_default())
-        .map_err(|message| Problem::at(&variable.span, message))?;
+        .map_err(|message| Diagnostic::at(&variable.span, message))?;
     let value = value
         .as_str()
         .and_then(|json| serde_json::from_str(json).ok())
         .unwrap_or(value);
     match value {
         Value::Object(_) => Ok(value),
-        other => Err(Problem::at(
+        other => Err(Diagnostic::at(
             &variable.span,
             format!("expected a table or a JSON object, found {other}"),
         )),
     }
 }
 
-pub fn answers(step: &Step, scope: &Scope) -> Result<Answers, Problem> {
+pub fn answers(step: &Step, scope: &Scope) -> Result<Answers, Diagnostic> {
     let Some(written) = &step.answers else {
         return Ok(Answers::default());
     };

@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::execute::Performed;
+use super::execute::StepRecord;
 use crate::{
-    client::WireLine,
-    config::{Action, Hook, MissingTool, Options, Step},
-    expect::{self, Context, Verdict},
-    plan::{self, Cell, Planned},
-    process::Leftovers,
+    client::TrafficLine,
+    config::{Action, CaseOptions, Hook, MissingTool, Step},
+    expect::{self, EvaluationContext, ToolOutcomeRule},
+    plan::{self, Cell, PlannedCase},
+    process::BackgroundProcesses,
     runner::{
-        Runner, emitter,
-        error::{Kind, Setback},
-        servers::{server::Connections, test_env::Site},
+        TestRunner, emitter,
+        error::{CaseError, CaseErrorKind},
+        servers::{server::ServerMap, test_env::TestEnv},
     },
-    syntax::{document::Problem, vars::Scope},
+    syntax::{document::Diagnostic, vars::Scope},
     util::text,
 };
 
@@ -24,29 +24,29 @@ use crate::{
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Walk<'a> {
-    pub runner: &'a Runner<'a>,
+pub struct StepRunner<'a> {
+    pub runner: &'a TestRunner<'a>,
     pub cell: &'a Cell<'a>,
-    pub site: &'a Site<'a>,
+    pub site: &'a TestEnv<'a>,
     /// Absent for the hooks that serve a whole cell.
-    pub planned: Option<&'a Planned<'a>>,
+    pub planned: Option<&'a PlannedCase<'a>>,
     pub scope: Scope,
     /// The kind of hook that is being run, if it is one.
     pub hook: Option<Hook>,
     /// If so, doing it all again is not safe.
     pub may_have_written: bool,
     pub warnings: Vec<String>,
-    pub transcript: Vec<WireLine>,
+    pub transcript: Vec<TrafficLine>,
     pub response_length: usize,
     /// What commands left running. It ends when this is dropped.
-    pub leftovers: Vec<Leftovers>,
+    pub leftovers: Vec<BackgroundProcesses>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> StepRunner<'a> {
     pub fn new(
-        runner: &'a Runner<'a>,
+        runner: &'a TestRunner<'a>,
         cell: &'a Cell<'a>,
-        site: &'a Site<'a>,
+        site: &'a TestEnv<'a>,
         scope: Scope,
     ) -> Self {
         Self {
@@ -68,12 +68,12 @@ impl<'a> Walk<'a> {
     pub async fn hooks(
         &mut self,
         hook: Hook,
-        connections: &Connections<'_>,
-    ) -> Result<(), Setback> {
+        connections: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
         let mut outcome = Ok(());
         for (index, step) in self.cell.hooks(hook).enumerate() {
             if outcome.is_ok() || hook.is_after() {
-                outcome = Setback::join(
+                outcome = CaseError::join(
                     outcome,
                     self.hook_step(hook, index, step, connections).await,
                 );
@@ -87,8 +87,8 @@ impl<'a> Walk<'a> {
         hook: Hook,
         index: usize,
         step: &Step,
-        connections: &Connections<'_>,
-    ) -> Result<(), Setback> {
+        connections: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
         self.hook = Some(hook);
         let outcome = self
             .step(step, plan::step_label(Some(hook), index, 0), connections)
@@ -99,9 +99,9 @@ impl<'a> Walk<'a> {
 
     pub async fn case(
         &mut self,
-        planned: &Planned<'a>,
-        connections: &Connections<'_>,
-    ) -> Result<(), Setback> {
+        planned: &PlannedCase<'a>,
+        connections: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
         let count = planned.case.steps.len();
         for (index, step) in self.cell.steps(planned).enumerate() {
             let outcome = self
@@ -116,9 +116,10 @@ impl<'a> Walk<'a> {
     }
 
     /// Gives a failure the traffic that led to it.
-    pub fn with_transcript(&self, mut setback: Setback) -> Setback {
+    pub fn with_transcript(&self, mut setback: CaseError) -> CaseError {
         if setback.explanation.transcript.is_empty() {
-            setback.explanation.transcript = self.transcript.iter().map(emitter::spell).collect();
+            setback.explanation.transcript =
+                self.transcript.iter().map(emitter::format_line).collect();
         }
         setback
     }
@@ -134,8 +135,8 @@ impl<'a> Walk<'a> {
         &mut self,
         step: &Step,
         label: String,
-        connections: &Connections<'_>,
-    ) -> Result<(), Setback> {
+        connections: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
         if self.hook.is_some_and(Hook::is_after) {
             return Box::pin(self.until_met(step, &label, connections)).await;
         }
@@ -149,8 +150,8 @@ impl<'a> Walk<'a> {
         &mut self,
         step: &Step,
         label: &str,
-        connections: &Connections<'_>,
-    ) -> Result<(), Setback> {
+        connections: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
         let deadline = step.eventually.map(|patience| Instant::now() + patience);
         let (mut tries, mut pause) = (1, FIRST_PAUSE);
         let earlier_traffic = self.transcript.len();
@@ -158,7 +159,7 @@ impl<'a> Walk<'a> {
             // Only a try that begins after the deadline shows that the time was not enough.
             let (began, earlier_warnings) = (Instant::now(), self.warnings.len());
             match (self.once(step, label, connections).await, deadline) {
-                (Err(setback), Some(deadline)) if setback.kind == Kind::Unmet => {
+                (Err(setback), Some(deadline)) if setback.kind == CaseErrorKind::Unmet => {
                     if began >= deadline {
                         let (times, patience) = (
                             text::count(tries, "time"),
@@ -180,17 +181,17 @@ impl<'a> Walk<'a> {
         &mut self,
         step: &Step,
         label: &str,
-        connections: &Connections<'_>,
-    ) -> Result<(), Setback> {
+        connections: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
         let emitter = &self.runner.launcher.emitter;
-        let _hold = step.captures.names().next().map(|_| emitter.hold_wire());
+        let _hold = step.captures.names().next().map(|_| emitter.hold_traffic());
         let stated = step.timeout.or(self.options().timeout);
         let program_timeout = self.runner.program_timeout(stated, &step.action);
         // The rare paths are boxed, to keep them out of the size of every case's future.
         let performed = match (self.cell.server_of(step), &step.action) {
             (server, Action::Agent(errand)) => {
                 let connection = server.map(|server| connections.to(server)).transpose()?;
-                Box::pin(self.perform_errand(connection, step, errand, program_timeout)).await?
+                Box::pin(self.run_agent_step(connection, step, errand, program_timeout)).await?
             }
             (None, _) => Box::pin(self.perform_locally(step, program_timeout)).await?,
             (Some(server), _) => {
@@ -203,7 +204,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A hook goes by the suite's, whichever case it serves.
-    pub fn options(&self) -> &'a Options {
+    pub fn options(&self) -> &'a CaseOptions {
         match (self.planned, self.hook) {
             (Some(planned), None) => &planned.case.options,
             _ => &self.cell.suite.group.options,
@@ -211,15 +212,15 @@ impl<'a> Walk<'a> {
     }
 
     /// A hook's command is judged by its exit status, whatever words it logs.
-    fn verdict(&self, step: &Step) -> Verdict {
+    fn verdict(&self, step: &Step) -> ToolOutcomeRule {
         match self.hook {
-            Some(_) if !step.action.needs_server() => Verdict::Protocol,
+            Some(_) if !step.action.needs_server() => ToolOutcomeRule::Protocol,
             _ => self.options().verdict,
         }
     }
 
-    fn judge(&mut self, step: &Step, label: &str, performed: Performed) -> Result<(), Setback> {
-        let Performed {
+    fn judge(&mut self, step: &Step, label: &str, performed: StepRecord) -> Result<(), CaseError> {
+        let StepRecord {
             answer,
             request,
             stderr,
@@ -232,7 +233,7 @@ impl<'a> Walk<'a> {
         captured
             .iter()
             .for_each(|(name, value)| secrets.learn_value(name, value));
-        let context = Context {
+        let context = EvaluationContext {
             scope: &self.scope,
             secrets,
             verdict: self.verdict(step),
@@ -257,9 +258,9 @@ impl<'a> Walk<'a> {
         }
 
         let kind = match (judgement.errors.is_empty(), broken_rules.is_empty()) {
-            (false, _) => Kind::Error,
-            (_, false) => Kind::BrokeRule,
-            _ => Kind::Unmet,
+            (false, _) => CaseErrorKind::Error,
+            (_, false) => CaseErrorKind::BrokeRule,
+            _ => CaseErrorKind::Unmet,
         };
         let problems = [judgement.errors, broken_rules, judgement.unmet, uncaptured].concat();
         // Even from a step that failed, since an after-hook may need them to clean up.
@@ -280,12 +281,12 @@ impl<'a> Walk<'a> {
         } else {
             "stdout"
         };
-        let setback = request.add_to(Setback::new(kind, problems));
+        let setback = request.add_to(CaseError::new(kind, problems));
         Err(setback.with(label, answer.shown()).with("stderr", stderr))
     }
 
     /// Adds a warning, unless it is of a rule that the server allows.
-    pub fn warn(&mut self, warning: Problem) {
+    pub fn warn(&mut self, warning: Diagnostic) {
         if warning.rule.is_some_and(|rule| self.cell.allows(rule)) {
             return;
         }

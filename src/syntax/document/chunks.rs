@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use toml_parser::lexer::TokenKind;
 
-use super::{MAX_DEPTH, Problem, Source, too_deep};
+use super::{Diagnostic, MAX_DEPTH, Source, too_deep};
 
 /// The parser needs fifty times a text's size in memory, so it gets this much at a time.
 const PIECE_BYTES: usize = 32 << 10;
@@ -13,7 +13,7 @@ const PIECE_BYTES: usize = 32 << 10;
 ///
 /// The parser recurses, and its own guard stops short of our limit. The one here keeps the stack
 /// safe, and leaves the exact count to the conversion.
-pub fn pieces(source: &Arc<Source>) -> Result<Vec<Range<usize>>, Problem> {
+pub fn pieces(source: &Arc<Source>) -> Result<Vec<Range<usize>>, Diagnostic> {
     let (mut open_depths, mut depth) = (Vec::new(), 0);
     // The first of these begins a run of cases, and stays with what is before it.
     let mut cuts: Vec<usize> = Vec::new();
@@ -63,7 +63,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::syntax::document::{Node, Problems, parse_toml};
+    use crate::syntax::document::{Diagnostics, Node, parse_toml};
 
     fn cases() -> String {
         let case = |n| {
@@ -99,7 +99,7 @@ mod tests {
             (format!("{cases}\na = nan"), last),
             (format!("[vars]\n{cases}[vars]"), last),
         ] {
-            let mut problems = Problems::default();
+            let mut problems = Diagnostics::default();
             parse_toml(&Source::new("", &text), &mut problems);
             assert_eq!(
                 problems.into_errors()[0].excerpt.as_ref().unwrap().line,

@@ -5,7 +5,7 @@ use super::{Excerpt, Span};
 use crate::protocol::rules::Rule;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
+pub struct Diagnostic {
     pub excerpt: Option<Box<Excerpt>>,
     pub message: String,
     pub help: Option<String>,
@@ -14,7 +14,7 @@ pub struct Problem {
     pub rule: Option<Rule>,
 }
 
-impl Problem {
+impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
@@ -60,30 +60,30 @@ impl Problem {
 
 /// Collects mistakes, so that the user sees all of them in one go.
 #[derive(Debug, Default)]
-pub struct Problems {
-    errors: Vec<Problem>,
-    warnings: Vec<Problem>,
+pub struct Diagnostics {
+    errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
-impl Problems {
-    pub fn add(&mut self, problem: Problem) {
+impl Diagnostics {
+    pub fn add(&mut self, problem: Diagnostic) {
         self.errors.push(problem);
     }
 
-    pub fn warn(&mut self, problem: Problem) {
+    pub fn warn(&mut self, problem: Diagnostic) {
         if self.warnings.last() != Some(&problem) {
             self.warnings.push(problem);
         }
     }
 
     /// Records a mistake, and gives the `None` that the reader returns in place of a value.
-    pub fn reject<T>(&mut self, problem: Problem) -> Option<T> {
+    pub fn reject<T>(&mut self, problem: Diagnostic) -> Option<T> {
         self.add(problem);
         None
     }
 
     /// The value of `result`, or `None` with its mistake recorded.
-    pub fn keep<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+    pub fn keep<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|problem| self.add(problem)).ok()
     }
 
@@ -91,12 +91,12 @@ impl Problems {
         !self.errors.is_empty()
     }
 
-    pub fn take_warnings(&mut self) -> Vec<Problem> {
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.warnings)
     }
 
     /// In file order, and once each: a file that several profiles use is checked several times.
-    pub fn into_errors(mut self) -> Vec<Problem> {
+    pub fn into_errors(mut self) -> Vec<Diagnostic> {
         self.errors.sort();
         self.errors.dedup();
         self.errors

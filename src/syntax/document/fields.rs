@@ -1,13 +1,13 @@
 //! Reads a table whose keys are known in advance.
 
-use super::{Entry, Node, Problem, Problems, Span};
+use super::{Diagnostic, Diagnostics, Entry, Node, Span};
 use crate::util::text;
 
 /// A table whose unknown keys have been reported. A value that cannot be read is recorded as a
 /// mistake and then treated as absent, so reading goes on and finds the other mistakes.
 pub struct Fields<'a, 'p> {
     pub span: &'a Span,
-    pub problems: &'p mut Problems,
+    pub problems: &'p mut Diagnostics,
     place: &'a str,
     entries: &'a [Entry],
     has_unknown_key: bool,
@@ -19,7 +19,7 @@ impl<'a, 'p> Fields<'a, 'p> {
         node: &'a Node,
         place: &'a str,
         known: &[&[&str]],
-        problems: &'p mut Problems,
+        problems: &'p mut Diagnostics,
     ) -> Option<Self> {
         let entries = problems.keep(node.entries())?;
         let known = || known.iter().flat_map(|group| group.iter().copied());
@@ -31,7 +31,7 @@ impl<'a, 'p> Fields<'a, 'p> {
             has_unknown_key = true;
             let message = format!("unknown key `{}` in {place}", entry.key);
             problems
-                .add(Problem::at(&entry.span, message).help(text::suggest(&entry.key, known())));
+                .add(Diagnostic::at(&entry.span, message).help(text::suggest(&entry.key, known())));
         }
         Some(Self {
             span: &node.span,
@@ -57,7 +57,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     pub fn get<T>(
         &mut self,
         key: &str,
-        read: impl FnOnce(&'a Node) -> Result<T, Problem>,
+        read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
     ) -> Option<T> {
         self.problems.keep(read(self.node(key)?))
     }
@@ -66,7 +66,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     pub fn nested<T>(
         &mut self,
         key: &str,
-        read: impl FnOnce(&'a Node, &mut Problems) -> Option<T>,
+        read: impl FnOnce(&'a Node, &mut Diagnostics) -> Option<T>,
     ) -> Option<T> {
         read(self.node(key)?, self.problems)
     }
@@ -74,7 +74,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     pub fn require<T>(
         &mut self,
         key: &str,
-        read: impl FnOnce(&'a Node) -> Result<T, Problem>,
+        read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
     ) -> Option<T> {
         if !self.has(key) {
             self.lacks(&format!("`{key}`"));
@@ -85,7 +85,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     /// Reports something missing, unless a misspelt key already explains it.
     pub fn lacks(&mut self, what: &str) {
         if !self.has_unknown_key {
-            self.problems.add(Problem::at(
+            self.problems.add(Diagnostic::at(
                 self.span,
                 format!("{} needs {what}", self.place),
             ));
@@ -96,7 +96,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     pub fn list<T>(
         &mut self,
         key: &str,
-        read: impl Fn(&'a Node) -> Result<T, Problem>,
+        read: impl Fn(&'a Node) -> Result<T, Diagnostic>,
     ) -> Option<Vec<T>> {
         let items = self.node(key)?.one_or_many().iter();
         Some(
@@ -110,7 +110,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     pub fn map<T>(
         &mut self,
         key: &str,
-        read: impl Fn(&'a Entry) -> Result<T, Problem>,
+        read: impl Fn(&'a Entry) -> Result<T, Diagnostic>,
     ) -> Vec<(String, T)> {
         let entries = self.get(key, Node::entries).unwrap_or_default().iter();
         entries
@@ -125,7 +125,7 @@ impl<'a, 'p> Fields<'a, 'p> {
             .iter()
             .filter(|entry| keys.contains(&entry.key.as_str()))
         {
-            self.problems.add(Problem::at(
+            self.problems.add(Diagnostic::at(
                 &entry.span,
                 format!("`{}` {reason}", entry.key),
             ));

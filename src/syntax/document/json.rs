@@ -4,20 +4,20 @@ use std::{collections::HashSet, sync::Arc};
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast::Value, common::Ranged};
 
-use super::{Entry, Kind, MAX_DEPTH, Node, Problem, Source, too_deep};
+use super::{Diagnostic, Entry, MAX_DEPTH, Node, NodeKind, Source, too_deep};
 use crate::util::numbers;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
+pub enum JsonDialect {
     Strict,
     /// With comments and trailing commas, as editors write their settings.
     Editor,
 }
 
-pub fn parse_json(source: &Arc<Source>, dialect: Dialect) -> Result<Node, Problem> {
+pub fn parse_json(source: &Arc<Source>, dialect: JsonDialect) -> Result<Node, Diagnostic> {
     let options = ParseOptions {
-        allow_comments: dialect == Dialect::Editor,
-        allow_trailing_commas: dialect == Dialect::Editor,
+        allow_comments: dialect == JsonDialect::Editor,
+        allow_trailing_commas: dialect == JsonDialect::Editor,
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
@@ -32,20 +32,20 @@ pub fn parse_json(source: &Arc<Source>, dialect: Dialect) -> Result<Node, Proble
             let span = source.span(error.range().start..error.range().end);
             match error.kind() {
                 jsonc_parser::errors::ParseErrorKind::NestingDepthExceeded => too_deep(&span),
-                kind => Problem::unparsed(&span, format!("invalid JSON: {kind}")),
+                kind => Diagnostic::unparsed(&span, format!("invalid JSON: {kind}")),
             }
         })?;
     let root = parsed
         .value
-        .ok_or_else(|| Problem::new(format!("{} holds no JSON", source.name)))?;
+        .ok_or_else(|| Diagnostic::new(format!("{} holds no JSON", source.name)))?;
     convert(root, source, 0)
 }
 
 /// As [`parse_json`], for values that are to be sent or compared exactly.
-pub fn parse_exact_json(source: &Arc<Source>) -> Result<Node, Problem> {
-    let node = parse_json(source, Dialect::Strict)?;
+pub fn parse_exact_json(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    let node = parse_json(source, JsonDialect::Strict)?;
     match numbers::rounded_in_json(&source.text).next() {
-        Some(place) => Err(Problem::at(
+        Some(place) => Err(Diagnostic::at(
             &source.span(place.clone()),
             numbers::too_large(&source.text[place]),
         )),
@@ -53,49 +53,48 @@ pub fn parse_exact_json(source: &Arc<Source>) -> Result<Node, Problem> {
     }
 }
 
-fn convert(value: Value, source: &Arc<Source>, depth: usize) -> Result<Node, Problem> {
+fn convert(value: Value, source: &Arc<Source>, depth: usize) -> Result<Node, Diagnostic> {
     let span = source.span(value.start()..value.end());
     if depth > MAX_DEPTH {
         return Err(too_deep(&span));
     }
-    let kind =
-        match value {
-            Value::NullKeyword(_) => Kind::Null,
-            Value::BooleanLit(flag) => Kind::Bool(flag.value),
-            Value::StringLit(text) => Kind::String(text.value.into_owned()),
-            Value::NumberLit(number) => {
-                let parsed = number.value.parse();
-                Kind::Number(parsed.map_err(|_| {
-                    Problem::at(&span, format!("`{}` is out of range", number.value))
-                })?)
-            }
-            Value::Array(array) => {
-                let items = array
-                    .elements
-                    .into_iter()
-                    .map(|item| convert(item, source, depth + 1));
-                Kind::Array(items.collect::<Result<_, _>>()?)
-            }
-            Value::Object(object) => {
-                let mut seen = HashSet::new();
-                let entries = object.properties.into_iter().map(|property| {
-                    let span = source.span(property.start()..property.end());
-                    let key = property.name.into_string();
-                    // Keeping only the last one would drop cases in silence.
-                    if !seen.insert(key.clone()) {
-                        return Err(Problem::at(
-                            &span,
-                            format!("the key `{key}` is given twice"),
-                        ));
-                    }
-                    Ok(Entry {
-                        key,
-                        span,
-                        value: convert(property.value, source, depth + 1)?,
-                    })
-                });
-                Kind::Table(entries.collect::<Result<_, _>>()?)
-            }
-        };
+    let kind = match value {
+        Value::NullKeyword(_) => NodeKind::Null,
+        Value::BooleanLit(flag) => NodeKind::Bool(flag.value),
+        Value::StringLit(text) => NodeKind::String(text.value.into_owned()),
+        Value::NumberLit(number) => {
+            let parsed = number.value.parse();
+            NodeKind::Number(parsed.map_err(|_| {
+                Diagnostic::at(&span, format!("`{}` is out of range", number.value))
+            })?)
+        }
+        Value::Array(array) => {
+            let items = array
+                .elements
+                .into_iter()
+                .map(|item| convert(item, source, depth + 1));
+            NodeKind::Array(items.collect::<Result<_, _>>()?)
+        }
+        Value::Object(object) => {
+            let mut seen = HashSet::new();
+            let entries = object.properties.into_iter().map(|property| {
+                let span = source.span(property.start()..property.end());
+                let key = property.name.into_string();
+                // Keeping only the last one would drop cases in silence.
+                if !seen.insert(key.clone()) {
+                    return Err(Diagnostic::at(
+                        &span,
+                        format!("the key `{key}` is given twice"),
+                    ));
+                }
+                Ok(Entry {
+                    key,
+                    span,
+                    value: convert(property.value, source, depth + 1)?,
+                })
+            });
+            NodeKind::Table(entries.collect::<Result<_, _>>()?)
+        }
+    };
     Ok(Node { kind, span })
 }

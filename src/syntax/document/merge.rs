@@ -1,12 +1,12 @@
 //! Changing a table by another, with every value keeping the place where it was written.
 
-use super::{Entry, Kind, Node};
+use super::{Entry, Node, NodeKind};
 
 impl Node {
     /// Tables merge key by key; any other value replaces.
     pub fn merge(&mut self, later: &Node) {
         match (&self.kind, &later.kind) {
-            (Kind::Table(_), Kind::Table(entries)) => {
+            (NodeKind::Table(_), NodeKind::Table(entries)) => {
                 entries.iter().for_each(|entry| self.merge_entry(entry));
             }
             _ => *self = later.clone(),
@@ -14,7 +14,7 @@ impl Node {
     }
 
     pub fn merge_entry(&mut self, later: &Entry) {
-        let Kind::Table(entries) = &mut self.kind else {
+        let NodeKind::Table(entries) = &mut self.kind else {
             return;
         };
         match entries.iter_mut().find(|entry| entry.key == later.key) {
@@ -27,13 +27,13 @@ impl Node {
     }
 
     pub fn remove(&mut self, key: &str) {
-        if let Kind::Table(entries) = &mut self.kind {
+        if let NodeKind::Table(entries) = &mut self.kind {
             entries.retain(|entry| entry.key != key);
         }
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        let Kind::Table(entries) = &mut self.kind else {
+        let NodeKind::Table(entries) = &mut self.kind else {
             return None;
         };
         let found = entries.iter_mut().find(|entry| entry.key == key);

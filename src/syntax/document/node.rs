@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use serde_json::{Number, Value};
 
-use super::{Problem, Span, Spanned};
+use super::{Diagnostic, Span, Spanned};
 use crate::util::text;
 
 #[derive(Clone, Debug)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub span: Span,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum NodeKind {
     Null,
     Bool(bool),
     Number(Number),
@@ -40,17 +40,17 @@ impl Node {
             value: Self::from_json(value, span),
         };
         let kind = match value {
-            Value::Null => Kind::Null,
-            Value::Bool(flag) => Kind::Bool(flag),
-            Value::Number(number) => Kind::Number(number),
-            Value::String(text) => Kind::String(text),
-            Value::Array(items) => Kind::Array(
+            Value::Null => NodeKind::Null,
+            Value::Bool(flag) => NodeKind::Bool(flag),
+            Value::Number(number) => NodeKind::Number(number),
+            Value::String(text) => NodeKind::String(text),
+            Value::Array(items) => NodeKind::Array(
                 items
                     .into_iter()
                     .map(|item| Self::from_json(item, span))
                     .collect(),
             ),
-            Value::Object(fields) => Kind::Table(fields.into_iter().map(entry).collect()),
+            Value::Object(fields) => NodeKind::Table(fields.into_iter().map(entry).collect()),
         };
         Self {
             kind,
@@ -60,7 +60,7 @@ impl Node {
 
     pub fn get(&self, key: &str) -> Option<&Node> {
         match &self.kind {
-            Kind::Table(entries) => entries
+            NodeKind::Table(entries) => entries
                 .iter()
                 .find(|entry| entry.key == key)
                 .map(|entry| &entry.value),
@@ -76,53 +76,53 @@ impl Node {
     }
 
     /// The mistake of writing this value where `wanted` belongs.
-    pub fn mismatch(&self, wanted: &str) -> Problem {
+    pub fn mismatch(&self, wanted: &str) -> Diagnostic {
         let found = match &self.kind {
-            Kind::Null => "null",
-            Kind::Bool(_) => "a boolean",
-            Kind::Number(_) => "a number",
-            Kind::String(_) => "a string",
-            Kind::Array(_) => "an array",
-            Kind::Table(_) => "a table",
+            NodeKind::Null => "null",
+            NodeKind::Bool(_) => "a boolean",
+            NodeKind::Number(_) => "a number",
+            NodeKind::String(_) => "a string",
+            NodeKind::Array(_) => "an array",
+            NodeKind::Table(_) => "a table",
         };
-        Problem::at(&self.span, format!("expected {wanted}, found {found}"))
+        Diagnostic::at(&self.span, format!("expected {wanted}, found {found}"))
     }
 
-    pub fn str(&self) -> Result<&str, Problem> {
+    pub fn str(&self) -> Result<&str, Diagnostic> {
         match &self.kind {
-            Kind::String(text) => Ok(text),
+            NodeKind::String(text) => Ok(text),
             _ => Err(self.mismatch("a string")),
         }
     }
 
-    pub fn string(&self) -> Result<String, Problem> {
+    pub fn string(&self) -> Result<String, Diagnostic> {
         self.str().map(str::to_owned)
     }
 
     /// A string that is not blank, with its place.
-    pub fn name(&self) -> Result<Spanned<String>, Problem> {
+    pub fn name(&self) -> Result<Spanned<String>, Diagnostic> {
         match self.str()? {
             name if name.trim().is_empty() => {
-                Err(Problem::at(&self.span, "a name cannot be empty"))
+                Err(Diagnostic::at(&self.span, "a name cannot be empty"))
             }
             name => Ok(self.spanned(name.to_owned())),
         }
     }
 
-    pub fn bool(&self) -> Result<bool, Problem> {
+    pub fn bool(&self) -> Result<bool, Diagnostic> {
         match self.kind {
-            Kind::Bool(flag) => Ok(flag),
+            NodeKind::Bool(flag) => Ok(flag),
             _ => Err(self.mismatch("`true` or `false`")),
         }
     }
 
-    pub fn count(&self) -> Result<usize, Problem> {
+    pub fn count(&self) -> Result<usize, Diagnostic> {
         match &self.kind {
-            Kind::Number(number) => number
+            NodeKind::Number(number) => number
                 .as_u64()
                 .and_then(|whole| whole.try_into().ok())
                 .ok_or_else(|| {
-                    Problem::at(
+                    Diagnostic::at(
                         &self.span,
                         format!("expected a whole number, 0 or more, found {number}"),
                     )
@@ -131,26 +131,26 @@ impl Node {
         }
     }
 
-    pub fn duration(&self) -> Result<Duration, Problem> {
-        let Kind::String(written) = &self.kind else {
+    pub fn duration(&self) -> Result<Duration, Diagnostic> {
+        let NodeKind::String(written) = &self.kind else {
             return Err(self.mismatch("a duration").help(DURATION_FORMS));
         };
-        parse_duration(written).map_err(|message| Problem::at(&self.span, message))
+        parse_duration(written).map_err(|message| Diagnostic::at(&self.span, message))
     }
 
     /// The value that `choices` pairs with this word.
-    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Problem> {
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
         let word = self.str()?;
         let found = choices.iter().find(|(name, _)| *name == word);
         found.map(|(_, value)| *value).ok_or_else(|| {
             let names = text::quoted_list(choices.iter().map(|(name, _)| name));
-            Problem::at(&self.span, format!("`{word}` is not one of {names}"))
+            Diagnostic::at(&self.span, format!("`{word}` is not one of {names}"))
         })
     }
 
-    pub fn array(&self) -> Result<&[Node], Problem> {
+    pub fn array(&self) -> Result<&[Node], Diagnostic> {
         match &self.kind {
-            Kind::Array(items) => Ok(items),
+            NodeKind::Array(items) => Ok(items),
             _ => Err(self.mismatch("an array")),
         }
     }
@@ -158,33 +158,33 @@ impl Node {
     /// The items of an array; any other value stands for an array of itself.
     pub fn one_or_many(&self) -> &[Node] {
         match &self.kind {
-            Kind::Array(items) => items,
+            NodeKind::Array(items) => items,
             _ => std::slice::from_ref(self),
         }
     }
 
-    pub fn entries(&self) -> Result<&[Entry], Problem> {
+    pub fn entries(&self) -> Result<&[Entry], Diagnostic> {
         match &self.kind {
-            Kind::Table(entries) => Ok(entries),
+            NodeKind::Table(entries) => Ok(entries),
             _ => Err(self.mismatch("a table")),
         }
     }
 
     pub fn entries_or_none(&self) -> &[Entry] {
         match &self.kind {
-            Kind::Table(entries) => entries,
+            NodeKind::Table(entries) => entries,
             _ => &[],
         }
     }
 
     pub fn to_json(&self) -> Value {
         match &self.kind {
-            Kind::Null => Value::Null,
-            Kind::Bool(flag) => Value::Bool(*flag),
-            Kind::Number(number) => Value::Number(number.clone()),
-            Kind::String(text) => Value::String(text.clone()),
-            Kind::Array(items) => items.iter().map(Node::to_json).collect(),
-            Kind::Table(entries) => entries
+            NodeKind::Null => Value::Null,
+            NodeKind::Bool(flag) => Value::Bool(*flag),
+            NodeKind::Number(number) => Value::Number(number.clone()),
+            NodeKind::String(text) => Value::String(text.clone()),
+            NodeKind::Array(items) => items.iter().map(Node::to_json).collect(),
+            NodeKind::Table(entries) => entries
                 .iter()
                 .map(|entry| (entry.key.clone(), entry.value.to_json()))
                 .collect(),

@@ -6,15 +6,16 @@ use serde_json::Number;
 use toml::de::{DeTable, DeValue};
 
 use super::{
-    Entry, Kind, MAX_DEPTH, Node, Problem, Problems, Source, Span, chunks::pieces, too_deep,
+    Diagnostic, Diagnostics, Entry, MAX_DEPTH, Node, NodeKind, Source, Span, chunks::pieces,
+    too_deep,
 };
 use crate::util::numbers;
 
-pub fn parse_toml(source: &Arc<Source>, problems: &mut Problems) -> Option<Node> {
+pub fn parse_toml(source: &Arc<Source>, problems: &mut Diagnostics) -> Option<Node> {
     let pieces = problems.keep(pieces(source))?.into_iter();
     let parsed = Vec::from_iter(pieces.map(|range| {
         parse(
-            Piece {
+            Chunk {
                 source,
                 start: range.start,
             },
@@ -25,7 +26,7 @@ pub fn parse_toml(source: &Arc<Source>, problems: &mut Problems) -> Option<Node>
     let mut parsed = parsed.into_iter();
     let mut root = parsed.next()??;
     for later in parsed {
-        if let (Kind::Array(cases), Kind::Array(more)) = (
+        if let (NodeKind::Array(cases), NodeKind::Array(more)) = (
             &mut root.get_mut("case")?.kind,
             &mut later?.get_mut("case")?.kind,
         ) {
@@ -36,19 +37,19 @@ pub fn parse_toml(source: &Arc<Source>, problems: &mut Problems) -> Option<Node>
 }
 
 #[derive(Clone, Copy)]
-struct Piece<'a> {
+struct Chunk<'a> {
     source: &'a Arc<Source>,
     start: usize,
 }
 
-impl Piece<'_> {
+impl Chunk<'_> {
     fn span(self, within: Range<usize>) -> Span {
         self.source
             .span(self.start + within.start..self.start + within.end)
     }
 }
 
-fn parse(piece: Piece, text: &str, problems: &mut Problems) -> Option<Node> {
+fn parse(piece: Chunk, text: &str, problems: &mut Diagnostics) -> Option<Node> {
     let (table, errors) = DeTable::parse_recoverable(text);
     // One slip often confuses the parser for the rest of its line.
     let mut last_line = None;
@@ -56,7 +57,7 @@ fn parse(piece: Piece, text: &str, problems: &mut Problems) -> Option<Node> {
         let span = piece.span(error.span().unwrap_or_default());
         if last_line.replace(span.line()) != Some(span.line()) {
             let mut problem =
-                Problem::unparsed(&span, format!("invalid TOML: {}", error.message()));
+                Diagnostic::unparsed(&span, format!("invalid TOML: {}", error.message()));
             let odd_space = span
                 .excerpt()
                 .text
@@ -79,9 +80,9 @@ fn parse(piece: Piece, text: &str, problems: &mut Problems) -> Option<Node> {
 
 fn convert(
     value: toml::Spanned<DeValue>,
-    piece: Piece,
+    piece: Chunk,
     depth: usize,
-    problems: &mut Problems,
+    problems: &mut Diagnostics,
 ) -> Option<Node> {
     let span = piece.span(value.span());
     if depth > MAX_DEPTH {
@@ -89,21 +90,21 @@ fn convert(
     }
 
     let kind = match value.into_inner() {
-        DeValue::String(text) => Kind::String(text.into_owned()),
-        DeValue::Boolean(flag) => Kind::Bool(flag),
-        DeValue::Datetime(moment) => Kind::String(moment.to_string()),
+        DeValue::String(text) => NodeKind::String(text.into_owned()),
+        DeValue::Boolean(flag) => NodeKind::Bool(flag),
+        DeValue::Datetime(moment) => NodeKind::String(moment.to_string()),
         DeValue::Integer(integer) => {
             let wide = i128::from_str_radix(integer.as_str(), integer.radix()).ok();
-            let too_large = || Problem::at(&span, numbers::too_large(integer.as_str()));
-            Kind::Number(problems.keep(wide.and_then(Number::from_i128).ok_or_else(too_large))?)
+            let too_large = || Diagnostic::at(&span, numbers::too_large(integer.as_str()));
+            NodeKind::Number(problems.keep(wide.and_then(Number::from_i128).ok_or_else(too_large))?)
         }
         DeValue::Float(float) => {
             let number = float.as_str().parse().ok().and_then(Number::from_f64);
             let no_number =
-                || Problem::at(&span, format!("JSON has no number `{}`", float.as_str()));
-            Kind::Number(problems.keep(number.ok_or_else(no_number))?)
+                || Diagnostic::at(&span, format!("JSON has no number `{}`", float.as_str()));
+            NodeKind::Number(problems.keep(number.ok_or_else(no_number))?)
         }
-        DeValue::Array(items) => Kind::Array(
+        DeValue::Array(items) => NodeKind::Array(
             items
                 .into_iter()
                 .filter_map(|item| convert(item, piece, depth + 1, problems))
@@ -122,7 +123,7 @@ fn convert(
                     }),
                 );
             }
-            Kind::Table(entries)
+            NodeKind::Table(entries)
         }
     };
     Some(Node { kind, span })
@@ -132,6 +133,7 @@ fn convert(
 impl Node {
     /// The tree of a snippet that is known to be valid.
     pub fn from_toml(text: &str) -> Node {
-        parse_toml(&Source::new("test.toml", text), &mut Problems::default()).expect("valid TOML")
+        parse_toml(&Source::new("test.toml", text), &mut Diagnostics::default())
+            .expect("valid TOML")
     }
 }

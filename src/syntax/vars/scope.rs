@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{
     Environment, Template, Text, Variable,
-    template::{Part, size_of_value},
+    template::{TextPart, size_of_value},
 };
-use crate::syntax::document::{Problem, Span};
+use crate::syntax::document::{Diagnostic, Span};
 
 /// Names that the runner defines, and files cannot.
 pub const BUILT_IN: &[&str] = &["root", "profile", "tmp", "port", "null"];
@@ -57,7 +57,7 @@ impl<'a> Depth<'a> {
     }
 
     /// Counts one use of a variable within a definition.
-    fn spend(self, bytes: usize, span: &Span) -> Result<(), Problem> {
+    fn spend(self, bytes: usize, span: &Span) -> Result<(), Diagnostic> {
         let (uses, size) = self.spent.get();
         self.spent.set((uses + 1, size + bytes));
         if uses >= MAX_EXPANSIONS || size + bytes > MAX_EXPANDED_MIB << 20 {
@@ -67,18 +67,18 @@ impl<'a> Depth<'a> {
     }
 }
 
-pub fn chain_too_long(name: &str, span: &Span) -> Problem {
+pub fn chain_too_long(name: &str, span: &Span) -> Diagnostic {
     let message = format!(
         "`${{{name}}}` is defined in terms of itself, or through more than {MAX_CHAIN} other variables"
     );
-    Problem::at(span, message)
+    Diagnostic::at(span, message)
 }
 
-pub fn too_many_expansions(span: &Span) -> Problem {
+pub fn too_many_expansions(span: &Span) -> Diagnostic {
     let message = format!(
         "the variables here expand past the limit of {MAX_EXPANSIONS} uses or {MAX_EXPANDED_MIB} MiB"
     );
-    Problem::at(span, message)
+    Diagnostic::at(span, message)
 }
 
 impl Scope {
@@ -123,27 +123,29 @@ impl Scope {
     }
 
     /// Fills in a value. A string that is one variable keeps the variable's type.
-    pub fn value(&self, template: &Template) -> Result<Value, Problem> {
+    pub fn value(&self, template: &Template) -> Result<Value, Diagnostic> {
         self.fill_value(template, Depth::top(&Cell::default()))
     }
 
-    pub fn text(&self, text: &Text) -> Result<String, Problem> {
+    pub fn text(&self, text: &Text) -> Result<String, Diagnostic> {
         self.fill_text(text, str::to_owned, Depth::top(&Cell::default()))
     }
 
     /// Fills in a regex or a glob. Data goes through `quote`, so that it is matched literally.
-    pub fn pattern(&self, text: &Text, quote: fn(&str) -> String) -> Result<String, Problem> {
+    pub fn pattern(&self, text: &Text, quote: fn(&str) -> String) -> Result<String, Diagnostic> {
         self.fill_text(text, quote, Depth::top(&Cell::default()))
     }
 
-    fn fill_value(&self, template: &Template, depth: Depth) -> Result<Value, Problem> {
+    fn fill_value(&self, template: &Template, depth: Depth) -> Result<Value, Diagnostic> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
             Template::Text(text) => match &*text.parts {
-                [Part::Variable(variable)] => match self.look_up(variable, &text.span, depth)? {
-                    Binding::Data(value) => Ok(value),
-                    Binding::Defined(template) => self.fill_value(template, depth.deeper()),
-                },
+                [TextPart::Variable(variable)] => {
+                    match self.look_up(variable, &text.span, depth)? {
+                        Binding::Data(value) => Ok(value),
+                        Binding::Defined(template) => self.fill_value(template, depth.deeper()),
+                    }
+                }
                 _ => self
                     .fill_text(text, str::to_owned, depth)
                     .map(Value::String),
@@ -169,17 +171,17 @@ impl Scope {
         text: &Text,
         quote: fn(&str) -> String,
         depth: Depth,
-    ) -> Result<String, Problem> {
-        let fill = |part: &Part| match part {
-            Part::Literal(literal) => Ok(literal.clone()),
-            Part::Variable(variable) => match self.look_up(variable, &text.span, depth)? {
-                Binding::Data(value) => Ok(quote(&spell(value))),
+    ) -> Result<String, Diagnostic> {
+        let fill = |part: &TextPart| match part {
+            TextPart::Literal(literal) => Ok(literal.clone()),
+            TextPart::Variable(variable) => match self.look_up(variable, &text.span, depth)? {
+                Binding::Data(value) => Ok(quote(&to_text(value))),
                 Binding::Defined(Template::Fixed(Value::String(written))) => Ok(written.clone()),
                 Binding::Defined(Template::Text(inner)) => {
                     self.fill_text(inner, quote, depth.deeper())
                 }
                 Binding::Defined(other) => {
-                    Ok(quote(&spell(self.fill_value(other, depth.deeper())?)))
+                    Ok(quote(&to_text(self.fill_value(other, depth.deeper())?)))
                 }
             },
         };
@@ -191,7 +193,7 @@ impl Scope {
         variable: &Variable,
         span: &Span,
         depth: Depth,
-    ) -> Result<Binding<'_>, Problem> {
+    ) -> Result<Binding<'_>, Diagnostic> {
         let binding = self.binding(variable, span, depth)?;
         if depth.chain > 0 {
             let bytes = match &binding {
@@ -208,7 +210,7 @@ impl Scope {
         variable: &Variable,
         span: &Span,
         depth: Depth,
-    ) -> Result<Binding<'_>, Problem> {
+    ) -> Result<Binding<'_>, Diagnostic> {
         match variable {
             Variable::Env { name, default } => {
                 let value = match default {
@@ -216,7 +218,7 @@ impl Scope {
                     None => self.environment.get(name),
                 };
                 value.map(|value| Binding::Data(value.into())).ok_or_else(|| {
-                    Problem::at(span, format!("the environment variable {name} is not set")).help(format!(
+                    Diagnostic::at(span, format!("the environment variable {name} is not set")).help(format!(
                         "set it, give a default with `${{env.{name}:-…}}`, or skip without it through `require-env`"
                     ))
                 })
@@ -224,13 +226,13 @@ impl Scope {
             Variable::Named(name) if depth.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
             Variable::Named(name) => (self.data.get(name).cloned().map(Binding::Data))
                 .or_else(|| self.definition(name).map(Binding::Defined))
-                .ok_or_else(|| Problem::at(span, format!("`${{{name}}}` has no value here"))),
+                .ok_or_else(|| Diagnostic::at(span, format!("`${{{name}}}` has no value here"))),
         }
     }
 }
 
 /// A value inside a longer string: a string as it is, anything else as JSON.
-pub fn spell(value: Value) -> String {
+pub fn to_text(value: Value) -> String {
     match value {
         Value::String(text) => text,
         other => other.to_string(),

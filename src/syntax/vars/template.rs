@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::syntax::document::{Kind, Node, Problem, Span};
+use crate::syntax::document::{Diagnostic, Node, NodeKind, Span};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Variable {
@@ -15,7 +15,7 @@ pub enum Variable {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Part {
+pub(super) enum TextPart {
     Literal(String),
     Variable(Variable),
 }
@@ -23,19 +23,19 @@ pub(super) enum Part {
 /// A string with variables.
 #[derive(Clone, Debug)]
 pub struct Text {
-    pub(super) parts: Box<[Part]>,
+    pub(super) parts: Box<[TextPart]>,
     pub span: Span,
 }
 
 impl Text {
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub fn read(node: &Node) -> Result<Self, Diagnostic> {
         Self::parse(node.str()?, &node.span)
     }
 
     /// As `read`, for a place where a number or a boolean means its own spelling.
-    pub fn read_scalar(node: &Node) -> Result<Self, Problem> {
+    pub fn read_scalar(node: &Node) -> Result<Self, Diagnostic> {
         match node.kind {
-            Kind::Number(_) | Kind::Bool(_) => {
+            NodeKind::Number(_) | NodeKind::Bool(_) => {
                 Ok(Self::literal(&node.to_json().to_string(), &node.span))
             }
             _ => Self::read(node),
@@ -44,13 +44,14 @@ impl Text {
 
     pub fn literal(text: &str, span: &Span) -> Self {
         Self {
-            parts: [Part::Literal(text.to_owned())].into(),
+            parts: [TextPart::Literal(text.to_owned())].into(),
             span: span.clone(),
         }
     }
 
-    pub fn parse(written: &str, span: &Span) -> Result<Self, Problem> {
-        let mistake = |message| Problem::at(span, message).help("write `$${` for a literal `${`");
+    pub fn parse(written: &str, span: &Span) -> Result<Self, Diagnostic> {
+        let mistake =
+            |message| Diagnostic::at(span, message).help("write `$${` for a literal `${`");
         let mut parts = Vec::new();
         let mut literal = String::new();
         let mut rest = written;
@@ -67,14 +68,14 @@ impl Text {
                 .ok_or_else(|| mistake(format!("`${{{inside}}}` is no variable")))?;
             literal.push_str(before);
             if !literal.is_empty() {
-                parts.push(Part::Literal(std::mem::take(&mut literal)));
+                parts.push(TextPart::Literal(std::mem::take(&mut literal)));
             }
-            parts.push(Part::Variable(variable));
+            parts.push(TextPart::Variable(variable));
             rest = after;
         }
         literal.push_str(rest);
         if !literal.is_empty() || parts.is_empty() {
-            parts.push(Part::Literal(literal));
+            parts.push(TextPart::Literal(literal));
         }
         Ok(Self {
             parts: parts.into(),
@@ -85,15 +86,15 @@ impl Text {
     /// The string itself, when it holds no variable.
     pub fn as_literal(&self) -> Option<&str> {
         match &*self.parts {
-            [Part::Literal(text)] => Some(text),
+            [TextPart::Literal(text)] => Some(text),
             _ => None,
         }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &Variable> {
         self.parts.iter().filter_map(|part| match part {
-            Part::Variable(variable) => Some(variable),
-            Part::Literal(_) => None,
+            TextPart::Variable(variable) => Some(variable),
+            TextPart::Literal(_) => None,
         })
     }
 }
@@ -148,20 +149,20 @@ pub enum Template {
 }
 
 impl Template {
-    pub fn read(node: &Node) -> Result<Self, Problem> {
+    pub fn read(node: &Node) -> Result<Self, Diagnostic> {
         Ok(match &node.kind {
-            Kind::String(written) if written.contains("${") => Self::Text(Text::read(node)?),
-            Kind::Array(items) if mentions_variable(node) => {
+            NodeKind::String(written) if written.contains("${") => Self::Text(Text::read(node)?),
+            NodeKind::Array(items) if mentions_variable(node) => {
                 Self::Array(items.iter().map(Self::read).collect::<Result<_, _>>()?)
             }
-            Kind::Table(entries) if mentions_variable(node) => {
+            NodeKind::Table(entries) if mentions_variable(node) => {
                 let pairs = entries.iter().map(|entry| {
                     Ok((
                         Text::parse(&entry.key, &entry.span)?,
                         Self::read(&entry.value)?,
                     ))
                 });
-                Self::Object(pairs.collect::<Result<_, Problem>>()?)
+                Self::Object(pairs.collect::<Result<_, Diagnostic>>()?)
             }
             _ => Self::Fixed(node.to_json()),
         })
@@ -170,9 +171,9 @@ impl Template {
     /// The bytes that it has before any variable is filled in.
     pub(super) fn literal_size(&self) -> usize {
         let of_text = |text: &Text| -> usize {
-            let size = |part: &Part| match part {
-                Part::Literal(literal) => literal.len(),
-                Part::Variable(_) => 0,
+            let size = |part: &TextPart| match part {
+                TextPart::Literal(literal) => literal.len(),
+                TextPart::Variable(_) => 0,
             };
             text.parts.iter().map(size).sum()
         };
@@ -205,9 +206,9 @@ impl Template {
 
 fn mentions_variable(node: &Node) -> bool {
     match &node.kind {
-        Kind::String(written) => written.contains("${"),
-        Kind::Array(items) => items.iter().any(mentions_variable),
-        Kind::Table(entries) => entries
+        NodeKind::String(written) => written.contains("${"),
+        NodeKind::Array(items) => items.iter().any(mentions_variable),
+        NodeKind::Table(entries) => entries
             .iter()
             .any(|entry| entry.key.contains("${") || mentions_variable(&entry.value)),
         _ => false,

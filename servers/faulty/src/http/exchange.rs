@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use crate::call::Outlet;
+use crate::call::Output;
 
 /// The replies of dropped streams. An event id is an index.
 pub static HELD_REPLIES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
@@ -141,7 +141,7 @@ impl<'a> Response<'a> {
     }
 }
 
-impl Outlet for Response<'_> {
+impl Output for Response<'_> {
     fn frame(&mut self, bytes: &[u8]) -> bool {
         let sent = self.fragment(&[bytes, b"\n\n"].concat());
         self.state = State::BetweenEvents;

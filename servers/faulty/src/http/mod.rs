@@ -11,7 +11,7 @@ use std::{process, thread};
 
 use serde_json::{Value, json};
 
-use crate::call::{Call, Outlet};
+use crate::call::{Call, Output};
 use crate::faults::Fault;
 use crate::options::NEW_REVISION;
 use crate::server::{Server, Session};

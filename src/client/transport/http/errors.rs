@@ -8,7 +8,7 @@ use reqwest::header::{HeaderMap, LOCATION, WWW_AUTHENTICATE};
 use url::Url;
 
 use crate::{
-    client::Fault,
+    client::CallError,
     protocol::{MESSAGE_LIMIT, rules::quote},
 };
 
@@ -61,9 +61,9 @@ pub fn cut(error: &(dyn Error + 'static)) -> String {
     )
 }
 
-pub fn too_long() -> Fault {
+pub fn too_long() -> CallError {
     let limit = MESSAGE_LIMIT >> 20;
-    Fault::Malformed(format!(
+    CallError::Malformed(format!(
         "the server sent a message longer than the limit of {limit} MiB"
     ))
 }

@@ -27,14 +27,14 @@ pub fn configured(headers: &[(String, String)]) -> Result<HeaderMap, String> {
 }
 
 /// For each tool, the arguments that its schema marks with `x-mcp-header`.
-pub struct Mirrors(HashMap<String, Vec<Mirror>>);
+pub struct ParamHeaders(HashMap<String, Vec<ParamHeader>>);
 
-struct Mirror {
+struct ParamHeader {
     path: Vec<String>,
     header: HeaderName,
 }
 
-impl Mirrors {
+impl ParamHeaders {
     pub fn of(tools: &Value) -> Self {
         let tools = tools.as_array().into_iter().flatten();
         let marked = tools.filter_map(|tool| {
@@ -47,20 +47,20 @@ impl Mirrors {
     }
 }
 
-fn mirrors(schema: &Value, parent: &[String]) -> Vec<Mirror> {
+fn mirrors(schema: &Value, parent: &[String]) -> Vec<ParamHeader> {
     let mut found = Vec::new();
     for (key, property) in schema["properties"].as_object().into_iter().flatten() {
         let path = [parent, std::slice::from_ref(key)].concat();
         found.extend(mirrors(property, &path));
         let name = property["x-mcp-header"].as_str();
         let header = name.and_then(|name| format!("mcp-param-{name}").try_into().ok());
-        found.extend(header.map(|header| Mirror { path, header }));
+        found.extend(header.map(|header| ParamHeader { path, header }));
     }
     found
 }
 
 /// The headers of a request that names its own revision; none for any other.
-pub fn routing(request: &Value, mirrors: Option<&Mirrors>) -> HeaderMap {
+pub fn routing(request: &Value, mirrors: Option<&ParamHeaders>) -> HeaderMap {
     let (method, params) = (&request["method"], &request["params"]);
     let version = &params["_meta"][VERSION_KEY];
     if version.is_null() {
@@ -77,7 +77,7 @@ pub fn routing(request: &Value, mirrors: Option<&Mirrors>) -> HeaderMap {
         .and_then(|tool| mirrors?.0.get(tool))
         .into_iter()
         .flatten();
-    let arguments = marked.map(|Mirror { path, header }| {
+    let arguments = marked.map(|ParamHeader { path, header }| {
         (
             header.clone(),
             path.iter()
@@ -119,8 +119,9 @@ mod tests {
     fn a_call_repeats_its_name_and_marked_arguments() {
         let marked = |name| json!({ "x-mcp-header": name });
         let properties = json!({ "a": marked("A"), "b": { "properties": { "c": marked("C") } }, "d": marked("D") });
-        let mirrors =
-            Mirrors::of(&json!([{ "name": "é", "inputSchema": { "properties": properties } }]));
+        let mirrors = ParamHeaders::of(
+            &json!([{ "name": "é", "inputSchema": { "properties": properties } }]),
+        );
         let arguments = json!({ "a": "x\r\ny", "b": { "c": 7 }, "d": null });
         let params =
             json!({ "name": "é", "arguments": arguments, "_meta": { VERSION_KEY: "2026-07-28" } });

@@ -19,11 +19,11 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use self::headers::Mirrors;
+use self::headers::ParamHeaders;
 use crate::{
     client::{
-        Fault, HttpTarget, inbound,
-        state::{Board, Departure, Source},
+        CallError, HttpTarget, inbound,
+        state::{ConnectionState, MessageSource, SendState},
     },
     protocol::{
         DISCOVERY_ERA_ERRORS, MESSAGE_LIMIT,
@@ -38,24 +38,24 @@ const EXIT_WAIT: Duration = Duration::from_millis(500);
 /// What follows a reply in its stream is judged too, but a server need never close the stream.
 const TRAILING_WAIT: Duration = Duration::from_millis(100);
 
-pub struct Http {
+pub struct HttpTransport {
     client: reqwest::Client,
     url: Url,
     headers: HeaderMap,
-    board: Arc<Board>,
+    board: Arc<ConnectionState>,
     /// Whether the server is a process of ours, whose end the board will hear of.
     is_ours: bool,
     session: OnceLock<HeaderValue>,
-    mirrors: Mutex<Option<Mirrors>>,
+    mirrors: Mutex<Option<ParamHeaders>>,
     /// Each request holds a receiver until its response has been read to the end.
     reading: watch::Sender<()>,
     hung_up: CancellationToken,
 }
 
-impl Http {
+impl HttpTransport {
     pub fn new(
         target: &HttpTarget,
-        board: &Arc<Board>,
+        board: &Arc<ConnectionState>,
         is_ours: bool,
     ) -> Result<Arc<Self>, String> {
         let url = Url::parse(&target.url)
@@ -82,7 +82,7 @@ impl Http {
     }
 
     pub fn learn_tools(&self, tools: &Value) {
-        *self.mirrors.lock() = Some(Mirrors::of(tools));
+        *self.mirrors.lock() = Some(ParamHeaders::of(tools));
     }
 
     /// Sends a request. Its outcome goes to the board.
@@ -99,26 +99,27 @@ impl Http {
         let (http, reading) = (Arc::clone(self), self.reading.subscribe());
         self.spawn(given_up.run_until_cancelled_owned(async move {
             let _reading = reading;
-            if http.board.set_departure(id, Departure::Complete)
+            if http.board.set_departure(id, SendState::Complete)
                 && let Err(fault) = http.exchange(id, post, opens_session).await
             {
-                http.board.state().settle(id, Err(fault));
+                http.board.state().record_result(id, Err(fault));
             }
         }));
     }
 
     /// Sends a notification or a response.
-    pub async fn deliver(self: &Arc<Self>, text: Arc<str>) -> Result<(), Fault> {
+    pub async fn deliver(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
         let sent = self.post(&text).send().await;
-        let response = sent.map_err(|error| Fault::Http(errors::of_error(&self.url, &error)))?;
+        let response =
+            sent.map_err(|error| CallError::Http(errors::of_error(&self.url, &error)))?;
         let (status, headers) = (response.status(), response.headers().clone());
         if is_event_stream(&response) {
-            self.overhear(response);
+            self.drain_stream(response);
             return Ok(());
         }
         let body = self.body(response).await?;
         if !status.is_success() {
-            return Err(Fault::Http(errors::of_status(
+            return Err(CallError::Http(errors::of_status(
                 &self.url, status, &headers, &body,
             )));
         }
@@ -142,7 +143,7 @@ impl Http {
     }
 
     /// Drops every open response.
-    pub fn hang_up(&self) {
+    pub fn disconnect(&self) {
         self.hung_up.cancel();
     }
 
@@ -152,15 +153,15 @@ impl Http {
         id: i64,
         post: RequestBuilder,
         opens_session: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), CallError> {
         let response = match post.send().await {
             Ok(response) => response,
             Err(error) if error.is_connect() => {
-                self.board.set_departure(id, Departure::Queued);
+                self.board.set_departure(id, SendState::Queued);
                 let cause = errors::of_error(&self.url, &error);
                 self.await_exit().await;
                 self.board.end(cause.clone());
-                return Err(Fault::NotSent(cause));
+                return Err(CallError::NotSent(cause));
             }
             Err(error) => return Err(self.broken(errors::of_error(&self.url, &error)).await),
         };
@@ -176,20 +177,20 @@ impl Http {
         }
         let (kind, body) = (media_type(&response), self.body(response).await?);
         if kind == "application/json" && !body.is_empty() {
-            self.take(&body, Source::Response(id));
+            self.take(&body, MessageSource::Response(id));
         }
         if !self.board.is_waiting(id) {
             return Ok(());
         }
         let body = errors::excerpt(&body);
-        Err(Fault::Http(format!(
+        Err(CallError::Http(format!(
             "{} answered HTTP {status} with no reply to the request in it (Content-Type `{kind}`){body}",
             self.url
         )))
     }
 
     /// Under 2026-07-28, ordinary JSON-RPC errors come with the status 400 or 404.
-    async fn refusal(self: &Arc<Self>, id: i64, response: Response) -> Result<(), Fault> {
+    async fn refusal(self: &Arc<Self>, id: i64, response: Response) -> Result<(), CallError> {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = self.body(response).await.unwrap_or_default();
         if status == StatusCode::NOT_FOUND && self.session.get().is_some() {
@@ -198,7 +199,7 @@ impl Http {
                 self.url
             );
             self.board.expire(cause.clone());
-            return Err(Fault::Http(cause));
+            return Err(CallError::Http(cause));
         }
         // A server may check the headers before it has read the request's id.
         let is_reply = |body: Value| {
@@ -212,17 +213,17 @@ impl Http {
         if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND)
             && serde_json::from_slice(&body).is_ok_and(is_reply)
         {
-            self.take(&body, Source::Response(id));
+            self.take(&body, MessageSource::Response(id));
         }
         let cause = errors::of_status(&self.url, status, &headers, &body);
         Err(if status.is_client_error() {
-            Fault::Rejected(cause)
+            CallError::Rejected(cause)
         } else {
-            Fault::Http(cause)
+            CallError::Http(cause)
         })
     }
 
-    async fn body(&self, mut response: Response) -> Result<Vec<u8>, Fault> {
+    async fn body(&self, mut response: Response) -> Result<Vec<u8>, CallError> {
         let mut body = Vec::new();
         while body.len() <= MESSAGE_LIMIT {
             match response.chunk().await {
@@ -234,7 +235,7 @@ impl Http {
         Err(errors::too_long())
     }
 
-    fn take(self: &Arc<Self>, message: &[u8], source: Source) {
+    fn take(self: &Arc<Self>, message: &[u8], source: MessageSource) {
         for response in inbound::receive(&self.board, message, source).responses {
             let http = Arc::clone(self);
             self.spawn(async move { http.deliver(response.text).await });
@@ -242,9 +243,9 @@ impl Http {
     }
 
     /// The fault of a broken connection. A crash, if that is the cause, gets to the board first.
-    async fn broken(&self, cause: String) -> Fault {
+    async fn broken(&self, cause: String) -> CallError {
         self.await_exit().await;
-        Fault::Http(cause)
+        CallError::Http(cause)
     }
 
     async fn await_exit(&self) {

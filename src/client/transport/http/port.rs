@@ -5,12 +5,12 @@ use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Http;
+use super::HttpTransport;
 
 const POLL: Duration = Duration::from_millis(10);
 const VACANCY_WAIT: Duration = Duration::from_secs(1);
 
-impl Http {
+impl HttpTransport {
     /// Whatever listens before the server starts would be tested in its place.
     pub async fn ensure_vacant(&self) -> Result<(), String> {
         if timeout(VACANCY_WAIT, self.is_listening()).await != Ok(true) {

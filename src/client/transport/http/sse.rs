@@ -12,9 +12,9 @@ use sse_stream::SseByteStream;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::{Http, errors, is_event_stream};
+use super::{HttpTransport, errors, is_event_stream};
 use crate::{
-    client::{Fault, state::Source},
+    client::{CallError, state::MessageSource},
     protocol::{
         MESSAGE_LIMIT, Revision,
         rules::{Rule, Violation},
@@ -27,23 +27,23 @@ const DEFAULT_RETRY: Duration = Duration::from_millis(100);
 
 /// Where to go on with a stream that the server closed.
 #[derive(Default)]
-struct Bookmark {
+struct ResumePoint {
     event: Option<String>,
     retry: Option<Duration>,
 }
 
-impl Http {
+impl HttpTransport {
     /// Opens the stream for messages that belong to no request, if the server has one.
     pub async fn listen(self: &Arc<Self>) {
         let (opened, opening) = oneshot::channel::<()>();
         let http = Arc::clone(self);
         self.spawn(async move {
-            let mut bookmark = Bookmark::default();
+            let mut bookmark = ResumePoint::default();
             let mut stream = http.get(&bookmark).await;
             drop(opened);
             while let Some(response) = stream {
                 let read = http
-                    .read_events(response, Source::Stream, &mut bookmark)
+                    .read_events(response, MessageSource::Stream, &mut bookmark)
                     .await;
                 read.ok().and(bookmark.event.as_ref())?;
                 stream = http.resume(&bookmark).await;
@@ -55,12 +55,12 @@ impl Http {
 
     /// Reads the stream that answers a request. With sessions, a server may close or cut it early, and
     /// have the client fetch the rest; that repeats no request.
-    pub async fn follow(self: &Arc<Self>, id: i64, response: Response) -> Result<(), Fault> {
-        let (mut stream, mut bookmark) = (Some(response), Bookmark::default());
+    pub async fn follow(self: &Arc<Self>, id: i64, response: Response) -> Result<(), CallError> {
+        let (mut stream, mut bookmark) = (Some(response), ResumePoint::default());
         let mut cause = String::new();
         while let Some(response) = stream {
             cause = self
-                .read_events(response, Source::Response(id), &mut bookmark)
+                .read_events(response, MessageSource::Response(id), &mut bookmark)
                 .await?;
             if !self.board.is_waiting(id) {
                 return Ok(());
@@ -78,21 +78,21 @@ impl Http {
     }
 
     /// Reads a stream that came in answer to a notification, where none should.
-    pub fn overhear(self: &Arc<Self>, response: Response) {
+    pub fn drain_stream(self: &Arc<Self>, response: Response) {
         let (http, reading) = (Arc::clone(self), self.reading.subscribe());
         self.spawn(async move {
             let _reading = reading;
-            http.read_events(response, Source::Stream, &mut Bookmark::default())
+            http.read_events(response, MessageSource::Stream, &mut ResumePoint::default())
                 .await
         });
     }
 
-    async fn resume(&self, bookmark: &Bookmark) -> Option<Response> {
+    async fn resume(&self, bookmark: &ResumePoint) -> Option<Response> {
         sleep(bookmark.retry.unwrap_or_default().max(DEFAULT_RETRY)).await;
         self.get(bookmark).await
     }
 
-    async fn get(&self, bookmark: &Bookmark) -> Option<Response> {
+    async fn get(&self, bookmark: &ResumePoint) -> Option<Response> {
         let mut get = self.build(Method::GET, &[(ACCEPT, "text/event-stream")]);
         if let Some(event) = &bookmark.event {
             get = get.header("last-event-id", event);
@@ -104,9 +104,9 @@ impl Http {
     async fn read_events(
         self: &Arc<Self>,
         response: Response,
-        source: Source,
-        bookmark: &mut Bookmark,
-    ) -> Result<String, Fault> {
+        source: MessageSource,
+        bookmark: &mut ResumePoint,
+    ) -> Result<String, CallError> {
         // The parser would buffer an endless event.
         let unparsed = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&unparsed);
@@ -143,19 +143,21 @@ impl Http {
         Ok("the response stream was cut before the reply: the server closed it".to_owned())
     }
 
-    fn unreadable(&self, error: &sse_stream::Error, source: Source) -> Fault {
+    fn unreadable(&self, error: &sse_stream::Error, source: MessageSource) -> CallError {
         let sse_stream::Error::Utf8Parse(_) = error else {
-            return Fault::Malformed(format!("the response is no readable event stream: {error}"));
+            return CallError::Malformed(format!(
+                "the response is no readable event stream: {error}"
+            ));
         };
         let problem = "an event is not valid UTF-8";
         let violation = Violation::new(Rule::BadEnvelope, problem);
         let state = &mut *self.board.state();
         match source {
-            Source::Response(id) if state.waiting.contains_key(&id) => {
+            MessageSource::Response(id) if state.waiting.contains_key(&id) => {
                 state.waiting[&id].record.report(violation);
             }
             _ => state.findings.add(violation),
         }
-        Fault::Malformed(problem.to_owned())
+        CallError::Malformed(problem.to_owned())
     }
 }

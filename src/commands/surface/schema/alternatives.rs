@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::{
-    conjunction::{Case, Kind, Slice},
-    document::Document,
+    conjunction::{Conjunction, JsonKind, TypeSlice},
+    document::SchemaDocument,
     literal::Literal,
 };
 
@@ -16,12 +16,12 @@ pub const FEW: usize = 16;
 /// Each `usize` is a position in `cases`.
 #[derive(Default)]
 pub struct Alternatives<'a> {
-    pub cases: Vec<Case<'a>>,
+    pub cases: Vec<Conjunction<'a>>,
     by_value: HashMap<Literal<'a>, Vec<usize>>,
     /// The cases with a `const` or an `enum`, by the kinds of their values.
-    listed: HashMap<Kind, IndexSet<usize>>,
+    listed: HashMap<JsonKind, IndexSet<usize>>,
     /// All other cases, by the kinds that they allow.
-    unlisted: HashMap<Kind, Vec<usize>>,
+    unlisted: HashMap<JsonKind, Vec<usize>>,
     /// `None` if there are few cases for objects.
     objects: Option<ObjectIndex<'a>>,
 }
@@ -43,10 +43,10 @@ struct FieldIndex<'a> {
 }
 
 impl<'a> Alternatives<'a> {
-    pub fn new(document: &Document<'a>, cases: Vec<Case<'a>>) -> Self {
+    pub fn new(document: &SchemaDocument<'a>, cases: Vec<Conjunction<'a>>) -> Self {
         let mut this = Self::default();
         for (index, case) in cases.iter().enumerate() {
-            for Slice { kind, value } in case.slices() {
+            for TypeSlice { kind, value } in case.slices() {
                 if let Some(value) = value.filter(|_| case.lists_values()) {
                     this.by_value.entry(Literal(value)).or_default().push(index);
                     this.listed.entry(kind).or_default().insert(index);
@@ -58,22 +58,22 @@ impl<'a> Alternatives<'a> {
                 }
             }
         }
-        let objects = this.unlisted(Kind::Object);
+        let objects = this.unlisted(JsonKind::Object);
         this.objects = (objects.len() > FEW).then(|| ObjectIndex::new(document, &cases, objects));
         this.cases = cases;
         this
     }
 
-    pub fn unlisted(&self, kind: Kind) -> &[usize] {
+    pub fn unlisted(&self, kind: JsonKind) -> &[usize] {
         self.unlisted.get(&kind).map_or(&[], Vec::as_slice)
     }
 
-    pub fn has_kind(&self, kind: Kind) -> bool {
+    pub fn has_kind(&self, kind: JsonKind) -> bool {
         self.listed.contains_key(&kind) || self.unlisted.contains_key(&kind)
     }
 
     /// The cases that list a value which may be in the slice.
-    pub fn listing(&self, slice: Slice<'a>) -> impl Iterator<Item = usize> {
+    pub fn listing(&self, slice: TypeSlice<'a>) -> impl Iterator<Item = usize> {
         let (with_value, with_kind) = match slice.value {
             Some(value) => (self.by_value.get(&Literal(value)), None),
             None => (None, self.listed.get(&slice.kind)),
@@ -86,12 +86,12 @@ impl<'a> Alternatives<'a> {
     /// `case` is one of `document`.
     pub fn shortlists(
         &self,
-        document: &Document<'a>,
-        case: &Case<'a>,
-        slice: Slice<'a>,
+        document: &SchemaDocument<'a>,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
     ) -> Vec<Vec<usize>> {
         match &self.objects {
-            Some(index) if slice.kind == Kind::Object => case
+            Some(index) if slice.kind == JsonKind::Object => case
                 .required()
                 .filter_map(|name| index.shortlist(name, tags(document, case, name)))
                 .collect(),
@@ -101,7 +101,7 @@ impl<'a> Alternatives<'a> {
 }
 
 impl<'a> ObjectIndex<'a> {
-    fn new(document: &Document<'a>, cases: &[Case<'a>], objects: &[usize]) -> Self {
+    fn new(document: &SchemaDocument<'a>, cases: &[Conjunction<'a>], objects: &[usize]) -> Self {
         let mut this = Self::default();
         for &index in objects {
             let case = &cases[index];
@@ -150,7 +150,11 @@ impl<'a> ObjectIndex<'a> {
 }
 
 /// The values of a field, if it can have only a few.
-fn tags<'a>(document: &Document<'a>, case: &Case<'a>, name: &str) -> Option<Vec<Literal<'a>>> {
+fn tags<'a>(
+    document: &SchemaDocument<'a>,
+    case: &Conjunction<'a>,
+    name: &str,
+) -> Option<Vec<Literal<'a>>> {
     let mut tags = Vec::new();
     for case in document.few_cases(&case.field(name))? {
         tags.extend(case.shortest_list().filter(|list| list.len() <= FEW)?);

@@ -4,38 +4,48 @@ use std::cmp::Ordering;
 
 use serde_json::{Value, json};
 
-use super::conjunction::{Case, Kind, Slice};
+use super::conjunction::{Conjunction, JsonKind, TypeSlice};
 use crate::protocol::json_schema::{self, integer_range};
 
 /// Whether all values of a slice meet a keyword.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Follows {
+pub enum Implication {
     Yes,
     No,
     Unknown,
 }
 
 /// `None` for a keyword that holds a schema, or is unknown.
-pub fn follows(keyword: &str, operand: &Value, case: &Case, slice: Slice) -> Option<Follows> {
+pub fn follows(
+    keyword: &str,
+    operand: &Value,
+    case: &Conjunction,
+    slice: TypeSlice,
+) -> Option<Implication> {
     if follows_from_keywords(keyword, operand, case, slice.kind)? {
-        return Some(Follows::Yes);
+        return Some(Implication::Yes);
     }
     Some(match slice.value {
         // The validator does not check formats.
         Some(value) if keyword != "format" => {
             match json_schema::validator(&json!({ keyword: operand })) {
-                Some(validator) if validator.is_valid(value) => Follows::Yes,
-                Some(_) => Follows::No,
-                None => Follows::Unknown,
+                Some(validator) if validator.is_valid(value) => Implication::Yes,
+                Some(_) => Implication::No,
+                None => Implication::Unknown,
             }
         }
-        _ if is_sure_to_narrow(keyword, operand, case, slice) => Follows::No,
-        _ => Follows::Unknown,
+        _ if is_sure_to_narrow(keyword, operand, case, slice) => Implication::No,
+        _ => Implication::Unknown,
     })
 }
 
 /// `None` for a keyword that holds a schema, or is unknown.
-fn follows_from_keywords(keyword: &str, operand: &Value, case: &Case, kind: Kind) -> Option<bool> {
+fn follows_from_keywords(
+    keyword: &str,
+    operand: &Value,
+    case: &Conjunction,
+    kind: JsonKind,
+) -> Option<bool> {
     let stated = || case.operands(keyword);
     let bounds = |keyword, beyond: Ordering| {
         case.operands(keyword)
@@ -60,11 +70,11 @@ fn follows_from_keywords(keyword: &str, operand: &Value, case: &Case, kind: Kind
         }
         "minimum" | "exclusiveMinimum" => {
             within("minimum", "exclusiveMinimum", Ordering::Greater)
-                || (kind == Kind::Integer && integers_are_within(keyword, operand, case))
+                || (kind == JsonKind::Integer && integers_are_within(keyword, operand, case))
         }
         "maximum" | "exclusiveMaximum" => {
             within("maximum", "exclusiveMaximum", Ordering::Less)
-                || (kind == Kind::Integer && integers_are_within(keyword, operand, case))
+                || (kind == JsonKind::Integer && integers_are_within(keyword, operand, case))
         }
         "minLength" | "minItems" | "minProperties" => {
             *operand == 0 || bounds(keyword, Ordering::Greater).any(Ordering::is_ge)
@@ -72,7 +82,7 @@ fn follows_from_keywords(keyword: &str, operand: &Value, case: &Case, kind: Kind
         "maxLength" | "maxItems" | "maxProperties" => {
             bounds(keyword, Ordering::Less).any(Ordering::is_ge)
         }
-        "multipleOf" if kind == Kind::Integer && *operand == 1 => true,
+        "multipleOf" if kind == JsonKind::Integer && *operand == 1 => true,
         "multipleOf" => stated().any(|own| {
             own == operand
                 || own
@@ -88,7 +98,7 @@ fn follows_from_keywords(keyword: &str, operand: &Value, case: &Case, kind: Kind
 }
 
 /// Whether a keyword that does not follow from the case's keywords is sure to refuse some value.
-fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Case, slice: Slice) -> bool {
+fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Conjunction, slice: TypeSlice) -> bool {
     let has = |keyword| case.operands(keyword).next().is_some();
     let is_integer_format = |format: &Value| format.as_str().and_then(integer_range).is_some();
     match keyword {
@@ -104,7 +114,7 @@ fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Case, slice: Slice) 
 }
 
 /// Among integers, `exclusiveMinimum: 0` is `minimum: 1`, and `format: uint8` sets both bounds.
-fn integers_are_within(keyword: &str, operand: &Value, case: &Case) -> bool {
+fn integers_are_within(keyword: &str, operand: &Value, case: &Conjunction) -> bool {
     let is_lower = matches!(keyword, "minimum" | "exclusiveMinimum");
     // An upper bound is negated, so that a greater number is always the stricter bound.
     let (sign, keywords) = if is_lower {

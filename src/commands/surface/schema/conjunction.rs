@@ -12,7 +12,7 @@ use crate::protocol::json_schema::{self, items};
 
 /// The values that fit all of `parts`.
 #[derive(Clone, Default)]
-pub struct Case<'a> {
+pub struct Conjunction<'a> {
     pub parts: Vec<&'a Value>,
     /// The values of each `const` and `enum` in `parts`.
     pub lists: Vec<Rc<Literals<'a>>>,
@@ -22,7 +22,7 @@ pub struct Case<'a> {
 
 /// As the types of JSON Schema, but with no overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum JsonKind {
     Null,
     Boolean,
     Integer,
@@ -34,24 +34,24 @@ pub enum Kind {
 
 /// The part of a case that is of one kind, or is one value.
 #[derive(Clone, Copy)]
-pub struct Slice<'a> {
-    pub kind: Kind,
+pub struct TypeSlice<'a> {
+    pub kind: JsonKind,
     pub value: Option<&'a Value>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> Conjunction<'a> {
     pub fn operands(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
         self.parts.iter().filter_map(move |part| part.get(keyword))
     }
 
     /// `nullable` is OpenAPI's word, which only some readers honour.
-    pub fn has_kind(&self, kind: Kind, honours_nullable: bool) -> bool {
+    pub fn has_kind(&self, kind: JsonKind, honours_nullable: bool) -> bool {
         let allows = |part: &&Value| {
             part.get("type").is_none()
                 || json_schema::types(part)
                     .iter()
                     .any(|name| kind.is_named(name))
-                || (kind == Kind::Null && honours_nullable && part["nullable"] == true)
+                || (kind == JsonKind::Null && honours_nullable && part["nullable"] == true)
         };
         self.parts.iter().all(allows)
     }
@@ -72,12 +72,12 @@ impl<'a> Case<'a> {
     }
 
     /// False only if no value of the slice fits this case.
-    pub fn may_overlap(&self, slice: Slice<'a>) -> bool {
+    pub fn may_overlap(&self, slice: TypeSlice<'a>) -> bool {
         self.has_kind(slice.kind, true) && slice.value.is_none_or(|value| self.may_be(value))
     }
 
     /// Whether any keyword but `type` restricts its values of this kind.
-    pub fn restricts(&self, kind: Kind) -> bool {
+    pub fn restricts(&self, kind: JsonKind) -> bool {
         let mut all = self.parts.iter().copied().flat_map(json_schema::entries);
         all.any(|(keyword, _)| {
             keywords::concerns(keyword, kind)
@@ -87,28 +87,28 @@ impl<'a> Case<'a> {
         })
     }
 
-    pub fn slices(&self) -> Vec<Slice<'a>> {
+    pub fn slices(&self) -> Vec<TypeSlice<'a>> {
         static FEW: [Value; 3] = [Value::Null, Value::Bool(false), Value::Bool(true)];
         let values = match self.shortest_list() {
             Some(list) => Vec::from_iter(list.iter().map(|literal| literal.0)),
             None => Vec::from_iter(&FEW),
         };
         let values = values.into_iter().filter(|value| self.may_be(value));
-        let values = values.map(|value| Slice {
-            kind: Kind::of(value),
+        let values = values.map(|value| TypeSlice {
+            kind: JsonKind::of(value),
             value: Some(value),
         });
         let kinds = [
-            Kind::Integer,
-            Kind::Fraction,
-            Kind::String,
-            Kind::Array,
-            Kind::Object,
+            JsonKind::Integer,
+            JsonKind::Fraction,
+            JsonKind::String,
+            JsonKind::Array,
+            JsonKind::Object,
         ];
         let kinds = kinds
             .into_iter()
             .filter(|_| !self.lists_values())
-            .map(|kind| Slice { kind, value: None });
+            .map(|kind| TypeSlice { kind, value: None });
         values
             .chain(kinds)
             .filter(|slice| self.has_kind(slice.kind, true))
@@ -147,7 +147,7 @@ impl<'a> Case<'a> {
     }
 }
 
-impl Kind {
+impl JsonKind {
     fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::Null,

@@ -6,13 +6,13 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{
-    Role,
+    SchemaRole,
     alternatives::Alternatives,
-    assertions::{self, Follows},
-    conjunction::{Case, Kind, Slice},
-    document::{Document, Unsupported},
-    equivalence::Likeness,
-    incompatibility::{Gap, GapKind},
+    assertions::{self, Implication},
+    conjunction::{Conjunction, JsonKind, TypeSlice},
+    document::{SchemaDocument, Unsupported},
+    equivalence::Equivalence,
+    incompatibility::{Incompatibility, IncompatibilityKind},
     keywords,
 };
 use crate::protocol::json_schema::entries;
@@ -25,30 +25,30 @@ const GAP_LIMIT: usize = 100;
 const DEPTH_LIMIT: usize = 64;
 
 pub struct Containment<'a> {
-    pub(super) role: Role,
-    pub(super) narrow: Document<'a>,
-    pub(super) wide: Document<'a>,
+    pub(super) role: SchemaRole,
+    pub(super) narrow: SchemaDocument<'a>,
+    pub(super) wide: SchemaDocument<'a>,
     wide_is_new: bool,
-    pub(super) likeness: Likeness<'a>,
+    pub(super) likeness: Equivalence<'a>,
     /// A question that comes up while it is being answered, as in a recursive type, holds.
-    answers: IndexMap<[BTreeSet<*const Value>; 2], Vec<Gap>>,
+    answers: IndexMap<[BTreeSet<*const Value>; 2], Vec<Incompatibility>>,
     depth: usize,
     steps_left: usize,
 }
 
 impl<'a> Containment<'a> {
     pub fn gaps(
-        role: Role,
-        narrow: &Document<'a>,
-        wide: &Document<'a>,
+        role: SchemaRole,
+        narrow: &SchemaDocument<'a>,
+        wide: &SchemaDocument<'a>,
         wide_is_new: bool,
-    ) -> Vec<Gap> {
+    ) -> Vec<Incompatibility> {
         let mut search = Self {
             role,
             narrow: narrow.clone(),
             wide: wide.clone(),
             wide_is_new,
-            likeness: Likeness::new(narrow, wide),
+            likeness: Equivalence::new(narrow, wide),
             answers: IndexMap::new(),
             depth: 0,
             steps_left: BASE_STEPS + STEPS_PER_VALUE * (narrow.size + wide.size),
@@ -58,7 +58,7 @@ impl<'a> Containment<'a> {
 
     /// Whether the schemas at hand describe all arguments of a call, which are always an object.
     pub(super) fn is_at_arguments(&self) -> bool {
-        self.role == Role::Input && self.depth == 0
+        self.role == SchemaRole::Input && self.depth == 0
     }
 
     /// False once the limit on work is reached.
@@ -73,7 +73,7 @@ impl<'a> Containment<'a> {
         narrow: &[&'a Value],
         wide: &[&'a Value],
         path: &str,
-    ) -> Vec<Gap> {
+    ) -> Vec<Incompatibility> {
         // A type that is used in many places is compared once.
         let question = [(&self.narrow, narrow), (&self.wide, wide)].map(|(document, all)| {
             let targets = all.iter().map(|schema| document.dereference(schema));
@@ -85,25 +85,25 @@ impl<'a> Containment<'a> {
             self.depth += 1;
             let gaps = self.search(narrow, wide);
             self.depth -= 1;
-            if gaps.iter().any(Gap::counts) {
+            if gaps.iter().any(Incompatibility::counts) {
                 // What was found to hold meanwhile may rest on this question.
                 let later = self.answers.split_off(earlier);
                 self.answers.extend(
                     later
                         .into_iter()
-                        .filter(|(_, gaps)| gaps.iter().any(Gap::counts)),
+                        .filter(|(_, gaps)| gaps.iter().any(Incompatibility::counts)),
                 );
             }
             self.answers.insert(question.clone(), gaps);
         }
-        let below = |gap: &Gap| Gap {
+        let below = |gap: &Incompatibility| Incompatibility {
             path: format!("{path}{}", gap.path),
             ..gap.clone()
         };
         self.answers[&question].iter().map(below).collect()
     }
 
-    fn search(&mut self, narrow: &[&'a Value], wide: &[&'a Value]) -> Vec<Gap> {
+    fn search(&mut self, narrow: &[&'a Value], wide: &[&'a Value]) -> Vec<Incompatibility> {
         if wide.iter().all(|wide| {
             (*wide == true && !self.is_at_arguments())
                 || narrow
@@ -114,13 +114,17 @@ impl<'a> Containment<'a> {
         }
         let mut gaps = IndexSet::new();
         if let Err(unsupported) = self.collect_gaps(narrow, wide, &mut gaps) {
-            gaps.insert(Gap::unproved(unsupported.describe()));
+            gaps.insert(Incompatibility::unproved(unsupported.describe()));
         }
         let mut gaps = Vec::from_iter(gaps);
         gaps.sort_by_key(|gap| gap.kind);
         if let Some(kind) = gaps.get(GAP_LIMIT).map(|gap| gap.kind) {
             gaps.truncate(GAP_LIMIT - 1);
-            gaps.push(Gap::new(kind, "", "has more changes than are listed"));
+            gaps.push(Incompatibility::new(
+                kind,
+                "",
+                "has more changes than are listed",
+            ));
         }
         gaps
     }
@@ -129,7 +133,7 @@ impl<'a> Containment<'a> {
         &mut self,
         narrow: &[&'a Value],
         wide: &[&'a Value],
-        gaps: &mut IndexSet<Gap>,
+        gaps: &mut IndexSet<Incompatibility>,
     ) -> Result<(), Unsupported> {
         if self.depth >= DEPTH_LIMIT || !self.spend(1) {
             return Err(Unsupported::TooComplex);
@@ -141,7 +145,7 @@ impl<'a> Containment<'a> {
         let counterparts = self.counterparts(&narrow, &wide);
         for (case, counterpart) in narrow.iter().zip(counterparts) {
             for slice in case.slices() {
-                if slice.kind == Kind::Object || !self.is_at_arguments() {
+                if slice.kind == JsonKind::Object || !self.is_at_arguments() {
                     gaps.extend(self.of_slice(case, slice, &wide, counterpart, is_new_a_union)?);
                 }
             }
@@ -152,13 +156,13 @@ impl<'a> Containment<'a> {
     /// The gaps of a slice to one case of the wide side.
     pub(super) fn of_cases(
         &mut self,
-        case: &Case<'a>,
-        slice: Slice<'a>,
-        wide: &Case<'a>,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
+        wide: &Conjunction<'a>,
         is_new_a_union: bool,
-    ) -> Vec<Gap> {
+    ) -> Vec<Incompatibility> {
         let mut gaps = Vec::new();
-        if slice.kind == Kind::Object {
+        if slice.kind == JsonKind::Object {
             gaps.extend(self.of_fields(case, wide, is_new_a_union));
         }
         for &part in &wide.parts {
@@ -168,35 +172,37 @@ impl<'a> Containment<'a> {
                 gaps.extend(self.of_keyword(case, slice, part, keyword));
             }
         }
-        if slice.kind == Kind::Object
+        if slice.kind == JsonKind::Object
             && !gaps.is_empty()
             && self.is_now_any_object(case, is_new_a_union)
         {
-            return vec![Gap::certain("", "can now be any object")];
+            return vec![Incompatibility::certain("", "can now be any object")];
         }
         // The items and fields of a listed value are not looked at.
-        if slice.value.is_some() && matches!(slice.kind, Kind::Array | Kind::Object) {
-            gaps.iter_mut().for_each(Gap::doubt);
+        if slice.value.is_some() && matches!(slice.kind, JsonKind::Array | JsonKind::Object) {
+            gaps.iter_mut().for_each(Incompatibility::doubt);
         }
         gaps
     }
 
     fn of_keyword(
         &mut self,
-        case: &Case<'a>,
-        slice: Slice<'a>,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
         part: &'a Value,
         keyword: &'a str,
-    ) -> Vec<Gap> {
+    ) -> Vec<Incompatibility> {
         let is_tuple = |part: &Value| part.get("prefixItems").is_some() || part["items"].is_array();
         let follows = match keyword {
-            _ if keywords::is_expanded(keyword) || keywords::is_annotation(keyword) => Follows::Yes,
+            _ if keywords::is_expanded(keyword) || keywords::is_annotation(keyword) => {
+                Implication::Yes
+            }
             // `of_fields` deals with these.
-            "properties" | "required" => Follows::Yes,
-            "$ref" if self.wide.target(part).is_some() => Follows::Yes,
+            "properties" | "required" => Implication::Yes,
+            "$ref" if self.wide.target(part).is_some() => Implication::Yes,
             // Every name is a string.
             "propertyNames" if part[keyword] == serde_json::json!({ "type": "string" }) => {
-                Follows::Yes
+                Implication::Yes
             }
             "items" if !is_tuple(part) => {
                 let own = Vec::from_iter(
@@ -207,21 +213,21 @@ impl<'a> Containment<'a> {
                 );
                 let mut gaps = self.of_schemas(&own, &[&part[keyword]], "[]");
                 if case.parts.iter().copied().any(is_tuple) {
-                    gaps.iter_mut().for_each(Gap::doubt);
+                    gaps.iter_mut().for_each(Incompatibility::doubt);
                 }
                 return gaps;
             }
             "additionalProperties" => return self.of_other_fields(case, part),
             _ => match assertions::follows(keyword, &part[keyword], case, slice) {
                 Some(follows) => follows,
-                None if self.is_repeated(case, part, keyword) => Follows::Yes,
-                None => Follows::Unknown,
+                None if self.is_repeated(case, part, keyword) => Implication::Yes,
+                None => Implication::Unknown,
             },
         };
         let kind = match follows {
-            Follows::Yes => return Vec::new(),
-            Follows::No => GapKind::Certain,
-            Follows::Unknown => GapKind::Unproved,
+            Implication::Yes => return Vec::new(),
+            Implication::No => IncompatibilityKind::Certain,
+            Implication::Unknown => IncompatibilityKind::Unproved,
         };
         let show = |operand: Option<&Value>| operand.map_or("none".to_owned(), Value::to_string);
         let [narrow, wide] = [case.operands(keyword).next(), part.get(keyword)].map(show);
@@ -231,11 +237,11 @@ impl<'a> Containment<'a> {
             let (old, new) = self.tense((narrow.as_str(), wide.as_str()), (&wide, &narrow));
             format!("had its `{keyword}` changed from {old} to {new}")
         };
-        vec![Gap::new(kind, "", text)]
+        vec![Incompatibility::new(kind, "", text)]
     }
 
     /// A keyword that is not understood holds only if the narrow side has it too.
-    fn is_repeated(&mut self, case: &Case<'a>, part: &'a Value, keyword: &str) -> bool {
+    fn is_repeated(&mut self, case: &Conjunction<'a>, part: &'a Value, keyword: &str) -> bool {
         let family = keywords::family(keyword);
         case.parts.iter().any(|own| {
             if family.is_empty() {

@@ -1,4 +1,4 @@
-//! A root schema, and the expansion of its `$ref`, `allOf`, `anyOf` and `oneOf` into [`Case`]s.
+//! A root schema, and the expansion of its `$ref`, `allOf`, `anyOf` and `oneOf` into [`Conjunction`]s.
 
 use std::{
     cell::RefCell,
@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    conjunction::{Case, Kind},
+    conjunction::{Conjunction, JsonKind},
     keywords::is_annotation,
     literal::{Literals, literals},
 };
@@ -23,7 +23,7 @@ const STEP_LIMIT: usize = 20_000;
 const SMALL_STEP_LIMIT: usize = 100;
 
 #[derive(Clone)]
-pub struct Document<'a> {
+pub struct SchemaDocument<'a> {
     pub root: &'a Value,
     /// Up to draft 7, whatever stands beside a `$ref` is ignored.
     pub ref_hides_siblings: bool,
@@ -41,7 +41,7 @@ pub enum Unsupported {
     UnresolvedReference,
 }
 
-impl<'a> Document<'a> {
+impl<'a> SchemaDocument<'a> {
     pub fn new(root: &'a Value) -> Self {
         let dialect = root["$schema"].as_str().unwrap_or_default();
         Self {
@@ -63,12 +63,12 @@ impl<'a> Document<'a> {
     }
 
     /// The cases of the values that fit all of `schemas`.
-    pub fn cases(&self, schemas: &[&'a Value]) -> Result<Vec<Case<'a>>, Unsupported> {
+    pub fn cases(&self, schemas: &[&'a Value]) -> Result<Vec<Conjunction<'a>>, Unsupported> {
         self.expand(schemas, STEP_LIMIT + 2 * self.size)
     }
 
     /// As [`Self::cases`], in constant time: `None` unless the schemas are small.
-    pub fn few_cases(&self, schemas: &[&'a Value]) -> Option<Vec<Case<'a>>> {
+    pub fn few_cases(&self, schemas: &[&'a Value]) -> Option<Vec<Conjunction<'a>>> {
         self.expand(schemas, SMALL_STEP_LIMIT).ok()
     }
 
@@ -76,23 +76,23 @@ impl<'a> Document<'a> {
         &self,
         schemas: &[&'a Value],
         mut steps: usize,
-    ) -> Result<Vec<Case<'a>>, Unsupported> {
+    ) -> Result<Vec<Conjunction<'a>>, Unsupported> {
         let mut seen = HashSet::new();
         schemas
             .iter()
             .filter(|schema| seen.insert(ptr::from_ref(**schema)))
-            .try_fold(vec![Case::default()], |cases, schema| {
+            .try_fold(vec![Conjunction::default()], |cases, schema| {
                 self.restrict(cases, schema, 0, &mut steps)
             })
     }
 
     fn restrict(
         &self,
-        mut cases: Vec<Case<'a>>,
+        mut cases: Vec<Conjunction<'a>>,
         schema: &'a Value,
         depth: usize,
         steps: &mut usize,
-    ) -> Result<Vec<Case<'a>>, Unsupported> {
+    ) -> Result<Vec<Conjunction<'a>>, Unsupported> {
         *steps = steps
             .checked_sub(cases.len().max(1))
             .filter(|_| depth < DEPTH_LIMIT)
@@ -178,7 +178,7 @@ fn check_form(schema: &Value) -> Result<(), Unsupported> {
     if !schema.is_object() && !schema.is_boolean() {
         return Err(Unsupported::NotASchema);
     }
-    let is_type = |name: &Value| name.as_str().is_some_and(Kind::is_type_name);
+    let is_type = |name: &Value| name.as_str().is_some_and(JsonKind::is_type_name);
     let is_valid = |keyword: &str, operand: &Value| match (keyword, operand) {
         ("type", Value::Array(names)) => names.iter().all(is_type),
         ("type", name) => is_type(name),

@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    document::Document,
+    document::SchemaDocument,
     keywords,
     literal::{Literal, hash_unordered, literals},
 };
@@ -19,29 +19,29 @@ const DEPTH_LIMIT: usize = 400;
 const FINGERPRINT_DEPTH: usize = 3;
 
 /// Two schemas, or two operands of one keyword.
-type Pair = (bool, [*const Value; 2]);
+type SchemaPair = (bool, [*const Value; 2]);
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum ComparisonState {
     Alike,
     Different,
     /// It is being compared, or rests on a pair that is. This ends the recursion of a recursive type.
     Assumed,
 }
 
-pub struct Likeness<'a> {
-    documents: [Document<'a>; 2],
+pub struct Equivalence<'a> {
+    documents: [SchemaDocument<'a>; 2],
     ignores: fn(&str) -> bool,
-    known: HashMap<Pair, State>,
+    known: HashMap<SchemaPair, ComparisonState>,
     /// The pairs in the state `Assumed`, oldest first.
-    assumed: Vec<Pair>,
+    assumed: Vec<SchemaPair>,
     assumptions_used: usize,
     fingerprints: HashMap<(*const Value, usize), u64>,
     depth: usize,
 }
 
-impl<'a> Likeness<'a> {
-    pub fn new(one: &Document<'a>, other: &Document<'a>) -> Self {
+impl<'a> Equivalence<'a> {
+    pub fn new(one: &SchemaDocument<'a>, other: &SchemaDocument<'a>) -> Self {
         Self {
             documents: [one.clone(), other.clone()],
             ignores: keywords::is_annotation,
@@ -53,7 +53,7 @@ impl<'a> Likeness<'a> {
         }
     }
 
-    pub fn with_annotations(one: &Document<'a>, other: &Document<'a>) -> Self {
+    pub fn with_annotations(one: &SchemaDocument<'a>, other: &SchemaDocument<'a>) -> Self {
         Self {
             ignores: keywords::is_scaffolding,
             ..Self::new(one, other)
@@ -95,16 +95,16 @@ impl<'a> Likeness<'a> {
         self.hash_schema(side, schema, FINGERPRINT_DEPTH)
     }
 
-    fn memoize(&mut self, pair: Pair, compare: impl FnOnce(&mut Self) -> bool) -> bool {
+    fn memoize(&mut self, pair: SchemaPair, compare: impl FnOnce(&mut Self) -> bool) -> bool {
         if let Some(&state) = self.known.get(&pair) {
-            self.assumptions_used += usize::from(state == State::Assumed);
-            return state != State::Different;
+            self.assumptions_used += usize::from(state == ComparisonState::Assumed);
+            return state != ComparisonState::Different;
         }
         if self.depth == DEPTH_LIMIT {
             return false;
         }
         let (start, used) = (self.assumed.len(), self.assumptions_used);
-        self.known.insert(pair, State::Assumed);
+        self.known.insert(pair, ComparisonState::Assumed);
         self.assumed.push(pair);
         self.depth += 1;
         let alike = compare(self);
@@ -113,10 +113,11 @@ impl<'a> Likeness<'a> {
             for dependent in self.assumed.drain(start..) {
                 self.known.remove(&dependent);
             }
-            self.known.insert(pair, State::Different);
+            self.known.insert(pair, ComparisonState::Different);
         } else if self.depth == 0 || self.assumptions_used == used {
             let proved = self.assumed.drain(start..);
-            self.known.extend(proved.map(|pair| (pair, State::Alike)));
+            self.known
+                .extend(proved.map(|pair| (pair, ComparisonState::Alike)));
         }
         alike
     }

@@ -6,10 +6,10 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{
-    Role,
-    conjunction::{Case, Kind},
+    SchemaRole,
+    conjunction::{Conjunction, JsonKind},
     containment::Containment,
-    incompatibility::{Gap, GapKind},
+    incompatibility::{Incompatibility, IncompatibilityKind},
     keywords,
 };
 use crate::protocol::json_schema::{entries, items};
@@ -17,10 +17,10 @@ use crate::protocol::json_schema::{entries, items};
 impl<'a> Containment<'a> {
     pub(super) fn of_fields(
         &mut self,
-        case: &Case<'a>,
-        wide: &Case<'a>,
+        case: &Conjunction<'a>,
+        wide: &Conjunction<'a>,
         is_new_a_union: bool,
-    ) -> Vec<Gap> {
+    ) -> Vec<Incompatibility> {
         let [own, theirs] = [case, wide].map(|side| side.fields().collect::<IndexSet<_>>());
         let (old_names, new_names) = self.tense((&own, &theirs), (&theirs, &own));
         let (old, new) = self.tense((case, wide), (wide, case));
@@ -35,14 +35,20 @@ impl<'a> Containment<'a> {
             if !new_names.contains(name) && !is_free_form {
                 // For an input, the search from old to new finds what is really gone.
                 let text = match self.role {
-                    Role::Input => self.tense("was removed", "is missing from a new alternative"),
-                    Role::Output => "was removed",
+                    SchemaRole::Input => {
+                        self.tense("was removed", "is missing from a new alternative")
+                    }
+                    SchemaRole::Output => "was removed",
                 };
-                gaps.push(Gap::certain(&path, text));
+                gaps.push(Incompatibility::certain(&path, text));
                 continue;
             }
             if !old_names.contains(name) {
-                gaps.push(Gap::new(GapKind::Addition, &path, "was added"));
+                gaps.push(Incompatibility::new(
+                    IncompatibilityKind::Addition,
+                    &path,
+                    "was added",
+                ));
                 // In a map, by contrast, the name was in use already.
                 if was_struct {
                     continue;
@@ -53,27 +59,27 @@ impl<'a> Containment<'a> {
         let required: HashSet<_> = case.required().collect();
         let text = self.tense("is now required", "is no longer required");
         let demanded = wide.required().filter(|name| !required.contains(name));
-        gaps.extend(demanded.map(|name| Gap::certain(&format!(".{name}"), text)));
+        gaps.extend(demanded.map(|name| Incompatibility::certain(&format!(".{name}"), text)));
         gaps
     }
 
     /// Whether a new input is meant to take any field, and is not a struct that lost its last one.
-    fn is_free_form(&self, new: &Case<'a>, is_in_union: bool) -> bool {
+    fn is_free_form(&self, new: &Conjunction<'a>, is_in_union: bool) -> bool {
         let is_map = new.operands("additionalProperties").next().is_some() || !has_type(new);
-        self.role == Role::Input
+        self.role == SchemaRole::Input
             && new.fields().next().is_none()
             && !new.is_closed()
             && (is_in_union || (is_map && !self.is_at_arguments()))
     }
 
     /// Whether the narrow case is a new input that takes every object.
-    pub(super) fn is_now_any_object(&self, case: &Case<'a>, is_in_union: bool) -> bool {
+    pub(super) fn is_now_any_object(&self, case: &Conjunction<'a>, is_in_union: bool) -> bool {
         let restricts = |(keyword, operand): (&String, &Value)| match keyword.as_str() {
             "properties" | "$ref" => false,
             "required" => !items(operand).is_empty(),
             "additionalProperties" => *operand != true && *operand != serde_json::json!({}),
             _ if keywords::is_annotation(keyword) || keywords::is_expanded(keyword) => false,
-            _ => keywords::concerns(keyword, Kind::Object),
+            _ => keywords::concerns(keyword, JsonKind::Object),
         };
         self.tense(false, true)
             && self.is_free_form(case, is_in_union)
@@ -82,7 +88,11 @@ impl<'a> Containment<'a> {
     }
 
     /// Of the fields that neither side names.
-    pub(super) fn of_other_fields(&mut self, case: &Case<'a>, part: &'a Value) -> Vec<Gap> {
+    pub(super) fn of_other_fields(
+        &mut self,
+        case: &Conjunction<'a>,
+        part: &'a Value,
+    ) -> Vec<Incompatibility> {
         const PATTERNS: &str = "patternProperties";
         let mut own = case.parts.clone();
         own.retain(|own| {
@@ -95,7 +105,7 @@ impl<'a> Containment<'a> {
         let rest = &part["additionalProperties"];
         let mut gaps = self.of_schemas(&own, &[rest], ".*");
         if *rest == false && !gaps.is_empty() {
-            gaps = vec![Gap::certain(
+            gaps = vec![Incompatibility::certain(
                 "",
                 format!("can {} have further fields", self.tense("no longer", "now")),
             )];
@@ -106,7 +116,7 @@ impl<'a> Containment<'a> {
                 .fields()
                 .any(|name| part["properties"].get(name).is_none())
         {
-            gaps.push(Gap::unproved(
+            gaps.push(Incompatibility::unproved(
                 "changed in something that its `patternProperties` depends on",
             ));
         }
@@ -114,6 +124,6 @@ impl<'a> Containment<'a> {
     }
 }
 
-fn has_type(case: &Case) -> bool {
+fn has_type(case: &Conjunction) -> bool {
     case.operands("type").next().is_some()
 }

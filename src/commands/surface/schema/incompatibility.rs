@@ -1,16 +1,16 @@
 //! One way in which the narrow schema is not within the wide one.
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Gap {
+pub struct Incompatibility {
     /// As in `.filter.tags[]`; empty for the whole.
     pub path: String,
     pub text: String,
-    pub kind: GapKind,
+    pub kind: IncompatibilityKind,
 }
 
 /// The most important comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum GapKind {
+pub enum IncompatibilityKind {
     Certain,
     /// The wide schema may still allow every value, but that was not proved.
     Unproved,
@@ -18,8 +18,8 @@ pub enum GapKind {
     Addition,
 }
 
-impl Gap {
-    pub fn new(kind: GapKind, path: &str, text: impl Into<String>) -> Self {
+impl Incompatibility {
+    pub fn new(kind: IncompatibilityKind, path: &str, text: impl Into<String>) -> Self {
         Self {
             path: path.to_owned(),
             text: text.into(),
@@ -28,18 +28,18 @@ impl Gap {
     }
 
     pub fn certain(path: &str, text: impl Into<String>) -> Self {
-        Self::new(GapKind::Certain, path, text)
+        Self::new(IncompatibilityKind::Certain, path, text)
     }
 
     pub fn unproved(text: impl Into<String>) -> Self {
-        Self::new(GapKind::Unproved, "", text)
+        Self::new(IncompatibilityKind::Unproved, "", text)
     }
 
     pub fn counts(&self) -> bool {
-        self.kind != GapKind::Addition
+        self.kind != IncompatibilityKind::Addition
     }
 
     pub fn doubt(&mut self) {
-        self.kind = self.kind.max(GapKind::Unproved);
+        self.kind = self.kind.max(IncompatibilityKind::Unproved);
     }
 }

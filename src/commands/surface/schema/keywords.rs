@@ -1,6 +1,6 @@
 //! What single keywords mean: which values they concern, and which other keywords they depend on.
 
-use super::conjunction::Kind;
+use super::conjunction::JsonKind;
 
 pub fn is_annotation(keyword: &str) -> bool {
     matches!(
@@ -48,15 +48,15 @@ pub fn depends_on_dialect(keyword: &str) -> bool {
     )
 }
 
-pub fn concerns(keyword: &str, kind: Kind) -> bool {
-    let is_number = matches!(kind, Kind::Integer | Kind::Fraction);
+pub fn concerns(keyword: &str, kind: JsonKind) -> bool {
+    let is_number = matches!(kind, JsonKind::Integer | JsonKind::Fraction);
     match keyword {
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => is_number,
-        "minLength" | "maxLength" | "pattern" => kind == Kind::String,
-        "format" => is_number || kind == Kind::String,
+        "minLength" | "maxLength" | "pattern" => kind == JsonKind::String,
+        "format" => is_number || kind == JsonKind::String,
         "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "minItems"
         | "maxItems" | "uniqueItems" | "contains" | "minContains" | "maxContains" => {
-            kind == Kind::Array
+            kind == JsonKind::Array
         }
         "properties"
         | "required"
@@ -68,7 +68,7 @@ pub fn concerns(keyword: &str, kind: Kind) -> bool {
         | "maxProperties"
         | "dependencies"
         | "dependentRequired"
-        | "dependentSchemas" => kind == Kind::Object,
+        | "dependentSchemas" => kind == JsonKind::Object,
         _ => true,
     }
 }

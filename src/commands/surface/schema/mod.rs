@@ -21,9 +21,9 @@ use serde_json::Value;
 
 use self::{
     containment::Containment,
-    document::Document,
-    equivalence::Likeness,
-    incompatibility::{Gap, GapKind},
+    document::SchemaDocument,
+    equivalence::Equivalence,
+    incompatibility::{Incompatibility, IncompatibilityKind},
 };
 use super::change::{breaking, compatible, unproved};
 use crate::protocol::{
@@ -32,45 +32,46 @@ use crate::protocol::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum SchemaRole {
     Input,
     Output,
 }
 
-pub fn changes(role: Role, old: &Value, new: &Value) -> Vec<Violation> {
+pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
     let noun = match role {
-        Role::Input => "input",
-        Role::Output => "output",
+        SchemaRole::Input => "input",
+        SchemaRole::Output => "output",
     };
     // An empty schema is recorded as an absent one.
     let [old, new] = [old, new].map(|it| if it.is_null() { &Value::Bool(true) } else { it });
-    let (old, new) = (Document::new(old), Document::new(new));
+    let (old, new) = (SchemaDocument::new(old), SchemaDocument::new(new));
     if let Some(reason) = obstacle(&old, &new) {
         return vec![unproved(format!("the {noun} changed, and {reason}"))];
     }
     let narrowed = Containment::gaps(role, &old, &new, true);
     let widened = Containment::gaps(role, &new, &old, false);
     let (harmful, harmless) = match role {
-        Role::Input => (narrowed, widened),
-        Role::Output => (widened, narrowed),
+        SchemaRole::Input => (narrowed, widened),
+        SchemaRole::Output => (widened, narrowed),
     };
 
-    let describe = |Gap { path, text, .. }: &Gap| match path.as_str() {
+    let describe = |Incompatibility { path, text, .. }: &Incompatibility| match path.as_str() {
         "" => format!("the {noun} {text}"),
         path => format!("the {noun} `{}` {text}", path.trim_start_matches('.')),
     };
-    let (harmful, additions): (Vec<_>, Vec<_>) = harmful.into_iter().partition(Gap::counts);
+    let (harmful, additions): (Vec<_>, Vec<_>) =
+        harmful.into_iter().partition(Incompatibility::counts);
     let mut all: IndexSet<_> = harmful
         .iter()
         .map(|gap| match gap.kind {
-            GapKind::Certain => breaking(describe(gap)),
+            IncompatibilityKind::Certain => breaking(describe(gap)),
             _ => unproved(describe(gap)),
         })
         .collect();
     let others = additions.iter().chain(&harmless);
     let others = others.filter(|gap| harmful.iter().all(|known| known.path != gap.path));
     all.extend(others.map(|gap| compatible(describe(gap))));
-    if all.is_empty() && !Likeness::with_annotations(&old, &new).schemas(old.root, new.root) {
+    if all.is_empty() && !Equivalence::with_annotations(&old, &new).schemas(old.root, new.root) {
         all.insert(compatible(format!(
             "the {noun} schema allows the same, but its descriptions, defaults or form changed"
         )));
@@ -79,7 +80,7 @@ pub fn changes(role: Role, old: &Value, new: &Value) -> Vec<Violation> {
 }
 
 /// Why two schemas cannot be compared at all.
-fn obstacle(old: &Document, new: &Document) -> Option<String> {
+fn obstacle(old: &SchemaDocument, new: &SchemaDocument) -> Option<String> {
     let is_dialect_changed = old.ref_hides_siblings != new.ref_hides_siblings;
     for root in [old.root, new.root] {
         for each in json_schema::subschemas(root) {

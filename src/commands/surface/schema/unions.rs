@@ -7,24 +7,25 @@ use std::{
 
 use super::{
     alternatives::{Alternatives, FEW},
-    conjunction::{Case, Kind, Slice},
+    conjunction::{Conjunction, JsonKind, TypeSlice},
     containment::Containment,
-    document::{Document, Unsupported},
-    incompatibility::{Gap, GapKind},
+    document::{SchemaDocument, Unsupported},
+    incompatibility::{Incompatibility, IncompatibilityKind},
 };
 
 impl<'a> Containment<'a> {
     /// For each narrow case, a wide one that looks the same, and so is worth trying first.
     pub(super) fn counterparts(
         &mut self,
-        narrow: &[Case<'a>],
+        narrow: &[Conjunction<'a>],
         wide: &Alternatives<'a>,
     ) -> Vec<Option<usize>> {
         if wide.cases.len() <= FEW {
             return vec![None; narrow.len()];
         }
-        let mut fingerprint =
-            |side, case: &Case<'a>| Some(self.likeness.fingerprint(side, case.parts.last()?));
+        let mut fingerprint = |side, case: &Conjunction<'a>| {
+            Some(self.likeness.fingerprint(side, case.parts.last()?))
+        };
         let positions: HashMap<_, _> = (0..wide.cases.len())
             .map(|index| (fingerprint(1, &wide.cases[index]), index))
             .collect();
@@ -35,12 +36,12 @@ impl<'a> Containment<'a> {
     /// The gaps to the case of the wide side that comes nearest.
     pub(super) fn of_slice(
         &mut self,
-        case: &Case<'a>,
-        slice: Slice<'a>,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
         wide: &Alternatives<'a>,
         counterpart: Option<usize>,
         is_new_a_union: bool,
-    ) -> Result<Vec<Gap>, Unsupported> {
+    ) -> Result<Vec<Incompatibility>, Unsupported> {
         let shortlists = wide.shortlists(&self.narrow, case, slice);
         let mut unlisted = wide.unlisted(slice.kind);
         if !shortlists.is_empty() {
@@ -61,15 +62,16 @@ impl<'a> Containment<'a> {
                 None => !other.lists_values(),
             });
 
-        let weight = |gaps: &[Gap]| (gaps.iter().filter(|gap| gap.counts()).count(), gaps.len());
-        let mut nearest: Option<Vec<Gap>> = None;
+        let weight =
+            |gaps: &[Incompatibility]| (gaps.iter().filter(|gap| gap.counts()).count(), gaps.len());
+        let mut nearest: Option<Vec<Incompatibility>> = None;
         for (tried, other) in candidates.enumerate() {
             if !self.spend(1) {
                 return Err(Unsupported::TooComplex);
             }
             let mut gaps = self.of_cases(case, slice, other, is_new_a_union);
             if weight(&gaps).0 == 0 && self.may_fit_two_branches(case, slice, other, wide) {
-                gaps.push(Gap::unproved(
+                gaps.push(Incompatibility::unproved(
                     "has a changed `oneOf`, whose branches may overlap",
                 ));
             }
@@ -85,7 +87,7 @@ impl<'a> Containment<'a> {
         let mut gaps = match nearest {
             // Several alternatives may allow together what none allows alone.
             Some(mut gaps) if slice.value.is_none() && self.is_split(case, slice, wide) => {
-                gaps.iter_mut().for_each(Gap::doubt);
+                gaps.iter_mut().for_each(Incompatibility::doubt);
                 gaps
             }
             Some(gaps) => gaps,
@@ -99,37 +101,42 @@ impl<'a> Containment<'a> {
                 .take(FEW)
                 .any(|other| has_conditions(&self.wide, other))
         {
-            gaps.iter_mut().for_each(Gap::doubt);
+            gaps.iter_mut().for_each(Incompatibility::doubt);
         }
         Ok(gaps)
     }
 
     /// The gap of a slice for which the wide side has no case at all.
-    fn missing(&self, case: &Case<'a>, slice: Slice<'a>, wide: &Alternatives<'a>) -> Gap {
+    fn missing(
+        &self,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
+        wide: &Alternatives<'a>,
+    ) -> Incompatibility {
         let noun = slice.kind.noun();
         let (kind, what) = match slice.value {
-            _ if !wide.has_kind(slice.kind) => (GapKind::Certain, noun.to_owned()),
-            Some(value) => (GapKind::Certain, value.to_string()),
+            _ if !wide.has_kind(slice.kind) => (IncompatibilityKind::Certain, noun.to_owned()),
+            Some(value) => (IncompatibilityKind::Certain, value.to_string()),
             None => {
                 // The list may have every value, as of a short range.
                 let kind = if case.restricts(slice.kind) {
-                    GapKind::Unproved
+                    IncompatibilityKind::Unproved
                 } else {
-                    GapKind::Certain
+                    IncompatibilityKind::Certain
                 };
                 (kind, format!("{noun} other than those of a list"))
             }
         };
         let text = format!("can {} be {what}", self.tense("no longer", "now"));
-        Gap::new(kind, "", text)
+        Incompatibility::new(kind, "", text)
     }
 
     /// Whether a value that fits `chosen` may fit a second branch of one of its `oneOf`s.
     fn may_fit_two_branches(
         &mut self,
-        case: &Case<'a>,
-        slice: Slice<'a>,
-        chosen: &Case<'a>,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
+        chosen: &Conjunction<'a>,
         wide: &Alternatives<'a>,
     ) -> bool {
         chosen.choices.iter().any(|&(branches, taken)| {
@@ -137,7 +144,7 @@ impl<'a> Containment<'a> {
                 .choices
                 .iter()
                 .any(|(own, _)| self.likeness.operands("oneOf", Some(own), Some(branches)));
-            let is_rival = |other: &Case<'a>| {
+            let is_rival = |other: &Conjunction<'a>| {
                 let mut choices = other.choices.iter();
                 choices.any(|&(theirs, index)| ptr::eq(theirs, branches) && index != taken)
             };
@@ -145,7 +152,12 @@ impl<'a> Containment<'a> {
         })
     }
 
-    fn is_split(&mut self, case: &Case<'a>, slice: Slice<'a>, wide: &Alternatives<'a>) -> bool {
+    fn is_split(
+        &mut self,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
+        wide: &Alternatives<'a>,
+    ) -> bool {
         wide.cases.len() > 1 && self.overlaps_at_least(2, case, slice, wide, |_| true)
     }
 
@@ -153,10 +165,10 @@ impl<'a> Containment<'a> {
     fn overlaps_at_least(
         &mut self,
         count: usize,
-        case: &Case<'a>,
-        slice: Slice<'a>,
+        case: &Conjunction<'a>,
+        slice: TypeSlice<'a>,
         wide: &Alternatives<'a>,
-        is_chosen: impl Fn(&Case<'a>) -> bool,
+        is_chosen: impl Fn(&Conjunction<'a>) -> bool,
     ) -> bool {
         let shortlists = wide.shortlists(&self.narrow, case, slice);
         let shortest = shortlists.iter().min_by_key(|list| list.len());
@@ -166,19 +178,19 @@ impl<'a> Containment<'a> {
             .map(|index| &wide.cases[index])
             .filter(|other| is_chosen(other))
             .filter(|other| {
-                slice.kind != Kind::Object || !self.spend(1) || !self.are_disjoint(case, other)
+                slice.kind != JsonKind::Object || !self.spend(1) || !self.are_disjoint(case, other)
             })
             .nth(count - 1)
             .is_some()
     }
 
     /// Whether no object fits both, as when the variants of an enum differ in a tag.
-    fn are_disjoint(&self, case: &Case<'a>, other: &Case<'a>) -> bool {
+    fn are_disjoint(&self, case: &Conjunction<'a>, other: &Conjunction<'a>) -> bool {
         case.required().chain(other.required()).any(|name| {
             let own = self.narrow.few_cases(&case.field(name));
             let theirs = self.wide.few_cases(&other.field(name));
             own.zip(theirs).is_some_and(|(own, theirs)| {
-                let mut slices = own.iter().flat_map(Case::slices);
+                let mut slices = own.iter().flat_map(Conjunction::slices);
                 slices.all(|slice| theirs.iter().all(|their| !their.may_overlap(slice)))
             })
         })
@@ -186,7 +198,7 @@ impl<'a> Containment<'a> {
 }
 
 /// Whether it rules out values by keywords that are not interpreted.
-fn has_conditions<'a>(document: &Document<'a>, case: &Case<'a>) -> bool {
+fn has_conditions<'a>(document: &SchemaDocument<'a>, case: &Conjunction<'a>) -> bool {
     case.parts.iter().any(|part| {
         part.get("not").is_some()
             || part.get("if").is_some()
