@@ -109,7 +109,7 @@ pub enum SkipCause {
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
     /// Never empty. The first is the headline.
-    pub problems: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
     /// Labelled context, such as `request`, `response`, `stderr` and `note`. May span lines.
     pub facts: Vec<(&'static str, String)>,
     /// A command that is ready to paste.

@@ -58,18 +58,18 @@ impl Builder {
     }
 
     /// Dropping the future kills cargo; whoever else waits for the recipe starts it again.
-    pub async fn build(&self, recipe: &BuildSpec) -> BuildOutput {
+    pub async fn build(&self, spec: &BuildSpec) -> BuildOutput {
         let once = {
             let mut builds = self.builds.lock().expect("no panic holds this lock");
-            Arc::clone(builds.entry(recipe.clone()).or_default())
+            Arc::clone(builds.entry(spec.clone()).or_default())
         };
-        let build = || async { self.run(recipe).await.map(Arc::new).map_err(Arc::new) };
+        let build = || async { self.run(spec).await.map(Arc::new).map_err(Arc::new) };
         once.get_or_init(build).await.clone()
     }
 
-    async fn run(&self, recipe: &BuildSpec) -> Result<Executable, BuildFailure> {
+    async fn run(&self, spec: &BuildSpec) -> Result<Executable, BuildFailure> {
         let cannot = |what: String, error: io::Error| BuildFailure {
-            message: format!("{recipe} was not built: cannot {what}: {error}"),
+            message: format!("{spec} was not built: cannot {what}: {error}"),
             diagnostics: String::new(),
         };
         let store = self.workspace.target_dir.join("mcp-test").join("bin");
@@ -78,21 +78,21 @@ impl Builder {
         let _turn = self.turn.lock().await;
         let _lock = self.lock(&store).await.map_err(cannot_store)?;
         let (outcome, config) = tokio::join!(
-            invocation::build(&self.workspace, &self.options, recipe, &*self.on_line),
+            invocation::build(&self.workspace, &self.options, spec, &*self.on_line),
             self.config.get_or_init(|| self.load_config()),
         );
         let outcome = outcome.map_err(|error| cannot("run cargo".to_owned(), error))?;
         let (config, target) = config.as_ref().map_err(|error| BuildFailure {
-            message: format!("{recipe} cannot be run: {error}"),
-            ..failure(recipe, &outcome)
+            message: format!("{spec} cannot be run: {error}"),
+            ..failure(spec, &outcome)
         })?;
         let (true, Some(built)) = (outcome.status.success(), &outcome.executable) else {
-            return Err(failure(recipe, &outcome));
+            return Err(failure(spec, &outcome));
         };
 
-        let depth = 1 + usize::from(recipe.kind == TargetKind::Example);
+        let depth = 1 + usize::from(spec.kind == TargetKind::Example);
         let output = built.ancestors().nth(depth).unwrap_or(built);
-        let package = &self.workspace.packages[recipe.package];
+        let package = &self.workspace.packages[spec.package];
         let mut env = Vec::from_iter(config.env());
         env.extend(package_env(package, &outcome.scripts));
         env.extend(library_path(
@@ -103,13 +103,7 @@ impl Builder {
         ));
 
         let mut identity = DefaultHasher::new();
-        (
-            &package.id,
-            built,
-            &recipe.features,
-            recipe.default_features,
-        )
-            .hash(&mut identity);
+        (&package.id, built, &spec.features, spec.default_features).hash(&mut identity);
         let folder = store.join(format!("{:016x}", identity.finish()));
         let path = set_aside(built, &folder).map_err(cannot_store)?;
         Ok(Executable {
@@ -146,7 +140,7 @@ impl Builder {
     }
 }
 
-fn failure(recipe: &BuildSpec, outcome: &CargoOutput) -> BuildFailure {
+fn failure(spec: &BuildSpec, outcome: &CargoOutput) -> BuildFailure {
     let log = &outcome.log;
     let first_error = log.iter().position(|line| line.starts_with("error"));
     let cause = match first_error {
@@ -155,7 +149,7 @@ fn failure(recipe: &BuildSpec, outcome: &CargoOutput) -> BuildFailure {
         None => format!("cargo ended with {}", outcome.status),
     };
     BuildFailure {
-        message: format!("{recipe} did not build: {cause}"),
+        message: format!("{spec} did not build: {cause}"),
         diagnostics: log[first_error.unwrap_or(0)..].join("\n"),
     }
 }

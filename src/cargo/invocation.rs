@@ -22,19 +22,19 @@ pub(super) struct CargoOutput {
 pub(super) async fn build(
     workspace: &CargoWorkspace,
     options: &CargoOptions,
-    recipe: &BuildSpec,
+    spec: &BuildSpec,
     on_line: &(dyn Fn(String) + Send + Sync),
 ) -> io::Result<CargoOutput> {
-    let mut cargo = CargoProcess::start(command(workspace, options, recipe))?;
+    let mut cargo = CargoProcess::start(command(workspace, options, spec))?;
     let (stdout, stderr) = (cargo.child.stdout().take(), cargo.child.stderr().take());
 
-    let package = &workspace.packages[recipe.package].id;
+    let package = &workspace.packages[spec.package].id;
     let (mut executable, mut scripts, mut log) = (None, Vec::new(), Vec::new());
     let messages = each_line(stdout, |line| match serde_json::from_str(&line) {
         Ok(Message::CompilerArtifact(artifact))
             if artifact.package_id == *package
-                && artifact.target.name == recipe.target
-                && artifact.target.kind.contains(&recipe.kind) =>
+                && artifact.target.name == spec.target
+                && artifact.target.kind.contains(&spec.kind) =>
         {
             executable = artifact.executable.map(PathBuf::from);
         }
@@ -57,9 +57,9 @@ pub(super) async fn build(
 }
 
 /// One package at a time: with several, cargo would unify their dependencies' features.
-fn command(workspace: &CargoWorkspace, options: &CargoOptions, recipe: &BuildSpec) -> Command {
-    let package = &workspace.packages[recipe.package];
-    let kind = match recipe.kind {
+fn command(workspace: &CargoWorkspace, options: &CargoOptions, spec: &BuildSpec) -> Command {
+    let package = &workspace.packages[spec.package];
+    let kind = match spec.kind {
         TargetKind::Example => "example",
         _ => "bin",
     };
@@ -72,9 +72,9 @@ fn command(workspace: &CargoWorkspace, options: &CargoOptions, recipe: &BuildSpe
         // Resolver 1 gives `--features` to the manifest's package, whatever `--package` says.
         .args(["--manifest-path", package.manifest_path.as_str()])
         .args(["--package", &package.id.repr])
-        .arg(format!("--{kind}={}", recipe.target))
-        .args(recipe.features.iter().map(|f| format!("--features={f}")))
-        .args((!recipe.default_features).then_some("--no-default-features"))
+        .arg(format!("--{kind}={}", spec.target))
+        .args(spec.features.iter().map(|f| format!("--features={f}")))
+        .args((!spec.default_features).then_some("--no-default-features"))
         .args(options.release.then_some("--release"))
         .args(options.profile.iter().map(|p| format!("--profile={p}")))
         .args(options.target.iter().map(|t| format!("--target={t}")))

@@ -45,7 +45,7 @@ impl BuildSpecError {
 
 impl CargoWorkspace {
     /// What `cargo run` would build for this choice, or why it would refuse.
-    pub fn recipe(&self, choice: &CrateSelection) -> Result<BuildSpec, BuildSpecError> {
+    pub fn spec(&self, choice: &CrateSelection) -> Result<BuildSpec, BuildSpecError> {
         let mut members = self.packages.iter().enumerate();
         let Some((index, package)) = members.find(|(_, known)| *known.name == choice.package)
         else {

@@ -72,8 +72,8 @@ impl Fixture {
         Builder::new(Arc::clone(&self.workspace), options(&self.folder), on_line)
     }
 
-    fn recipe(&self, bin: &str, features: &[&str]) -> Result<BuildSpec, BuildSpecError> {
-        self.workspace.recipe(&choice(bin, features))
+    fn spec(&self, bin: &str, features: &[&str]) -> Result<BuildSpec, BuildSpecError> {
+        self.workspace.spec(&choice(bin, features))
     }
 
     fn lines_with(&self, word: &str) -> usize {
@@ -140,7 +140,7 @@ fn names_the_key_that_is_wrong() {
         (choice("shop", &["serde/std"]), "features", "`serde/std`", 4),
         (choice("console", &[]), "features", "add `admin`", 0),
     ] {
-        let error = shop.workspace.recipe(&choice).unwrap_err();
+        let error = shop.workspace.spec(&choice).unwrap_err();
         assert_eq!((error.key, error.candidates.len()), (key, candidates));
         assert!(error.message.contains(words), "{}", error.message);
     }
@@ -151,11 +151,11 @@ fn spellings_of_one_build_give_one_recipe() {
     let manifest = MANIFEST.replace("edition", "default-run = 'shop'\nedition");
     let shop = Fixture::new(&[("Cargo.toml", &manifest)]);
     assert_eq!(
-        shop.recipe("", &["full, shop/admin"]).unwrap(),
-        shop.recipe("shop", &["admin", "full"]).unwrap()
+        shop.spec("", &["full, shop/admin"]).unwrap(),
+        shop.spec("shop", &["admin", "full"]).unwrap()
     );
-    assert!(shop.recipe("console", &["full"]).is_ok());
-    let console = shop.recipe("console", &["admin"]).unwrap();
+    assert!(shop.spec("console", &["full"]).is_ok());
+    let console = shop.spec("console", &["admin"]).unwrap();
     assert_eq!(shop.workspace.binary("console"), Some(console));
     assert_eq!(shop.workspace.binary("ls"), None);
 }
@@ -163,7 +163,7 @@ fn spellings_of_one_build_give_one_recipe() {
 #[tokio::test]
 async fn each_feature_set_keeps_its_own_binary_even_across_runs() {
     let shop = Fixture::new(&[]);
-    let (plain, admin) = (shop.recipe("shop", &[]), shop.recipe("shop", &["admin"]));
+    let (plain, admin) = (shop.spec("shop", &[]), shop.spec("shop", &["admin"]));
     let (plain, admin) = (plain.unwrap(), admin.unwrap());
     let (one, other) = (shop.builder(), shop.builder());
     let built = tokio::join!(one.build(&plain), other.build(&admin), one.build(&plain));
@@ -176,11 +176,11 @@ async fn each_feature_set_keeps_its_own_binary_even_across_runs() {
 #[tokio::test]
 async fn a_later_run_gets_the_edited_program() {
     let shop = Fixture::new(&[]);
-    let recipe = shop.recipe("shop", &[]).unwrap();
-    shop.builder().build(&recipe).await.unwrap();
+    let spec = shop.spec("shop", &[]).unwrap();
+    shop.builder().build(&spec).await.unwrap();
     let edited = r#"fn main() { println!("edited") }"#;
     fs::write(shop.folder.path().join("src/main.rs"), edited).unwrap();
-    let built = shop.builder().build(&recipe).await.unwrap();
+    let built = shop.builder().build(&spec).await.unwrap();
     assert_eq!(run(&built), ["edited"]);
 }
 
@@ -193,8 +193,8 @@ async fn the_environment_is_that_of_cargo_run() {
         env.SCRIPT_DATA = { value = 'data', relative = true }
         env.CARGO_PKG_NAME = { value = 'other', force = true }";
     let shop = Fixture::new(&[("build.rs", script), (".cargo/config.toml", config)]);
-    let recipe = shop.recipe("shop", &[]).unwrap();
-    let ours = run(&shop.builder().build(&recipe).await.unwrap());
+    let spec = shop.spec("shop", &[]).unwrap();
+    let ours = run(&shop.builder().build(&spec).await.unwrap());
     let mut cargo_run = CargoOptions::default().command("run");
     cargo_run.args(["--bin=shop", "--target-dir=out"]);
     assert_eq!(ours, sorted_output(cargo_run.current_dir(&shop.folder)));
@@ -212,8 +212,8 @@ fn our_own_package_variables_do_not_reach_cargo() {
 #[tokio::test]
 async fn a_failure_carries_the_compilers_words() {
     let shop = Fixture::new(&[("src/main.rs", "fn main() { missing() }")]);
-    let recipe = shop.recipe("shop", &[]).unwrap();
-    let failure = shop.builder().build(&recipe).await.unwrap_err();
+    let spec = shop.spec("shop", &[]).unwrap();
+    let failure = shop.builder().build(&spec).await.unwrap_err();
     assert!(
         failure
             .message
@@ -235,9 +235,9 @@ async fn dropping_a_build_kills_its_build_script() {
         listener.local_addr().unwrap().to_string()
     );
     let shop = Fixture::new(&[("build.rs", &script)]);
-    let (builder, recipe) = (shop.builder(), shop.recipe("shop", &[]).unwrap());
+    let (builder, spec) = (shop.builder(), shop.spec("shop", &[]).unwrap());
     let mut script = tokio::select! {
-        built = builder.build(&recipe) => panic!("the build ended: {built:?}"),
+        built = builder.build(&spec) => panic!("the build ended: {built:?}"),
         accepted = listener.accept() => accepted.unwrap().0,
     };
     let closed = tokio::time::timeout(std::time::Duration::from_secs(60), script.read_u8()).await;

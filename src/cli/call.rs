@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "reporter")]
     as_case: bool,
     #[command(flatten)]
-    talking: ConnectionArgs,
+    connection_args: ConnectionArgs,
     #[command(flatten)]
     common: CommonArgs,
 }
@@ -40,19 +40,19 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Exit> {
     let Args {
         tool,
-        talking,
+        connection_args,
         common,
         ..
     } = args;
     let (loaded, _) = per_server::load(Location::find(common), common)?;
-    let refuse = |exit: Exit, mut problem| {
-        loaded.secrets.mask_problem(&mut problem);
-        exit.because(problem)
+    let refuse = |exit: Exit, mut diagnostic| {
+        loaded.secrets.mask_diagnostic(&mut diagnostic);
+        exit.because(diagnostic)
     };
     let (written, arguments) =
-        read_arguments(&args.arguments).map_err(|problem| refuse(Exit::BadInput, problem))?;
+        read_arguments(&args.arguments).map_err(|diagnostic| refuse(Exit::BadInput, diagnostic))?;
     let targets = per_server::select(&loaded, common)?;
-    let mut tour = per_server::tour("call", &loaded, common, talking);
+    let mut tour = per_server::tour("call", &loaded, common, connection_args);
     tour.rerun.extend([
         tool.clone(),
         loaded.secrets.mask(&args.arguments).into_owned(),
@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
     let (called, mut unchosen) = (Cell::new(None), None);
     let exit = runtime::with_simple_reporter(
         &loaded,
-        talking,
+        connection_args,
         &common.console,
         async |launcher, interrupt| {
             let mut chosen = Ok(&targets[0]);
@@ -76,7 +76,9 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
                 } else {
                     Exit::Failure
                 };
-                chosen = survey.choose(&targets).map_err(|problem| (exit, problem));
+                chosen = survey
+                    .choose(&targets)
+                    .map_err(|diagnostic| (exit, diagnostic));
             }
             let perform = async |visit: &_| {
                 call::perform(visit, tool, &arguments)
@@ -95,7 +97,7 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
 
     let own = match (called.take(), unchosen) {
         (Some(called), _) => show(&called, args, &written, &loaded.secrets),
-        (None, Some((own, problem))) if exit != Exit::Interrupted => refuse(own, problem),
+        (None, Some((own, diagnostic))) if exit != Exit::Interrupted => refuse(own, diagnostic),
         (None, _) => Exit::NothingRan,
     };
     Ok(if exit == Exit::Success { own } else { exit })

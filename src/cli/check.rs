@@ -23,7 +23,7 @@ pub fn run(args: &PerServerArgs) -> Result<Exit, Exit> {
     let tour = args.tour("check", &loaded);
     runtime::with_reports(
         &loaded,
-        &args.talking,
+        &args.connection_args,
         settings,
         async |launcher, interrupt| {
             check_skills(&repository, &loaded.project, &launcher.emitter);
@@ -43,7 +43,7 @@ fn check_skills(repository: &Repository, project: &Project, emitter: &Emitter) {
         text,
     });
 
-    for violation in repository.judge(env::home_dir().as_deref()) {
+    for violation in repository.check(env::home_dir().as_deref()) {
         if !project.allows(violation.rule) {
             emitter.emit(Event::Finding(Finding::new(
                 Arc::clone(&project.profiles[0].name),

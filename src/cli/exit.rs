@@ -31,8 +31,8 @@ pub enum Exit {
 
 impl Exit {
     /// Tells the user why the command ends this way.
-    pub fn because(self, problem: Diagnostic) -> Self {
-        report::print_errors(&[problem]);
+    pub fn because(self, diagnostic: Diagnostic) -> Self {
+        report::print_errors(&[diagnostic]);
         self
     }
 }

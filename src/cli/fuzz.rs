@@ -53,7 +53,7 @@ pub fn run(
 
     runtime::with_reports(
         &loaded,
-        &args.talking,
+        &args.connection_args,
         settings,
         async |launcher, interrupt| {
             launcher.emitter.emit(Event::Note {

@@ -19,17 +19,17 @@ pub struct Args {
 
 pub fn run(Args { file }: &Args) -> Result<Exit, Exit> {
     report::set_color(anstream::ColorChoice::Auto);
-    let mut problems = Diagnostics::default();
-    let source = problems.keep(Source::read(file, &file.to_string_lossy()));
-    let toml = source.and_then(|source| import::to_toml(file, &source, &mut problems));
-    report::print_warnings(&problems.take_warnings());
-    if let Some(toml) = toml.filter(|_| !problems.has_errors()) {
+    let mut diagnostics = Diagnostics::default();
+    let source = diagnostics.keep(Source::read(file, &file.to_string_lossy()));
+    let toml = source.and_then(|source| import::to_toml(file, &source, &mut diagnostics));
+    report::print_warnings(&diagnostics.take_warnings());
+    if let Some(toml) = toml.filter(|_| !diagnostics.has_errors()) {
         super::exit::print(&toml)?;
         return Ok(Exit::Success);
     }
-    let mut errors = problems.into_errors();
+    let mut errors = diagnostics.into_errors();
     for error in &mut errors {
-        Secrets::default().mask_problem(error);
+        Secrets::default().mask_diagnostic(error);
     }
     report::print_errors(&errors);
     Err(Exit::BadInput)

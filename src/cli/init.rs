@@ -47,7 +47,7 @@ pub struct Args {
     )]
     args: Option<String>,
     #[command(flatten)]
-    talking: ConnectionArgs,
+    connection_args: ConnectionArgs,
     #[command(flatten)]
     common: CommonArgs,
 }
@@ -61,7 +61,7 @@ const NEXT: [&str; 3] = [
 pub fn run(
     Args {
         args,
-        talking,
+        connection_args,
         common,
     }: &Args,
 ) -> Result<Exit, Exit> {
@@ -71,7 +71,7 @@ pub fn run(
         None => Vec::new(),
     };
     let targets = per_server::select(&loaded, common)?;
-    let mut tour = per_server::tour("init", &loaded, common, talking);
+    let mut tour = per_server::tour("init", &loaded, common, connection_args);
     tour.rerun.extend(
         args.iter()
             .flat_map(|line| ["--args".to_owned(), line.clone()]),
@@ -79,20 +79,20 @@ pub fn run(
     let gathered = RefCell::new(BTreeMap::new());
     let mut exit = runtime::with_simple_reporter(
         &loaded,
-        talking,
+        connection_args,
         &common.console,
         async |launcher, interrupt| {
             let gather = async |visit: &ServerContext<'_>| {
                 let advice = |subcommand: &str| advice(subcommand, &visit.server.name, &detected);
-                let impression = Inventory::gather(visit)
+                let inventory = Inventory::gather(visit)
                     .await
-                    .map_err(|setback| init::usage::explain(setback, advice))?;
+                    .map_err(|case_error| init::usage::explain(case_error, advice))?;
                 gathered.borrow_mut().insert(
                     (
                         visit.server.name.to_string(),
                         visit.profile.name.to_string(),
                     ),
-                    impression,
+                    inventory,
                 );
                 Ok(())
             };
@@ -104,10 +104,10 @@ pub fn run(
     }
 
     let mut servers = BTreeMap::<_, Inventory>::new();
-    for ((server, _), impression) in gathered.into_inner() {
+    for ((server, _), inventory) in gathered.into_inner() {
         match servers.get_mut(&server) {
-            Some(known) => known.merge(impression),
-            None => drop(servers.insert(server, impression)),
+            Some(known) => known.merge(inventory),
+            None => drop(servers.insert(server, inventory)),
         }
     }
     let is_quiet = common.console.verbosity() == Verbosity::Quiet;
@@ -116,9 +116,9 @@ pub fn run(
             report::print_status(word, text)
         }
     };
-    for (server, impression) in &servers {
+    for (server, inventory) in &servers {
         let (name, head) = head(
-            server, impression, &detected, &words, &targets, &loaded, common,
+            server, inventory, &detected, &words, &targets, &loaded, common,
         );
         let file = loaded
             .project
@@ -126,7 +126,7 @@ pub fn run(
             .join("suites")
             .join(format!("{}.toml", text::slug(&name)));
         let shown = loaded.project.shown(&file);
-        let suite = init::suite(&head, impression);
+        let suite = init::suite(&head, inventory);
         let suite = loaded.secrets.mask_for(Masking::Stored, &suite);
         match create(&file, &suite) {
             Ok(()) => {
@@ -164,7 +164,7 @@ pub fn run(
 
 /// Gives the arguments of `--args` to the one binary that is selected, and returns them.
 fn add_args(line: &str, loaded: &mut Loaded, common: &CommonArgs) -> Result<Vec<String>, Exit> {
-    let refuse = |problem| Exit::BadInput.because(problem);
+    let refuse = |diagnostic| Exit::BadInput.because(diagnostic);
     let targets = per_server::select(loaded, common)?;
     let names = BTreeSet::from_iter(targets.iter().map(|target| target.server.name.to_string()));
     if !loaded.project.uses_fallback {
@@ -214,7 +214,7 @@ fn advice(subcommand: &str, server: &str, detected: &[DetectedServer]) -> String
 /// The server's name in the suite, and the tables before the cases.
 fn head(
     server: &str,
-    impression: &Inventory,
+    inventory: &Inventory,
     detected: &[DetectedServer],
     args: &[String],
     targets: &[ServerTarget],
@@ -222,7 +222,7 @@ fn head(
     common: &CommonArgs,
 ) -> (String, Value) {
     let table = match server {
-        AD_HOC => ad_hoc_table(impression, loaded, common),
+        AD_HOC => ad_hoc_table(inventory, loaded, common),
         _ => detected
             .iter()
             .find(|each| each.name == server)
@@ -257,7 +257,7 @@ fn head(
 }
 
 /// Fit to commit: with no path of this checkout, and no credential.
-fn ad_hoc_table(impression: &Inventory, loaded: &Loaded, common: &CommonArgs) -> Option<Value> {
+fn ad_hoc_table(inventory: &Inventory, loaded: &Loaded, common: &CommonArgs) -> Option<Value> {
     let mut table = common.ad_hoc.table().ok()??.to_json();
     if let Some(workspace) = &loaded.workspace {
         prefer_package(&mut table, workspace);
@@ -278,7 +278,7 @@ fn ad_hoc_table(impression: &Inventory, loaded: &Loaded, common: &CommonArgs) ->
     fields.retain(|key, value| {
         ![json!([]), json!({})].contains(value) && (key != "cwd" || *value != "${root}")
     });
-    let mut name = text::slug(impression.name.as_deref().unwrap_or_default());
+    let mut name = text::slug(inventory.name.as_deref().unwrap_or_default());
     if name.is_empty() || loaded.project.server_names.contains(&name) {
         name = "server".to_owned();
     }

@@ -29,15 +29,15 @@ pub struct Args {
 }
 
 pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
-    let mut problems = Diagnostics::default();
+    let mut diagnostics = Diagnostics::default();
     let loaded = Loaded::read(
         Location::find(common),
         common,
         &cases.paths,
         Vec::new(),
-        &mut problems,
+        &mut diagnostics,
     )?;
-    let selection = cases.select(&loaded, common, problems)?;
+    let selection = cases.select(&loaded, common, diagnostics)?;
     report::print_warnings(&selection.warnings);
 
     let verbosity = common.console.verbosity();

@@ -44,18 +44,18 @@ impl Loaded {
         common: &CommonArgs,
         paths: &[PathBuf],
         fallback: Vec<Node>,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Result<Self, Exit> {
         let workspace = location.workspace()?;
         let ad_hoc = common
             .ad_hoc
             .table()
-            .map_err(|problem| Exit::BadInput.because(problem))?;
+            .map_err(|diagnostic| Exit::BadInput.because(diagnostic))?;
         let paths: Vec<_> = paths
             .iter()
-            .filter_map(|path| problems.keep(location.suite_path(path)))
+            .filter_map(|path| diagnostics.keep(location.suite_path(path)))
             .collect();
-        let environment = environment(&common.place, &location.root, problems);
+        let environment = environment(&common.place, &location.root, diagnostics);
         let (project, secrets) = config::load(
             LoadInputs {
                 root: &location.root,
@@ -63,7 +63,7 @@ impl Loaded {
                 ad_hoc,
                 fallback,
             },
-            problems,
+            diagnostics,
         );
         environment
             .iter()
@@ -76,7 +76,7 @@ impl Loaded {
         {
             secrets.learn(&name, &value);
         }
-        plan::check_references(&project, workspace.as_deref(), is_ci(), problems);
+        plan::check_references(&project, workspace.as_deref(), is_ci(), diagnostics);
         Ok(Self {
             location,
             workspace,
@@ -89,14 +89,14 @@ impl Loaded {
     }
 
     /// Gives the warnings if there are no errors; otherwise shows both.
-    pub fn approve(&self, mut problems: Diagnostics) -> Result<Vec<Diagnostic>, Exit> {
-        let masked = |mut problems: Vec<Diagnostic>| {
-            problems
+    pub fn approve(&self, mut diagnostics: Diagnostics) -> Result<Vec<Diagnostic>, Exit> {
+        let masked = |mut diagnostics: Vec<Diagnostic>| {
+            diagnostics
                 .iter_mut()
-                .for_each(|problem| self.secrets.mask_problem(problem));
-            problems
+                .for_each(|diagnostic| self.secrets.mask_diagnostic(diagnostic));
+            diagnostics
         };
-        let mut warnings = masked(problems.take_warnings());
+        let mut warnings = masked(diagnostics.take_warnings());
         warnings.retain(|warning| !warning.rule.is_some_and(|rule| self.project.allows(rule)));
         for warning in &mut warnings {
             warning.help = warning
@@ -104,20 +104,20 @@ impl Loaded {
                 .take()
                 .or(warning.rule.map(|rule| rule.advice().to_owned()));
         }
-        if !problems.has_errors() {
+        if !diagnostics.has_errors() {
             return Ok(warnings);
         }
         report::print_warnings(&warnings);
-        report::print_errors(&masked(problems.into_errors()));
+        report::print_errors(&masked(diagnostics.into_errors()));
         Err(Exit::BadInput)
     }
 }
 
-fn environment(place: &ProjectArgs, root: &Path, problems: &mut Diagnostics) -> Environment {
+fn environment(place: &ProjectArgs, root: &Path, diagnostics: &mut Diagnostics) -> Environment {
     let nearest = || config::find_dotenv(root).filter(|_| !place.no_env_file);
     let file = place.env_file.clone().or_else(nearest);
     let dotenv = file
-        .map(|file| config::read_dotenv(&file, problems))
+        .map(|file| config::read_dotenv(&file, diagnostics))
         .unwrap_or_default();
     let real = env::vars_os().map(|(name, value)| {
         (

@@ -76,7 +76,7 @@ impl Location {
     pub fn workspace(&self) -> Result<Option<Arc<CargoWorkspace>>, Exit> {
         self.workspace
             .clone()
-            .map_err(|problem| Exit::BadInput.because(problem))
+            .map_err(|diagnostic| Exit::BadInput.because(diagnostic))
     }
 
     pub fn known_workspace(&self) -> Option<&CargoWorkspace> {

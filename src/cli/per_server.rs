@@ -22,7 +22,7 @@ use crate::{
 #[group(skip)]
 pub struct PerServerArgs {
     #[command(flatten)]
-    pub talking: ConnectionArgs,
+    pub connection_args: ConnectionArgs,
     /// Fail the servers that `require-env` would skip
     #[arg(long, help_heading = "Running")]
     deny_skips: bool,
@@ -46,7 +46,7 @@ impl PerServerArgs {
     }
 
     pub fn tour(&self, command: &'static str, loaded: &Loaded) -> PerServerRunner {
-        let mut tour = tour(command, loaded, &self.common, &self.talking);
+        let mut tour = tour(command, loaded, &self.common, &self.connection_args);
         tour.deny_skips = self.deny_skips;
         tour.rerun
             .extend(self.deny_skips.then(|| "--deny-skips".to_owned()));
@@ -65,19 +65,19 @@ pub fn load(
         .as_deref()
         .map(CargoWorkspace::detect_servers)
         .unwrap_or_default();
-    let mut problems = Diagnostics::default();
+    let mut diagnostics = Diagnostics::default();
     let mut loaded = Loaded::read(
         location,
         common,
         &[],
         detected.iter().map(node).collect(),
-        &mut problems,
+        &mut diagnostics,
     )?;
     common
         .servers
         .filter()
-        .check(&loaded.project, &mut problems);
-    loaded.warnings = loaded.approve(problems)?;
+        .check(&loaded.project, &mut diagnostics);
+    loaded.warnings = loaded.approve(diagnostics)?;
     detected.retain(|_| loaded.project.uses_fallback);
     for server in detected
         .iter()
@@ -115,14 +115,14 @@ pub fn tour(
     command: &'static str,
     loaded: &Loaded,
     common: &CommonArgs,
-    talking: &ConnectionArgs,
+    connection_args: &ConnectionArgs,
 ) -> PerServerRunner {
     PerServerRunner {
         command,
-        jobs: talking.jobs(&loaded.project),
-        timeout: talking.timeout,
+        jobs: connection_args.jobs(&loaded.project),
+        timeout: connection_args.timeout,
         deny_skips: false,
-        rerun: rerun_command::words(loaded, common, talking, Some(command)),
+        rerun: rerun_command::words(loaded, common, connection_args, Some(command)),
     }
 }
 

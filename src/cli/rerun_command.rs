@@ -12,12 +12,12 @@ use crate::{protocol::ProtocolChoice, secrets::Masking};
 pub fn words(
     loaded: &Loaded,
     common: &CommonArgs,
-    talking: &ConnectionArgs,
+    connection_args: &ConnectionArgs,
     subcommand: Option<&str>,
 ) -> Vec<String> {
     let (place, cargo) = (&common.place, &loaded.location.cargo);
     let path = |path: &Path| path.to_string_lossy().into_owned();
-    let protocol = talking.protocol.map(|protocol| match protocol {
+    let protocol = connection_args.protocol.map(|protocol| match protocol {
         ProtocolChoice::Auto => "auto".to_owned(),
         ProtocolChoice::Pinned(revision) => revision.to_string(),
     });
@@ -30,8 +30,11 @@ pub fn words(
         ("--cargo-profile", cargo.profile.clone()),
         ("--target", cargo.target.clone()),
         ("--protocol", protocol),
-        ("--timeout", talking.timeout.map(duration)),
-        ("--startup-timeout", talking.startup_timeout.map(duration)),
+        ("--timeout", connection_args.timeout.map(duration)),
+        (
+            "--startup-timeout",
+            connection_args.startup_timeout.map(duration),
+        ),
     ];
     let switches = [
         ("--no-env-file", place.no_env_file),

@@ -26,7 +26,7 @@ pub struct Args {
     #[command(flatten)]
     cases: FilterArgs,
     #[command(flatten)]
-    talking: ConnectionArgs,
+    connection_args: ConnectionArgs,
     /// Start no further case after the first failure
     #[arg(long)]
     bail: bool,
@@ -63,21 +63,21 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
 fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Exit> {
     let Args {
         cases,
-        talking,
+        connection_args,
         common,
         ..
     } = args;
     let (location, mut settings) = begin(args);
-    let mut problems = Diagnostics::default();
-    let loaded = Loaded::read(location, common, &cases.paths, Vec::new(), &mut problems)?;
-    let mut selection = cases.select(&loaded, common, problems)?;
+    let mut diagnostics = Diagnostics::default();
+    let loaded = Loaded::read(location, common, &cases.paths, Vec::new(), &mut diagnostics)?;
+    let mut selection = cases.select(&loaded, common, diagnostics)?;
     if let Some(changed) = changed {
         selection.narrow_to(changed, &loaded);
     } else {
         settings.obsolete_ids = std::mem::take(&mut selection.obsolete_ids);
     }
 
-    let mut rerun = rerun_command::words(&loaded, common, talking, None);
+    let mut rerun = rerun_command::words(&loaded, common, connection_args, None);
     rerun.extend(args.deny_skips.then(|| "--deny-skips".to_owned()));
     rerun.extend(
         cases
@@ -86,31 +86,36 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
             .flat_map(|agent| ["--agent".to_owned(), agent.clone()]),
     );
     let options = RunOptions {
-        jobs: talking.jobs(&loaded.project),
-        timeout: talking.timeout,
+        jobs: connection_args.jobs(&loaded.project),
+        timeout: connection_args.timeout,
         retries: args.retries,
         bail: args.bail,
         update: args.update,
         deny_skips: args.deny_skips,
         rerun,
     };
-    runtime::with_reports(&loaded, talking, settings, async |launcher, interrupt| {
-        for warning in selection.warnings {
-            launcher.emitter.emit(Event::Warning(warning));
-        }
-        for (profile, cases) in selection.left_out {
-            launcher.emitter.emit(Event::LeftOut { profile, cases });
-        }
-        TestRunner::new(launcher, options, interrupt.clone())
-            .run(&selection.cells)
-            .await;
-        if let Some(in_use) = selection
-            .snapshots_in_use
-            .filter(|_| !interrupt.is_cancelled())
-        {
-            snapshots::sweep(&loaded.project, &in_use, args.update, &launcher.emitter);
-        }
-    })
+    runtime::with_reports(
+        &loaded,
+        connection_args,
+        settings,
+        async |launcher, interrupt| {
+            for warning in selection.warnings {
+                launcher.emitter.emit(Event::Warning(warning));
+            }
+            for (profile, cases) in selection.left_out {
+                launcher.emitter.emit(Event::LeftOut { profile, cases });
+            }
+            TestRunner::new(launcher, options, interrupt.clone())
+                .run(&selection.cells)
+                .await;
+            if let Some(in_use) = selection
+                .snapshots_in_use
+                .filter(|_| !interrupt.is_cancelled())
+            {
+                snapshots::sweep(&loaded.project, &in_use, args.update, &launcher.emitter);
+            }
+        },
+    )
 }
 
 /// Removes the last reports first, so that however this run ends, CI never shows those.

@@ -89,13 +89,13 @@ impl Drop for Completion {
 /// Does `work`, whose token is cancelled by the first interrupt, and writes every report.
 pub fn with_reports(
     loaded: &Loaded,
-    talking: &ConnectionArgs,
+    connection_args: &ConnectionArgs,
     settings: Settings,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = settings.verbosity;
     let reporter = Reporter::new(settings).rooted_at(&loaded.project.root);
-    let (mut ending, reporter) = before(reporter, loaded, talking, verbosity, work)?;
+    let (mut ending, reporter) = before(reporter, loaded, connection_args, verbosity, work)?;
     let conclusion = reporter.finish(ending.interrupted, |conclusion| {
         ending.exit_when_interrupted(ending.exit_after(conclusion))
     });
@@ -105,20 +105,20 @@ pub fn with_reports(
 /// The same with no reports, for a command whose result is something else.
 pub fn with_simple_reporter(
     loaded: &Loaded,
-    talking: &ConnectionArgs,
+    connection_args: &ConnectionArgs,
     console: &ConsoleArgs,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = console.verbosity();
-    let (mut ending, commentary) = before(
+    let (mut ending, reporter) = before(
         SimpleReporter::new(verbosity),
         loaded,
-        talking,
+        connection_args,
         verbosity,
         work,
     )?;
     ending.exit_when_interrupted(Exit::Interrupted);
-    let exit = ending.exit(commentary.finish(), false);
+    let exit = ending.exit(reporter.finish(), false);
     // The command has yet to print its result, and the process ends after that.
     std::mem::forget(ending);
     Ok(exit)
@@ -126,15 +126,15 @@ pub fn with_simple_reporter(
 
 /// The audience has a thread of its own, so that a slow terminal holds up no case.
 fn before<A: EventHandler + Send + 'static>(
-    audience: A,
+    handler: A,
     loaded: &Loaded,
-    talking: &ConnectionArgs,
+    connection_args: &ConnectionArgs,
     verbosity: Verbosity,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<(Completion, A), Exit> {
     let (sender, events) = mpsc::channel();
-    let reporting = thread::spawn(move || report(audience, &events));
-    let ending = with_launcher(loaded, talking, verbosity, sender, work)?;
+    let reporting = thread::spawn(move || report(handler, &events));
+    let ending = with_launcher(loaded, connection_args, verbosity, sender, work)?;
     reporting.thread().unpark();
     Ok((
         ending,
@@ -144,28 +144,28 @@ fn before<A: EventHandler + Send + 'static>(
     ))
 }
 
-fn report<A: EventHandler>(mut audience: A, events: &Receiver<Event>) -> A {
+fn report<A: EventHandler>(mut handler: A, events: &Receiver<Event>) -> A {
     while let Ok(first) = events.recv() {
-        audience.handle(first);
+        handler.handle(first);
         let gap = loop {
             match events.try_recv() {
-                Ok(event) => audience.handle(event),
+                Ok(event) => handler.handle(event),
                 Err(gap) => break gap,
             }
         };
-        audience.flush();
+        handler.flush();
         if gap == TryRecvError::Empty {
             // Being woken for each event costs more than handling it. The end of the work cuts this short.
             thread::park_timeout(BATCH);
         }
     }
-    audience
+    handler
 }
 
 /// Does `work`, and closes `events` once nothing more can come.
 fn with_launcher(
     loaded: &Loaded,
-    talking: &ConnectionArgs,
+    connection_args: &ConnectionArgs,
     verbosity: Verbosity,
     events: Sender<Event>,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
@@ -182,8 +182,8 @@ fn with_launcher(
     for warning in &loaded.warnings {
         launcher.emitter.emit(Event::Warning(warning.clone()));
     }
-    launcher.protocol = talking.protocol;
-    launcher.startup_timeout = talking.startup_timeout;
+    launcher.protocol = connection_args.protocol;
+    launcher.startup_timeout = connection_args.startup_timeout;
     launcher.shows_wire = verbosity == Verbosity::Verbose;
 
     // Cases run on this thread. Replies are read and timed on the worker, so that judging a large

@@ -79,31 +79,31 @@ impl FilterArgs {
         &self,
         loaded: &'p Loaded,
         common: &CommonArgs,
-        mut problems: Diagnostics,
+        mut diagnostics: Diagnostics,
     ) -> Result<Selection<'p>, Exit> {
         let project = &loaded.project;
         let mut filter = self.filter(loaded, common);
-        filter.check(project, &mut problems);
+        filter.check(project, &mut diagnostics);
         let Matrix {
             cells: all,
             mut left_out,
-        } = plan::expand(project, &loaded.environment, &mut problems);
+        } = plan::expand(project, &loaded.environment, &mut diagnostics);
         let total = count_cases(&all);
         let is_full = filter.is_full() && self.partition.is_none() && !common.ad_hoc.is_given();
         let snapshots_in_use = (is_full && !self.failed).then(|| plan::snapshot_files(&all));
-        let failed = self.failed_ids(loaded, &all, &mut problems);
+        let failed = self.failed_ids(loaded, &all, &mut diagnostics);
         filter.failed = self.failed.then_some(failed.selected);
 
-        let mut cells = filter.apply(project, all, &mut problems);
+        let mut cells = filter.apply(project, all, &mut diagnostics);
         if common.ad_hoc.is_given() && !cells.is_empty() && !uses_ad_hoc(&cells) {
             let message =
                 "no selected case would use the server on the command line: each has its own";
-            problems.add(
+            diagnostics.add(
                 Diagnostic::new(message)
                     .help("to point a declared server elsewhere, overlay it in a profile"),
             );
         }
-        let warnings = loaded.approve(problems)?;
+        let warnings = loaded.approve(diagnostics)?;
         if cells.is_empty() && !(self.failed && failed.lost.is_empty()) {
             report::print_warnings(&warnings);
             return Err(Exit::NothingRan.because(nothing_selected(loaded, total)));
@@ -135,12 +135,17 @@ impl FilterArgs {
         })
     }
 
-    fn failed_ids(&self, loaded: &Loaded, all: &[Cell], problems: &mut Diagnostics) -> FailedIds {
+    fn failed_ids(
+        &self,
+        loaded: &Loaded,
+        all: &[Cell],
+        diagnostics: &mut Diagnostics,
+    ) -> FailedIds {
         let recorded =
             report::previous_failures(&loaded.location.output_dir).map_err(Diagnostic::new);
         // Any other run replaces a list that cannot be read.
         let recorded = if self.failed {
-            problems.keep(recorded)
+            diagnostics.keep(recorded)
         } else {
             recorded.ok()
         };
@@ -153,7 +158,7 @@ impl FilterArgs {
             let warning = Diagnostic::new(format!(
                 "`{id}` failed last time, but no case has that id now"
             ));
-            problems.warn(
+            diagnostics.warn(
                 warning
                     .help("its whole suite is run in its place, if that still exists")
                     .of_rule(Rule::UnmatchedFilter),

@@ -34,7 +34,7 @@ pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
     tour.rerun.extend(update.then(|| "--update".to_owned()));
     runtime::with_reports(
         &loaded,
-        &args.talking,
+        &args.connection_args,
         settings,
         async |launcher, interrupt| {
             match update {
@@ -52,7 +52,7 @@ pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
                     launcher.emitter.emit(match orphan {
                         Ok(orphan) if *update => remove(launcher, &orphan),
                         Ok(orphan) => missing(launcher, &orphan),
-                        Err(problem) => Event::Warning(problem),
+                        Err(diagnostic) => Event::Warning(diagnostic),
                     });
                 }
             }

@@ -44,7 +44,7 @@ impl<'a> ActiveCall<'a> {
             record: CallRecord::new(call.answers.clone(), call.listen),
             timeout: call.timeout,
             slot,
-            stderr_position: session.link.board().stderr.lock().position(),
+            stderr_position: session.link.shared().stderr.lock().position(),
         }
     }
 
@@ -54,7 +54,7 @@ impl<'a> ActiveCall<'a> {
         let reply = self.request(method, params).await?;
         if let Reply::Result(result) = &reply {
             let revision = self.session.revision();
-            if let Some(violation) = results::judge(method, result, revision) {
+            if let Some(violation) = results::check(method, result, revision) {
                 self.record.report(violation);
             }
             let general = [results::cache_hints, results::later_content];
@@ -62,7 +62,7 @@ impl<'a> ActiveCall<'a> {
                 .iter()
                 .filter_map(|rule| rule(method, result, revision))
             {
-                link.board().report(violation);
+                link.shared().report(violation);
             }
         }
         Ok(reply)
@@ -95,7 +95,7 @@ impl<'a> ActiveCall<'a> {
             }
         }
         self.session.has_timed_out.store(true, Ordering::Relaxed);
-        let message = self.timeout_message(method) + link.board().silence_hint(Some(pending.id));
+        let message = self.timeout_message(method) + link.shared().silence_hint(Some(pending.id));
         pending.cancel("timed out").await;
         Err(if self.slot.has_overlapped() {
             CallError::Stalled(message + "; other calls were in flight")
@@ -114,7 +114,7 @@ impl<'a> ActiveCall<'a> {
         let revision = self.session.revision();
         let mut meta = Map::new();
         if !revision.has_handshake() {
-            meta = request_meta(revision, &self.session.link.board().offer.capabilities);
+            meta = request_meta(revision, &self.session.link.shared().offer.capabilities);
             if self.record.listen {
                 meta.insert(
                     "io.modelcontextprotocol/logLevel".to_owned(),
@@ -141,7 +141,7 @@ impl<'a> ActiveCall<'a> {
                 Reply::Result(result) if result["resultType"] == "input_required" => result,
                 reply => return Ok(reply),
             };
-            if let Some(violation) = results::judge(method, &asked, self.session.revision()) {
+            if let Some(violation) = results::check(method, &asked, self.session.revision()) {
                 return Err(CallError::Malformed(violation.message));
             }
             round = params.clone();
@@ -171,7 +171,7 @@ impl<'a> ActiveCall<'a> {
         questions: &Map<String, Value>,
         own_meta: &Value,
     ) -> Result<Value, CallError> {
-        let (offer, revision) = (&self.session.link.board().offer, self.session.revision());
+        let (offer, revision) = (&self.session.link.shared().offer, self.session.revision());
         let capabilities = own_meta
             .get(CAPABILITIES_KEY)
             .unwrap_or(&offer.capabilities);
@@ -180,7 +180,7 @@ impl<'a> ActiveCall<'a> {
                 question["method"].as_str().unwrap_or_default(),
                 &question["params"],
             );
-            if let Some(violation) = requests::judge_input(method, params, capabilities, revision) {
+            if let Some(violation) = requests::check_input(method, params, capabilities, revision) {
                 self.record.report(violation);
             }
             self.record.note_question(method);
@@ -230,7 +230,7 @@ impl<'a> ActiveCall<'a> {
             violations: seen.violations.take(),
             asked: std::mem::take(&mut seen.asked),
             transcript: seen.into_transcript(),
-            stderr: self.session.link.board().stderr.lock().since(from),
+            stderr: self.session.link.shared().stderr.lock().since(from),
             duration,
         }
     }

@@ -38,8 +38,8 @@ pub struct ServerProcess {
 /// The sending half of a link. It keeps no process alive.
 #[derive(Clone)]
 pub struct MessageSender {
-    pub board: Arc<ConnectionState>,
-    pub carrier: Transport,
+    pub shared: Arc<ConnectionState>,
+    pub transport: Transport,
 }
 
 #[derive(Clone)]
@@ -52,29 +52,29 @@ impl Connection {
     /// Starts the server, if it is ours to start, and waits until it can be reached.
     pub async fn open(endpoint: &Endpoint, deadline: Instant) -> Result<Self, ConnectError> {
         let offer = ClientFeatures::new(&endpoint.capabilities, &endpoint.roots);
-        let board = ConnectionState::new(offer, endpoint.observer.clone());
+        let shared = ConnectionState::new(offer, endpoint.observer.clone());
         let is_ours = endpoint.program.is_some();
         let http = endpoint
             .http
             .as_ref()
-            .map(|target| HttpTransport::new(target, &board, is_ours));
+            .map(|target| HttpTransport::new(target, &shared, is_ours));
         let http = http.transpose()?;
         let Some(program) = &endpoint.program else {
             let http = http.ok_or_else(|| "the server has no command and no URL".to_owned())?;
-            return Ok(Self::new(board, Transport::Http(http), None));
+            return Ok(Self::new(shared, Transport::Http(http), None));
         };
         if let Some(http) = &http {
             http.ensure_vacant().await?;
         }
         let (group, pipes) = ProcessGroup::spawn(program).map_err(|error| error.to_string())?;
         let Some(http) = http else {
-            let (stdin, reading) = stdio::attach(&board, pipes, group.exited());
+            let (stdin, reading) = stdio::attach(&shared, pipes, group.exited());
             let process = ServerProcess::new(group, reading);
-            return Ok(Self::new(board, Transport::Stdio(stdin), Some(process)));
+            return Ok(Self::new(shared, Transport::Stdio(stdin), Some(process)));
         };
-        let reading = stdio::read_logs(Arc::clone(&board), pipes, group.exited());
+        let reading = stdio::read_logs(Arc::clone(&shared), pipes, group.exited());
         let process = ServerProcess::new(group, reading);
-        let link = Self::new(board, Transport::Http(Arc::clone(&http)), Some(process));
+        let link = Self::new(shared, Transport::Http(Arc::clone(&http)), Some(process));
         match http.await_port(deadline, endpoint.startup_timeout).await {
             Ok(()) => Ok(link),
             Err(message) => Err(link.fail(message).await),
@@ -82,19 +82,19 @@ impl Connection {
     }
 
     fn new(
-        board: Arc<ConnectionState>,
-        carrier: Transport,
+        shared: Arc<ConnectionState>,
+        transport: Transport,
         process: Option<ServerProcess>,
     ) -> Self {
         Self {
-            wire: MessageSender { board, carrier },
+            wire: MessageSender { shared, transport },
             process,
             next_id: AtomicI64::new(1),
         }
     }
 
-    pub fn board(&self) -> &ConnectionState {
-        &self.wire.board
+    pub fn shared(&self) -> &ConnectionState {
+        &self.wire.shared
     }
 
     /// Sends a request just as it is given.
@@ -134,7 +134,7 @@ impl Connection {
         let violations = self.abort().await;
         ConnectError {
             message,
-            stderr: self.board().stderr.lock().text(),
+            stderr: self.shared().stderr.lock().text(),
             violations,
         }
     }
@@ -161,10 +161,10 @@ impl ServerProcess {
 impl MessageSender {
     pub fn request(&self, id: i64, request: &Value, waiting: PendingRequest) {
         let given_up = waiting.given_up.clone();
-        let Some(text) = self.board.expect(id, request, waiting) else {
+        let Some(text) = self.shared.expect(id, request, waiting) else {
             return;
         };
-        match &self.carrier {
+        match &self.transport {
             Transport::Stdio(stdin) => stdin.send(text, Some(id)),
             Transport::Http(http) => http.request(id, request, text, given_up),
         }
@@ -173,9 +173,9 @@ impl MessageSender {
     /// Returns once no later message can overtake it.
     pub async fn notify(&self, notification: &Value) -> Result<(), CallError> {
         let line = self
-            .board
+            .shared
             .observe(Direction::Sent, notification.to_string());
-        match &self.carrier {
+        match &self.transport {
             Transport::Stdio(stdin) => stdin.send(line.text, None),
             Transport::Http(http) => http.deliver(line.text).await?,
         }
@@ -183,7 +183,7 @@ impl MessageSender {
     }
 
     pub fn disconnect(&self) {
-        match &self.carrier {
+        match &self.transport {
             Transport::Stdio(stdin) => stdin.close(),
             Transport::Http(http) => http.disconnect(),
         }
@@ -207,11 +207,11 @@ impl RequestHandle<'_> {
     /// Gives up on the reply, and returns once the server has been told.
     pub async fn cancel(self, reason: &str) {
         let Self { wire, id, .. } = self;
-        wire.board.give_up(id);
+        wire.shared.give_up(id);
         // Over HTTP and without a handshake, closing the response is the cancellation.
-        let revision = wire.board.state().revision;
+        let revision = wire.shared.state().revision;
         if revision.is_none_or(Revision::has_handshake)
-            || matches!(wire.carrier, Transport::Stdio(_))
+            || matches!(wire.transport, Transport::Stdio(_))
         {
             let notification = json!({
                 "jsonrpc": "2.0",
@@ -226,6 +226,6 @@ impl RequestHandle<'_> {
 
 impl Drop for RequestHandle<'_> {
     fn drop(&mut self) {
-        self.wire.board.give_up(self.id);
+        self.wire.shared.give_up(self.id);
     }
 }

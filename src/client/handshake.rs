@@ -65,13 +65,13 @@ impl<'a> Handshake<'a> {
     pub fn report_violations(self) {
         let violations = self.record.seen.lock().violations.take();
         for violation in violations {
-            self.link.board().report(violation);
+            self.link.shared().report(violation);
         }
     }
 
     pub async fn discover(&self) -> HandshakeResult {
         let revision = Revision::LATEST;
-        let meta = request_meta(revision, &self.link.board().offer.capabilities);
+        let meta = request_meta(revision, &self.link.shared().offer.capabilities);
         let result = self.ask(DISCOVER, json!({ "_meta": meta })).await?;
         let supported = &result["supportedVersions"];
         if supported
@@ -92,10 +92,10 @@ impl<'a> Handshake<'a> {
             ProtocolChoice::Pinned(revision) => Some(revision),
         };
         let wanted = pinned.unwrap_or(Revision::LAST_WITH_HANDSHAKE);
-        let params = initialize_params(wanted.as_str(), &self.link.board().offer.capabilities);
+        let params = initialize_params(wanted.as_str(), &self.link.shared().offer.capabilities);
         let result = self.ask(INITIALIZE, params).await?;
         let version = &result["protocolVersion"];
-        let problem = match version.as_str().and_then(Revision::named) {
+        let diagnostic = match version.as_str().and_then(Revision::named) {
             Some(revision) if pinned.is_some_and(|pinned| pinned != revision) => {
                 format!(
                     "the server does not speak {wanted}: it answered `initialize` with {revision}"
@@ -110,7 +110,7 @@ impl<'a> Handshake<'a> {
                 quote(&version.to_string())
             ),
         };
-        Err(HandshakeError::Other(problem))
+        Err(HandshakeError::Other(diagnostic))
     }
 
     async fn ask(&self, method: &str, params: Value) -> Result<Value, HandshakeError> {
@@ -147,19 +147,19 @@ impl<'a> Handshake<'a> {
     /// Completes the handshake, and checks the result that opened it.
     pub async fn confirm(&self, greeting: ServerDescription) -> HandshakeResult {
         let ServerDescription { revision, result } = &greeting;
-        let (board, wire) = (self.link.board(), &self.link.wire);
-        board.state().revision = Some(*revision);
+        let (shared, wire) = (self.link.shared(), &self.link.wire);
+        shared.state().revision = Some(*revision);
         let method = if revision.has_handshake() {
             INITIALIZE
         } else {
             DISCOVER
         };
         let broken =
-            [results::judge, results::cache_hints].map(|rule| rule(method, result, *revision));
+            [results::check, results::cache_hints].map(|rule| rule(method, result, *revision));
         broken
             .into_iter()
             .flatten()
-            .for_each(|violation| board.report(violation));
+            .for_each(|violation| shared.report(violation));
         if revision.has_handshake() {
             let initialized =
                 json!({ "jsonrpc": "2.0", "method": InitializedNotificationMethod::VALUE });
@@ -167,7 +167,7 @@ impl<'a> Handshake<'a> {
                 HandshakeError::Other(format!("`notifications/initialized` failed: {fault}"))
             };
             wire.notify(&initialized).await.map_err(refused)?;
-            if let Transport::Http(http) = &wire.carrier {
+            if let Transport::Http(http) = &wire.transport {
                 http.listen().await;
             }
         }

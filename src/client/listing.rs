@@ -32,12 +32,12 @@ impl Session {
     pub async fn list_as(&self, kind: ListKind, call: &Call) -> Exchange {
         self.prepare(call).await;
         if kind == ListKind::Tools {
-            self.link.board().state().tools_changed = false;
+            self.link.shared().state().tools_changed = false;
         }
         let exchange = self
             .exchange(call, async |underway| self.pages(kind, underway).await)
             .await;
-        if let (ListKind::Tools, Transport::Http(http)) = (kind, &self.link.wire.carrier)
+        if let (ListKind::Tools, Transport::Http(http)) = (kind, &self.link.wire.transport)
             && let Ok(Reply::Result(result)) = &exchange.outcome
         {
             http.learn_tools(&result[kind.field()]);
@@ -74,7 +74,7 @@ impl Session {
                     quote(cursor)
                 );
                 self.link
-                    .board()
+                    .shared()
                     .report(Violation::new(Rule::CursorLoop, &message).about(method));
                 return Err(CallError::Malformed(message));
             }

@@ -107,7 +107,7 @@ async fn open<T>(
         Err(_) => format!(
             "the server did not answer {asked} within the startup timeout of {}{}",
             humantime::format_duration(endpoint.startup_timeout),
-            link.board().silence_hint(None)
+            link.shared().silence_hint(None)
         ),
     };
     Err(link.fail(message).await)
@@ -188,7 +188,7 @@ async fn race_with_initialize(
 /// Returns the era to try after `server/discover` failed, or the failure if none is worth trying.
 fn era_after(opening: &Handshake, failure: HandshakeError) -> Result<Era, HandshakeError> {
     let is_unreachable =
-        opening.link.board().ended.is_cancelled() && opening.link.process.is_none();
+        opening.link.shared().ended.is_cancelled() && opening.link.process.is_none();
     if is_unreachable || matches!(failure, HandshakeError::Incompatible(_)) {
         return Err(failure);
     }
@@ -196,7 +196,7 @@ fn era_after(opening: &Handshake, failure: HandshakeError) -> Result<Era, Handsh
 }
 
 fn older_era(opening: &Handshake) -> Era {
-    if opening.link.board().ended.is_cancelled() {
+    if opening.link.shared().ended.is_cancelled() {
         Era::DiesOnDiscover
     } else {
         Era::Handshake

@@ -76,20 +76,20 @@ impl Session {
 
     /// Whether the tools may have changed since they were last listed.
     pub fn tools_changed(&self) -> bool {
-        self.link.board().state().tools_changed
+        self.link.shared().state().tools_changed
     }
 
     pub fn has_ended(&self) -> bool {
-        self.link.board().ended.is_cancelled()
+        self.link.shared().ended.is_cancelled()
     }
 
     pub fn stderr_tail(&self) -> String {
-        self.link.board().stderr.lock().text()
+        self.link.shared().stderr.lock().text()
     }
 
     /// The violations so far that belong to no call.
     pub fn take_findings(&self) -> Vec<Violation> {
-        self.link.board().state().findings.take()
+        self.link.shared().state().findings.take()
     }
 
     /// Stops the server in good order, and gives the violations that belong to no call.
@@ -118,7 +118,7 @@ impl Session {
             async |underway: &ActiveCall| underway.converse(&call.method, &call.params).await;
         let exchange = self.exchange(&call, converse).await;
         if call.method == "tools/call" && self.changes_tools_silently() {
-            self.link.board().state().tools_changed = true;
+            self.link.shared().state().tools_changed = true;
         }
         exchange
     }
@@ -172,7 +172,7 @@ impl Session {
             };
             self.logging.get_or_init(ask_for_logs).await;
         }
-        if let Transport::Http(http) = &self.link.wire.carrier
+        if let Transport::Http(http) = &self.link.wire.transport
             && call.method == "tools/call"
             && !self.revision().has_handshake()
             && !http.knows_tools()

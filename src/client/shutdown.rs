@@ -62,19 +62,19 @@ impl ShutdownTimeouts {
 impl Connection {
     /// Stops the server in good order, and gives the violations that belong to no call.
     pub async fn close(&self, shutdown: &ShutdownTimeouts) -> Vec<Violation> {
-        let board = self.board();
-        let was_lost = board.ended.is_cancelled() || self.exit().is_some();
+        let shared = self.shared();
+        let was_lost = shared.ended.is_cancelled() || self.exit().is_some();
         // The protocol lets a server end the connection itself.
         let exited_cleanly = self.exit() == Some(ProcessExit::Code(0));
         self.close_transport(STOP_WAIT).await;
-        match (&self.process, &self.wire.carrier) {
+        match (&self.process, &self.wire.transport) {
             (Some(_), _) if was_lost => {}
             (Some(process), Transport::Stdio(_)) if self.has_work_left() => {
                 process.group.empties_within(STOP_WAIT).await;
             }
             (Some(process), Transport::Stdio(_)) => {
-                if let Some(problem) = shutdown.wait_for(process).await {
-                    board.report(Violation::new(Rule::NoExit, problem));
+                if let Some(diagnostic) = shutdown.wait_for(process).await {
+                    shared.report(Violation::new(Rule::NoExit, diagnostic));
                 }
             }
             (Some(process), Transport::Http(_)) => {
@@ -85,7 +85,7 @@ impl Connection {
         }
         let exit = self.stop(STOP_WAIT).await;
         let crash = if was_lost {
-            let state = board.state();
+            let state = shared.state();
             state
                 .ending
                 .clone()
@@ -120,15 +120,15 @@ impl Connection {
     }
 
     fn findings_with(&self, crash: Option<String>) -> Vec<Violation> {
-        let board = self.board();
+        let shared = self.shared();
         if let Some(mut message) = crash {
-            let stderr = board.stderr.lock().text();
+            let stderr = shared.stderr.lock().text();
             if !stderr.trim().is_empty() {
                 message = format!("{message}; its stderr ends with:\n{}", stderr.trim_end());
             }
-            board.report(Violation::new(Rule::ServerCrash, message));
+            shared.report(Violation::new(Rule::ServerCrash, message));
         }
-        board.state().findings.take()
+        shared.state().findings.take()
     }
 
     fn exit(&self) -> Option<ProcessExit> {
@@ -136,7 +136,7 @@ impl Connection {
     }
 
     async fn close_transport(&self, patience: Duration) {
-        if let Transport::Http(http) = &self.wire.carrier {
+        if let Transport::Http(http) = &self.wire.transport {
             let _ = timeout(patience, http.end_session()).await;
         }
         self.wire.disconnect();
@@ -144,7 +144,7 @@ impl Connection {
 
     async fn stop_quickly(&self) -> Option<ProcessExit> {
         self.close_transport(ABORT_WAIT).await;
-        if let (Some(process), Transport::Stdio(_)) = (&self.process, &self.wire.carrier) {
+        if let (Some(process), Transport::Stdio(_)) = (&self.process, &self.wire.transport) {
             let _ = timeout(ABORT_WAIT, process.group.exited()).await;
         }
         self.stop(ABORT_WAIT).await
@@ -154,18 +154,18 @@ impl Connection {
     async fn stop(&self, patience: Duration) -> Option<ProcessExit> {
         let own_exit = self
             .exit()
-            .filter(|_| matches!(self.wire.carrier, Transport::Stdio(_)));
+            .filter(|_| matches!(self.wire.transport, Transport::Stdio(_)));
         if let Some(process) = &self.process {
             process.group.stop(patience).await;
             let _ = timeout(STOP_WAIT, process.drained.cancelled()).await;
         }
-        self.board().end("the connection was closed".to_owned());
+        self.shared().end("the connection was closed".to_owned());
         own_exit.or_else(|| self.exit().filter(|exit| !exit.is_termination()))
     }
 
     /// A server may well finish a call that nobody waits for any more before it exits.
     fn has_work_left(&self) -> bool {
-        self.board()
+        self.shared()
             .state()
             .past
             .values()

@@ -15,7 +15,7 @@ pub async fn initialize_with(
     version: &str,
 ) -> Result<CallResult, ConnectError> {
     let link = Connection::open(endpoint, Instant::now() + endpoint.startup_timeout).await?;
-    let params = handshake::initialize_params(version, &link.board().offer.capabilities);
+    let params = handshake::initialize_params(version, &link.shared().offer.capabilities);
     let outcome = request(&link, "initialize", params, endpoint.startup_timeout).await;
     link.abort().await;
     Ok(outcome)
@@ -25,7 +25,7 @@ impl Session {
     /// For revisions without a handshake, where every request names its own.
     pub async fn request_with(&self, version: &str, method: &str, limit: Duration) -> CallResult {
         let mut meta =
-            handshake::request_meta(self.revision(), &self.link.board().offer.capabilities);
+            handshake::request_meta(self.revision(), &self.link.shared().offer.capabilities);
         meta[handshake::VERSION_KEY] = version.into();
         request(&self.link, method, json!({ "_meta": meta }), limit).await
     }

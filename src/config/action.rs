@@ -105,7 +105,7 @@ impl Action {
                     content: content?,
                 })
             }
-            "agent" => AgentStep::read(fields).map(|errand| Self::Agent(Box::new(errand))),
+            "agent" => AgentStep::read(fields).map(|agent_step| Self::Agent(Box::new(agent_step))),
             _ => RunCommand::read(fields).map(|command| Self::Run(Box::new(command))),
         }
     }
@@ -140,7 +140,11 @@ impl Action {
             }
             Self::Resource(uri) => visit(uri),
             Self::List(_) => {}
-            Self::Agent(errand) => errand.skill.iter().chain([&errand.task]).for_each(visit),
+            Self::Agent(agent_step) => agent_step
+                .skill
+                .iter()
+                .chain([&agent_step.task])
+                .for_each(visit),
             Self::Write { path, content } => {
                 visit(path);
                 content.visit(visit);
@@ -235,10 +239,10 @@ pub(super) fn expand_json(node: &Node) -> Result<Node, Diagnostic> {
         return Ok(node.clone());
     }
     let value: serde_json::Value = serde_json::from_str(written).map_err(|error| {
-        let problem = Diagnostic::at(&node.span, format!("this string is no JSON: {error}"));
+        let diagnostic = Diagnostic::at(&node.span, format!("this string is no JSON: {error}"));
         match written.contains("${") {
-            true => problem.help(r#"put variables in quotes: "${n}" keeps the type of `n`"#),
-            false => problem,
+            true => diagnostic.help(r#"put variables in quotes: "${n}" keeps the type of `n`"#),
+            false => diagnostic,
         }
     })?;
     numbers::check_exact(written).map_err(|message| Diagnostic::at(&node.span, message))?;

@@ -36,10 +36,10 @@ impl Case {
         table: &Node,
         suite: &Arc<CaseOptions>,
         around: &StepContext,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let known = [KEYS, case_options::KEYS, action::KEYS, step::KEYS];
-        let mut fields = Fields::new(table, "[[case]]", &known, problems)?;
+        let mut fields = Fields::new(table, "[[case]]", &known, diagnostics)?;
         let name = fields.require("name", Node::name);
         let options = match case_options::KEYS.iter().any(|key| fields.has(key)) {
             true => Arc::new(suite.refined(&mut fields)),
@@ -63,9 +63,9 @@ impl Case {
         };
         if let Some((step, _)) = case
             .agent_steps()
-            .find(|(_, errand)| errand.runtimes != case.agents())
+            .find(|(_, agent_step)| agent_step.runtimes != case.agents())
         {
-            problems.add(Diagnostic::at(
+            diagnostics.add(Diagnostic::at(
                 &step.span,
                 "the `agent` steps of one case must name the same agents",
             ));
@@ -75,7 +75,7 @@ impl Case {
 
     pub fn agent_steps(&self) -> impl Iterator<Item = (&Step, &AgentStep)> {
         self.steps.iter().filter_map(|step| match &step.action {
-            Action::Agent(errand) => Some((step, &**errand)),
+            Action::Agent(agent_step) => Some((step, &**agent_step)),
             _ => None,
         })
     }
@@ -84,17 +84,17 @@ impl Case {
     pub fn agents(&self) -> &[&'static AgentRuntime] {
         self.agent_steps()
             .next()
-            .map_or(&[], |(_, errand)| &errand.runtimes)
+            .map_or(&[], |(_, agent_step)| &agent_step.runtimes)
     }
 }
 
-fn read_rows(node: &Node, problems: &mut Diagnostics) -> Option<Vec<Arc<Definitions>>> {
-    let rows = problems.keep(node.array())?;
+fn read_rows(node: &Node, diagnostics: &mut Diagnostics) -> Option<Vec<Arc<Definitions>>> {
+    let rows = diagnostics.keep(node.array())?;
     if rows.is_empty() {
         let message = "with an empty `each`, the case would never run";
-        return problems.reject(Diagnostic::at(&node.span, message));
+        return diagnostics.reject(Diagnostic::at(&node.span, message));
     }
-    every(rows, |row| shared_keys::read_definitions(row, problems))
+    every(rows, |row| shared_keys::read_definitions(row, diagnostics))
 }
 
 fn read_steps(fields: &mut Fields, around: &StepContext) -> Option<Vec<Step>> {
@@ -107,7 +107,7 @@ fn read_steps(fields: &mut Fields, around: &StepContext) -> Option<Vec<Step>> {
         Err(_) => Err(shared_keys::not_an_array(node, "case.step")),
     })?;
     every(tables, |table| {
-        Step::read(table, "[[case.step]]", around, fields.problems)
+        Step::read(table, "[[case.step]]", around, fields.diagnostics)
     })
 }
 

@@ -99,8 +99,8 @@ fn patterns(fields: &mut Fields, key: &str) -> Option<Vec<NamePattern>> {
     let node = fields.node(key)?;
     if node.one_or_many().is_empty() {
         let message = format!("with an empty `{key}`, nothing would run");
-        let problem = Diagnostic::at(&node.span, message).help("to leave cases out, use `skip`");
-        return fields.problems.reject(problem);
+        let diagnostic = Diagnostic::at(&node.span, message).help("to leave cases out, use `skip`");
+        return fields.diagnostics.reject(diagnostic);
     }
     fields.list(key, NamePattern::read)
 }

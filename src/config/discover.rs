@@ -23,22 +23,22 @@ const SUITE_GLOBS: [&str; 2] = ["**/*.toml", "**/*_cases.json"];
 pub(super) fn suite_files(
     root: &Path,
     manifest: &Manifest,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
     match &manifest.suites {
-        None => files.extend(suites_under(&root.join(SUITES), problems)),
+        None => files.extend(suites_under(&root.join(SUITES), diagnostics)),
         Some(globs) => {
             for glob in globs {
-                match find(root, &glob.value, problems) {
+                match find(root, &glob.value, diagnostics) {
                     Ok(found) if found.is_empty() => {
                         let message = format!("no file matches `{}`", glob.value);
-                        problems.warn(
+                        diagnostics.warn(
                             Diagnostic::at(&glob.span, message).of_rule(Rule::UnmatchedFilter),
                         );
                     }
                     Ok(found) => files.extend(found),
-                    Err(error) => problems.add(Diagnostic::at(&glob.span, error.to_string())),
+                    Err(error) => diagnostics.add(Diagnostic::at(&glob.span, error.to_string())),
                 }
             }
         }
@@ -50,13 +50,13 @@ pub(super) fn suite_files(
 pub(super) fn add_named(
     files: &mut BTreeSet<PathBuf>,
     named: &[PathBuf],
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Vec<PathBuf> {
     let is_outside = |path: &&PathBuf| !files.iter().any(|file| file.starts_with(path));
     let outside: Vec<_> = named.iter().filter(is_outside).cloned().collect();
     for path in &outside {
         files.extend(if path.is_dir() {
-            suites_under(path, problems)
+            suites_under(path, diagnostics)
         } else {
             vec![path.clone()]
         });
@@ -64,10 +64,10 @@ pub(super) fn add_named(
     outside
 }
 
-fn suites_under(folder: &Path, problems: &mut Diagnostics) -> Vec<PathBuf> {
+fn suites_under(folder: &Path, diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
     let found = SUITE_GLOBS
         .iter()
-        .flat_map(|glob| find(folder, glob, problems));
+        .flat_map(|glob| find(folder, glob, diagnostics));
     found.flatten().collect()
 }
 
@@ -79,31 +79,31 @@ pub(super) fn profile_folder(root: &Path, manifest: &Manifest) -> PathBuf {
 pub(super) fn profile_files(
     root: &Path,
     manifest: &Manifest,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Vec<PathBuf> {
     let folder = profile_folder(root, manifest);
     if let Some(named) = &manifest.profiles
         && !folder.is_dir()
     {
-        problems.add(Diagnostic::at(
+        diagnostics.add(Diagnostic::at(
             &named.span,
             format!("there is no folder `{}`", named.value),
         ));
     }
-    find(&folder, "*.toml", problems).unwrap_or_default()
+    find(&folder, "*.toml", diagnostics).unwrap_or_default()
 }
 
 fn find(
     base: &Path,
     glob: &str,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Vec<PathBuf>, globset::Error> {
     // Only the folder before the first wildcard needs walking.
     let wildcard = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
     let (folder, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
     let folder: PathBuf = base.join(folder).components().collect();
     if !folder.is_dir() {
-        warn_if_dangling(&folder, problems);
+        warn_if_dangling(&folder, diagnostics);
         return Ok(Vec::new());
     }
     let matcher: GlobMatcher = GlobBuilder::new(rest)
@@ -137,14 +137,14 @@ fn find(
                     .path()
                     .is_some_and(|path| !is_hidden(path) && (path.is_dir() || is_wanted(path))) =>
             {
-                problems.add(Diagnostic::new(error.to_string()));
+                diagnostics.add(Diagnostic::new(error.to_string()));
             }
             Err(error) => {
                 if let Some(path) = error
                     .path()
                     .filter(|path| !is_hidden(path) && error.depth() < depth)
                 {
-                    warn_if_dangling(path, problems);
+                    warn_if_dangling(path, diagnostics);
                 }
             }
             Ok(_) => {}
@@ -154,14 +154,14 @@ fn find(
 }
 
 /// A link that leads nowhere may have led to a folder of suites.
-fn warn_if_dangling(path: &Path, problems: &mut Diagnostics) {
+fn warn_if_dangling(path: &Path, diagnostics: &mut Diagnostics) {
     if let (Ok(target), false) = (path.read_link(), path.exists()) {
         let message = format!(
             "{} links to {}, which does not exist",
             path.display(),
             target.display()
         );
-        problems.warn(Diagnostic::new(message).of_rule(Rule::BrokenLink));
+        diagnostics.warn(Diagnostic::new(message).of_rule(Rule::BrokenLink));
     }
 }
 

@@ -23,14 +23,14 @@ pub fn find_dotenv(root: &Path) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-pub fn read_dotenv(path: &Path, problems: &mut Diagnostics) -> Vec<(String, String)> {
-    let source = problems.keep(Source::read(path, &path.to_string_lossy()));
+pub fn read_dotenv(path: &Path, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
+    let source = diagnostics.keep(Source::read(path, &path.to_string_lossy()));
     source
-        .map(|source| parse(&source, problems))
+        .map(|source| parse(&source, diagnostics))
         .unwrap_or_default()
 }
 
-fn parse(source: &Source, problems: &mut Diagnostics) -> Vec<(String, String)> {
+fn parse(source: &Source, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
     let mut variables = Vec::new();
     // Left alone, CR as a line ending would make the whole file one value or one comment.
     let text = source.text.replace('\r', "\n");
@@ -49,7 +49,7 @@ fn parse(source: &Source, problems: &mut Diagnostics) -> Vec<(String, String)> {
                     "line {line} of {} has {what}, which is passed on as it is written",
                     source.name
                 );
-                problems.warn(Diagnostic::new(message).of_rule(Rule::DotenvLiteral));
+                diagnostics.warn(Diagnostic::new(message).of_rule(Rule::DotenvLiteral));
             }
             variables.push((name.to_owned(), value));
             rest = after;
@@ -58,7 +58,7 @@ fn parse(source: &Source, problems: &mut Diagnostics) -> Vec<(String, String)> {
                 "line {line} of {} is not NAME=VALUE, and is ignored",
                 source.name
             );
-            problems.warn(Diagnostic::new(message));
+            diagnostics.warn(Diagnostic::new(message));
             rest = first_line(rest).1;
         }
     }
@@ -144,9 +144,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> (Vec<(String, String)>, Vec<Diagnostic>) {
-        let mut problems = Diagnostics::default();
-        let variables = parse(&Source::new(".env", text), &mut problems);
-        (variables, problems.take_warnings())
+        let mut diagnostics = Diagnostics::default();
+        let variables = parse(&Source::new(".env", text), &mut diagnostics);
+        (variables, diagnostics.take_warnings())
     }
 
     #[test]

@@ -21,9 +21,9 @@ const SHELL: [&str; 2] = if cfg!(windows) {
     ["sh", "-c"]
 };
 
-pub fn as_suite(file: &Node, problems: &mut Diagnostics) -> Option<Node> {
+pub fn as_suite(file: &Node, diagnostics: &mut Diagnostics) -> Option<Node> {
     let mut reader = JsonCaseReader {
-        problems,
+        diagnostics,
         ignored: IndexMap::new(),
     };
     let suite = reader.suite(file);
@@ -32,13 +32,13 @@ pub fn as_suite(file: &Node, problems: &mut Diagnostics) -> Option<Node> {
             "these keys are ignored: {}",
             text::quoted_list(reader.ignored.keys())
         );
-        reader.problems.warn(Diagnostic::at(first, message));
+        reader.diagnostics.warn(Diagnostic::at(first, message));
     }
     suite
 }
 
 struct JsonCaseReader<'a> {
-    problems: &'a mut Diagnostics,
+    diagnostics: &'a mut Diagnostics,
     /// Each unknown key, with its first place.
     ignored: IndexMap<&'a str, &'a Span>,
 }
@@ -61,7 +61,11 @@ impl<'a> JsonCaseReader<'a> {
 
         let (mut cases, mut uses) = (Vec::new(), HashMap::new());
         for tool in tools {
-            for case in self.problems.keep(tool.value.array()).unwrap_or_default() {
+            for case in self
+                .diagnostics
+                .keep(tool.value.array())
+                .unwrap_or_default()
+            {
                 cases.extend(self.case(tool, case, &mut uses));
             }
         }
@@ -156,14 +160,14 @@ impl<'a> JsonCaseReader<'a> {
             self.ignored.entry(&entry.key).or_insert(&entry.span);
         }
         let present = Vec::from_iter(entries.iter().map(|entry| entry.key.as_str()));
-        Fields::new(node, place, &[&present], self.problems)
+        Fields::new(node, place, &[&present], self.diagnostics)
     }
 }
 
 /// `expect`, as JSONPaths into the answer with their matchers.
-fn read_paths(expect: &Node, problems: &mut Diagnostics) -> Option<Node> {
+fn read_paths(expect: &Node, diagnostics: &mut Diagnostics) -> Option<Node> {
     let known = ["results_count", "metadata", "metadata_absent"];
-    let mut fields = Fields::new(expect, "`expect`", &[&known], problems)?;
+    let mut fields = Fields::new(expect, "`expect`", &[&known], diagnostics)?;
     let mut paths = Node::from_json(json!({}), &expect.span);
     let mut add =
         |path: &str, matchers, span: &Span| set(&mut paths, path, Node::from_json(matchers, span));

@@ -35,10 +35,10 @@ pub struct LoadInputs<'a> {
 
 /// What could be read of the project, and the secrets that its files spell out. Run it only if
 /// `problems` has no errors.
-pub fn load(inputs: LoadInputs, problems: &mut Diagnostics) -> (Project, Secrets) {
+pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secrets) {
     let mut loader = Loader {
         root: inputs.root,
-        problems,
+        diagnostics,
         secrets: Secrets::default(),
         declarations: IndexMap::new(),
         defaults: HashMap::new(),
@@ -46,10 +46,10 @@ pub fn load(inputs: LoadInputs, problems: &mut Diagnostics) -> (Project, Secrets
     };
     let manifest = loader.manifest(inputs.paths);
     let files = loader.profile_files(&manifest);
-    let lineages = ProfileAncestry::trace(&files, loader.problems);
-    let mut suite_files = discover::suite_files(inputs.root, &manifest, loader.problems);
+    let lineages = ProfileAncestry::trace(&files, loader.diagnostics);
+    let mut suite_files = discover::suite_files(inputs.root, &manifest, loader.diagnostics);
     suite_files.retain(|file| Some(file) != manifest.own_file.as_ref());
-    let outside_paths = discover::add_named(&mut suite_files, inputs.paths, loader.problems);
+    let outside_paths = discover::add_named(&mut suite_files, inputs.paths, loader.diagnostics);
     let suites = loader.suites(suite_files, &lineages);
     let uses_fallback = loader.declarations.is_empty() && inputs.ad_hoc.is_none();
     for table in inputs.fallback.into_iter().filter(|_| uses_fallback) {
@@ -60,7 +60,7 @@ pub fn load(inputs: LoadInputs, problems: &mut Diagnostics) -> (Project, Secrets
     }
     let server_names: Vec<String> = loader.declarations.keys().cloned().collect();
     if !loader.is_partial {
-        check_overlay_names(&files, &server_names, loader.problems);
+        check_overlay_names(&files, &server_names, loader.diagnostics);
     }
     if let Some(table) = inputs.ad_hoc {
         shared_keys::learn_written_secrets(&table, &loader.secrets);
@@ -71,7 +71,13 @@ pub fn load(inputs: LoadInputs, problems: &mut Diagnostics) -> (Project, Secrets
     }
     let runnable = lineages.0.iter().filter(|(name, _)| is_runnable(name));
     let profiles = runnable.map(|(name, lineage)| {
-        Profile::resolve(name, lineage, &files, &loader.declarations, loader.problems)
+        Profile::resolve(
+            name,
+            lineage,
+            &files,
+            &loader.declarations,
+            loader.diagnostics,
+        )
     });
     let project = Project {
         root: inputs.root.to_owned(),
@@ -93,7 +99,7 @@ fn is_runnable(profile: &str) -> bool {
 fn check_overlay_names(
     files: &BTreeMap<String, ProfileFile>,
     servers: &[String],
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) {
     let names = files
         .values()
@@ -101,7 +107,7 @@ fn check_overlay_names(
         .map(|overlay| &overlay.name);
     for name in names.filter(|name| !servers.contains(&name.value)) {
         let help = text::suggest(&name.value, servers.iter().map(String::as_str));
-        problems.add(
+        diagnostics.add(
             Diagnostic::at(&name.span, format!("no server is called `{}`", name.value)).help(help),
         );
     }
@@ -109,7 +115,7 @@ fn check_overlay_names(
 
 struct Loader<'a> {
     root: &'a Path,
-    problems: &'a mut Diagnostics,
+    diagnostics: &'a mut Diagnostics,
     secrets: Secrets,
     declarations: IndexMap<String, ServerDeclaration>,
     /// By file, so that each is read once.
@@ -123,13 +129,16 @@ impl Loader<'_> {
         let is_json = path
             .extension()
             .is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        let document = self.problems.keep(source).and_then(|source| match is_json {
-            true => json_cases::as_suite(
-                &self.problems.keep(parse_exact_json(&source))?,
-                self.problems,
-            ),
-            false => parse_toml(&source, self.problems),
-        });
+        let document = self
+            .diagnostics
+            .keep(source)
+            .and_then(|source| match is_json {
+                true => json_cases::as_suite(
+                    &self.diagnostics.keep(parse_exact_json(&source))?,
+                    self.diagnostics,
+                ),
+                false => parse_toml(&source, self.diagnostics),
+            });
         match &document {
             Some(document) => shared_keys::learn_written_secrets(document, &self.secrets),
             None => self.is_partial = true,
@@ -143,9 +152,9 @@ impl Loader<'_> {
         let cargo_toml = path.is_file().then(|| self.parse(&path)).flatten();
         let section = cargo_toml
             .as_ref()
-            .and_then(|document| manifest::section(document, self.problems));
+            .and_then(|document| manifest::section(document, self.diagnostics));
         let (mut manifest, mut servers) = section
-            .map(|section| Manifest::read(section, "the mcp-test metadata", self.problems))
+            .map(|section| Manifest::read(section, "the mcp-test metadata", self.diagnostics))
             .unwrap_or_default();
 
         let path = self.root.join(manifest::FILE);
@@ -163,12 +172,12 @@ impl Loader<'_> {
                     "the settings stand in both Cargo.toml and {}",
                     manifest::FILE
                 );
-                self.problems.add(
+                self.diagnostics.add(
                     Diagnostic::at(&section.span, message).help("keep them in one of the two"),
                 );
             }
             (Some(own), None) => {
-                (manifest, servers) = Manifest::read(own, manifest::FILE, self.problems);
+                (manifest, servers) = Manifest::read(own, manifest::FILE, self.diagnostics);
                 manifest.own_file = Some(path);
             }
             (None, _) => {}
@@ -186,9 +195,9 @@ impl Loader<'_> {
 
     fn profile_files(&mut self, manifest: &Manifest) -> BTreeMap<String, ProfileFile> {
         let mut files = BTreeMap::new();
-        for path in discover::profile_files(self.root, manifest, self.problems) {
+        for path in discover::profile_files(self.root, manifest, self.diagnostics) {
             let file = (self.parse(&path))
-                .and_then(|document| ProfileFile::read(&document, self.problems));
+                .and_then(|document| ProfileFile::read(&document, self.diagnostics));
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
             files.insert(name.into_owned(), file.unwrap_or_default());
         }
@@ -222,7 +231,7 @@ impl Loader<'_> {
                 let [first, second] =
                     [&first.path, &path].map(|path| discover::shown(self.root, path));
                 let message = format!("{first} and {second} would both be the suite `{id}`");
-                self.problems
+                self.diagnostics
                     .add(Diagnostic::new(message).help("rename one of them"));
             }
             suites.insert(
@@ -250,7 +259,7 @@ impl Loader<'_> {
         let file = self.suite_file(path, outer, around);
         for case in file.iter().flat_map(|file| &file.cases) {
             let message = format!("{} cannot hold cases", discover::DEFAULTS);
-            self.problems
+            self.diagnostics
                 .add(Diagnostic::at(&case.span, message).help("move it to a suite"));
         }
         let group = file.map_or_else(|| outer.clone(), |file| file.group);
@@ -264,7 +273,7 @@ impl Loader<'_> {
         outer: &SuiteSettings,
         around: &StepContext,
     ) -> Option<SuiteFile> {
-        let mut file = SuiteFile::read(&self.parse(path)?, outer, around, self.problems)?;
+        let mut file = SuiteFile::read(&self.parse(path)?, outer, around, self.diagnostics)?;
         file.declarations
             .drain(..)
             .for_each(|declaration| self.declare(declaration));
@@ -274,7 +283,7 @@ impl Loader<'_> {
     fn declare(&mut self, declaration: ServerDeclaration) {
         let Some(Ok(name)) = declaration.table.get("name").map(Node::name) else {
             // No profile will read a table without a name, so its mistakes are reported here.
-            Server::read(&declaration.table, self.problems);
+            Server::read(&declaration.table, self.diagnostics);
             self.is_partial = true;
             return;
         };
@@ -285,7 +294,7 @@ impl Loader<'_> {
             );
             let help = "names are workspace-wide: declare it once, and name it in `[suite] server`";
             return self
-                .problems
+                .diagnostics
                 .add(Diagnostic::at(&name.span, message).help(help));
         }
         self.declarations.insert(name.value, declaration);

@@ -51,13 +51,13 @@ pub fn is_settings_file(path: &Path) -> bool {
 }
 
 /// The table of settings in a `Cargo.toml`.
-pub(super) fn section<'a>(cargo_toml: &'a Node, problems: &mut Diagnostics) -> Option<&'a Node> {
+pub(super) fn section<'a>(cargo_toml: &'a Node, diagnostics: &mut Diagnostics) -> Option<&'a Node> {
     let section = |owner| cargo_toml.get(owner)?.get("metadata")?.get("mcp-test");
     let (workspace, package) = (section("workspace"), section("package"));
     if let (Some(_), Some(second)) = (workspace, package) {
         let message = "the settings stand under both `workspace` and `package`";
         let help = "move these to `[workspace.metadata.mcp-test]`";
-        problems.add(Diagnostic::at(&second.span, message).help(help));
+        diagnostics.add(Diagnostic::at(&second.span, message).help(help));
     }
     workspace.or(package)
 }
@@ -67,9 +67,9 @@ impl Manifest {
     pub(super) fn read<'a>(
         table: &'a Node,
         place: &'a str,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> (Self, &'a [Node]) {
-        let Some(mut fields) = Fields::new(table, place, &[KEYS], problems) else {
+        let Some(mut fields) = Fields::new(table, place, &[KEYS], diagnostics) else {
             return Default::default();
         };
         let manifest = Self {

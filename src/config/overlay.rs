@@ -17,9 +17,9 @@ pub(super) struct Overlay {
 }
 
 impl Overlay {
-    pub fn read(table: &Node, problems: &mut Diagnostics) -> Option<Self> {
+    pub fn read(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         let known = [server::KEYS, server::CRATE_KEYS, KEYS];
-        let mut fields = Fields::new(table, "a profile's [[server]]", &known, problems)?;
+        let mut fields = Fields::new(table, "a profile's [[server]]", &known, diagnostics)?;
         let is_change = |entry: &&Entry| entry.key != "name" && is_server_key(&entry.key);
         let unset = fields.list("unset", read_unset).unwrap_or_default();
         let extra_args = fields.get("extra-args", Node::array);

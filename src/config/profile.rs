@@ -59,12 +59,12 @@ pub(super) struct ProfileFile {
 }
 
 impl ProfileFile {
-    pub fn read(document: &Node, problems: &mut Diagnostics) -> Option<Self> {
-        let mut fields = Fields::new(document, "a profile", &[KEYS], problems)?;
+    pub fn read(document: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let mut fields = Fields::new(document, "a profile", &[KEYS], diagnostics)?;
         let overlays = shared_keys::read_array(&mut fields, "server").iter();
         Some(Self {
             overlays: overlays
-                .filter_map(|table| Overlay::read(table, fields.problems))
+                .filter_map(|table| Overlay::read(table, fields.diagnostics))
                 .collect(),
             description: fields.get("description", Node::string),
             inherits: fields.list("inherits", Node::name).unwrap_or_default(),
@@ -87,7 +87,7 @@ impl Profile {
         names: &[String],
         files: &BTreeMap<String, ProfileFile>,
         declarations: &IndexMap<String, ServerDeclaration>,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Self {
         let lineage = Vec::from_iter(names.iter().map(|name| &files[name]));
         let last = |pick: fn(&ProfileFile) -> &Option<Vec<String>>| {
@@ -103,7 +103,7 @@ impl Profile {
             };
             let mut table = declaration.table.clone();
             overlays().for_each(|overlay| overlay.apply(&mut table));
-            let mut server = Server::read(&table, problems)?;
+            let mut server = Server::read(&table, diagnostics)?;
             // The profile's `[env]` beats the server's own, and yields to an overlay's.
             server.env.retain(|(variable, _)| {
                 !env.contains_key(variable)
@@ -132,10 +132,10 @@ impl Profile {
 pub(super) struct ProfileAncestry(pub BTreeMap<String, Vec<String>>);
 
 impl ProfileAncestry {
-    pub fn trace(files: &BTreeMap<String, ProfileFile>, problems: &mut Diagnostics) -> Self {
+    pub fn trace(files: &BTreeMap<String, ProfileFile>, diagnostics: &mut Diagnostics) -> Self {
         let trace = |name: &String| {
             let mut lineage = Vec::new();
-            climb(name, files, &mut Vec::new(), &mut lineage, problems);
+            climb(name, files, &mut Vec::new(), &mut lineage, diagnostics);
             (name.clone(), lineage)
         };
         Self(files.keys().map(trace).collect())
@@ -165,19 +165,19 @@ fn climb<'a>(
     files: &'a BTreeMap<String, ProfileFile>,
     path: &mut Vec<&'a str>,
     lineage: &mut Vec<String>,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) {
     path.push(name);
     for written in &files[name].inherits {
-        let Some(parent) = problems.keep(find(files, written)) else {
+        let Some(parent) = diagnostics.keep(find(files, written)) else {
             continue;
         };
         if let Some(start) = path.iter().position(|heir| *heir == parent) {
             let circle = path[start..].join(" → ");
             let message = format!("profiles inherit in a circle: {circle} → {parent}");
-            problems.add(Diagnostic::at(&written.span, message));
+            diagnostics.add(Diagnostic::at(&written.span, message));
         } else if !lineage.iter().any(|seen| seen == parent) {
-            climb(parent, files, path, lineage, problems);
+            climb(parent, files, path, lineage, diagnostics);
         }
     }
     path.pop();

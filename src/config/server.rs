@@ -83,8 +83,8 @@ pub struct CrateSelection {
 }
 
 impl Server {
-    pub(super) fn read(table: &Node, problems: &mut Diagnostics) -> Option<Self> {
-        let mut fields = Fields::new(table, "[[server]]", &[KEYS, CRATE_KEYS], problems)?;
+    pub(super) fn read(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let mut fields = Fields::new(table, "[[server]]", &[KEYS, CRATE_KEYS], diagnostics)?;
         let name = fields.require("name", Node::name);
         let server = Self {
             name: name.as_ref().map_or("", |name| &name.value).into(),
@@ -167,7 +167,7 @@ fn read_headers(fields: &mut Fields) -> Vec<(String, Text)> {
         if !names.insert(entry.key.to_ascii_lowercase()) {
             let message = format!("the header `{}` is given twice", entry.key);
             fields
-                .problems
+                .diagnostics
                 .add(Diagnostic::at(&entry.span, message).help("header names ignore case"));
         }
     }

@@ -27,9 +27,9 @@ pub fn read_env(fields: &mut Fields) -> EnvTable {
 }
 
 /// Reads `[vars]`, or a row of `each`.
-pub fn read_definitions(node: &Node, problems: &mut Diagnostics) -> Option<Arc<Definitions>> {
-    let entries = problems.keep(node.entries())?.iter();
-    let definitions = entries.filter_map(|entry| problems.keep(read_definition(entry)));
+pub fn read_definitions(node: &Node, diagnostics: &mut Diagnostics) -> Option<Arc<Definitions>> {
+    let entries = diagnostics.keep(node.entries())?.iter();
+    let definitions = entries.filter_map(|entry| diagnostics.keep(read_definition(entry)));
     Some(Arc::new(definitions.collect()))
 }
 

@@ -48,10 +48,10 @@ impl Step {
         table: &Node,
         place: &str,
         around: &StepContext,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let known = [action::KEYS, KEYS, PLACEMENT_KEYS];
-        let mut fields = Fields::new(table, place, &known, problems)?;
+        let mut fields = Fields::new(table, place, &known, diagnostics)?;
         let server = fields.get("server", Node::name);
         let timeout = fields.get("timeout", Node::duration);
         let mut step = Self::read_fields(table, &mut fields, around)?;
@@ -75,8 +75,8 @@ impl Step {
         around: &StepContext,
     ) -> Option<Self> {
         let step = Self::read_unchanged(fields, around.root)?;
-        let variants = fields.nested("profile", |changes, problems| {
-            read_variants(table, changes, around, problems)
+        let variants = fields.nested("profile", |changes, diagnostics| {
+            read_variants(table, changes, around, diagnostics)
         });
         Some(Self {
             variants: variants.unwrap_or_default(),
@@ -90,11 +90,11 @@ impl Step {
         if !subject.is_request() {
             fields.forbid(&["answer"], "goes only with a request to a server");
         }
-        let expect = fields.nested("expect", |node, problems| {
-            Some(Expect::read(node, subject, root, problems))
+        let expect = fields.nested("expect", |node, diagnostics| {
+            Some(Expect::read(node, subject, root, diagnostics))
         });
-        let captures = fields.nested("capture", |node, problems| {
-            Some(Captures::read(node, subject, problems))
+        let captures = fields.nested("capture", |node, diagnostics| {
+            Some(Captures::read(node, subject, diagnostics))
         });
         Some(Self {
             span: fields.span.clone(),
@@ -138,20 +138,20 @@ fn read_variants(
     step: &Node,
     changes: &Node,
     around: &StepContext,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Vec<(String, Step)>> {
     let mut by_profile = Vec::new();
-    for entry in problems.keep(changes.entries())? {
+    for entry in diagnostics.keep(changes.entries())? {
         let name = Spanned {
             value: entry.key.clone(),
             span: entry.span.clone(),
         };
-        let profile = problems.keep(around.lineages.find(&name));
+        let profile = diagnostics.keep(around.lineages.find(&name));
         Fields::new(
             &entry.value,
             "a profile's change",
             &[&["args", "expect"]],
-            problems,
+            diagnostics,
         );
         by_profile.extend(profile.map(|profile| (profile, &entry.value)));
     }
@@ -162,7 +162,7 @@ fn read_variants(
                 apply(
                     changed.get_or_insert_with(|| step.clone()),
                     change,
-                    problems,
+                    diagnostics,
                 );
             }
         }
@@ -173,7 +173,7 @@ fn read_variants(
             .iter()
             .map(|entry| entry.key.as_str());
         let keys: Vec<_> = keys.collect();
-        let mut fields = Fields::new(&changed, "a step", &[&keys], problems)?;
+        let mut fields = Fields::new(&changed, "a step", &[&keys], diagnostics)?;
         Some((
             profile.clone(),
             Step::read_unchanged(&mut fields, around.root)?,
@@ -183,13 +183,13 @@ fn read_variants(
 }
 
 /// `args` merge, and `expect` replaces.
-fn apply(step: &mut Node, change: &Node, problems: &mut Diagnostics) {
+fn apply(step: &mut Node, change: &Node, diagnostics: &mut Diagnostics) {
     for mut entry in change.entries_or_none().iter().cloned() {
         match entry.key.as_str() {
             "expect" => step.remove("expect"),
             "args" => {
                 for args in step.get_mut("args").into_iter().chain([&mut entry.value]) {
-                    if let Some(table) = problems.keep(action::expand_json(args)) {
+                    if let Some(table) = diagnostics.keep(action::expand_json(args)) {
                         *args = table;
                     }
                 }
@@ -201,12 +201,17 @@ fn apply(step: &mut Node, change: &Node, problems: &mut Diagnostics) {
 }
 
 impl StepAnswers {
-    fn read(node: &Node, problems: &mut Diagnostics) -> Option<Self> {
+    fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         if node.entries().is_ok_and(<[_]>::is_empty) {
             let message = "`answer` needs `elicitation` or `sampling`";
-            return problems.reject(Diagnostic::at(&node.span, message));
+            return diagnostics.reject(Diagnostic::at(&node.span, message));
         }
-        let mut fields = Fields::new(node, "`answer`", &[&["elicitation", "sampling"]], problems)?;
+        let mut fields = Fields::new(
+            node,
+            "`answer`",
+            &[&["elicitation", "sampling"]],
+            diagnostics,
+        )?;
         Some(Self {
             elicitation: fields.nested("elicitation", read_elicitation),
             sampling: fields.get("sampling", Text::read),
@@ -214,12 +219,12 @@ impl StepAnswers {
     }
 }
 
-fn read_elicitation(node: &Node, problems: &mut Diagnostics) -> Option<Template> {
+fn read_elicitation(node: &Node, diagnostics: &mut Diagnostics) -> Option<Template> {
     let known: &[&str] = &["action", "content"];
-    let mut fields = Fields::new(node, "`answer.elicitation`", &[known], problems)?;
+    let mut fields = Fields::new(node, "`answer.elicitation`", &[known], diagnostics)?;
     fields.require("action", |action| match action.str()?.contains("${") {
         true => Ok(()),
         false => action.choice(&[("accept", ()), ("decline", ()), ("cancel", ())]),
     });
-    problems.keep(Template::read(node))
+    diagnostics.keep(Template::read(node))
 }

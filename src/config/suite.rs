@@ -104,17 +104,17 @@ impl SuiteFile {
         document: &Node,
         outer: &SuiteSettings,
         around: &StepContext,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let hook_keys = Hook::ALL.map(Hook::key);
-        let mut fields = Fields::new(document, "a suite file", &[KEYS, &hook_keys], problems)?;
+        let mut fields = Fields::new(document, "a suite file", &[KEYS, &hook_keys], diagnostics)?;
         let mut group = outer.clone();
-        fields.nested("suite", |table, problems| {
+        fields.nested("suite", |table, diagnostics| {
             let mut fields = Fields::new(
                 table,
                 "[suite]",
                 &[case_options::KEYS, &["locks"]],
-                problems,
+                diagnostics,
             )?;
             group.options = Arc::new(group.options.refined(&mut fields));
             group.locks = fields.list("locks", Node::string).or(group.locks.take());
@@ -145,7 +145,7 @@ impl SuiteFile {
         Some(Self {
             declarations: servers.iter().map(declare).collect(),
             cases: cases
-                .filter_map(|case| Case::read(case, &group.options, around, problems))
+                .filter_map(|case| Case::read(case, &group.options, around, diagnostics))
                 .collect(),
             group,
         })
@@ -156,16 +156,16 @@ fn read_hooks(hook: Hook, fields: &mut Fields, around: &StepContext) -> Vec<Arc<
     let place = format!("[[{}]]", hook.key());
     let tables = shared_keys::read_array(fields, hook.key()).iter();
     let steps = tables.filter_map(|table| {
-        let step = Step::read(table, &place, around, fields.problems)?;
+        let step = Step::read(table, &place, around, fields.diagnostics)?;
         if matches!(hook, Hook::Setup | Hook::Teardown) && step.action.needs_server() {
             let message = format!("{place} must be a `run` or `write` step: no server is up then");
             let help = "to call the server, use [[before-all]] or [[after-all]]";
             return fields
-                .problems
+                .diagnostics
                 .reject(Diagnostic::at(&step.span, message).help(help));
         }
         if matches!(step.action, Action::Agent(_)) {
-            return fields.problems.reject(Diagnostic::at(
+            return fields.diagnostics.reject(Diagnostic::at(
                 &step.span,
                 "an `agent` step belongs in a case",
             ));

@@ -39,14 +39,14 @@ enum CaptureSource {
 }
 
 impl Captures {
-    pub fn read(node: &Node, subject: ResponseKind, problems: &mut Diagnostics) -> Self {
-        let entries = problems
+    pub fn read(node: &Node, subject: ResponseKind, diagnostics: &mut Diagnostics) -> Self {
+        let entries = diagnostics
             .keep(filled_table(node, "`capture`"))
             .unwrap_or_default();
         let read = |entry: &Entry| Capture {
             name: entry.key.clone(),
             span: entry.span.clone(),
-            source: problems
+            source: diagnostics
                 .keep(vet_name(entry).and_then(|()| read_source(&entry.value, subject))),
         };
         Self(entries.iter().map(read).collect())
@@ -80,14 +80,14 @@ impl Captures {
         answer: &Response,
         scope: &Scope,
     ) -> (Vec<(String, Value)>, Vec<Diagnostic>) {
-        let (mut values, mut problems) = (Vec::new(), Vec::new());
+        let (mut values, mut diagnostics) = (Vec::new(), Vec::new());
         for capture in self.0.iter() {
             match capture.take(answer, scope) {
                 Ok(value) => values.push((capture.name.clone(), value)),
-                Err(problem) => problems.push(problem),
+                Err(diagnostic) => diagnostics.push(diagnostic),
             }
         }
-        (values, problems)
+        (values, diagnostics)
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Evaluation {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn judge(expect: &Expect, answer: &Response, context: &EvaluationContext) -> Evaluation {
+pub fn evaluate(expect: &Expect, answer: &Response, context: &EvaluationContext) -> Evaluation {
     let wording = MessageFormatter(context.secrets);
     let objection = (!answer.is_error()).then(|| context.verdict.objection(answer, wording));
     let mut judge = Evaluator {
@@ -81,13 +81,14 @@ pub fn judge(expect: &Expect, answer: &Response, context: &EvaluationContext) ->
     // Last, so that `--update` knows whether the answer is fit to be kept.
     for expectation in expect.0.iter() {
         if let Expectation::Snapshot(snapshot) = &expectation.value
-            && let Err(error) = snapshot.judge(answer, &expectation.span, context, &mut judgement)
+            && let Err(error) =
+                snapshot.evaluate(answer, &expectation.span, context, &mut judgement)
         {
             judgement.errors.push(error);
         }
     }
-    for problem in judgement.unmet.iter_mut().chain(&mut judgement.errors) {
-        context.secrets.mask_problem(problem);
+    for diagnostic in judgement.unmet.iter_mut().chain(&mut judgement.errors) {
+        context.secrets.mask_diagnostic(diagnostic);
     }
     judgement
 }
@@ -102,8 +103,8 @@ struct Evaluator<'a> {
 }
 
 impl Evaluator<'_> {
-    fn fail(&mut self, problem: Diagnostic) {
-        self.judgement.unmet.push(problem);
+    fn fail(&mut self, diagnostic: Diagnostic) {
+        self.judgement.unmet.push(diagnostic);
     }
 
     fn is_error(&self) -> bool {
@@ -174,7 +175,7 @@ impl Evaluator<'_> {
             Ok(filled)
         });
         match filled {
-            Err(problem) => self.judgement.errors.push(problem),
+            Err(diagnostic) => self.judgement.errors.push(diagnostic),
             Ok(filled) if all_hold(&filled, &found) == Some(true) => {
                 let warnings = found.value().map(|value| weak::warnings(&filled, value));
                 self.judgement

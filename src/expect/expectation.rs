@@ -70,14 +70,14 @@ impl Expect {
         node: &Node,
         subject: ResponseKind,
         root: &Path,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Self {
-        let entries = problems
+        let entries = diagnostics
             .keep(filled_table(node, "`expect`"))
             .unwrap_or_default();
         let read = |entry: &Entry| {
-            problems.keep(vet_key(entry, subject))?;
-            let value = Expectation::read(entry, root, problems)?;
+            diagnostics.keep(vet_key(entry, subject))?;
+            let value = Expectation::read(entry, root, diagnostics)?;
             Some(Spanned {
                 value,
                 span: entry.span.clone(),
@@ -137,26 +137,26 @@ impl Expectation {
     fn read(
         Entry { key, value, .. }: &Entry,
         root: &Path,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         if let Some(field) = look_up(FIELDS, key) {
             return Some(Self::Field(
                 field,
-                Matchers::read(value, field.fixed_type(), root, problems)?,
+                Matchers::read(value, field.fixed_type(), root, diagnostics)?,
             ));
         }
         match (key.as_str(), &value.kind) {
-            ("duration", _) => problems.keep(value.duration()).map(Self::Duration),
+            ("duration", _) => diagnostics.keep(value.duration()).map(Self::Duration),
             (_, NodeKind::Bool(false)) => None,
             ("error", NodeKind::Bool(true)) => Some(Self::Error([].into())),
-            ("error", NodeKind::Table(_)) => read_error(value, root, problems).map(Self::Error),
+            ("error", NodeKind::Table(_)) => read_error(value, root, diagnostics).map(Self::Error),
             ("error", _) => {
                 let mistake = value.mismatch("`true`, or a table of `code`, `message` and `kind`");
-                problems.reject(
+                diagnostics.reject(
                     mistake.help("for a piece of its text, write `expect.error.message.contains`"),
                 )
             }
-            _ => Some(Self::Snapshot(Snapshot::read(value, problems)?.into())),
+            _ => Some(Self::Snapshot(Snapshot::read(value, diagnostics)?.into())),
         }
     }
 }
@@ -164,23 +164,23 @@ impl Expectation {
 fn read_error(
     node: &Node,
     root: &Path,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Box<[(ErrorField, Matchers)]>> {
-    let entries = problems.keep(filled_table(node, "`expect.error`"))?;
+    let entries = diagnostics.keep(filled_table(node, "`expect.error`"))?;
     let known: Vec<&str> = spellings(ERROR_PARTS).collect();
-    Fields::new(node, "`expect.error`", &[&known], problems)?;
+    Fields::new(node, "`expect.error`", &[&known], diagnostics)?;
     let read = |Entry { key, value, .. }: &Entry| {
         let part = look_up(ERROR_PARTS, key)?;
         let fixed_type = match part {
             ErrorField::Kind => {
-                problems.keep(value.choice(&ERROR_KINDS.map(|kind| (kind, ()))))?;
+                diagnostics.keep(value.choice(&ERROR_KINDS.map(|kind| (kind, ()))))?;
                 Some(JsonType::String)
             }
             ErrorField::Code => Some(JsonType::Number),
             ErrorField::Message => Some(JsonType::String),
             ErrorField::Data => None,
         };
-        Some((part, Matchers::read(value, fixed_type, root, problems)?))
+        Some((part, Matchers::read(value, fixed_type, root, diagnostics)?))
     };
     Some(entries.iter().filter_map(read).collect())
 }

@@ -125,14 +125,14 @@ fn why_not(
             let Some(first) = offenders.next() else {
                 return vec![plainly()];
             };
-            let mut problems = match wanted {
+            let mut diagnostics = match wanted {
                 true => unmet(inner, &place.item(first), wording),
                 false => vec![why_not_false(inner, &place.item(first), wording)],
             };
-            if let (more @ 1.., Some(last)) = (offenders.count(), problems.last_mut()) {
+            if let (more @ 1.., Some(last)) = (offenders.count(), diagnostics.last_mut()) {
                 last.message += &format!(" ({} of {} items fail)", more + 1, items.len());
             }
-            problems
+            diagnostics
         }
         _ => vec![plainly()],
     }
@@ -149,12 +149,12 @@ fn why_not_false(
     {
         return why_not_false(inner, &place.follow(path, root, wording), wording);
     }
-    let mut problem = mismatch(matchers, false, place, wording);
+    let mut diagnostic = mismatch(matchers, false, place, wording);
     if all_hold(matchers, &place.found).is_none() {
-        problem.message +=
+        diagnostic.message +=
             "; a value that is missing or of another type fails under `not` and `none` too";
     }
-    problem
+    diagnostic
 }
 
 fn mismatch(
@@ -176,7 +176,7 @@ fn mismatch(
 
 /// Adds what the two values alone do not show at a glance.
 fn with_detail(
-    mut problem: Diagnostic,
+    mut diagnostic: Diagnostic,
     leaf: &LeafMatcher,
     value: &Value,
     place: &LabelledValue,
@@ -188,7 +188,7 @@ fn with_detail(
         {
             let partial = leaf.name == MatcherName::Includes;
             if !partial {
-                problem.diff = diff_of(&leaf.operand, value, wording);
+                diagnostic.diff = diff_of(&leaf.operand, value, wording);
             }
             parting(value, &leaf.operand, partial, place, wording)
         }
@@ -210,8 +210,8 @@ fn with_detail(
         _ => None,
     };
     Diagnostic {
-        help: detail.or(problem.help),
-        ..problem
+        help: detail.or(diagnostic.help),
+        ..diagnostic
     }
 }
 

@@ -239,9 +239,9 @@ fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
 }
 
 fn read_schema(root: &Path, file: &str, span: &Span) -> Result<Value, Diagnostic> {
-    let source = Source::read(&root.join(file), file).map_err(|problem| Diagnostic {
+    let source = Source::read(&root.join(file), file).map_err(|diagnostic| Diagnostic {
         excerpt: Some(Box::new(span.excerpt())),
-        ..problem
+        ..diagnostic
     })?;
     Ok(parse_json(&source, JsonDialect::Strict)?.to_json())
 }

@@ -81,9 +81,9 @@ impl Matchers {
         node: &Node,
         fixed_type: Option<JsonType>,
         root: &std::path::Path,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
-        MatcherReader { root, problems }
+        MatcherReader { root, diagnostics }
             .matchers(node, fixed_type)
             .map(Self)
     }
@@ -100,7 +100,7 @@ impl Matchers {
 
 struct MatcherReader<'a> {
     root: &'a std::path::Path,
-    problems: &'a mut Diagnostics,
+    diagnostics: &'a mut Diagnostics,
 }
 
 impl MatcherReader<'_> {
@@ -116,10 +116,11 @@ impl MatcherReader<'_> {
             );
         };
         if entries.is_empty() {
-            let problem = Diagnostic::at(&node.span, "an empty table of matchers checks nothing");
+            let diagnostic =
+                Diagnostic::at(&node.span, "an empty table of matchers checks nothing");
             return self
-                .problems
-                .reject(problem.help("for an empty object, write `equals = {}`"));
+                .diagnostics
+                .reject(diagnostic.help("for an empty object, write `equals = {}`"));
         }
         let read = entries.iter().map(|entry| self.matcher(entry, fixed_type));
         // Collected twice, so that reading goes on past the first mistake.
@@ -129,7 +130,7 @@ impl MatcherReader<'_> {
     fn matcher(&mut self, entry: &Entry, fixed_type: Option<JsonType>) -> Option<Unresolved> {
         let Entry { key, span, value } = entry;
         let test = if key.starts_with('$') {
-            let path = self.problems.keep(match fixed_type {
+            let path = self.diagnostics.keep(match fixed_type {
                 Some(scalar @ (JsonType::String | JsonType::Number)) => {
                     let message = format!("a JSONPath finds nothing in {}", scalar.noun());
                     Err(Diagnostic::at(span, message).help("`expect.json` reads the text as JSON"))
@@ -145,13 +146,13 @@ impl MatcherReader<'_> {
                     Some(JsonType::Number)
                 }
                 (_, None | Some(JsonType::Array)) => None,
-                (_, Some(kind)) => return self.problems.reject(never_holds(key, kind, span)),
+                (_, Some(kind)) => return self.diagnostics.reject(never_holds(key, kind, span)),
             };
             MatcherKind::Branch(branch, self.matchers(value, inner_type)?)
         } else if let Some(name) = look_up(LEAVES, key) {
             self.leaf(name, value, fixed_type)?
         } else {
-            return self.problems.reject(unknown_matcher(entry));
+            return self.diagnostics.reject(unknown_matcher(entry));
         };
         Some(Matcher {
             span: span.clone(),
@@ -165,7 +166,7 @@ impl MatcherReader<'_> {
         node: &Node,
         fixed_type: Option<JsonType>,
     ) -> Option<MatcherKind<LeafSource, PathSource>> {
-        let operand = self.problems.keep(Template::read(node))?;
+        let operand = self.diagnostics.keep(Template::read(node))?;
         let late = |operand| {
             let is_for_text = matches!(name, MatcherName::StartsWith | MatcherName::EndsWith)
                 || (name == MatcherName::Contains && fixed_type == Some(JsonType::String));
@@ -182,16 +183,16 @@ impl MatcherReader<'_> {
         if has_variable {
             return late(operand);
         }
-        let value = self.problems.keep(Scope::default().value(&operand))?;
+        let value = self.diagnostics.keep(Scope::default().value(&operand))?;
         let leaf = self
-            .problems
+            .diagnostics
             .keep(LeafMatcher::new(name, value, self.root, &node.span))?;
         match fixed_type.filter(|kind| !leaf.applies_to(*kind)) {
             Some(kind) if name == MatcherName::Equals => self
-                .problems
+                .diagnostics
                 .reject(node.mismatch(&format!("{} or matchers", kind.noun()))),
             Some(kind) => {
-                self.problems
+                self.diagnostics
                     .reject(never_holds(spelling(LEAVES, name), kind, &node.span))
             }
             None if leaf.is_heavy() => late(operand),
@@ -201,14 +202,14 @@ impl MatcherReader<'_> {
 }
 
 fn never_holds(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
-    let problem = Diagnostic::at(
+    let diagnostic = Diagnostic::at(
         span,
         format!("this `{key}` can never hold: the value is {}", kind.noun()),
     );
     match kind {
-        JsonType::Array => problem.help("to look at its items, use `all`, `any` or `none`"),
-        JsonType::String => problem.help("`expect.json` reads the text as JSON"),
-        _ => problem,
+        JsonType::Array => diagnostic.help("to look at its items, use `all`, `any` or `none`"),
+        JsonType::String => diagnostic.help("`expect.json` reads the text as JSON"),
+        _ => diagnostic,
     }
 }
 

@@ -27,7 +27,7 @@ mod weak;
 pub use capture::Captures;
 pub use compare::{equal, order};
 pub use editor_schema::schema_definitions;
-pub use evaluate::{EvaluationContext, judge};
+pub use evaluate::{EvaluationContext, evaluate};
 pub use expectation::Expect;
 pub use response::Response;
 pub use response_kind::ResponseKind;

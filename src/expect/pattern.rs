@@ -51,9 +51,9 @@ pub fn fill<T>(
     let (source, shown) = (scope.pattern(pattern, quote)?, scope.text(pattern)?);
     match compile(&source) {
         Ok(compiled) => Ok((compiled, shown)),
-        Err(problem) => Err(Diagnostic {
-            message: problem.message.replace(&source, &shown),
-            ..problem
+        Err(diagnostic) => Err(Diagnostic {
+            message: diagnostic.message.replace(&source, &shown),
+            ..diagnostic
         }),
     }
 }

@@ -55,8 +55,9 @@ fn hindrance(
     }
     let mut confined = case
         .agent_steps()
-        .filter(|(_, errand)| !errand.skip_permissions);
-    let looseness = confined.find_map(|(_, errand)| runtime.looseness(&errand.allow_commands))?;
+        .filter(|(_, agent_step)| !agent_step.skip_permissions);
+    let looseness =
+        confined.find_map(|(_, agent_step)| runtime.looseness(&agent_step.allow_commands))?;
     Some(format!(
         "{name} {looseness}, so it runs only with `skip-permissions = true`"
     ))

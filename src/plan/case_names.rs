@@ -62,10 +62,10 @@ fn fill(name: &Text, suite: &Suite, row: &Arc<Definitions>) -> Result<String, Di
     let mut scope = Scope::new(Arc::default());
     scope.underlay(&suite.group.vars);
     scope.define(row);
-    scope.text(name).map_err(|problem| {
+    scope.text(name).map_err(|diagnostic| {
         Diagnostic::at(
             &name.span,
-            format!("cannot fill in this name: {}", problem.message),
+            format!("cannot fill in this name: {}", diagnostic.message),
         )
         .help("a name can use the row and the suite's [vars], and not the environment")
     })

@@ -28,7 +28,7 @@ pub struct Matrix<'p> {
 pub fn expand<'p>(
     project: &'p Project,
     environment: &Arc<Environment>,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Matrix<'p> {
     let mut left_out = Vec::new();
     let mut by_profile: Vec<Vec<Cell>> = project.profiles.iter().map(|_| Vec::new()).collect();
@@ -37,7 +37,7 @@ pub fn expand<'p>(
         let mut matrix = SuiteMatrix::new(project, suite, environment);
         for case in &suite.cases {
             let placed = matrix.place(case, &mut families);
-            problems.keep(placed);
+            diagnostics.keep(placed);
         }
         for (cells, column) in by_profile.iter_mut().zip(matrix.columns) {
             cells.extend(column.cells);
@@ -47,7 +47,7 @@ pub fn expand<'p>(
     let mut cells: Vec<Cell> = by_profile.into_iter().flatten().collect();
     cells.retain(|cell| !cell.cases.is_empty());
     if !project.is_partial {
-        variables::check(project, &cells, problems);
+        variables::check(project, &cells, diagnostics);
     }
     Matrix { cells, left_out }
 }

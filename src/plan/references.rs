@@ -11,19 +11,19 @@ pub fn check_references(
     project: &Project,
     workspace: Option<&CargoWorkspace>,
     is_ci: bool,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) {
     for server in project
         .profiles
         .iter()
         .flat_map(|profile| profile.servers.values())
     {
-        problems.keep(check_crate(server, workspace));
+        diagnostics.keep(check_crate(server, workspace));
     }
     let profiles = project.profiles.iter().map(|profile| &*profile.name);
     let servers = project.server_names.iter().map(String::as_str);
     for pattern in &project.manifest.default_profiles {
-        problems.keep(pattern.check("profile", profiles.clone()));
+        diagnostics.keep(pattern.check("profile", profiles.clone()));
     }
     for suite in &project.suites {
         let cases = suite.cases.iter();
@@ -31,18 +31,18 @@ pub fn check_references(
         let own = own.filter(|options| !std::sync::Arc::ptr_eq(options, &suite.group.options));
         for options in own.chain([&suite.group.options]) {
             for pattern in options.profiles.iter().chain(&options.exclude_profiles) {
-                problems.keep(pattern.check("profile", profiles.clone()));
+                diagnostics.keep(pattern.check("profile", profiles.clone()));
             }
             for pattern in options.servers.iter().filter(|_| !project.is_partial) {
-                problems.keep(pattern.check("server", servers.clone()));
+                diagnostics.keep(pattern.check("server", servers.clone()));
             }
             if let Some(only) = options.only.as_ref().filter(|_| is_ci) {
                 let message = "`only` would leave the other cases out, and CI is set";
-                problems.add(Diagnostic::at(only, message).help("remove it before you commit"));
+                diagnostics.add(Diagnostic::at(only, message).help("remove it before you commit"));
             }
         }
         for step in cases.flat_map(|case| &case.steps).chain(suite.all_hooks()) {
-            problems.keep(check_step_server(step, project));
+            diagnostics.keep(check_step_server(step, project));
         }
     }
 }
@@ -78,7 +78,7 @@ fn check_crate(server: &Server, workspace: Option<&CargoWorkspace>) -> Result<()
         )
         .help("pass `--manifest-path`, or start the server with `command`")
     })?;
-    workspace.recipe(choice).map(drop).map_err(|error| {
+    workspace.spec(choice).map(drop).map_err(|error| {
         let written = table.get(error.key).and_then(|node| node.str().ok());
         let help = text::suggest(
             written.unwrap_or_default(),

@@ -41,7 +41,7 @@ pub fn select_profiles<'p>(project: &'p Project, patterns: &[NamePattern]) -> Ve
 
 impl Filter {
     /// Reports the names that stand for nothing.
-    pub fn check(&self, project: &Project, problems: &mut Diagnostics) {
+    pub fn check(&self, project: &Project, diagnostics: &mut Diagnostics) {
         let profiles = project.profiles.iter();
         let packages = profiles
             .clone()
@@ -49,13 +49,15 @@ impl Filter {
             .filter_map(package);
         let packages: std::collections::BTreeSet<&str> = packages.collect();
         for pattern in &self.profiles {
-            problems.keep(pattern.check("profile", profiles.clone().map(|profile| &*profile.name)));
+            diagnostics
+                .keep(pattern.check("profile", profiles.clone().map(|profile| &*profile.name)));
         }
         for pattern in &self.servers {
-            problems.keep(pattern.check("server", project.server_names.iter().map(String::as_str)));
+            diagnostics
+                .keep(pattern.check("server", project.server_names.iter().map(String::as_str)));
         }
         for pattern in &self.packages {
-            problems.keep(pattern.check("server's package", packages.iter().copied()));
+            diagnostics.keep(pattern.check("server's package", packages.iter().copied()));
         }
     }
 
@@ -77,12 +79,12 @@ impl Filter {
         &self,
         project: &Project,
         mut cells: Vec<Cell<'p>>,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Vec<Cell<'p>> {
         let profiles = select_profiles(project, &self.profiles);
         if !project.is_partial {
             for warning in unmatched::warnings(self, project, &profiles, &cells) {
-                problems.warn(warning);
+                diagnostics.warn(warning);
             }
         }
         let mistyped = self.mistyped_ids(&cells);
@@ -93,15 +95,15 @@ impl Filter {
             .flat_map(|cell| &cell.cases)
             .find_map(|planned| planned.case.options.only.clone());
         if let Some(only) = only {
-            problems.warn(Diagnostic::at(&only, "`only` leaves the other cases out"));
+            diagnostics.warn(Diagnostic::at(&only, "`only` leaves the other cases out"));
             retain_cases(&mut cells, |_, planned| planned.case.options.only.is_some());
         }
-        for problem in mistyped {
+        for diagnostic in mistyped {
             // Beside an id that exists, a mistyped one would leave a case out of a green run.
             if cells.is_empty() {
-                problems.warn(problem)
+                diagnostics.warn(diagnostic)
             } else {
-                problems.add(problem)
+                diagnostics.add(diagnostic)
             }
         }
         cells
@@ -168,7 +170,7 @@ impl Filter {
             .iter()
             .flat_map(|cell| cell.cases.iter().map(|planned| cell.id(planned)));
         let ids: Vec<String> = ids.collect();
-        let problem = |id: &String| {
+        let diagnostic = |id: &String| {
             let near = text::nearest(id, ids.iter().map(String::as_str));
             Diagnostic {
                 help: near.map(|near| format!("did you mean `{near}`?")),
@@ -178,7 +180,7 @@ impl Filter {
         self.exact
             .iter()
             .filter(|id| !ids.contains(id))
-            .map(problem)
+            .map(diagnostic)
             .collect()
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     util::text,
 };
 
-pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Diagnostics) {
+pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnostics) {
     for cell in cells {
         let scope = CellScope::sketch(
             project,
@@ -32,15 +32,15 @@ pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Diagnostic
             captures: Vec::new(),
         };
         for value in cell.profile.env.iter().flat_map(|(_, value)| value) {
-            known.check_text(value, problems);
+            known.check_text(value, diagnostics);
         }
-        known.check_steps(cell.hooks(Hook::Setup), problems);
+        known.check_steps(cell.hooks(Hook::Setup), diagnostics);
         let mut seen = BTreeSet::new();
         let servers = cell.cases.iter().flat_map(|planned| &planned.servers);
         for server in servers.filter(|server| seen.insert(&server.name)) {
-            known.check_server(server, problems);
+            known.check_server(server, diagnostics);
         }
-        known.check_steps(cell.hooks(Hook::BeforeAll), problems);
+        known.check_steps(cell.hooks(Hook::BeforeAll), diagnostics);
         for planned in &cell.cases {
             let with_row = planned.row.map(|row| {
                 let mut known = known.clone();
@@ -52,14 +52,14 @@ pub(super) fn check(project: &Project, cells: &[Cell], problems: &mut Diagnostic
                 .chain(cell.steps(planned))
                 .chain(cell.hooks(Hook::AfterEach));
             match with_row {
-                Some(mut known) => known.check_steps(steps, problems),
-                None => known.check_steps(steps, problems),
+                Some(mut known) => known.check_steps(steps, diagnostics),
+                None => known.check_steps(steps, diagnostics),
             }
             known.captures.truncate(shared);
         }
         known.check_steps(
             cell.hooks(Hook::AfterAll).chain(cell.hooks(Hook::Teardown)),
-            problems,
+            diagnostics,
         );
     }
 }
@@ -72,24 +72,28 @@ struct DefinedNames<'p> {
 }
 
 impl<'p> DefinedNames<'p> {
-    fn check_steps(&mut self, steps: impl Iterator<Item = &'p Step>, problems: &mut Diagnostics) {
+    fn check_steps(
+        &mut self,
+        steps: impl Iterator<Item = &'p Step>,
+        diagnostics: &mut Diagnostics,
+    ) {
         for step in steps {
-            step.visit(&mut |text| self.check_text(text, problems));
+            step.visit(&mut |text| self.check_text(text, diagnostics));
             self.captures.extend(step.captures.names());
         }
     }
 
-    fn check_server(&self, server: &Server, problems: &mut Diagnostics) {
+    fn check_server(&self, server: &Server, diagnostics: &mut Diagnostics) {
         let mut known = self.clone();
         known.scope.underlay(&server.vars);
-        server.visit(&mut |text| known.check_text(text, problems));
+        server.visit(&mut |text| known.check_text(text, diagnostics));
     }
 
-    fn check_text(&self, text: &Text, problems: &mut Diagnostics) {
-        if self.count_uses(text, &mut HashMap::new(), 0, problems)
+    fn check_text(&self, text: &Text, diagnostics: &mut Diagnostics) {
+        if self.count_uses(text, &mut HashMap::new(), 0, diagnostics)
             > MAX_EXPANSIONS + text.variables().count()
         {
-            problems.add(too_many_expansions(&text.span));
+            diagnostics.add(too_many_expansions(&text.span));
         }
     }
 
@@ -100,7 +104,7 @@ impl<'p> DefinedNames<'p> {
         text: &Text,
         uses: &mut HashMap<String, Option<usize>>,
         depth: usize,
-        problems: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> usize {
         let mut total = 0_usize;
         for variable in text.variables() {
@@ -112,18 +116,19 @@ impl<'p> DefinedNames<'p> {
                 continue;
             }
             match (self.scope.definition(name), uses.get(name)) {
-                (None, _) => problems.add(self.unknown(name, text)),
+                (None, _) => diagnostics.add(self.unknown(name, text)),
                 (_, Some(Some(known))) => total = total.saturating_add(*known),
                 (_, Some(None)) => {
                     let message = format!("`${{{name}}}` is defined in terms of itself");
-                    problems.add(Diagnostic::at(&text.span, message));
+                    diagnostics.add(Diagnostic::at(&text.span, message));
                 }
-                _ if depth > MAX_CHAIN => problems.add(chain_too_long(name, &text.span)),
+                _ if depth > MAX_CHAIN => diagnostics.add(chain_too_long(name, &text.span)),
                 (Some(definition), None) => {
                     uses.insert(name.clone(), None);
                     let mut own = 0_usize;
                     definition.visit(&mut |inner| {
-                        own = own.saturating_add(self.count_uses(inner, uses, depth + 1, problems))
+                        own =
+                            own.saturating_add(self.count_uses(inner, uses, depth + 1, diagnostics))
                     });
                     uses.insert(name.clone(), Some(own));
                     total = total.saturating_add(own);

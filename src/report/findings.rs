@@ -48,13 +48,13 @@ impl FindingGroup<'_> {
     }
 
     pub fn sightings(&self) -> impl Iterator<Item = String> {
-        self.sightings.iter().map(|sighting| match sighting {
+        self.sightings.iter().map(|reproducer| match reproducer {
             (Some(subject), message) => format!("{}: {message}", truncate::value(subject)),
             (None, message) => (*message).to_owned(),
         })
     }
 
-    pub fn problem(&self, limit: usize) -> Diagnostic {
+    pub fn diagnostic(&self, limit: usize) -> Diagnostic {
         let mut lines = vec![self.title()];
         lines.extend(self.sightings().take(limit));
         if let more @ 1.. = self.sightings.len().saturating_sub(limit) {

@@ -280,9 +280,9 @@ impl Reporter {
 
     fn check(&mut self, path: &Path, written: io::Result<()>) {
         if let Err(error) = written {
-            let problem = Diagnostic::new(format!("cannot write {}: {error}", shown(path)));
-            self.console.problem(&problem, Level::Error);
-            self.unwritten.push(problem.message);
+            let diagnostic = Diagnostic::new(format!("cannot write {}: {error}", shown(path)));
+            self.console.diagnostic(&diagnostic, Level::Error);
+            self.unwritten.push(diagnostic.message);
         }
     }
 }
@@ -323,10 +323,10 @@ impl EventHandler for Reporter {
                 let key = (Arc::clone(&coverage.profile), Arc::clone(&coverage.server));
                 self.record.tools.entry(key).or_default().add(coverage);
             }
-            Event::Warning(problem) => {
-                let problem = truncate::problem(&problem);
-                if self.record.warnings.insert(problem.clone()) {
-                    self.console.problem(&problem, Level::Warning);
+            Event::Warning(diagnostic) => {
+                let diagnostic = truncate::diagnostic(&diagnostic);
+                if self.record.warnings.insert(diagnostic.clone()) {
+                    self.console.diagnostic(&diagnostic, Level::Warning);
                 }
             }
             Event::Unmatched(message) => self.unmatched = Some(message),

@@ -94,10 +94,13 @@ impl RunRecord {
 
     /// The warnings that are no findings, each after its place.
     pub fn warning_lines(&self) -> impl Iterator<Item = String> {
-        let of_run = self.warnings.iter().map(|problem| match &problem.excerpt {
-            Some(at) => format!("{}:{}: {}", at.file, at.line, problem.message),
-            None => problem.message.clone(),
-        });
+        let of_run = self
+            .warnings
+            .iter()
+            .map(|diagnostic| match &diagnostic.excerpt {
+                Some(at) => format!("{}:{}: {}", at.file, at.line, diagnostic.message),
+                None => diagnostic.message.clone(),
+            });
         of_run.chain(self.cases.iter().flat_map(|case| {
             let warnings = case.warnings.iter();
             warnings.map(|warning| format!("{}: {warning}", case.id()))

@@ -31,13 +31,13 @@ pub fn message(text: &str) -> String {
     passage(&lines.join("\n"))
 }
 
-pub fn problem(problem: &Diagnostic) -> Diagnostic {
+pub fn diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
     Diagnostic {
-        excerpt: problem.excerpt.clone(),
-        message: message(&problem.message),
-        help: problem.help.as_deref().map(passage),
-        diff: problem.diff.as_deref().map(passage),
-        rule: problem.rule,
+        excerpt: diagnostic.excerpt.clone(),
+        message: message(&diagnostic.message),
+        help: diagnostic.help.as_deref().map(passage),
+        diff: diagnostic.diff.as_deref().map(passage),
+        rule: diagnostic.rule,
     }
 }
 
@@ -49,7 +49,7 @@ pub fn explanation(explanation: &Explanation) -> Explanation {
         _ => (*label, passage(text)),
     };
     Explanation {
-        problems: explanation.problems.iter().map(problem).collect(),
+        diagnostics: explanation.diagnostics.iter().map(diagnostic).collect(),
         facts: explanation.facts.iter().map(fact).collect(),
         rerun: explanation.rerun.clone(),
         transcript: Vec::new(),

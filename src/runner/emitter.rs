@@ -72,7 +72,7 @@ impl Emitter {
                 let optional = finding.subject.iter_mut().chain(&mut finding.case);
                 optional.chain([&mut finding.message]).for_each(mask);
             }
-            Event::Warning(problem) => self.secrets.mask_problem(problem),
+            Event::Warning(diagnostic) => self.secrets.mask_diagnostic(diagnostic),
             Event::Started { .. }
             | Event::Coverage(_)
             | Event::SuiteFinding { .. }
@@ -91,9 +91,9 @@ impl Emitter {
             return known;
         }
         explanation
-            .problems
+            .diagnostics
             .iter_mut()
-            .for_each(|problem| self.secrets.mask_problem(problem));
+            .for_each(|diagnostic| self.secrets.mask_diagnostic(diagnostic));
         let facts = explanation.facts.iter_mut().map(|(_, fact)| fact);
         let texts = facts
             .chain(&mut explanation.transcript)

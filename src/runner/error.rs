@@ -44,9 +44,9 @@ pub enum ServerLoss {
 }
 
 impl CaseError {
-    pub fn new(kind: CaseErrorKind, problems: Vec<Diagnostic>) -> Self {
+    pub fn new(kind: CaseErrorKind, diagnostics: Vec<Diagnostic>) -> Self {
         let explanation = Box::new(Explanation {
-            problems,
+            diagnostics,
             ..Explanation::default()
         });
         Self {
@@ -96,7 +96,7 @@ impl CaseError {
         if matches!(self.kind, CaseErrorKind::Unmet | CaseErrorKind::BrokeRule) {
             self.kind = CaseErrorKind::Error;
         }
-        if let Some(first) = self.explanation.problems.first_mut() {
+        if let Some(first) = self.explanation.diagnostics.first_mut() {
             first.message = format!("{what}: {}", first.message);
         }
         self
@@ -114,7 +114,7 @@ impl CaseError {
 
     pub fn headline(&self) -> &str {
         self.explanation
-            .problems
+            .diagnostics
             .first()
             .map_or("", |first| &first.message)
     }
@@ -152,7 +152,7 @@ impl CaseError {
                     (earlier.kind, earlier.server) = (later.kind, later.server);
                 }
                 let (all, more) = (&mut earlier.explanation, *later.explanation);
-                all.problems.extend(more.problems);
+                all.diagnostics.extend(more.diagnostics);
                 all.facts.extend(more.facts);
                 all.shared_cause = None;
                 Err(earlier)
@@ -162,7 +162,7 @@ impl CaseError {
 }
 
 impl From<Diagnostic> for CaseError {
-    fn from(problem: Diagnostic) -> Self {
-        Self::new(CaseErrorKind::Error, vec![problem])
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::new(CaseErrorKind::Error, vec![diagnostic])
     }
 }

@@ -219,16 +219,16 @@ impl Secrets {
         }
     }
 
-    pub fn mask_problem(&self, problem: &mut Diagnostic) {
+    pub fn mask_diagnostic(&self, diagnostic: &mut Diagnostic) {
         let texts = [
-            Some(&mut problem.message),
-            problem.help.as_mut(),
-            problem.diff.as_mut(),
+            Some(&mut diagnostic.message),
+            diagnostic.help.as_mut(),
+            diagnostic.diff.as_mut(),
         ];
         for text in texts.into_iter().flatten() {
             self.mask_in_place(text);
         }
-        if let Some(excerpt) = &mut problem.excerpt {
+        if let Some(excerpt) = &mut diagnostic.excerpt {
             self.mask_excerpt(excerpt);
         }
     }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, InjectedFault};
-use crate::lifetime::FOREVER;
+use crate::lifecycle::FOREVER;
 use crate::server::{Server, Session};
-use crate::{methods, mischief};
+use crate::{inject, methods};
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -128,7 +128,7 @@ impl Call {
         let options = &self.server.options;
         let _turn = options.is_serial.then(|| self.server.turn.lock().unwrap());
         thread::sleep(self.delay());
-        let answer = mischief::before(&self, outlet).and_then(|()| methods::answer(&self, outlet));
+        let answer = inject::before(&self, outlet).and_then(|()| methods::answer(&self, outlet));
         // Before the reply is sent: the client's next request must not seem to overlap this one.
         self.leave();
         let reply = match answer {
@@ -139,7 +139,7 @@ impl Call {
         if self.faults.is_empty() {
             outlet.reply(&reply);
         } else {
-            crate::distortion::send(&self, reply, outlet);
+            crate::malformed::send(&self, reply, outlet);
         }
     }
 

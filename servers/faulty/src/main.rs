@@ -1,14 +1,14 @@
 //! An MCP server that is correct until it is told to misbehave. See the README for how to tell it.
 
-mod asking;
 mod call;
 mod catalog;
-mod distortion;
+mod client_requests;
 mod faults;
 mod http;
-mod lifetime;
+mod inject;
+mod lifecycle;
+mod malformed;
 mod methods;
-mod mischief;
 mod options;
 mod server;
 mod stdio;
@@ -21,9 +21,9 @@ use server::Server;
 
 fn main() -> ExitCode {
     let served = Options::parse(std::env::args().skip(1)).and_then(|options| {
-        lifetime::prepare(&options);
+        lifecycle::prepare(&options);
         let server: &'static Server = Box::leak(Box::new(Server::new(options)?));
-        lifetime::start(server);
+        lifecycle::start(server);
         match server.options.http {
             Some(port) => http::serve(server, port),
             None => stdio::serve(server),

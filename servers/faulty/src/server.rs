@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::call::Output;
 use crate::faults::Fault;
 use crate::options::Options;
-use crate::{catalog, mischief};
+use crate::{catalog, inject};
 
 pub struct Server {
     pub options: Options,
@@ -110,7 +110,7 @@ impl Server {
                 Fault::AnswerNotification => {
                     outlet.send(&json!({ "jsonrpc": "2.0", "id": null, "result": {} }));
                 }
-                _ => mischief::strike(self, fault, outlet),
+                _ => inject::strike(self, fault, outlet),
             }
         }
     }

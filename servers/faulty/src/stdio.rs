@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Call, Output};
 use crate::faults::Fault;
-use crate::lifetime;
+use crate::lifecycle;
 use crate::server::{Server, Session};
 
 pub struct Stdout;
@@ -54,7 +54,7 @@ pub fn serve(server: &'static Server) -> Result<(), String> {
             thread::spawn(|| call.serve(&mut Stdout));
         }
     }
-    lifetime::end(server);
+    lifecycle::end(server);
     Ok(())
 }
 

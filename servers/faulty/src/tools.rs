@@ -10,7 +10,7 @@ use crate::call::{Answer, Call, Output, Stop, error, notification};
 use crate::catalog::plain;
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
-use crate::{asking, mischief};
+use crate::{client_requests, inject};
 
 pub fn listed(call: &Call) -> Vec<Value> {
     let unlisted = &call.server.options.unlisted;
@@ -36,7 +36,7 @@ pub fn call(call: &Call, outlet: &mut dyn Output) -> Answer {
     if let Some(ms) = call.arg("ms").as_u64() {
         call.sleep(outlet, Duration::from_millis(ms))?;
     }
-    if let Some(input) = asking::wrongly(call) {
+    if let Some(input) = client_requests::wrongly(call) {
         return Ok(input);
     }
 
@@ -73,9 +73,9 @@ pub fn call(call: &Call, outlet: &mut dyn Output) -> Answer {
             text("done")
         }
         "log" => log(call, outlet),
-        "elicit" | "sample" | "roots" => asking::ask(call, outlet, name)?,
-        "crash" | "write_crash" => mischief::die(call.server, Fault::Crash),
-        "panic" => mischief::die(call.server, Fault::Panic),
+        "elicit" | "sample" | "roots" => client_requests::ask(call, outlet, name)?,
+        "crash" | "write_crash" => inject::die(call.server, Fault::Crash),
+        "panic" => inject::die(call.server, Fault::Panic),
         "hang" | "write_hang" => call.hang(outlet).map(|()| Value::Null)?,
         _ => structured(call.params.get("arguments").cloned().unwrap_or(json!({}))),
     })

@@ -34,26 +34,26 @@ pub struct ReceivedMessage {
 }
 
 /// Takes one line, HTTP body or event.
-pub fn receive(board: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceivedMessage {
+pub fn receive(shared: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceivedMessage {
     if bytes.len() > LARGE_MESSAGE {
-        block_in_place(|| parse_and_route(board, bytes, source))
+        block_in_place(|| parse_and_route(shared, bytes, source))
     } else {
-        parse_and_route(board, bytes, source)
+        parse_and_route(shared, bytes, source)
     }
 }
 
 fn parse_and_route(
-    board: &ConnectionState,
+    shared: &ConnectionState,
     bytes: &[u8],
     source: MessageSource,
 ) -> ReceivedMessage {
     let arrived = Instant::now();
     let text = String::from_utf8_lossy(bytes);
     let read = envelope::read(&text, matches!(text, Cow::Borrowed(_)));
-    let line = board.observe(Direction::Received, text);
+    let line = shared.observe(Direction::Received, text);
     let mut inbound = MessageRouter {
-        board,
-        state: &mut board.state(),
+        shared,
+        state: &mut shared.state(),
         line: &line,
         source,
         arrived,
@@ -84,7 +84,7 @@ fn parse_and_route(
 }
 
 struct MessageRouter<'a> {
-    board: &'a ConnectionState,
+    shared: &'a ConnectionState,
     state: &'a mut SharedState,
     line: &'a TrafficLine,
     source: MessageSource,
@@ -95,12 +95,12 @@ impl MessageRouter<'_> {
     fn take(&mut self, message: Message) -> Option<TrafficLine> {
         match message {
             Message::Response { id, reply } => self.response(&id, reply),
-            Message::Broken { id, problem } => self.broken(&id, &problem),
+            Message::Broken { id, diagnostic } => self.broken(&id, &diagnostic),
             Message::TooDeep { id } => {
-                let problem = "the reply is nested deeper than the limit of 128 levels";
+                let diagnostic = "the reply is nested deeper than the limit of 128 levels";
                 let id = self.claim(&id)?;
                 self.state
-                    .record_result(id, Err(CallError::Malformed(problem.to_owned())));
+                    .record_result(id, Err(CallError::Malformed(diagnostic.to_owned())));
             }
             Message::Call { id, method, params } => {
                 self.share(self.line);
@@ -153,13 +153,13 @@ impl MessageRouter<'_> {
         oldest.filter(|_| is_sole || self.state.revision.is_none())
     }
 
-    fn broken(&mut self, id: &Value, problem: &str) {
+    fn broken(&mut self, id: &Value, diagnostic: &str) {
         let Some((&id, waiting)) = number(id).and_then(|id| self.state.waiting.get_key_value(&id))
         else {
             self.share(self.line);
-            return self.report(Rule::BadEnvelope, &format!("a message {problem}"));
+            return self.report(Rule::BadEnvelope, &format!("a message {diagnostic}"));
         };
-        let summary = format!("the reply to `{}` {problem}", waiting.method);
+        let summary = format!("the reply to `{}` {diagnostic}", waiting.method);
         let message = format!("{summary}: {}", quote(&self.line.text));
         waiting.record.note(self.line);
         waiting
@@ -183,7 +183,7 @@ impl MessageRouter<'_> {
             }
             return number;
         }
-        let problem = match number.and_then(|id| self.state.past.get(&id)) {
+        let diagnostic = match number.and_then(|id| self.state.past.get(&id)) {
             Some(FinishedRequest::GivenUp) => return None,
             Some(FinishedRequest::Answered | FinishedRequest::BecameTask) => {
                 "a request was answered a second time"
@@ -192,7 +192,7 @@ impl MessageRouter<'_> {
             None => "a reply has an id that no request had",
         };
         self.share(self.line);
-        self.report(Rule::StrayResponse, problem);
+        self.report(Rule::StrayResponse, diagnostic);
         None
     }
 
@@ -236,21 +236,21 @@ impl MessageRouter<'_> {
                 json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
             }
         };
-        let line = self.board.observe(Direction::Sent, response.to_string());
+        let line = self.shared.observe(Direction::Sent, response.to_string());
         self.share(&line);
         line
     }
 
     fn serve(&mut self, method: &str, params: &Value) -> Result<Value, (i64, &'static str)> {
         let not_found = (METHOD_NOT_FOUND, "Method not found");
-        let offer = &self.board.offer;
+        let offer = &self.shared.offer;
         let revision = self.state.revision.unwrap_or(Revision::LAST_WITH_HANDSHAKE);
         if requests::is_client_method(method) {
             self.noise();
             return Err(not_found);
         }
         if let Some(violation) =
-            requests::judge_request(method, params, &offer.capabilities, revision)
+            requests::check_request(method, params, &offer.capabilities, revision)
         {
             self.state.findings.add(violation);
             return Err(not_found);
@@ -276,7 +276,7 @@ impl MessageRouter<'_> {
         }
         let answer = calls
             .iter()
-            .find_map(|call| self.board.offer.answer(method, &call.answers));
+            .find_map(|call| self.shared.offer.answer(method, &call.answers));
         if answer.is_none() {
             for call in &calls {
                 let seen = &mut *call.seen.lock();
@@ -297,8 +297,8 @@ impl MessageRouter<'_> {
         }
     }
 
-    fn report(&mut self, rule: Rule, problem: &str) {
-        let message = format!("{problem}: {}", quote(&self.line.text));
+    fn report(&mut self, rule: Rule, diagnostic: &str) {
+        let message = format!("{diagnostic}: {}", quote(&self.line.text));
         self.state.findings.add(Violation::new(rule, message));
     }
 }

@@ -10,23 +10,23 @@ use crate::client::{
     state::{PendingRequest, SendState},
 };
 
-fn board() -> Arc<ConnectionState> {
-    let board = ConnectionState::new(
+fn shared() -> Arc<ConnectionState> {
+    let shared = ConnectionState::new(
         ClientFeatures::new(&json!({ "elicitation": {} }), &[]),
         None,
     );
-    board.state().revision = Some(Revision::V2025_11_25);
-    board
+    shared.state().revision = Some(Revision::V2025_11_25);
+    shared
 }
 
 fn call(
-    board: &ConnectionState,
+    shared: &ConnectionState,
     id: i64,
     answers: Answers,
 ) -> (Arc<CallRecord>, mpsc::Receiver<CallResult>) {
     let (record, (settled, outcome)) = (CallRecord::new(answers, true), mpsc::channel());
     let on_outcome = move |outcome| drop(settled.send(outcome));
-    board.expect(
+    shared.expect(
         id,
         &json!({}),
         PendingRequest::new("tools/call", Arc::clone(&record), on_outcome),
@@ -34,17 +34,22 @@ fn call(
     (record, outcome)
 }
 
-fn say(board: &ConnectionState, mut message: Value) -> Vec<Value> {
+fn say(shared: &ConnectionState, mut message: Value) -> Vec<Value> {
     message["jsonrpc"] = "2.0".into();
-    let responses = receive(board, message.to_string().as_bytes(), MessageSource::Stdout).responses;
+    let responses = receive(
+        shared,
+        message.to_string().as_bytes(),
+        MessageSource::Stdout,
+    )
+    .responses;
     responses
         .iter()
         .map(|line| line.text.parse().unwrap())
         .collect()
 }
 
-fn broken(board: &ConnectionState) -> Vec<Rule> {
-    board
+fn broken(shared: &ConnectionState) -> Vec<Rule> {
+    shared
         .state()
         .findings
         .take()
@@ -59,42 +64,42 @@ fn progress(token: i64, progress: i64) -> Value {
 
 #[test]
 fn a_changed_id_is_delivered_and_a_second_reply_is_not() {
-    let board = board();
-    let (_, outcome) = call(&board, 1, Answers::default());
-    say(&board, json!({ "id": "1", "result": 1 }));
-    say(&board, json!({ "id": 1, "result": 2 }));
+    let shared = shared();
+    let (_, outcome) = call(&shared, 1, Answers::default());
+    say(&shared, json!({ "id": "1", "result": 1 }));
+    say(&shared, json!({ "id": 1, "result": 2 }));
     assert_eq!(Vec::from_iter(outcome), [Ok(Reply::Result(json!(1)))]);
-    assert_eq!(broken(&board), [Rule::StrayResponse; 2]);
+    assert_eq!(broken(&shared), [Rule::StrayResponse; 2]);
 }
 
 #[test]
 fn an_answer_to_a_notification_settles_no_call() {
-    let board = board();
-    let (_, outcome) = call(&board, 1, Answers::default());
+    let shared = shared();
+    let (_, outcome) = call(&shared, 1, Answers::default());
     say(
-        &board,
+        &shared,
         json!({ "id": null, "error": { "code": -32600, "message": "no id" } }),
     );
     assert!(outcome.try_recv().is_err());
-    assert_eq!(broken(&board), [Rule::StrayResponse]);
+    assert_eq!(broken(&shared), [Rule::StrayResponse]);
 }
 
 #[test]
 fn a_request_that_was_given_up_may_still_be_served() {
-    let board = board();
-    call(&board, 1, Answers::default());
-    board.give_up(1);
-    say(&board, progress(1, 1));
-    say(&board, json!({ "id": 1, "result": {} }));
-    assert_eq!(broken(&board), []);
+    let shared = shared();
+    call(&shared, 1, Answers::default());
+    shared.give_up(1);
+    say(&shared, progress(1, 1));
+    say(&shared, json!({ "id": 1, "result": {} }));
+    assert_eq!(broken(&shared), []);
 }
 
 #[test]
 fn progress_belongs_to_its_own_call_until_the_reply() {
-    let board = board();
-    let [(first, _), (second, _)] = [1, 2].map(|id| call(&board, id, Answers::default()));
-    say(&board, progress(1, 5));
-    say(&board, progress(1, 5));
+    let shared = shared();
+    let [(first, _), (second, _)] = [1, 2].map(|id| call(&shared, id, Answers::default()));
+    say(&shared, progress(1, 5));
+    say(&shared, progress(1, 5));
     assert_eq!(
         first.seen.lock().violations.take()[0].rule,
         Rule::BadProgress
@@ -103,17 +108,17 @@ fn progress_belongs_to_its_own_call_until_the_reply() {
         [first, second].map(|it| it.seen.lock().notifications.len()),
         [2, 0]
     );
-    assert_eq!(broken(&board), []);
-    say(&board, json!({ "id": 1, "result": {} }));
-    say(&board, progress(1, 6));
-    assert_eq!(broken(&board), [Rule::BadProgress]);
+    assert_eq!(broken(&shared), []);
+    say(&shared, json!({ "id": 1, "result": {} }));
+    say(&shared, progress(1, 6));
+    assert_eq!(broken(&shared), [Rule::BadProgress]);
 }
 
 #[test]
 fn a_broken_reply_fails_its_call_alone() {
-    let board = board();
-    let (record, outcome) = call(&board, 1, Answers::default());
-    say(&board, json!({ "id": 1 }));
+    let shared = shared();
+    let (record, outcome) = call(&shared, 1, Answers::default());
+    say(&shared, json!({ "id": 1 }));
     assert!(matches!(
         outcome.try_recv(),
         Ok(Err(CallError::Malformed(_)))
@@ -122,15 +127,15 @@ fn a_broken_reply_fails_its_call_alone() {
         record.seen.lock().violations.take()[0].rule,
         Rule::BadEnvelope
     );
-    assert_eq!(broken(&board), []);
+    assert_eq!(broken(&shared), []);
 }
 
 #[test]
 fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
-    let (board, question) = (board(), json!({ "id": "q", "method": ELICIT }));
+    let (shared, question) = (shared(), json!({ "id": "q", "method": ELICIT }));
     let elicitation = Some(json!({ "action": "decline" }));
     call(
-        &board,
+        &shared,
         1,
         Answers {
             elicitation,
@@ -138,28 +143,28 @@ fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
         },
     );
     assert_eq!(
-        say(&board, question.clone())[0]["result"]["action"],
+        say(&shared, question.clone())[0]["result"]["action"],
         "decline"
     );
-    board.give_up(1);
-    let (record, _) = call(&board, 2, Answers::default());
-    assert_eq!(say(&board, question)[0]["error"]["code"], REJECTED);
+    shared.give_up(1);
+    let (record, _) = call(&shared, 2, Answers::default());
+    assert_eq!(say(&shared, question)[0]["error"]["code"], REJECTED);
     let outcome = record.seen.lock().overrule(Ok(Reply::Result(json!({}))));
     assert!(matches!(outcome, Err(CallError::Unanswered(_))));
     assert_eq!(
-        say(&board, json!({ "id": 9, "method": SAMPLE }))[0]["error"]["code"],
+        say(&shared, json!({ "id": 9, "method": SAMPLE }))[0]["error"]["code"],
         METHOD_NOT_FOUND
     );
-    assert_eq!(broken(&board), [Rule::UndeclaredRequest]);
+    assert_eq!(broken(&shared), [Rule::UndeclaredRequest]);
 }
 
 #[test]
 fn only_a_request_that_never_left_is_not_sent() {
-    let board = board();
-    let [(_, begun), (_, queued)] = [1, 2].map(|id| call(&board, id, Answers::default()));
-    board.set_departure(1, SendState::Begun);
-    board.end("gone".to_owned());
-    let (_, late) = call(&board, 3, Answers::default());
+    let shared = shared();
+    let [(_, begun), (_, queued)] = [1, 2].map(|id| call(&shared, id, Answers::default()));
+    shared.set_departure(1, SendState::Begun);
+    shared.end("gone".to_owned());
+    let (_, late) = call(&shared, 3, Answers::default());
     let faults = [begun, queued, late].map(|outcome| outcome.recv().unwrap().unwrap_err());
     assert_eq!(
         faults,

@@ -32,10 +32,10 @@ enum OutgoingLine {
 }
 
 impl StdinWriter {
-    pub fn start(board: Arc<ConnectionState>, pipe: ChildStdin) -> Self {
+    pub fn start(shared: Arc<ConnectionState>, pipe: ChildStdin) -> Self {
         let (queue, outgoing) = mpsc::unbounded_channel();
         let queued_bytes = Arc::default();
-        tokio::spawn(write(board, pipe, outgoing, Arc::clone(&queued_bytes)));
+        tokio::spawn(write(shared, pipe, outgoing, Arc::clone(&queued_bytes)));
         Self {
             queue,
             queued_bytes,
@@ -58,7 +58,7 @@ impl StdinWriter {
 
 /// Each write wakes the server, which costs more than the line, so waiting lines go together.
 async fn write(
-    board: Arc<ConnectionState>,
+    shared: Arc<ConnectionState>,
     mut pipe: ChildStdin,
     mut outgoing: mpsc::UnboundedReceiver<OutgoingLine>,
     queued_bytes: Arc<AtomicUsize>,
@@ -70,7 +70,7 @@ async fn write(
             && (bytes.is_empty() || bytes.len() + text.len() < ATOMIC_BYTES)
         {
             queued_bytes.fetch_sub(text.len(), Ordering::Relaxed);
-            if request.is_none_or(|id| board.set_departure(id, SendState::Begun)) {
+            if request.is_none_or(|id| shared.set_departure(id, SendState::Begun)) {
                 bytes.extend_from_slice(text.as_bytes());
                 bytes.push(b'\n');
                 requests.extend(*request);
@@ -85,11 +85,11 @@ async fn write(
             SendState::Queued
         };
         for id in requests {
-            board.set_departure(id, departure);
+            shared.set_departure(id, departure);
         }
         if !is_written {
-            board.ended.run_until_cancelled(sleep(2 * EXIT_WAIT)).await;
-            return board.end("the server closed its stdin".to_owned());
+            shared.ended.run_until_cancelled(sleep(2 * EXIT_WAIT)).await;
+            return shared.end("the server closed its stdin".to_owned());
         }
         if next.is_none() {
             next = outgoing.recv().await;

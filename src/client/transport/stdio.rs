@@ -30,13 +30,13 @@ const LOG_LIMIT: usize = 256 << 20;
 
 /// Starts to write and read. The returned future reads until the server's output ends.
 pub fn attach<E: Future<Output = ProcessExit>>(
-    board: &Arc<ConnectionState>,
+    shared: &Arc<ConnectionState>,
     pipes: Pipes,
     exited: E,
 ) -> (StdinWriter, impl Future<Output = ()> + use<E>) {
-    let stdin = StdinWriter::start(Arc::clone(board), pipes.stdin);
+    let stdin = StdinWriter::start(Arc::clone(shared), pipes.stdin);
     let reader = StdoutReader {
-        board: Arc::clone(board),
+        shared: Arc::clone(shared),
         stdin: stdin.clone(),
         lines: LineBuffer::new(MESSAGE_LIMIT),
         noise_lines: 0,
@@ -46,7 +46,7 @@ pub fn attach<E: Future<Output = ProcessExit>>(
 }
 
 struct StdoutReader {
-    board: Arc<ConnectionState>,
+    shared: Arc<ConnectionState>,
     stdin: StdinWriter,
     lines: LineBuffer,
     noise_lines: usize,
@@ -60,8 +60,8 @@ impl StdoutReader {
         mut stderr: OutputPipe<ChildStderr>,
         exited: impl Future<Output = ProcessExit>,
     ) {
-        let board = Arc::clone(&self.board);
-        let mut log = StderrReader::new(&board);
+        let shared = Arc::clone(&self.shared);
+        let mut log = StderrReader::new(&shared);
         loop {
             tokio::select! {
                 chunk = stdout.next() => {
@@ -69,7 +69,7 @@ impl StdoutReader {
                     // What was logged before a reply belongs to that reply's call.
                     log.push(stderr.next().now_or_never().flatten());
                     if let Err(reason) = self.take(chunk) {
-                        return board.end(reason);
+                        return shared.end(reason);
                     }
                 }
                 chunk = stderr.next(), if !stderr.has_ended() => log.push(chunk),
@@ -78,7 +78,7 @@ impl StdoutReader {
         // Half a message is explained by the end of the process; other text is still noise.
         let rest = self.lines.take_unfinished();
         if rest.first().is_some_and(|&first| first != b'{') {
-            inbound::receive(&board, &rest, MessageSource::Stdout);
+            inbound::receive(&shared, &rest, MessageSource::Stdout);
         }
         let last_words = async {
             while let Some(chunk) = stderr.next().await {
@@ -86,7 +86,7 @@ impl StdoutReader {
             }
         };
         let (exit, _) = tokio::join!(timeout(EXIT_WAIT, exited), timeout(EXIT_WAIT, last_words));
-        board.end(exit.map_or_else(|_| "the server closed its stdout".to_owned(), ended_with));
+        shared.end(exit.map_or_else(|_| "the server closed its stdout".to_owned(), ended_with));
         while let Some(chunk) = stderr.next().await {
             log.push(Some(chunk));
         }
@@ -95,7 +95,7 @@ impl StdoutReader {
     /// An error is the reason to read no further.
     fn take(&mut self, chunk: &[u8]) -> Result<(), String> {
         let fed = self.lines.feed(chunk, |line| {
-            let received = inbound::receive(&self.board, line, MessageSource::Stdout);
+            let received = inbound::receive(&self.shared, line, MessageSource::Stdout);
             (self.noise_lines, self.noise_bytes) = match received.held_a_message {
                 true => (0, 0),
                 false => (self.noise_lines + 1, self.noise_bytes + line.len()),
@@ -105,13 +105,13 @@ impl StdoutReader {
             }
         });
         let unfinished = self.lines.unfinished();
-        self.board.state().unfinished_line = unfinished.len();
+        self.shared.state().unfinished_line = unfinished.len();
         let limit = MESSAGE_LIMIT >> 20;
         if fed.is_err() {
             if !unfinished.starts_with(b"{") {
                 let text = quote(&String::from_utf8_lossy(unfinished));
                 let message = format!("stdout has text that is no MCP message: {text}");
-                self.board
+                self.shared
                     .report(Violation::new(Rule::StdoutNoise, message));
             }
             return Err(format!(
@@ -130,7 +130,7 @@ impl StdoutReader {
 
 /// Reads a server that speaks HTTP, to which stdout is just another log.
 pub async fn read_logs(
-    board: Arc<ConnectionState>,
+    shared: Arc<ConnectionState>,
     pipes: Pipes,
     exited: impl Future<Output = ProcessExit>,
 ) {
@@ -140,7 +140,7 @@ pub async fn read_logs(
         mut stdout,
         mut stderr,
     } = pipes;
-    let (mut out, mut err) = (StderrReader::new(&board), StderrReader::new(&board));
+    let (mut out, mut err) = (StderrReader::new(&shared), StderrReader::new(&shared));
     loop {
         tokio::select! {
             chunk = stdout.next(), if !stdout.has_ended() => out.push(chunk),
@@ -148,7 +148,7 @@ pub async fn read_logs(
             else => break,
         }
     }
-    board.end(ended_with(exited.await));
+    shared.end(ended_with(exited.await));
 }
 
 fn ended_with(exit: ProcessExit) -> String {
@@ -157,20 +157,20 @@ fn ended_with(exit: ProcessExit) -> String {
 
 /// Keeps the tail of a log, and shows its lines to the observer.
 struct StderrReader<'a> {
-    board: &'a ConnectionState,
+    shared: &'a ConnectionState,
     lines: LineBuffer,
 }
 
 impl<'a> StderrReader<'a> {
-    fn new(board: &'a ConnectionState) -> Self {
+    fn new(shared: &'a ConnectionState) -> Self {
         Self {
-            board,
+            shared,
             lines: LineBuffer::new(LOG_LINE_LIMIT),
         }
     }
 
     fn is_flood(&self, more: usize) -> bool {
-        let mut state = self.board.state();
+        let mut state = self.shared.state();
         if !state.waiting.is_empty() {
             state.logged_since_message += more;
         }
@@ -179,18 +179,18 @@ impl<'a> StderrReader<'a> {
 
     fn push(&mut self, chunk: Option<&[u8]>) {
         let Some(chunk) = chunk else { return };
-        self.board.stderr.lock().push(chunk);
+        self.shared.stderr.lock().push(chunk);
         if self.is_flood(chunk.len()) {
             let limit = LOG_LIMIT >> 20;
-            return self.board.end(format!(
+            return self.shared.end(format!(
                 "the server flooded stderr: it passed the limit of {limit} MiB without a message"
             ));
         }
         let show = |line: &[u8]| {
-            self.board
+            self.shared
                 .observe(Direction::Stderr, String::from_utf8_lossy(line));
         };
-        if self.board.is_observed() && self.lines.feed(chunk, show).is_err() {
+        if self.shared.is_observed() && self.lines.feed(chunk, show).is_err() {
             show(&self.lines.take_unfinished());
         }
     }

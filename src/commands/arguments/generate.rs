@@ -16,7 +16,7 @@ const ANY_TYPE: [&str; 7] = [
 
 pub struct ArgumentGenerator<'a> {
     root: &'a Value,
-    dice: Rng,
+    rng: Rng,
     /// The chance that a value is one at an edge. At zero nothing is left to chance.
     daring: f64,
     /// A default or an example may name a real place, which a fuzzer must not visit.
@@ -37,7 +37,7 @@ impl<'a> ArgumentGenerator<'a> {
     pub fn new(root: &'a Value, seed: u64) -> Self {
         Self {
             root,
-            dice: Rng::seed_from_u64(seed),
+            rng: Rng::seed_from_u64(seed),
             daring: 0.0,
             uses_suggestions: false,
             values_left: 0,
@@ -51,8 +51,8 @@ impl<'a> ArgumentGenerator<'a> {
             // Some faults need one odd field among sane ones, and others need several.
             let daring = self.pick(&[0.2, 0.6, 1.0]);
             let mut arguments = self.arguments(daring);
-            if self.dice.random_bool(0.25) {
-                spoil(&mut arguments, &mut self.dice);
+            if self.rng.random_bool(0.25) {
+                spoil(&mut arguments, &mut self.rng);
             }
             arguments
         }))
@@ -66,7 +66,7 @@ impl<'a> ArgumentGenerator<'a> {
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        let chosen = choices.choose(&mut self.dice).filter(|_| self.daring > 0.0);
+        let chosen = choices.choose(&mut self.rng).filter(|_| self.daring > 0.0);
         chosen.unwrap_or(&choices[0]).clone()
     }
 
@@ -86,11 +86,11 @@ impl<'a> ArgumentGenerator<'a> {
         if let listed @ [_, ..] = items(&flat["enum"]) {
             return self.pick(listed);
         }
-        let is_daring = self.dice.random_bool(self.daring);
+        let is_daring = self.rng.random_bool(self.daring);
         match self.kind(&flat, depth) {
-            "string" => strings::string(&flat, name, is_daring, &mut self.dice).into(),
-            "integer" => numbers::integer(&flat, is_daring, &mut self.dice),
-            "number" => numbers::number(&flat, is_daring, &mut self.dice),
+            "string" => strings::string(&flat, name, is_daring, &mut self.rng).into(),
+            "integer" => numbers::integer(&flat, is_daring, &mut self.rng),
+            "number" => numbers::number(&flat, is_daring, &mut self.rng),
             "boolean" => self.pick(&[false, true]).into(),
             "array" => self.array(&flat, name, is_daring, depth),
             "object" => self.object(&flat, name, is_daring, depth),
@@ -176,13 +176,13 @@ impl<'a> ArgumentGenerator<'a> {
         let may_add = self.daring > 0.0 && depth < OPTIONAL_DEPTH;
         let mut fields = Map::new();
         for (name, field) in entries(&flat["properties"]) {
-            if required.contains(&name.as_str().into()) || (may_add && self.dice.random_bool(0.7)) {
+            if required.contains(&name.as_str().into()) || (may_add && self.rng.random_bool(0.7)) {
                 fields.insert(name.clone(), self.value(field, name, depth + 1));
             }
         }
         let rest = &flat["additionalProperties"];
         let further = (may_add && rest.is_object())
-            .then(|| strings::string(&Value::Null, "", is_daring, &mut self.dice));
+            .then(|| strings::string(&Value::Null, "", is_daring, &mut self.rng));
         for name in required
             .iter()
             .filter_map(Value::as_str)

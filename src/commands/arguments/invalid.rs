@@ -8,27 +8,27 @@ use super::{
     strings::{PATH, split_place},
 };
 
-pub fn spoil(value: &mut Value, dice: &mut Rng) {
+pub fn spoil(value: &mut Value, rng: &mut Rng) {
     match value {
         Value::Object(fields) => {
             let names = Vec::from_iter(fields.keys().cloned());
-            match (names.choose(dice), dice.random_range(0..8)) {
+            match (names.choose(rng), rng.random_range(0..8)) {
                 (None, _) | (_, 0) => drop(fields.insert("unknown".to_owned(), true.into())),
                 (Some(name), 1 | 2) => drop(fields.shift_remove(name)),
-                (Some(name), 3 | 4) => fields[name] = mistyped(&fields[name], dice),
-                (Some(name), _) => spoil(&mut fields[name], dice),
+                (Some(name), 3 | 4) => fields[name] = mistyped(&fields[name], rng),
+                (Some(name), _) => spoil(&mut fields[name], rng),
             }
         }
-        Value::Array(items) if !items.is_empty() => match dice.random_range(0..4) {
+        Value::Array(items) if !items.is_empty() => match rng.random_range(0..4) {
             0 => items.clear(),
             1 => items.push(items[0].clone()),
-            2 => items[0] = mistyped(&items[0], dice),
-            _ => spoil(&mut items[0], dice),
+            2 => items[0] = mistyped(&items[0], rng),
+            _ => spoil(&mut items[0], rng),
         },
         Value::Number(number) => {
             // It is likely to be at a bound, and one step takes it past.
             let stepped = number.as_i128().and_then(|whole| {
-                Number::from_i128(whole + if dice.random_bool(0.5) { 1 } else { -1 })
+                Number::from_i128(whole + if rng.random_bool(0.5) { 1 } else { -1 })
             });
             let choices = [
                 json!(stepped),
@@ -39,17 +39,17 @@ pub fn spoil(value: &mut Value, dice: &mut Rng) {
                 json!(u64::MAX),
                 json!(1e30),
             ];
-            *value = choices.choose(dice).cloned().unwrap_or_default();
+            *value = choices.choose(rng).cloned().unwrap_or_default();
         }
         Value::String(text) => match split_place(text) {
-            ("", _) if dice.random_bool(0.4) => text.clear(),
+            ("", _) if rng.random_bool(0.4) => text.clear(),
             _ => text.push('é'),
         },
-        _ => *value = mistyped(value, dice),
+        _ => *value = mistyped(value, rng),
     }
 }
 
-fn mistyped(value: &Value, dice: &mut Rng) -> Value {
+fn mistyped(value: &Value, rng: &mut Rng) -> Value {
     // The string may stand in for a list of places.
     let mut others = vec![
         json!(null),
@@ -61,5 +61,5 @@ fn mistyped(value: &Value, dice: &mut Rng) -> Value {
         json!([value]),
     ];
     others.retain(|other| std::mem::discriminant(other) != std::mem::discriminant(value));
-    others.choose(dice).cloned().unwrap_or_default()
+    others.choose(rng).cloned().unwrap_or_default()
 }

@@ -77,7 +77,7 @@ const FORMATTED: &[(&str, &[&str])] = &[
     ),
 ];
 
-pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Rng) -> String {
+pub fn string(schema: &Value, name: &str, is_daring: bool, rng: &mut Rng) -> String {
     let place = place(schema, name);
     if let Some(whole) = place.filter(|place| !place.ends_with('/')) {
         return whole.to_owned();
@@ -85,10 +85,10 @@ pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Rng) -> St
     if let Some((_, samples)) = FORMATTED
         .iter()
         .find(|(format, _)| schema["format"] == *format)
-        && (!is_daring || dice.random_bool(0.7))
+        && (!is_daring || rng.random_bool(0.7))
     {
         return samples
-            .choose(dice)
+            .choose(rng)
             .filter(|_| is_daring)
             .unwrap_or(&samples[0])
             .to_string();
@@ -96,13 +96,13 @@ pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Rng) -> St
     if let Some(matching) = schema["pattern"]
         .as_str()
         .filter(|_| place.is_none())
-        .and_then(|pattern| matching(pattern, dice))
-        && (!is_daring || dice.random_bool(0.7))
+        .and_then(|pattern| matching(pattern, rng))
+        && (!is_daring || rng.random_bool(0.7))
     {
         return matching;
     }
     let text = if is_daring {
-        odd(dice)
+        odd(rng)
     } else {
         "example".to_owned()
     };
@@ -122,18 +122,18 @@ pub fn string(schema: &Value, name: &str, is_daring: bool, dice: &mut Rng) -> St
     start.chars().chain(sized).collect()
 }
 
-fn odd(dice: &mut Rng) -> String {
-    if dice.random_bool(0.5) {
-        return ODD.choose(dice).unwrap_or(&"").to_string();
+fn odd(rng: &mut Rng) -> String {
+    if rng.random_bool(0.5) {
+        return ODD.choose(rng).unwrap_or(&"").to_string();
     }
     // With the lead, every byte offset falls inside a character of some such string.
-    let lead = "a".repeat(dice.random_range(0..3));
-    let repeated = ["a", "é", "€", "🦀", "€"].choose(dice).unwrap_or(&"");
-    lead + &repeated.repeat(*[3, 40, 300, 5_000].choose(dice).unwrap_or(&1))
+    let lead = "a".repeat(rng.random_range(0..3));
+    let repeated = ["a", "é", "€", "🦀", "€"].choose(rng).unwrap_or(&"");
+    lead + &repeated.repeat(*[3, 40, 300, 5_000].choose(rng).unwrap_or(&1))
 }
 
 /// A pattern can describe a real place too, so what looks like one is passed over.
-fn matching(pattern: &str, dice: &mut Rng) -> Option<String> {
+fn matching(pattern: &str, rng: &mut Rng) -> Option<String> {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[/\\]|\.[^0-9]|\..*\..*\.|^[.~]|::").expect("a valid regex"));
     // ECMA-262's classes are ASCII, and the generator takes no anchors.
@@ -145,7 +145,7 @@ fn matching(pattern: &str, dice: &mut Rng) -> Option<String> {
     let generator = rand_regex::Regex::compile(&pattern, 4)
         .ok()
         .filter(|generator| generator.is_utf8() && generator.capacity() < LENGTH_LIMIT)?;
-    Some(dice.sample::<String, _>(generator)).filter(|text| !PLACE.is_match(text))
+    Some(rng.sample::<String, _>(generator)).filter(|text| !PLACE.is_match(text))
 }
 
 /// What stands for a place, if the format, the name or else the description says that this is one.

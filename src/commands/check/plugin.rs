@@ -36,16 +36,18 @@ impl PluginManifest {
         let mut manifest = Self::default();
         let base = file.ancestors().nth(2).unwrap_or(file);
         match Source::read(file, "it").and_then(|source| parse_json(&source, JsonDialect::Strict)) {
-            Ok(node) => manifest.judge(&node.to_json(), base),
-            Err(problem) => {
-                let line = problem.excerpt.map(|at| format!(", on line {}", at.line));
-                manifest.object(problem.message + &line.unwrap_or_default());
+            Ok(node) => manifest.check(&node.to_json(), base),
+            Err(diagnostic) => {
+                let line = diagnostic
+                    .excerpt
+                    .map(|at| format!(", on line {}", at.line));
+                manifest.object(diagnostic.message + &line.unwrap_or_default());
             }
         }
         manifest
     }
 
-    fn judge(&mut self, written: &Value, base: &Path) {
+    fn check(&mut self, written: &Value, base: &Path) {
         for key in PATH_KEYS {
             let paths = items(&written[key])
                 .iter()

@@ -72,7 +72,7 @@ impl<'p> Repository<'p> {
         })
     }
 
-    pub fn judge(&self, home: Option<&Path>) -> Vec<Violation> {
+    pub fn check(&self, home: Option<&Path>) -> Vec<Violation> {
         let mut all = Vec::new();
         let mut add = |file: &Path, found: Vec<Violation>| {
             all.extend(
@@ -85,17 +85,17 @@ impl<'p> Repository<'p> {
             add(file, manifest.violations.clone());
         }
         for folder in &self.skills {
-            let mut found = skill::judge(folder);
-            found.extend(self.judge_copy(folder));
+            let mut found = skill::check(folder);
+            found.extend(self.check_copy(folder));
             add(&folder.join(skill::FILE), found);
         }
         if let Some(home) = home.filter(|_| !self.skills.is_empty()) {
-            all.extend(cached_skills(home).filter_map(|cached| self.judge_cached(&cached)));
+            all.extend(cached_skills(home).filter_map(|cached| self.check_cached(&cached)));
         }
         all
     }
 
-    fn judge_copy(&self, copy: &Path) -> Option<Violation> {
+    fn check_copy(&self, copy: &Path) -> Option<Violation> {
         let is_listed = |skill: &Path| {
             self.manifests
                 .iter()
@@ -126,7 +126,7 @@ impl<'p> Repository<'p> {
         ))
     }
 
-    fn judge_cached(&self, cached: &Path) -> Option<Violation> {
+    fn check_cached(&self, cached: &Path) -> Option<Violation> {
         let (source, file) = disagreement(cached, &self.skills)?;
         let seen = format!(
             "it differs from the copy at {}",

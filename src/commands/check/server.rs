@@ -80,7 +80,7 @@ async fn examine_lists(
     {
         match connection.list(kind).await? {
             Some(tools) if kind == ListKind::Tools => {
-                visit.report(rules::tools::judge(&tools, revision));
+                visit.report(rules::tools::check(&tools, revision));
                 listed = Some(tools);
             }
             Some(_) => {}
@@ -148,8 +148,8 @@ async fn ping(visit: &ServerContext<'_>, connection: &RunningServer<'_>) -> Resu
         }
         Ok(Reply::Error(error)) => format!("the error {}", quote(&error.to_string())),
         Err(fault) => {
-            let setback = CaseError::of_fault(&fault, visit.server, &visit.server.span);
-            return Err(setback
+            let case_error = CaseError::of_fault(&fault, visit.server, &visit.server.span);
+            return Err(case_error
                 .with("stderr", connection.session.stderr_tail())
                 .during("`ping` failed"));
         }
@@ -187,6 +187,6 @@ async fn probe_undeclared_tools(connection: &RunningServer<'_>) {
             count(tools.len(), "tool")
         );
         connection.report([Violation::new(Rule::CapabilityUndeclared, seen)]);
-        connection.report(rules::tools::judge(&tools, connection.session.revision()));
+        connection.report(rules::tools::check(&tools, connection.session.revision()));
     }
 }

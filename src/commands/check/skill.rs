@@ -23,12 +23,12 @@ struct FrontMatter {
     description: Option<String>,
 }
 
-pub fn judge(folder: &Path) -> Vec<Violation> {
+pub fn check(folder: &Path) -> Vec<Violation> {
     let FrontMatter { name, description } = match front_matter(folder) {
         Ok(read) => read,
         Err(seen) => return vec![Violation::new(Rule::SkillFrontMatter, seen)],
     };
-    let name = judge_name(&name.unwrap_or_default(), folder)
+    let name = check_name(&name.unwrap_or_default(), folder)
         .map(|seen| Violation::new(Rule::SkillName, seen));
     let description = match description.unwrap_or_default().trim().chars().count() {
         0 => Some("it has no `description`".to_owned()),
@@ -41,7 +41,7 @@ pub fn judge(folder: &Path) -> Vec<Violation> {
 }
 
 fn front_matter(folder: &Path) -> Result<FrontMatter, String> {
-    let file = Source::read(&folder.join(FILE), FILE).map_err(|problem| problem.message)?;
+    let file = Source::read(&folder.join(FILE), FILE).map_err(|diagnostic| diagnostic.message)?;
     let mut lines = file.text.lines().map(str::trim_end);
     if lines.next() != Some("---") {
         return Err("its first line is not `---`".to_owned());
@@ -60,7 +60,7 @@ fn front_matter(folder: &Path) -> Result<FrontMatter, String> {
     Ok(read.unwrap_or_default())
 }
 
-fn judge_name(name: &str, folder: &Path) -> Option<String> {
+fn check_name(name: &str, folder: &Path) -> Option<String> {
     let is_word = |word: &str| {
         !word.is_empty()
             && word

@@ -96,9 +96,9 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
         };
         if let Some(exchange) = &mut exchange {
             exchange.reject_task_handle(connection.session.revision());
-            connection.judge_output(tool, exchange);
+            connection.check_output(tool, exchange);
         }
-        let verdict = self.judge(&connection, exchange);
+        let verdict = self.classify(&connection, exchange);
         if !matches!(verdict, CallOutcome::Refused) {
             connection.note_tested(tool);
         }
@@ -124,9 +124,9 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             .list_tools()
             .await
             .and_then(|()| connection.tools());
-        if let Err(setback) = listed {
+        if let Err(case_error) = listed {
             connection.close().await;
-            return Err(setback);
+            return Err(case_error);
         }
         // No arguments are to blame for what it has done so far.
         connection.report(connection.session.take_findings());
@@ -135,7 +135,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
     }
 
     /// `exchange` is absent if a panic was not followed by a reply.
-    fn judge(&self, connection: &RunningServer, exchange: Option<Exchange>) -> CallOutcome {
+    fn classify(&self, connection: &RunningServer, exchange: Option<Exchange>) -> CallOutcome {
         let (outcome, mut violations) = exchange.map_or_else(Default::default, |exchange| {
             (Some(exchange.outcome), exchange.violations)
         });

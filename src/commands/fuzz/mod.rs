@@ -119,13 +119,14 @@ impl Fuzzer<'_> {
                 CallOutcome::Refused => refused += 1,
                 CallOutcome::Troubled(trouble) => {
                     let suspects = [arguments].into_iter().chain(previous).collect();
-                    let sighting = pin_down(bench, tool, trouble, suspects, &is_valid).await?;
+                    let reproducer =
+                        isolate_failure(bench, tool, trouble, suspects, &is_valid).await?;
                     note(
                         visit,
                         "Fuzzed",
                         format!("`{tool}`: a finding at call {run}"),
                     );
-                    sighting.report(visit, tool, self.seed);
+                    reproducer.report(visit, tool, self.seed);
                     return Ok(());
                 }
             }
@@ -148,14 +149,14 @@ impl Fuzzer<'_> {
 }
 
 /// A server may die just after it has answered, so the call before is a suspect too.
-async fn pin_down(
+async fn isolate_failure(
     bench: &mut FuzzClient<'_, '_>,
     tool: &str,
     trouble: FuzzFailure,
     suspects: Vec<Value>,
     is_valid: &dyn Fn(&Value) -> bool,
 ) -> Result<Reproducer, CaseError> {
-    let sighting = |arguments: &Value, trouble, repeats| Reproducer {
+    let reproducer = |arguments: &Value, trouble, repeats| Reproducer {
         is_valid: is_valid(arguments),
         arguments: arguments.clone(),
         trouble,
@@ -163,10 +164,10 @@ async fn pin_down(
     };
     for arguments in &suspects {
         if let CallOutcome::Troubled(again) = bench.call(tool, arguments).await? {
-            return shrink(bench, tool, sighting(arguments, again, true), is_valid).await;
+            return shrink(bench, tool, reproducer(arguments, again, true), is_valid).await;
         }
     }
-    Ok(sighting(&suspects[0], trouble, false))
+    Ok(reproducer(&suspects[0], trouble, false))
 }
 
 async fn shrink(

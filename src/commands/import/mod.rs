@@ -22,13 +22,13 @@ use crate::{
 };
 
 /// `source` is the text of the file at `path`. The current directory is taken to be the root.
-pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) -> Option<String> {
+pub fn to_toml(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<String> {
     let name = &source.name;
-    let file = parse(path, source, problems)?;
+    let file = parse(path, source, diagnostics)?;
     if file.get("test_cases").is_some() {
-        let suite = toml_writer::file(&json_cases::as_suite(&file, problems)?.to_json());
-        if !suite.contains("[[case]]") && !problems.has_errors() {
-            return problems.reject(Diagnostic::new(format!("{name} lists no cases")));
+        let suite = toml_writer::file(&json_cases::as_suite(&file, diagnostics)?.to_json());
+        if !suite.contains("[[case]]") && !diagnostics.has_errors() {
+            return diagnostics.reject(Diagnostic::new(format!("{name} lists no cases")));
         }
         return Some(suite);
     }
@@ -41,11 +41,11 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) ->
             .get("mcpServers")
             .is_some_and(|list| !list.entries_or_none().is_empty())
     }) {
-        problems.warn(Diagnostic::new("the servers under `projects` are left out"));
+        diagnostics.warn(Diagnostic::new("the servers under `projects` are left out"));
     }
     let lists = server_lists::find(&file, path);
     if lists.is_empty() {
-        return problems.reject(
+        return diagnostics.reject(
             Diagnostic::new(format!("{name} lists no servers and no cases")).help(
                 "expected `mcpServers`, `servers`, `mcp`, `mcp_servers`, `context_servers`, \
              `test_cases`, or only servers by name; what is commented out is not imported",
@@ -54,14 +54,14 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) ->
     }
     let root = env::current_dir().and_then(dunce::canonicalize);
     let root =
-        problems.keep(root.map_err(|error| {
+        diagnostics.keep(root.map_err(|error| {
             Diagnostic::new(format!("cannot read the current directory: {error}"))
         }))?;
-    let tables = server_tables::tables(name, &lists, &Directories::new(root, path), problems)?;
+    let tables = server_tables::tables(name, &lists, &Directories::new(root, path), diagnostics)?;
     Some(toml_writer::file(&json!({ "server": tables })))
 }
 
-fn parse(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) -> Option<Node> {
+fn parse(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<Node> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     // A pipe, or a copy such as `config.toml.bak`, has no telling extension.
     let has_codex_table = || {
@@ -71,14 +71,14 @@ fn parse(path: &Path, source: &Arc<Source>, problems: &mut Diagnostics) -> Optio
             .any(|line| line.starts_with("[mcp_servers"))
     };
     if extension == "toml" || has_codex_table() {
-        parse_toml(source, problems)
+        parse_toml(source, diagnostics)
     } else if extension == "yaml" || extension == "yml" {
         let message = format!(
             "{} is YAML, and only JSON and TOML can be imported",
             source.name
         );
-        problems.reject(Diagnostic::new(message))
+        diagnostics.reject(Diagnostic::new(message))
     } else {
-        problems.keep(parse_json(source, JsonDialect::Editor))
+        diagnostics.keep(parse_json(source, JsonDialect::Editor))
     }
 }

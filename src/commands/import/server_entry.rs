@@ -55,18 +55,18 @@ pub fn table(
     syntax: VariableSyntax,
     directories: &Directories,
     credentials: &mut Credentials,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Value> {
     let name = &server.key;
-    let written = flatten(problems.keep(server.value.entries())?, &server.value);
+    let written = flatten(diagnostics.keep(server.value.entries())?, &server.value);
     let keys = Vec::from_iter(written.entries_or_none().iter().map(|it| it.key.as_str()));
-    let mut fields = Fields::new(&written, "a server", &[&keys], problems)?;
+    let mut fields = Fields::new(&written, "a server", &[&keys], diagnostics)?;
     let url_key = URL_KEYS.into_iter().find(|key| fields.has(key));
     if !fields.has("command") && url_key.is_none() {
         // As for a Zed extension, or an override of a server that another file defines.
         let switches = ["settings", "source", "remote", "enabled", "disabled"];
         if !keys.is_empty() && keys.iter().all(|key| switches.contains(key)) {
-            fields.problems.warn(Diagnostic::new(format!(
+            fields.diagnostics.warn(Diagnostic::new(format!(
                 "`{name}` is left out, since this file has no command or URL for it"
             )));
         } else {
@@ -109,9 +109,9 @@ pub fn table(
     credentials.hide_in_server(&mut table);
 
     for warning in translator.into_warnings() {
-        problems.warn(Diagnostic::new(format!("in `{name}`, {warning}")));
+        diagnostics.warn(Diagnostic::new(format!("in `{name}`, {warning}")));
     }
-    warn_of_differences(name, &written, &table, problems);
+    warn_of_differences(name, &written, &table, diagnostics);
     Some(table)
 }
 
@@ -223,14 +223,14 @@ fn duration(node: &Node, unit: f64) -> Result<String, Diagnostic> {
 }
 
 /// Names each way in which the table would not do what the client does.
-fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut Diagnostics) {
+fn warn_of_differences(name: &str, written: &Node, table: &Value, diagnostics: &mut Diagnostics) {
     static CARGO_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(^|[/\\])target[/\\](debug|release)[/\\]").expect("a valid regex")
     });
     let keys = written.entries_or_none().iter().map(|it| it.key.as_str());
     let unknown = Vec::from_iter(keys.filter(|key| !KEYS.contains(key) && !URL_KEYS.contains(key)));
     if !unknown.is_empty() {
-        problems.warn(Diagnostic::new(format!(
+        diagnostics.warn(Diagnostic::new(format!(
             "these keys of `{name}` are left out: {}",
             text::quoted_list(unknown)
         )));
@@ -239,7 +239,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut
         .get("type")
         .is_some_and(|kind| kind.str() == Ok("sse"))
     {
-        problems.warn(Diagnostic::new(format!(
+        diagnostics.warn(Diagnostic::new(format!(
             "`{name}` is listed as HTTP+SSE, and will work only if it speaks Streamable HTTP too"
         )));
     }
@@ -247,7 +247,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut
         .as_str()
         .is_some_and(|path| CARGO_OUTPUT.is_match(path))
     {
-        problems.warn(
+        diagnostics.warn(
             Diagnostic::new(format!(
                 "`{name}` runs a binary that cargo built, and that will not be rebuilt"
             ))
@@ -257,7 +257,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, problems: &mut
     let required = items(&table["require-env"]);
     if !required.is_empty() && table["enabled"] != false {
         let names = text::quoted_list(required.iter().filter_map(Value::as_str));
-        problems.warn(
+        diagnostics.warn(
             Diagnostic::new(format!(
                 "the cases of `{name}` are skipped unless these variables are set: {names}"
             ))

@@ -36,7 +36,7 @@ struct TrialCall {
 impl Inventory {
     /// Calls each read-only tool once, so that no case is written that was not seen to pass.
     pub async fn gather(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
-        let (mut impression, tools) = visit.with_connection(Self::of_lists).await?;
+        let (mut inventory, tools) = visit.with_connection(Self::of_lists).await?;
         let mut open: Option<RunningServer> = None;
         for tool in tools {
             let name = tool["name"].as_str().unwrap_or_default();
@@ -64,7 +64,7 @@ impl Inventory {
                 .and_then(|text| text.trim().lines().next())
                 .unwrap_or_default()
                 .to_owned();
-            impression.tools.insert(
+            inventory.tools.insert(
                 name.to_owned(),
                 TrialCall {
                     description,
@@ -76,7 +76,7 @@ impl Inventory {
         if let Some(connection) = open {
             connection.close().await;
         }
-        Ok(impression)
+        Ok(inventory)
     }
 
     async fn of_lists(connection: &RunningServer<'_>) -> Result<(Self, Vec<Value>), CaseError> {
@@ -84,7 +84,7 @@ impl Inventory {
         let identity = greeting
             .get("serverInfo")
             .unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
-        let mut impression = Self {
+        let mut inventory = Self {
             name: identity["name"].as_str().map(str::to_owned),
             ..Self::default()
         };
@@ -96,12 +96,12 @@ impl Inventory {
             let keys = items
                 .iter()
                 .filter_map(|item| Some(item[kind.item_key()].as_str()?.to_owned()));
-            impression.lists.insert(kind, keys.collect());
+            inventory.lists.insert(kind, keys.collect());
             if kind == ListKind::Tools {
                 tools = items;
             }
         }
-        Ok((impression, tools))
+        Ok((inventory, tools))
     }
 
     /// Takes in the same server under a further profile.
@@ -149,7 +149,9 @@ async fn try_out(
             .call_tool(Call::tool(tool, arguments, visit.timeout))
             .await
     };
-    let reply = called.await.map_err(|setback| excuse(setback.headline()))?;
+    let reply = called
+        .await
+        .map_err(|case_error| excuse(case_error.headline()))?;
     let answer = Response::of_reply(ResponseKind::Tool, reply, Vec::new(), Default::default());
     if answer.is_error() {
         Err(excuse(&answer.shown()))

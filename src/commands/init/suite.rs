@@ -21,15 +21,15 @@ Run this with `cargo mcp-test`. Each case shows only that an answer comes, so ti
     expect.snapshot = true";
 
 /// `head` holds the `[suite]` table, and the `[[server]]` if no other file declares it.
-pub fn suite(head: &Value, impression: &Inventory) -> String {
+pub fn suite(head: &Value, inventory: &Inventory) -> String {
     let mut sections = vec![comment(INTRODUCTION), toml_writer::file(head)];
     sections.extend(
-        impression
+        inventory
             .lists
             .iter()
             .map(|(kind, keys)| list_case(&format!("lists its {}", kind.name()), *kind, keys)),
     );
-    let (cases, drafts): (Vec<_>, Vec<_>) = impression
+    let (cases, drafts): (Vec<_>, Vec<_>) = inventory
         .tools
         .iter()
         .partition(|(_, trial)| trial.expectation.is_ok());
@@ -48,7 +48,7 @@ pub fn suite(head: &Value, impression: &Inventory) -> String {
                 .map(|(name, trial)| tool_case(name, trial)),
         );
     }
-    let (kind, keys) = impression
+    let (kind, keys) = inventory
         .lists
         .first()
         .map_or((ListKind::Tools, &[][..]), |(kind, keys)| (*kind, keys));

@@ -7,13 +7,13 @@ const SUBCOMMANDS: [&str; 6] = ["mcp", "mcp-server", "serve-mcp", "stdio", "serv
 
 /// Replaces a usage text on stderr by its first lines and a hint. `advice` gets the subcommand
 /// that is likely to serve, and says how to pass it.
-pub fn explain(mut setback: CaseError, advice: impl Fn(&str) -> String) -> CaseError {
-    let explanation = &mut *setback.explanation;
-    let Some(problem) = explanation.problems.first_mut() else {
-        return setback;
+pub fn explain(mut case_error: CaseError, advice: impl Fn(&str) -> String) -> CaseError {
+    let explanation = &mut *case_error.explanation;
+    let Some(diagnostic) = explanation.diagnostics.first_mut() else {
+        return case_error;
     };
-    if !problem.message.contains("before it was ready") {
-        return setback;
+    if !diagnostic.message.contains("before it was ready") {
+        return case_error;
     }
     let stderr = explanation
         .facts
@@ -22,8 +22,8 @@ pub fn explain(mut setback: CaseError, advice: impl Fn(&str) -> String) -> CaseE
     let Some((_, stderr)) = stderr else {
         // Its usage may have gone to stdout.
         let hint = format!("if it serves behind a subcommand, {}", advice("SUBCOMMAND"));
-        problem.help.get_or_insert(hint);
-        return setback;
+        diagnostic.help.get_or_insert(hint);
+        return case_error;
     };
     let text = anstream::adapter::strip_str(stderr).to_string();
     let lines = Vec::from_iter(text.lines());
@@ -31,7 +31,7 @@ pub fn explain(mut setback: CaseError, advice: impl Fn(&str) -> String) -> CaseE
         .iter()
         .position(|line| line.trim_start().to_lowercase().starts_with("usage:"))
     else {
-        return setback;
+        return case_error;
     };
     // With nothing after the colon, the synopsis is on the next line.
     let synopsis = usage..=usage + usize::from(lines[usage].trim_end().ends_with(':'));
@@ -44,11 +44,11 @@ pub fn explain(mut setback: CaseError, advice: impl Fn(&str) -> String) -> CaseE
         .filter(is_kept)
         .map(|(_, line)| *line);
     *stderr = Vec::from_iter(kept).join("\n");
-    problem.help = Some(format!(
+    diagnostic.help = Some(format!(
         "it printed its usage; if it serves behind a subcommand, {}",
         advice(likely_subcommand(&lines).unwrap_or("SUBCOMMAND"))
     ));
-    setback
+    case_error
 }
 
 /// Looks at the indented lines that start with a word, as a list of subcommands has them.

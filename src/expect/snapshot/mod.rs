@@ -28,15 +28,21 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn read(node: &Node, problems: &mut Diagnostics) -> Option<Self> {
+    pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         match node.kind {
             NodeKind::Bool(true) => return Some(Self::default()),
-            NodeKind::Table(_) => problems.keep(filled_table(node, "`expect.snapshot`"))?,
+            NodeKind::Table(_) => diagnostics.keep(filled_table(node, "`expect.snapshot`"))?,
             _ => {
-                return problems.reject(node.mismatch("`true`, or a table of `name` and `redact`"));
+                return diagnostics
+                    .reject(node.mismatch("`true`, or a table of `name` and `redact`"));
             }
         };
-        let mut fields = Fields::new(node, "`expect.snapshot`", &[&["name", "redact"]], problems)?;
+        let mut fields = Fields::new(
+            node,
+            "`expect.snapshot`",
+            &[&["name", "redact"]],
+            diagnostics,
+        )?;
         let name = fields.get("name", |node| match node.name()?.value {
             name if name.contains("${") => Err(Diagnostic::at(
                 &node.span,
@@ -61,7 +67,7 @@ impl Snapshot {
     }
 
     /// Adds to `judgement`. Only an answer that is sound in every other way is ever kept.
-    pub fn judge(
+    pub fn evaluate(
         &self,
         answer: &Response,
         span: &Span,
@@ -133,14 +139,14 @@ impl Snapshot {
         }
         let hides_missing = kept.is_none() && context.expects_failure && judgement.unmet.is_empty();
         let diff = diff::unified(&context.secrets.mask(&kept.unwrap_or_default()), &actual);
-        let problem = Diagnostic {
+        let diagnostic = Diagnostic {
             diff: Some(diff),
             ..Diagnostic::at(span, message).help(help)
         };
         if hides_missing {
-            return Err(problem);
+            return Err(diagnostic);
         }
-        judgement.unmet.push(problem);
+        judgement.unmet.push(diagnostic);
         Ok(())
     }
 }

@@ -227,7 +227,7 @@ fn empty_results_are_a_warning() {
             verdict,
             ..Bench::new()
         }
-        .judge(
+        .evaluate(
             "",
             &data(json!({ "status": "success", "results": results })),
         );

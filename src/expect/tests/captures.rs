@@ -3,14 +3,14 @@
 use super::*;
 
 fn read(toml: &str) -> (Captures, Vec<String>) {
-    let mut problems = Diagnostics::default();
-    let captures = Captures::read(&Node::from_toml(toml), ResponseKind::Tool, &mut problems);
+    let mut diagnostics = Diagnostics::default();
+    let captures = Captures::read(&Node::from_toml(toml), ResponseKind::Tool, &mut diagnostics);
     (
         captures,
-        problems
+        diagnostics
             .into_errors()
             .into_iter()
-            .map(|problem| problem.message)
+            .map(|diagnostic| diagnostic.message)
             .collect(),
     )
 }
@@ -19,11 +19,11 @@ fn take(source: &str) -> Result<Value, String> {
     let mut scope = Scope::default();
     scope.set("word", "c.de");
     let answer = data(json!({ "rows": [{ "id": 7 }], "left": null, "note": "code: ab1" }));
-    let (mut values, mut problems) = read(&format!("x = {source}")).0.take(&answer, &scope);
+    let (mut values, mut diagnostics) = read(&format!("x = {source}")).0.take(&answer, &scope);
     values
         .pop()
         .map(|(_, value)| value)
-        .ok_or_else(|| problems.remove(0).message)
+        .ok_or_else(|| diagnostics.remove(0).message)
 }
 
 #[test]

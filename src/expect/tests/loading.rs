@@ -52,12 +52,12 @@ const MISTAKES: &[(&str, &str, bool)] = &[
 #[test]
 fn each_mistake_is_reported_once_with_its_line() {
     for (toml, message, schema_knows) in MISTAKES {
-        let problems = load(toml, ResponseKind::Tool).expect_err(toml);
+        let diagnostics = load(toml, ResponseKind::Tool).expect_err(toml);
         assert!(
-            problems.len() == 1 && problems[0].message.contains(message),
-            "{toml}: {problems:?}"
+            diagnostics.len() == 1 && diagnostics[0].message.contains(message),
+            "{toml}: {diagnostics:?}"
         );
-        assert_eq!(problems[0].excerpt.as_ref().unwrap().text, *toml);
+        assert_eq!(diagnostics[0].excerpt.as_ref().unwrap().text, *toml);
         assert_eq!(fits_schema("expect", toml), !schema_knows, "{toml}");
     }
 }
@@ -120,15 +120,15 @@ fn a_schema_file_is_read_from_the_root() {
         "\u{feff}{\r\n\"type\": \"int\"}",
     )
     .unwrap();
-    let mut problems = Diagnostics::default();
+    let mut diagnostics = Diagnostics::default();
     Expect::read(
         &Node::from_toml("json.schema = 's.json'"),
         ResponseKind::Tool,
         root.path(),
-        &mut problems,
+        &mut diagnostics,
     );
     assert!(
-        problems.into_errors()[0]
+        diagnostics.into_errors()[0]
             .message
             .starts_with("invalid JSON Schema")
     );

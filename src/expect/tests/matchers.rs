@@ -130,11 +130,11 @@ fn the_shape_of_a_paths_value_depends_on_the_path_alone() {
 fn all_failures_are_shown_each_at_its_line() {
     let toml = "json.'$.a' = 2\njson.'$.b' = 1\njson.'$.c'.gt = 5\njson.'$.c'.lt = 0";
     let unmet = Bench::new()
-        .judge(toml, &data(json!({ "a": 1, "b": 1, "c": 1 })))
+        .evaluate(toml, &data(json!({ "a": 1, "b": 1, "c": 1 })))
         .unmet;
     let lines: Vec<_> = unmet
         .iter()
-        .map(|problem| problem.excerpt.as_ref().unwrap().line)
+        .map(|diagnostic| diagnostic.excerpt.as_ref().unwrap().line)
         .collect();
     assert_eq!(lines, [1, 3, 4]);
 }
@@ -168,9 +168,9 @@ fn long_values_show_where_they_differ() {
         "--- expected\n+++ actual\n@@ -1,2 +1,2 @@\n-a\n+a␍\n b\n"
     );
     let long = "x".repeat(1000);
-    let problem = only_unmet(&format!("text = '{long}a'"), &text(&format!("{long}b")));
-    assert!(problem.message.len() < 600);
-    assert!(problem.help.unwrap().contains("character 1001"));
+    let diagnostic = only_unmet(&format!("text = '{long}a'"), &text(&format!("{long}b")));
+    assert!(diagnostic.message.len() < 600);
+    assert!(diagnostic.help.unwrap().contains("character 1001"));
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn what_cannot_be_filled_in_is_an_error_even_where_it_is_not_reached() {
             "`contains` checks nothing when it is empty",
         ),
     ] {
-        assert_eq!(bench.judge(toml, &text("[]")).errors[0].message, message);
+        assert_eq!(bench.evaluate(toml, &text("[]")).errors[0].message, message);
     }
 }
 
@@ -221,7 +221,7 @@ fn secrets_are_matched_as_they_are_and_masked_before_any_cut() {
     for padding in (150..620).step_by(7) {
         let answer = data(json!({ "error": format!("{}{secret}", "-".repeat(padding)) }));
         let toml = "text = '${key}'\njson.equals.error = 'x'\njson.schema.properties.error.maxLength = 1\njson.'$.error.x' = 1";
-        let unmet = bench.judge(toml, &answer).unmet;
+        let unmet = bench.evaluate(toml, &answer).unmet;
         assert_eq!(unmet.len(), 5);
         assert!(!format!("{unmet:?}").contains("s3cr"), "{unmet:?}");
     }
@@ -240,7 +240,7 @@ fn a_secret_in_a_pattern_or_path_is_masked() {
         r#"json."$['${key}']" = 1"#,
         "json.'$.${key}' = 1",
     ] {
-        let said = format!("{:?}", bench.judge(toml, &text("{}")));
+        let said = format!("{:?}", bench.evaluate(toml, &text("{}")));
         assert!(
             said.contains("[masked]") && !said.contains("s3cr"),
             "{said}"

@@ -57,15 +57,15 @@ fn subject_of(answer: &Response) -> ResponseKind {
 }
 
 fn load(toml: &str, subject: ResponseKind) -> Result<Expect, Vec<Diagnostic>> {
-    let mut problems = Diagnostics::default();
+    let mut diagnostics = Diagnostics::default();
     let expect = Expect::read(
         &Node::from_toml(toml),
         subject,
         Path::new("."),
-        &mut problems,
+        &mut diagnostics,
     );
-    if problems.has_errors() {
-        Err(problems.into_errors())
+    if diagnostics.has_errors() {
+        Err(diagnostics.into_errors())
     } else {
         Ok(expect)
     }
@@ -94,11 +94,11 @@ impl Bench {
     }
 
     /// `toml` is the inside of `expect`; an empty one stands for a step without.
-    fn judge(&self, toml: &str, answer: &Response) -> Evaluation {
+    fn evaluate(&self, toml: &str, answer: &Response) -> Evaluation {
         let expect = match toml {
             "" => Expect::default(),
             _ => load(toml, subject_of(answer))
-                .unwrap_or_else(|problems| panic!("{toml}: {problems:?}")),
+                .unwrap_or_else(|diagnostics| panic!("{toml}: {diagnostics:?}")),
         };
         let context = EvaluationContext {
             scope: &self.scope,
@@ -118,17 +118,17 @@ impl Bench {
                 (self.key.clone(), site)
             },
         };
-        judge(&expect, answer, &context)
+        evaluate(&expect, answer, &context)
     }
 
     /// The messages of what is unmet, a line each. Empty if the step passes.
     fn says(&self, toml: &str, answer: &Response) -> String {
-        let judgement = self.judge(toml, answer);
+        let judgement = self.evaluate(toml, answer);
         assert_eq!(judgement.errors, [], "{toml}");
         let messages: Vec<_> = judgement
             .unmet
             .into_iter()
-            .map(|problem| problem.message)
+            .map(|diagnostic| diagnostic.message)
             .collect();
         messages.join("\n")
     }
@@ -139,10 +139,10 @@ fn says(toml: &str, answer: &Response) -> String {
 }
 
 fn only_unmet(toml: &str, answer: &Response) -> Diagnostic {
-    let [problem] = Bench::new()
-        .judge(toml, answer)
+    let [diagnostic] = Bench::new()
+        .evaluate(toml, answer)
         .unmet
         .try_into()
         .expect("one problem");
-    problem
+    diagnostic
 }

@@ -118,8 +118,8 @@ proptest! {
     fn no_path_makes_the_loader_panic(path in r#"\$[a.*?@\[\]()'"\\ud0:, =-]{0,10}"#) {
         let toml = format!("json.{}.exists = true", Value::from(path));
         match load(&toml, ResponseKind::Tool) {
-            Ok(_) => prop_assert_eq!(Bench::new().judge(&toml, &text("[{}]")).errors, []),
-            Err(problems) => prop_assert!(problems[0].message.contains("is no JSONPath")),
+            Ok(_) => prop_assert_eq!(Bench::new().evaluate(&toml, &text("[{}]")).errors, []),
+            Err(diagnostics) => prop_assert!(diagnostics[0].message.contains("is no JSONPath")),
         }
     }
 }

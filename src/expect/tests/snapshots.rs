@@ -57,7 +57,7 @@ fn only_update_writes_and_a_change_fails_with_a_diff() {
     assert_eq!(updating.snapshots.written(), [file(&updating.key)]);
     assert_eq!(checking.says(PLAIN, &text(r#"{"a":2,"b":1}"#)), "");
     let changed = checking
-        .judge(PLAIN, &text(r#"{"a":3,"b":1}"#))
+        .evaluate(PLAIN, &text(r#"{"a":3,"b":1}"#))
         .unmet
         .remove(0);
     assert!(

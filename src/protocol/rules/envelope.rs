@@ -22,7 +22,7 @@ pub enum Message {
     /// A missing id reads as null.
     Response { id: Value, reply: Reply },
     /// Meant as a message, but it breaks `bad-envelope`. The id is that of the request answered.
-    Broken { id: Value, problem: String },
+    Broken { id: Value, diagnostic: String },
     /// Valid as far as it could be read, but nested too deeply.
     TooDeep { id: Value },
 }
@@ -68,7 +68,7 @@ fn not_utf8(message: Message) -> Message {
     };
     Message::Broken {
         id,
-        problem: "is not valid UTF-8".to_owned(),
+        diagnostic: "is not valid UTF-8".to_owned(),
     }
 }
 
@@ -123,7 +123,7 @@ fn unreadable_reply(text: &str, error: &serde_json::Error) -> Option<Message> {
     } else {
         Message::Broken {
             id,
-            problem: format!("is not valid JSON ({error})"),
+            diagnostic: format!("is not valid JSON ({error})"),
         }
     })
 }
@@ -152,9 +152,9 @@ fn classify(value: Value) -> Option<Message> {
         Some(_) if is_call => call(id.clone(), object),
         Some(_) => response(id.clone().unwrap_or_default(), object),
     };
-    Some(read.unwrap_or_else(|problem| Message::Broken {
+    Some(read.unwrap_or_else(|diagnostic| Message::Broken {
         id: id.filter(|_| !is_call).unwrap_or_default(),
-        problem: problem.to_owned(),
+        diagnostic: diagnostic.to_owned(),
     }))
 }
 
@@ -294,10 +294,13 @@ mod tests {
         ];
         for (text, is_utf8, expected) in broken {
             let line = read(text, is_utf8);
-            let [Message::Broken { id, problem }] = &line.messages[..] else {
+            let [Message::Broken { id, diagnostic }] = &line.messages[..] else {
                 panic!("{line:?}")
             };
-            assert!(id == 1 && problem.contains(expected), "{text}: {problem}");
+            assert!(
+                id == 1 && diagnostic.contains(expected),
+                "{text}: {diagnostic}"
+            );
         }
     }
 

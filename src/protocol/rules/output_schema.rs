@@ -35,7 +35,7 @@ impl OutputSchema {
         })
     }
 
-    pub fn judge(&self, tool: &str, result: &Value) -> Option<Violation> {
+    pub fn check(&self, tool: &str, result: &Value) -> Option<Violation> {
         let is_unfinished =
             result["resultType"] == "input_required" || is_task_handle(result, self.revision);
         if result["isError"] == true || is_unfinished {
@@ -48,7 +48,7 @@ impl OutputSchema {
             );
             Some(Violation::new(Rule::SchemaUnchecked, message).about(tool))
         };
-        let problem = match (result.get("structuredContent"), &self.validator) {
+        let diagnostic = match (result.get("structuredContent"), &self.validator) {
             (None, _) => "its result has no structuredContent".to_owned(),
             (Some(_), Err(reason)) => return unchecked(reason),
             (Some(content), Ok(validator)) if validator.depends_on_rounding(content) => {
@@ -62,7 +62,7 @@ impl OutputSchema {
                 format!("its result does not fit: {errors}")
             }
         };
-        let message = format!("`{tool}` declares an outputSchema, but {problem}");
+        let message = format!("`{tool}` declares an outputSchema, but {diagnostic}");
         Some(Violation::new(Rule::OutputSchema, message).about(tool))
     }
 }
@@ -78,18 +78,18 @@ mod tests {
         let schema =
             json!({ "properties": { "n": { "type": "integer" }, "at": { "format": "date" } } });
         let schema = OutputSchema::compile(&schema, Revision::LATEST).unwrap();
-        let judge = |result| schema.judge("count", &result).map(|it| it.message);
+        let check = |result| schema.check("count", &result).map(|it| it.message);
         assert_eq!(
-            judge(json!({ "structuredContent": { "n": 1, "at": "now" } })),
+            check(json!({ "structuredContent": { "n": 1, "at": "now" } })),
             None
         );
-        assert_eq!(judge(json!({ "content": [], "isError": true })), None);
+        assert_eq!(check(json!({ "content": [], "isError": true })), None);
         assert!(
-            judge(json!({ "content": [] }))
+            check(json!({ "content": [] }))
                 .unwrap()
                 .contains("no structuredContent")
         );
-        let misfit = judge(json!({ "structuredContent": { "n": "1" } })).unwrap();
+        let misfit = check(json!({ "structuredContent": { "n": "1" } })).unwrap();
         assert!(misfit.contains("structuredContent/n"), "{misfit}");
     }
 
@@ -100,14 +100,14 @@ mod tests {
         let tuple = OutputSchema::compile(&tuple, Revision::LATEST).unwrap();
         assert!(
             tuple
-                .judge("pair", &json!({ "structuredContent": [1] }))
+                .check("pair", &json!({ "structuredContent": [1] }))
                 .is_some()
         );
         let remote =
             OutputSchema::compile(&json!({ "$ref": "file:///absent.json" }), Revision::LATEST)
                 .unwrap();
         let unchecked = remote
-            .judge("far", &json!({ "structuredContent": 1 }))
+            .check("far", &json!({ "structuredContent": 1 }))
             .unwrap();
         assert_eq!(unchecked.rule, Rule::SchemaUnchecked);
     }

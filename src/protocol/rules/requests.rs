@@ -10,14 +10,14 @@ pub const SAMPLE: &str = "sampling/createMessage";
 pub const LIST_ROOTS: &str = "roots/list";
 
 /// Judges a JSON-RPC request from the server.
-pub fn judge_request(
+pub fn check_request(
     method: &str,
     params: &Value,
     offered: &Value,
     revision: Revision,
 ) -> Option<Violation> {
     if revision.has_handshake() {
-        return judge_input(method, params, offered, revision);
+        return check_input(method, params, offered, revision);
     }
     let method = quote(method);
     let message = format!("the server sent the request `{method}`, and {revision} allows it none");
@@ -25,7 +25,7 @@ pub fn judge_request(
 }
 
 /// Judges what the server asks for, in either era's way, against the client's capabilities.
-pub fn judge_input(
+pub fn check_input(
     method: &str,
     params: &Value,
     offered: &Value,
@@ -75,7 +75,7 @@ mod tests {
     fn the_level_follows_the_offer_and_the_revision() {
         let offered = json!({ "elicitation": {} });
         let level = |method, params, revision| {
-            judge_request(method, &params, &offered, revision).map(|violation| violation.level)
+            check_request(method, &params, &offered, revision).map(|violation| violation.level)
         };
         assert_eq!(level(ELICIT, json!({}), Revision::V2025_11_25), None);
         assert_eq!(level("ping", json!({}), Revision::V2025_11_25), None);

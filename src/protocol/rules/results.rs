@@ -20,9 +20,9 @@ const CONTENT_KINDS: [(&str, Revision); 5] = [
 ];
 
 /// What makes this result unusable, if anything.
-pub fn judge(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
-    let problem = check(method, &CheckedValue::root(result), revision).err()?;
-    let message = format!("in the answer to `{method}`, {problem}");
+pub fn check(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
+    let diagnostic = check_shape(method, &CheckedValue::root(result), revision).err()?;
+    let message = format!("in the answer to `{method}`, {diagnostic}");
     Some(Violation::new(Rule::BadResult, message).about(method))
 }
 
@@ -42,9 +42,9 @@ pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<V
             .must_be("an integer of 0 or more", is_ttl),
         result.key("cacheScope").one_of(&["public", "private"]),
     ];
-    let problems: Vec<_> = checks.into_iter().filter_map(Result::err).collect();
-    (!problems.is_empty()).then(|| {
-        let message = format!("in the answer to `{method}`, {}", problems.join("; "));
+    let diagnostics: Vec<_> = checks.into_iter().filter_map(Result::err).collect();
+    (!diagnostics.is_empty()).then(|| {
+        let message = format!("in the answer to `{method}`, {}", diagnostics.join("; "));
         Violation::new(Rule::CacheHints, message).about(method)
     })
 }
@@ -71,7 +71,7 @@ fn list_of(method: &str) -> Option<ListKind> {
         .find(|kind| kind.method() == method)
 }
 
-fn check(method: &str, result: &CheckedValue, revision: Revision) -> ShapeResult {
+fn check_shape(method: &str, result: &CheckedValue, revision: Revision) -> ShapeResult {
     result.object()?;
     if !revision.has_handshake() {
         let kind = result.key("resultType");
@@ -226,7 +226,7 @@ mod tests {
         ];
         for (method, revision, result) in correct {
             let broken =
-                judge(method, &result, revision).or(cache_hints(method, &result, revision));
+                check(method, &result, revision).or(cache_hints(method, &result, revision));
             assert_eq!(broken, None, "{result}");
         }
     }
@@ -280,7 +280,7 @@ mod tests {
             ),
         ];
         for (method, revision, result, place) in bad {
-            let message = judge(method, &result, revision).unwrap().message;
+            let message = check(method, &result, revision).unwrap().message;
             assert!(message.contains(place), "{message}");
         }
     }

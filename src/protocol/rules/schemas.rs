@@ -46,16 +46,16 @@ pub struct ToolSchema<'a> {
 }
 
 impl ToolSchema<'_> {
-    pub fn judge(&self) -> Vec<Violation> {
+    pub fn check(&self) -> Vec<Violation> {
         if !self.is_input() && self.revision < Revision::V2025_06_18 {
             return Vec::new();
         }
         let all = json_schema::subschemas(self.root);
-        let mut found = self.judge_root();
-        found.extend(self.judge_validity());
-        found.extend(all.iter().flat_map(|each| self.judge_subschema(each)));
+        let mut found = self.check_root();
+        found.extend(self.check_validity());
+        found.extend(all.iter().flat_map(|each| self.check_subschema(each)));
         if self.is_input() && !self.revision.has_handshake() {
-            found.extend(self.judge_headers(&all));
+            found.extend(self.check_headers(&all));
         }
         found
     }
@@ -71,7 +71,7 @@ impl ToolSchema<'_> {
         )
     }
 
-    fn judge_root(&self) -> Vec<Violation> {
+    fn check_root(&self) -> Vec<Violation> {
         let mut found = Vec::new();
         if self.root["type"] != "object" && (self.is_input() || self.revision.has_handshake()) {
             let seen = match self.root.get("type") {
@@ -93,7 +93,7 @@ impl ToolSchema<'_> {
         found
     }
 
-    fn judge_validity(&self) -> Vec<Violation> {
+    fn check_validity(&self) -> Vec<Violation> {
         if !self.root.is_object() {
             return Vec::new();
         }
@@ -140,7 +140,7 @@ impl ToolSchema<'_> {
             .collect()
     }
 
-    fn judge_subschema(
+    fn check_subschema(
         &self,
         Subschema {
             schema,
@@ -182,14 +182,14 @@ impl ToolSchema<'_> {
         found
     }
 
-    fn judge_headers(&self, all: &[Subschema]) -> Vec<Violation> {
+    fn check_headers(&self, all: &[Subschema]) -> Vec<Violation> {
         let mut names = HashSet::new();
         let judge = |Subschema { schema, path, .. }: &Subschema| {
             let header = schema.get("x-mcp-header")?;
             let name = header.as_str().unwrap_or_default();
             let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
             let is_unfit = |kind: &&str| ["number", "array", "object"].contains(kind);
-            let problem = if name.is_empty() || !name.chars().all(is_token) {
+            let diagnostic = if name.is_empty() || !name.chars().all(is_token) {
                 "which is no header name"
             } else if !names.insert(name.to_ascii_lowercase()) {
                 "as another property has"
@@ -208,7 +208,7 @@ impl ToolSchema<'_> {
             Some(self.violation(
                 Rule::SchemaHeader,
                 path,
-                format!("has the x-mcp-header {header}, {problem}"),
+                format!("has the x-mcp-header {header}, {diagnostic}"),
             ))
         };
         all.iter().filter_map(judge).collect()

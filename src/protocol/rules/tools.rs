@@ -9,7 +9,7 @@ use crate::protocol::Revision;
 
 const NAME_LIMIT: usize = 64;
 
-pub fn judge(tools: &[Value], revision: Revision) -> Vec<Violation> {
+pub fn check(tools: &[Value], revision: Revision) -> Vec<Violation> {
     if tools.is_empty() {
         return vec![Violation::new(
             Rule::NoTools,
@@ -22,7 +22,7 @@ pub fn judge(tools: &[Value], revision: Revision) -> Vec<Violation> {
         let Some(name) = tool["name"].as_str() else {
             continue;
         };
-        let mut found = Vec::from_iter(judge_name(name));
+        let mut found = Vec::from_iter(check_name(name));
         if !names.insert(name) {
             found.push(Violation::new(
                 Rule::ToolName,
@@ -44,7 +44,7 @@ pub fn judge(tools: &[Value], revision: Revision) -> Vec<Violation> {
                         root,
                         revision,
                     }
-                    .judge(),
+                    .check(),
                 );
             }
         }
@@ -53,7 +53,7 @@ pub fn judge(tools: &[Value], revision: Revision) -> Vec<Violation> {
     all
 }
 
-fn judge_name(name: &str) -> Option<Violation> {
+fn check_name(name: &str) -> Option<Violation> {
     let odd = name
         .chars()
         .find(|&c| !c.is_ascii_alphanumeric() && c != '_' && c != '-');

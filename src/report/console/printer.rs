@@ -99,8 +99,8 @@ impl ConsolePrinter {
         self.show(&status(LABEL, &one_line(server), one_line(&line)));
     }
 
-    pub fn problem(&mut self, problem: &Diagnostic, level: Level) {
-        self.show(&render::problem(problem, level));
+    pub fn diagnostic(&mut self, diagnostic: &Diagnostic, level: Level) {
+        self.show(&render::diagnostic(diagnostic, level));
     }
 
     pub fn case(&mut self, case: &CaseResult) {
@@ -131,7 +131,7 @@ impl ConsolePrinter {
             }
         }
         for warning in &case.warnings {
-            self.problem(&Diagnostic::new(warning), Level::Warning);
+            self.diagnostic(&Diagnostic::new(warning), Level::Warning);
         }
     }
 

@@ -17,17 +17,17 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
-pub fn print_errors(problems: &[Diagnostic]) {
-    print(problems, Level::Error);
+pub fn print_errors(diagnostics: &[Diagnostic]) {
+    print(diagnostics, Level::Error);
 }
 
-pub fn print_warnings(problems: &[Diagnostic]) {
-    print(problems, Level::Warning);
+pub fn print_warnings(diagnostics: &[Diagnostic]) {
+    print(diagnostics, Level::Warning);
 }
 
-fn print(problems: &[Diagnostic], level: Level) {
-    for each in problems {
-        print_styled(&(problem(&truncate::problem(each), level) + "\n"));
+fn print(diagnostics: &[Diagnostic], level: Level) {
+    for each in diagnostics {
+        print_styled(&(diagnostic(&truncate::diagnostic(each), level) + "\n"));
     }
 }
 
@@ -62,12 +62,15 @@ impl miette::Diagnostic for RenderedDiagnostic {
     }
 }
 
-pub fn problem(problem: &Diagnostic, level: Level) -> String {
+pub fn diagnostic(diagnostic: &Diagnostic, level: Level) -> String {
     let drawing = RenderedDiagnostic {
         level,
-        message: printable(&problem.message).into_owned(),
-        help: problem.help.as_deref().map(|help| printable(help).into()),
-        snippet: problem.excerpt.as_deref().map(Snippet::new),
+        message: printable(&diagnostic.message).into_owned(),
+        help: diagnostic
+            .help
+            .as_deref()
+            .map(|help| printable(help).into()),
+        snippet: diagnostic.excerpt.as_deref().map(Snippet::new),
     };
     let mut text = String::new();
     // Unwrapped, so that a message can be searched for, and a command in it pasted.
@@ -75,7 +78,7 @@ pub fn problem(problem: &Diagnostic, level: Level) -> String {
         .with_wrap_lines(false)
         .render_report(&mut text, &drawing)
         .expect("a snippet can always be read, and a string written");
-    for line in problem
+    for line in diagnostic
         .diff
         .iter()
         .flat_map(|diff| diff.split_terminator('\n'))
@@ -91,8 +94,10 @@ pub fn problem(problem: &Diagnostic, level: Level) -> String {
 }
 
 pub fn failure(explanation: &Explanation) -> String {
-    let problems = explanation.problems.iter();
-    let mut text: String = problems.map(|each| problem(each, Level::Error)).collect();
+    let diagnostics = explanation.diagnostics.iter();
+    let mut text: String = diagnostics
+        .map(|each| diagnostic(each, Level::Error))
+        .collect();
     for (label, value) in &explanation.facts {
         let mut lines = value.lines().map(printable);
         text += &fact(label, &lines.next().unwrap_or_default());
@@ -109,8 +114,8 @@ fn fact(label: &str, value: &str) -> String {
 }
 
 pub fn headline(explanation: &Explanation) -> &str {
-    let first = explanation.problems.first();
-    first.map_or("", |problem| &problem.message)
+    let first = explanation.diagnostics.first();
+    first.map_or("", |diagnostic| &diagnostic.message)
 }
 
 /// Explains failures in a file, until they would make it too large for its readers: GitLab takes

@@ -31,8 +31,8 @@ impl SimpleReporter {
     /// Shows the findings, and tells whether anything failed.
     pub fn finish(mut self) -> bool {
         for group in findings::group(&self.findings) {
-            self.console.problem(
-                &truncate::problem(&group.problem(FindingGroup::FEW)),
+            self.console.diagnostic(
+                &truncate::diagnostic(&group.diagnostic(FindingGroup::FEW)),
                 group.level,
             );
         }
@@ -51,9 +51,9 @@ impl EventHandler for SimpleReporter {
             Event::Cargo(line) => self.console.cargo(&line),
             Event::Wire { server, line } => self.console.wire(&server, &line),
             Event::Note { word, text } => self.console.note(word, &text),
-            Event::Warning(problem) => self
+            Event::Warning(diagnostic) => self
                 .console
-                .problem(&truncate::problem(&problem), Level::Warning),
+                .diagnostic(&truncate::diagnostic(&diagnostic), Level::Warning),
             Event::Finding(finding) => drop(self.findings.insert(finding)),
             Event::Finished(mut case) => {
                 match &mut case.outcome {

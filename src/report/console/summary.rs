@@ -34,7 +34,7 @@ pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
     let mut text = String::new();
     for group in findings::group(&record.findings) {
         text += "\n";
-        text += &render::problem(&group.problem(sightings), group.level);
+        text += &render::diagnostic(&group.diagnostic(sightings), group.level);
     }
     if verbosity > Verbosity::Quiet && !record.cases.is_empty() {
         text += &format!("\n{}\n", table(&record.matrix()));
@@ -57,7 +57,7 @@ pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
     }
     text += &recap(record, names);
     for objection in &record.objections {
-        text += &render::problem(&Diagnostic::new(&objection.message), Level::Error);
+        text += &render::diagnostic(&Diagnostic::new(&objection.message), Level::Error);
     }
     text
 }

@@ -26,8 +26,8 @@ pub fn annotations(record: &RunRecord, root: &Path) -> String {
         text += &command(Level::Error, "", objection.name, &objection.message);
     }
     for failure in record.failures().iter().take(MAX_OF_A_KIND) {
-        let first = failure.explanation.problems.first();
-        let place = match first.and_then(|problem| problem.excerpt.as_ref()) {
+        let first = failure.explanation.diagnostics.first();
+        let place = match first.and_then(|diagnostic| diagnostic.excerpt.as_ref()) {
             Some(at) => place(&at.file, at.line),
             None => place(&failure.case.file, failure.case.line),
         };
@@ -35,8 +35,8 @@ pub fn annotations(record: &RunRecord, root: &Path) -> String {
         text += &command(Level::Error, &place, &failure.title(), &message);
     }
     for group in findings::group(&record.findings).iter().take(MAX_OF_A_KIND) {
-        let message = plain(&render::problem(
-            &group.problem(FindingGroup::FEW),
+        let message = plain(&render::diagnostic(
+            &group.diagnostic(FindingGroup::FEW),
             group.level,
         ));
         text += &command(group.level, "", &group.title(), &message);

@@ -131,7 +131,7 @@ fn entry<'a>(case: &'a CaseResult, explainer: &mut FailureRenderer) -> JsonCase<
         duration: seconds(case.duration),
         response_length: case.response_length,
         error: explanation.map(|explanation| {
-            let messages = explanation.problems.iter().map(|each| &*each.message);
+            let messages = explanation.diagnostics.iter().map(|each| &*each.message);
             Vec::from_iter(messages).join("\n")
         }),
         explanation: explanation.map(|explanation| explainer.explain(explanation)),

@@ -102,7 +102,7 @@ fn of_findings(record: &RunRecord, settings: &Settings) -> Vec<JunitCase> {
         let message = &found[0].message;
         let body: String = findings::group(found)
             .iter()
-            .map(|group| render::problem(&group.problem(MAX_LISTED), group.level))
+            .map(|group| render::diagnostic(&group.diagnostic(MAX_LISTED), group.level))
             .collect();
         let mut test = TestCase::success(rule.id(), Duration::ZERO);
         test.result = failure("rule", message, &plain(&body));

@@ -42,12 +42,12 @@ pub fn render(record: &RunRecord) -> String {
         format!("**{word}** {}\n\n{explanation}\n", code(&failure.title()))
     });
     text += &section("Findings", findings::group(&record.findings), |group| {
-        let problem = block(&render::problem(
-            &group.problem(FindingGroup::FEW),
+        let diagnostic = block(&render::diagnostic(
+            &group.diagnostic(FindingGroup::FEW),
             group.level,
         ));
         format!(
-            "**{}** {}\n\n{problem}\n",
+            "**{}** {}\n\n{diagnostic}\n",
             group.level,
             code(group.rule.id())
         )

@@ -121,7 +121,7 @@ fn long_values_are_cut_but_never_the_command() {
         rerun: Some(rerun.clone()),
         ..explanation()
     };
-    let excerpt = explanation.problems[0].excerpt.as_mut().unwrap();
+    let excerpt = explanation.diagnostics[0].excerpt.as_mut().unwrap();
     excerpt.text = format!("{long}culprit {long}");
     excerpt.marked = (long.len(), long.len() + "culprit".len());
     let seen = Bench::new().run([case(0, "a", Outcome::Fail(Arc::new(explanation)))]);

@@ -53,7 +53,7 @@ fn hostile_case(index: usize, text: &str, column: usize) -> CaseResult {
     let line = text.replace('\n', "");
     let start = line.floor_char_boundary(column);
     let explanation = Explanation {
-        problems: vec![Diagnostic {
+        diagnostics: vec![Diagnostic {
             excerpt: Some(Box::new(Excerpt {
                 file: text.into(),
                 line: 1,

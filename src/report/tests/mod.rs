@@ -166,7 +166,7 @@ fn explanation() -> Explanation {
         text: "expect.text = 3".to_owned(),
     };
     Explanation {
-        problems: vec![Diagnostic {
+        diagnostics: vec![Diagnostic {
             excerpt: Some(Box::new(excerpt)),
             ..Diagnostic::new("text is \"4\", expected 3")
         }],

@@ -25,14 +25,14 @@ impl StepRunner<'_> {
         &mut self,
         connection: Option<&RunningServer<'_>>,
         step: &Step,
-        errand: &AgentStep,
+        agent_step: &AgentStep,
         timeout: Duration,
     ) -> Result<StepRecord, CaseError> {
         let runtime = self
             .planned
             .and_then(|planned| planned.agent)
             .expect("no hook is an agent step");
-        let task = self.scope.text(&errand.task)?;
+        let task = self.scope.text(&agent_step.task)?;
         let request = RequestSummary::new(format!("{}: {task}", runtime.name), Value::Null);
         let cannot = |error| {
             Diagnostic::at(
@@ -53,12 +53,12 @@ impl StepRunner<'_> {
             }
             None => None,
         };
-        let mut program = self.agent_program(runtime, errand, step).await?;
+        let mut program = self.agent_program(runtime, agent_step, step).await?;
         let brief = AgentTask {
-            prompt: &self.prompt(errand, &task)?,
+            prompt: &self.prompt(agent_step, &task)?,
             relay: relay.as_ref().map(|relay| &relay.command),
-            commands: &errand.allow_commands,
-            is_confined: !errand.skip_permissions,
+            commands: &agent_step.allow_commands,
+            is_confined: !agent_step.skip_permissions,
             root: &self.runner.launcher.project.root,
             folder: folder.path(),
             environment: &self.scope.environment,
@@ -76,12 +76,12 @@ impl StepRunner<'_> {
             Some((relay, connection)) => self.review(relay.requests.take(), connection, step)?,
             None => Default::default(),
         };
-        let output = match finish(ran, runtime, errand, step) {
+        let output = match finish(ran, runtime, agent_step, step) {
             Ok(output) => output,
             Err(_) if !broken_rules.is_empty() => {
                 return Err(request.add_to(CaseError::new(CaseErrorKind::BrokeRule, broken_rules)));
             }
-            Err(setback) => return Err(request.add_to(setback)),
+            Err(case_error) => return Err(request.add_to(case_error)),
         };
         Ok(StepRecord {
             answer: Response::of_agent((runtime.answer)(&output.stdout), called, output.duration),
@@ -91,8 +91,8 @@ impl StepRunner<'_> {
         })
     }
 
-    fn prompt(&self, errand: &AgentStep, task: &str) -> Result<String, Diagnostic> {
-        let Some(skill) = &errand.skill else {
+    fn prompt(&self, agent_step: &AgentStep, task: &str) -> Result<String, Diagnostic> {
+        let Some(skill) = &agent_step.skill else {
             // So that no runtime takes it for a flag or a slash command.
             let lead = if task.starts_with(char::is_alphanumeric) {
                 ""
@@ -103,7 +103,7 @@ impl StepRunner<'_> {
         };
         let path = self.scope.text(skill)?;
         let file = Source::read(&self.runner.launcher.project.root.join(&path), &path)
-            .map_err(|problem| Diagnostic::at(&skill.span, problem.message))?;
+            .map_err(|diagnostic| Diagnostic::at(&skill.span, diagnostic.message))?;
         Ok(format!(
             "Follow this skill, from {path}.\n\n<skill>\n{}\n</skill>\n\nTask: {task}",
             file.text.trim()
@@ -114,7 +114,7 @@ impl StepRunner<'_> {
     async fn agent_program(
         &self,
         runtime: &AgentRuntime,
-        errand: &AgentStep,
+        agent_step: &AgentStep,
         step: &Step,
     ) -> Result<Program, CaseError> {
         let (launcher, environment) = (self.runner.launcher, &self.scope.environment);
@@ -122,7 +122,7 @@ impl StepRunner<'_> {
             .site
             .program_at(runtime.named_program(environment).unwrap_or(runtime.name))?;
         let mut folders = Vec::new();
-        for name in errand
+        for name in agent_step
             .allow_commands
             .iter()
             .filter_map(|command| command.split(' ').next())
@@ -191,14 +191,14 @@ impl StepRunner<'_> {
 fn finish(
     ran: Result<Output, CommandError>,
     runtime: &AgentRuntime,
-    errand: &AgentStep,
+    agent_step: &AgentStep,
     step: &Step,
 ) -> Result<Output, CaseError> {
     let (stdout, stderr) = match &ran {
         Ok(output) => (output.stdout.as_str(), output.stderr.as_str()),
         Err(error) => ("", error.stderr()),
     };
-    let excuse = errand
+    let excuse = agent_step
         .troubles(runtime)
         .into_iter()
         .find_map(|trouble| match trouble {

@@ -48,7 +48,10 @@ impl Attempt {
     }
 
     pub fn kind(&self) -> Option<CaseErrorKind> {
-        self.outcome.as_ref().err().map(|setback| setback.kind)
+        self.outcome
+            .as_ref()
+            .err()
+            .map(|case_error| case_error.kind)
     }
 
     pub fn loss(&self) -> Option<ServerLoss> {
@@ -76,19 +79,19 @@ impl Attempt {
         let (outcome, lack) = match find_lack(&walk, planned, &stage).await {
             Ok(None) => (run(&mut walk, planned, fixture, stage).await, None),
             Ok(lack) => (Ok(()), lack),
-            Err(setback) => (Err(setback), None),
+            Err(case_error) => (Err(case_error), None),
         };
         if has_lost_state && outcome.is_ok() && lack.is_none() && !planned.servers.is_empty() {
             let message =
                 "it passed on a restarted server, which has lost what earlier cases wrote";
             walk.warn(Diagnostic::new(message).of_rule(Rule::StateLost));
         }
-        let outcome = outcome.map_err(|setback| match setback.explanation.shared_cause {
-            None if restarts > 0 => walk.with_transcript(setback).with(
+        let outcome = outcome.map_err(|case_error| match case_error.explanation.shared_cause {
+            None if restarts > 0 => walk.with_transcript(case_error).with(
                 "note",
                 "it ran on a restarted server, which has lost what earlier cases left in it",
             ),
-            _ => walk.with_transcript(setback),
+            _ => walk.with_transcript(case_error),
         });
         Self {
             outcome,

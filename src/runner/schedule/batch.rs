@@ -80,13 +80,13 @@ impl<'a> CellRunner<'a> {
             .iter()
             .filter(|(planned, _)| !is_isolated(planned))
         {
-            if let (Err(setback), Some(ServerLoss::Crash | ServerLoss::Stall)) =
+            if let (Err(case_error), Some(ServerLoss::Crash | ServerLoss::Stall)) =
                 (&attempt.outcome, attempt.loss())
             {
                 witnesses
                     .entry(attempt.restarts)
                     .or_default()
-                    .push((planned, setback.clone()));
+                    .push((planned, case_error.clone()));
             }
         }
         let mut own_losses = Vec::new();
@@ -111,7 +111,7 @@ impl<'a> CellRunner<'a> {
                 let note = "other cases were in flight, and one of them may be the cause; this one may write, so it was not sent again";
                 attempt.outcome = attempt
                     .outcome
-                    .map_err(|setback| setback.with("note", note));
+                    .map_err(|case_error| case_error.with("note", note));
                 self.conclude(planned, attempt).await;
                 continue;
             }
@@ -133,9 +133,9 @@ impl<'a> CellRunner<'a> {
         let with_loss = |loss| {
             witnesses
                 .iter()
-                .find(|(_, setback)| setback.loss() == Some(loss))
+                .find(|(_, case_error)| case_error.loss() == Some(loss))
         };
-        let (rule, (planned, setback)) =
+        let (rule, (planned, case_error)) =
             match (with_loss(ServerLoss::Crash), with_loss(ServerLoss::Stall)) {
                 (Some(crash), _) if !own_losses.contains(&ServerLoss::Crash) => {
                     (Rule::ServerCrash, crash)
@@ -146,8 +146,8 @@ impl<'a> CellRunner<'a> {
         let names = text::quoted_list(witnesses.iter().map(|(planned, _)| &*planned.name));
         let message = format!(
             "{}. In flight, and not to be blamed alone: {names}{}",
-            setback.headline(),
-            setback.stderr_lines()
+            case_error.headline(),
+            case_error.stderr_lines()
         );
         let mut violation = Violation::new(rule, message);
         // Where overlap was the runner's own choice and cost nothing, one job would have passed.
@@ -160,7 +160,7 @@ impl<'a> CellRunner<'a> {
         if let Some(server) = planned
             .servers
             .iter()
-            .find(|server| Some(&server.name) == setback.server.as_ref())
+            .find(|server| Some(&server.name) == case_error.server.as_ref())
         {
             let emitter = &self.runner.launcher.emitter;
             emitter.findings(

@@ -81,14 +81,14 @@ impl<'a> CellRunner<'a> {
         match &self.shared {
             _ if is_isolated(planned) => Box::pin(self.attempt_isolated(planned)).await,
             Ok(fixture) => Attempt::make(fixture, planned).await,
-            Err(setback) => Attempt::unbegun(Err(setback.clone())),
+            Err(case_error) => Attempt::unbegun(Err(case_error.clone())),
         }
     }
 
     async fn attempt_isolated(&self, planned: &'a PlannedCase<'a>) -> Attempt {
         let fixture = match Fixture::new(self.runner, self.cell, [planned].into_iter()) {
             Ok(fixture) => fixture,
-            Err(setback) => return Attempt::unbegun(Err(setback)),
+            Err(case_error) => return Attempt::unbegun(Err(case_error)),
         };
         let mut attempt = Attempt::make(&fixture, planned).await;
         attempt.outcome = CaseError::join(attempt.outcome, fixture.close().await);
@@ -122,8 +122,8 @@ impl<'a> CellRunner<'a> {
 
     /// A retry must not hide that the server crashed or hung.
     fn retried_loss(&self, attempt: &Attempt, number: usize) -> Option<String> {
-        let setback = attempt.outcome.as_ref().err()?;
-        let rule = match setback.loss()? {
+        let case_error = attempt.outcome.as_ref().err()?;
+        let rule = match case_error.loss()? {
             ServerLoss::Crash => Rule::ServerCrash,
             ServerLoss::Timeout | ServerLoss::Stall => Rule::ServerHang,
             ServerLoss::Earlier => return None,
@@ -131,8 +131,8 @@ impl<'a> CellRunner<'a> {
         (!self.cell.allows(rule)).then(|| {
             format!(
                 "{rule}: in attempt {number}, {}{}",
-                setback.headline(),
-                setback.stderr_lines()
+                case_error.headline(),
+                case_error.stderr_lines()
             )
         })
     }
@@ -145,8 +145,8 @@ impl<'a> CellRunner<'a> {
     ) -> bool {
         let options = &planned.case.options;
         let retries = options.retries.unwrap_or(self.runner.options.retries);
-        let is_own = |setback: &CaseError| {
-            setback.explanation.shared_cause.is_none() || is_isolated(planned)
+        let is_own = |case_error: &CaseError| {
+            case_error.explanation.shared_cause.is_none() || is_isolated(planned)
         };
         attempts <= retries
             && options.xfail.is_none()
@@ -183,7 +183,7 @@ impl<'a> CellRunner<'a> {
         };
         let failure = ending
             .err()
-            .filter(|setback| setback.kind != CaseErrorKind::Stopped);
+            .filter(|case_error| case_error.kind != CaseErrorKind::Stopped);
         let held = self.held.into_inner();
         if let Some(failure) = failure.as_ref().filter(|_| held.is_empty()) {
             self.runner

@@ -99,7 +99,9 @@ impl<'a> ServerContext<'a> {
             self.timeout,
         )
         .await;
-        opened.map_err(|setback| setback.during(&format!("`{}` did not start", self.server.name)))
+        opened.map_err(|case_error| {
+            case_error.during(&format!("`{}` did not start", self.server.name))
+        })
     }
 
     /// Returns the function that makes text fit to be committed: without secrets, and without
@@ -218,18 +220,18 @@ impl PerServerRunner {
             let mut began = None;
             let outcome = match &target.skip {
                 Some(skip) if self.deny_skips => {
-                    let problem =
+                    let diagnostic =
                         Diagnostic::new(format!("{}, and `--deny-skips` is given", skip.reason));
                     self.failure(
                         launcher,
                         target,
-                        CaseError::new(CaseErrorKind::Unmet, vec![problem]),
+                        CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]),
                     )
                 }
                 Some(skip) => Outcome::Skip(skip.clone()),
                 None => match unless(interrupt, visit(target, &mut began)).await.flatten() {
                     Ok(()) => Outcome::Pass,
-                    Err(setback) => self.failure(launcher, target, setback),
+                    Err(case_error) => self.failure(launcher, target, case_error),
                 },
             };
             let duration = began.map_or(Duration::ZERO, |began| began.elapsed());
@@ -240,8 +242,13 @@ impl PerServerRunner {
         join_all(visits).await;
     }
 
-    fn failure(&self, launcher: &Launcher, target: &ServerTarget, setback: CaseError) -> Outcome {
-        let mut explanation = *setback.explanation;
+    fn failure(
+        &self,
+        launcher: &Launcher,
+        target: &ServerTarget,
+        case_error: CaseError,
+    ) -> Outcome {
+        let mut explanation = *case_error.explanation;
         let server = (&*target.server.name != AD_HOC).then_some(["--server", &target.server.name]);
         let choice = ["--profile", &target.profile.name]
             .into_iter()
@@ -249,7 +256,7 @@ impl PerServerRunner {
         explanation.rerun = Some(shell::join(
             self.rerun.iter().map(String::as_str).chain(choice),
         ));
-        match setback.kind {
+        match case_error.kind {
             CaseErrorKind::Unmet | CaseErrorKind::BrokeRule => {
                 Outcome::Fail(launcher.emitter.explain(explanation))
             }

@@ -43,16 +43,16 @@ impl TestRunner<'_> {
             (Ok(()), None) => Outcome::Pass,
             (Ok(()), Some(bug)) => {
                 let message = format!("the case passed, though it is expected to fail: {bug}");
-                let problem = Diagnostic::at(&planned.case.span, message)
+                let diagnostic = Diagnostic::at(&planned.case.span, message)
                     .help("if the bug is fixed, remove `xfail`");
                 self.failure(
-                    CaseError::new(CaseErrorKind::Unmet, vec![problem]),
+                    CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]),
                     &[result.id()],
                 )
             }
-            (Err(setback), Some(bug))
+            (Err(case_error), Some(bug))
                 if matches!(
-                    setback.kind,
+                    case_error.kind,
                     CaseErrorKind::Unmet | CaseErrorKind::BrokeRule
                 ) =>
             {
@@ -61,11 +61,11 @@ impl TestRunner<'_> {
                     cause: SkipCause::Asked,
                 })
             }
-            (Err(setback), Some(_)) if setback.explanation.shared_cause.is_none() => {
+            (Err(case_error), Some(_)) if case_error.explanation.shared_cause.is_none() => {
                 let note = "`xfail` covers a wrong answer, and not an error; for that, use `skip`";
-                self.failure(setback.with("note", note), &[result.id()])
+                self.failure(case_error.with("note", note), &[result.id()])
             }
-            (Err(setback), _) => self.failure(setback, &[result.id()]),
+            (Err(case_error), _) => self.failure(case_error, &[result.id()]),
         };
         Some(result)
     }
@@ -74,9 +74,9 @@ impl TestRunner<'_> {
     pub fn record_skip(&self, cell: &Cell, planned: &PlannedCase, skip: &Skip) {
         let mut result = blank_result(cell, planned);
         result.outcome = if self.options.deny_skips && skip.cause == SkipCause::MissingEnv {
-            let problem = Diagnostic::at(&planned.case.span, &skip.reason);
+            let diagnostic = Diagnostic::at(&planned.case.span, &skip.reason);
             self.failure(
-                denied(CaseError::new(CaseErrorKind::Unmet, vec![problem])),
+                denied(CaseError::new(CaseErrorKind::Unmet, vec![diagnostic])),
                 &[result.id()],
             )
         } else {
@@ -133,8 +133,8 @@ impl TestRunner<'_> {
     }
 
     /// `ids` are the cases to run to see it again.
-    pub fn failure(&self, setback: CaseError, ids: &[String]) -> Outcome {
-        let mut explanation = *setback.explanation;
+    pub fn failure(&self, case_error: CaseError, ids: &[String]) -> Outcome {
+        let mut explanation = *case_error.explanation;
         let selection = ids.iter().flat_map(|id| ["--exact", id]);
         let words = self
             .options
@@ -143,11 +143,11 @@ impl TestRunner<'_> {
             .map(String::as_str)
             .chain(selection);
         explanation.rerun = Some(shell::join(words));
-        let failed: fn(_) -> _ = match setback.kind {
+        let failed: fn(_) -> _ = match case_error.kind {
             CaseErrorKind::Unmet | CaseErrorKind::BrokeRule => Outcome::Fail,
             CaseErrorKind::Error | CaseErrorKind::Lost(_) => Outcome::Error,
             CaseErrorKind::Excused => {
-                let reason = explanation.problems.swap_remove(0).message;
+                let reason = explanation.diagnostics.swap_remove(0).message;
                 return Outcome::Skip(Skip {
                     reason,
                     cause: SkipCause::Asked,
@@ -192,8 +192,8 @@ impl TestRunner<'_> {
     }
 }
 
-fn denied(setback: CaseError) -> CaseError {
-    setback.with("note", "it would be skipped, but for --deny-skips")
+fn denied(case_error: CaseError) -> CaseError {
+    case_error.with("note", "it would be skipped, but for --deny-skips")
 }
 
 fn blank_result(cell: &Cell, planned: &PlannedCase) -> CaseResult {

@@ -104,7 +104,7 @@ impl<'p> TestRunner<'p> {
                 .flatten()
             {
                 Ok(()) => cases.push(planned),
-                Err(setback) => self.give_up(cell, planned, setback),
+                Err(case_error) => self.give_up(cell, planned, case_error),
             }
         }
         if cases.is_empty() {
@@ -142,8 +142,8 @@ impl<'p> TestRunner<'p> {
         Ok(())
     }
 
-    fn give_up(&self, cell: &Cell, planned: &PlannedCase, setback: CaseError) {
-        let result = self.record_result(cell, planned, Attempt::unbegun(Err(setback)), 0);
+    fn give_up(&self, cell: &Cell, planned: &PlannedCase, case_error: CaseError) {
+        let result = self.record_result(cell, planned, Attempt::unbegun(Err(case_error)), 0);
         result.into_iter().for_each(|result| self.report(result));
     }
 

@@ -64,7 +64,8 @@ impl<'a> Fixture<'a> {
             stage: RwLock::new(None),
             endings: RefCell::new(Ok(())),
             has_lost_state: false.into(),
-            site: site.map_err(|problem| CaseError::from(problem).shared_by(&cell.profile.name))?,
+            site: site
+                .map_err(|diagnostic| CaseError::from(diagnostic).shared_by(&cell.profile.name))?,
         })
     }
 
@@ -80,10 +81,13 @@ impl<'a> Fixture<'a> {
     ) -> Result<(), CaseError> {
         let owner = || format!("{}::{}", self.cell.profile.name, self.cell.suite.id);
         for warning in walk.warnings.drain(..) {
-            let problem = Diagnostic::new(format!("in a hook of {}: {warning}", owner()));
-            self.runner.launcher.emitter.emit(Event::Warning(problem));
+            let diagnostic = Diagnostic::new(format!("in a hook of {}: {warning}", owner()));
+            self.runner
+                .launcher
+                .emitter
+                .emit(Event::Warning(diagnostic));
         }
-        outcome.map_err(|setback| walk.with_transcript(setback).shared_by(&owner()))
+        outcome.map_err(|case_error| walk.with_transcript(case_error).shared_by(&owner()))
     }
 
     /// The running servers, started or restarted if need be.

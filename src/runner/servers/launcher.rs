@@ -101,10 +101,10 @@ impl<'p> Launcher<'p> {
         else {
             return Ok(None);
         };
-        let recipe = workspace
-            .recipe(choice)
+        let spec = workspace
+            .spec(choice)
             .map_err(|error| Diagnostic::at(&server.span, error.message))?;
-        self.build(Some(recipe), &server.span).await
+        self.build(Some(spec), &server.span).await
     }
 
     /// `None` if the workspace has no binary of that name.
@@ -113,27 +113,27 @@ impl<'p> Launcher<'p> {
         name: &str,
         span: &Span,
     ) -> Result<Option<Arc<Executable>>, CaseError> {
-        let recipe = self
+        let spec = self
             .cargo
             .as_ref()
             .and_then(|(workspace, _)| workspace.binary(name));
-        self.build(recipe, span).await
+        self.build(spec, span).await
     }
 
     async fn build(
         &self,
-        recipe: Option<BuildSpec>,
+        spec: Option<BuildSpec>,
         span: &Span,
     ) -> Result<Option<Arc<Executable>>, CaseError> {
-        let (Some(recipe), Some((_, builder))) = (recipe, &self.cargo) else {
+        let (Some(spec), Some((_, builder))) = (spec, &self.cargo) else {
             return Ok(None);
         };
-        builder.build(&recipe).await.map(Some).map_err(|failure| {
+        builder.build(&spec).await.map(Some).map_err(|failure| {
             self.build_failed.set(true);
-            let mut setback = CaseError::from(Diagnostic::at(span, &failure.message))
+            let mut case_error = CaseError::from(Diagnostic::at(span, &failure.message))
                 .with("cargo", &failure.diagnostics);
-            setback.explanation.shared_cause = Some(failure.message.clone());
-            setback
+            case_error.explanation.shared_cause = Some(failure.message.clone());
+            case_error
         })
     }
 

@@ -28,7 +28,7 @@ impl RunningServer<'_> {
         } = exchange;
         self.report(violations);
         let span = &self.server.span;
-        let mut setback = match outcome {
+        let mut case_error = match outcome {
             Ok(Reply::Result(mut result)) => {
                 return Ok(result[kind.field()].as_array_mut().map(std::mem::take));
             }
@@ -42,8 +42,8 @@ impl RunningServer<'_> {
             .into(),
             Err(fault) => CaseError::of_fault(&fault, self.server, span),
         };
-        setback.explanation.transcript = transcript.iter().map(emitter::format_line).collect();
-        Err(setback
+        case_error.explanation.transcript = transcript.iter().map(emitter::format_line).collect();
+        Err(case_error
             .with("stderr", stderr)
             .during(&format!("the {} could not be listed", kind.name())))
     }
@@ -54,7 +54,7 @@ impl RunningServer<'_> {
         let mut exchange = self.session.call(call).await;
         self.note(&exchange.outcome);
         exchange.reject_task_handle(self.session.revision());
-        self.judge_output(&tool, &mut exchange);
+        self.check_output(&tool, &mut exchange);
         let warnings = exchange
             .violations
             .iter()
@@ -67,23 +67,23 @@ impl RunningServer<'_> {
         let broken = Vec::from_iter(broken.map(|each| {
             Diagnostic::new(format!("{}: {}", each.rule, each.message)).help(each.rule.advice())
         }));
-        let setback = match exchange.outcome {
+        let case_error = match exchange.outcome {
             Ok(reply) if broken.is_empty() => return Ok(reply),
             Ok(Reply::Result(raw) | Reply::Error(raw)) => {
                 CaseError::new(CaseErrorKind::BrokeRule, broken).with("response", raw.to_string())
             }
             Err(fault) => CaseError::of_fault(&fault, self.server, &self.server.span),
         };
-        Err(setback.with("stderr", exchange.stderr))
+        Err(case_error.with("stderr", exchange.stderr))
     }
 
     /// Adds what the `output-schema` rule finds.
-    pub fn judge_output(&self, tool: &str, exchange: &mut Exchange) {
+    pub fn check_output(&self, tool: &str, exchange: &mut Exchange) {
         if let (Ok(tools), Ok(Reply::Result(result))) = (self.tools(), &exchange.outcome) {
             exchange.violations.extend(
                 tools
                     .get(tool)
-                    .and_then(|listed| listed.judge_output(tool, result, self.session.revision())),
+                    .and_then(|listed| listed.check_output(tool, result, self.session.revision())),
             );
         }
     }

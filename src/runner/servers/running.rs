@@ -137,13 +137,13 @@ async fn open<'a>(
     runner
         .unless_interrupted(opening)
         .await?
-        .map_err(|setback| {
+        .map_err(|case_error| {
             let what = format!("`{}` did not start", server.name);
-            let mut setback = setback.during(&what).shared_by(&cell.profile.name);
+            let mut case_error = case_error.during(&what).shared_by(&cell.profile.name);
             // Each cell has a folder and ports of its own, which make no other cause of it.
-            let cause = &mut setback.explanation.shared_cause;
+            let cause = &mut case_error.explanation.shared_cause;
             *cause = cause.take().map(|cause| fixture.site.generalize(&cause));
-            setback
+            case_error
         })
 }
 

@@ -61,7 +61,7 @@ impl ToolInfo {
         Some((name, tool))
     }
 
-    pub fn judge_output(
+    pub fn check_output(
         &self,
         name: &str,
         result: &Value,
@@ -70,7 +70,7 @@ impl ToolInfo {
         let schema = self
             .compiled
             .get_or_init(|| OutputSchema::compile(&self.output_schema, revision));
-        schema.as_ref()?.judge(name, result)
+        schema.as_ref()?.check(name, result)
     }
 }
 
@@ -142,9 +142,9 @@ impl<'a> RunningServer<'a> {
             listed => Ok(ToolIndex::from_iter(listed.into_iter().flatten().filter_map(ToolInfo::new))),
         });
         let tools = match listed {
-            Err(setback) if setback.loss().is_some() => return Err(setback),
-            Err(setback) => {
-                Err(setback.shared_by(&format!("{}::{}", self.profile.name, self.server.name)))
+            Err(case_error) if case_error.loss().is_some() => return Err(case_error),
+            Err(case_error) => {
+                Err(case_error.shared_by(&format!("{}::{}", self.profile.name, self.server.name)))
             }
             Ok(tools) => {
                 self.offered.borrow_mut().extend(tools.keys().cloned());

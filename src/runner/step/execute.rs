@@ -90,9 +90,9 @@ impl StepRunner<'_> {
 
         let ran = process::run_keeping(&program, stdin.as_deref(), timeout).await;
         let (output, leftovers) = ran.map_err(|error| {
-            let problem = Diagnostic::at(&command.program.span, error.to_string());
+            let diagnostic = Diagnostic::at(&command.program.span, error.to_string());
             request
-                .add_to(problem.into())
+                .add_to(diagnostic.into())
                 .with("stderr", error.stderr())
         })?;
         self.leftovers.push(leftovers);
@@ -220,7 +220,7 @@ impl StepRunner<'_> {
     ) -> Result<StepRecord, CaseError> {
         let server = connection.server;
         if let (Some(tool), Ok(Reply::Result(result))) = (tool, &exchange.outcome) {
-            exchange.violations.extend(tool.judge_output(
+            exchange.violations.extend(tool.check_output(
                 &request.name,
                 result,
                 connection.session.revision(),
@@ -251,7 +251,7 @@ impl StepRunner<'_> {
                 Level::Warning => self.warnings.push(message),
             }
         }
-        let setback = match exchange.outcome {
+        let case_error = match exchange.outcome {
             Ok(reply) => {
                 let answer = Response::of_reply(
                     step.action.subject(),
@@ -271,11 +271,11 @@ impl StepRunner<'_> {
                 CaseError::new(CaseErrorKind::BrokeRule, broken_rules)
             }
             Err(fault) => {
-                let mut setback = CaseError::of_fault(&fault, server, &step.span);
-                setback.explanation.problems.extend(broken_rules);
-                setback
+                let mut case_error = CaseError::of_fault(&fault, server, &step.span);
+                case_error.explanation.diagnostics.extend(broken_rules);
+                case_error
             }
         };
-        Err(request.add_to(setback).with("stderr", exchange.stderr))
+        Err(request.add_to(case_error).with("stderr", exchange.stderr))
     }
 }

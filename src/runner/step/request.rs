@@ -36,15 +36,15 @@ impl RequestSummary {
         }
     }
 
-    pub fn add_to(&self, setback: CaseError) -> CaseError {
+    pub fn add_to(&self, case_error: CaseError) -> CaseError {
         let label = if self.is_command {
             "command"
         } else {
             "request"
         };
         match &self.args {
-            Value::Null => setback.with(label, &self.name),
-            args => setback.with(label, format!("{} {args}", self.name)),
+            Value::Null => case_error.with(label, &self.name),
+            args => case_error.with(label, format!("{} {args}", self.name)),
         }
     }
 }

@@ -94,7 +94,7 @@ impl<'a> StepRunner<'a> {
             .step(step, plan::step_label(Some(hook), index, 0), connections)
             .await;
         self.hook = None;
-        outcome.map_err(|setback| setback.during(&format!("{} failed", hook.key())))
+        outcome.map_err(|case_error| case_error.during(&format!("{} failed", hook.key())))
     }
 
     pub async fn case(
@@ -107,21 +107,21 @@ impl<'a> StepRunner<'a> {
             let outcome = self
                 .step(step, plan::step_label(None, index, count), connections)
                 .await;
-            outcome.map_err(|setback| match count {
-                1 => setback,
-                _ => setback.with("step", format!("{} of {count}", index + 1)),
+            outcome.map_err(|case_error| match count {
+                1 => case_error,
+                _ => case_error.with("step", format!("{} of {count}", index + 1)),
             })?;
         }
         Ok(())
     }
 
     /// Gives a failure the traffic that led to it.
-    pub fn with_transcript(&self, mut setback: CaseError) -> CaseError {
-        if setback.explanation.transcript.is_empty() {
-            setback.explanation.transcript =
+    pub fn with_transcript(&self, mut case_error: CaseError) -> CaseError {
+        if case_error.explanation.transcript.is_empty() {
+            case_error.explanation.transcript =
                 self.transcript.iter().map(emitter::format_line).collect();
         }
-        setback
+        case_error
     }
 
     pub fn missing_tool(&self) -> Option<MissingTool> {
@@ -159,13 +159,15 @@ impl<'a> StepRunner<'a> {
             // Only a try that begins after the deadline shows that the time was not enough.
             let (began, earlier_warnings) = (Instant::now(), self.warnings.len());
             match (self.once(step, label, connections).await, deadline) {
-                (Err(setback), Some(deadline)) if setback.kind == CaseErrorKind::Unmet => {
+                (Err(case_error), Some(deadline)) if case_error.kind == CaseErrorKind::Unmet => {
                     if began >= deadline {
                         let (times, patience) = (
                             text::count(tries, "time"),
                             step.eventually.unwrap_or_default(),
                         );
-                        return Err(setback.with("note", format!("tried {times} in {patience:?}")));
+                        return Err(
+                            case_error.with("note", format!("tried {times} in {patience:?}"))
+                        );
                     }
                     sleep_until(deadline.min(Instant::now() + pause)).await;
                     (tries, pause) = (tries + 1, LONGEST_PAUSE.min(pause * 2));
@@ -188,10 +190,10 @@ impl<'a> StepRunner<'a> {
         let stated = step.timeout.or(self.options().timeout);
         let program_timeout = self.runner.program_timeout(stated, &step.action);
         // The rare paths are boxed, to keep them out of the size of every case's future.
-        let performed = match (self.cell.server_of(step), &step.action) {
-            (server, Action::Agent(errand)) => {
+        let record = match (self.cell.server_of(step), &step.action) {
+            (server, Action::Agent(agent_step)) => {
                 let connection = server.map(|server| connections.to(server)).transpose()?;
-                Box::pin(self.run_agent_step(connection, step, errand, program_timeout)).await?
+                Box::pin(self.run_agent_step(connection, step, agent_step, program_timeout)).await?
             }
             (None, _) => Box::pin(self.perform_locally(step, program_timeout)).await?,
             (Some(server), _) => {
@@ -200,7 +202,7 @@ impl<'a> StepRunner<'a> {
                     .await?
             }
         };
-        self.judge(step, label, performed)
+        self.evaluate(step, label, record)
     }
 
     /// A hook goes by the suite's, whichever case it serves.
@@ -219,13 +221,13 @@ impl<'a> StepRunner<'a> {
         }
     }
 
-    fn judge(&mut self, step: &Step, label: &str, performed: StepRecord) -> Result<(), CaseError> {
+    fn evaluate(&mut self, step: &Step, label: &str, record: StepRecord) -> Result<(), CaseError> {
         let StepRecord {
             answer,
             request,
             stderr,
             broken_rules,
-        } = performed;
+        } = record;
         let answer = self.verdict(step).read(answer);
         let secrets = &self.runner.launcher.emitter.secrets;
         // Captures come first, so that no message or snapshot shows a secret among them.
@@ -252,7 +254,7 @@ impl<'a> StepRunner<'a> {
                 )
             },
         };
-        let judgement = expect::judge(&step.expect, &answer, &context);
+        let judgement = expect::evaluate(&step.expect, &answer, &context);
         if self.hook.is_none() {
             self.response_length = answer.text().map_or(0, |text| text.chars().count());
         }
@@ -262,14 +264,14 @@ impl<'a> StepRunner<'a> {
             (_, false) => CaseErrorKind::BrokeRule,
             _ => CaseErrorKind::Unmet,
         };
-        let problems = [judgement.errors, broken_rules, judgement.unmet, uncaptured].concat();
+        let diagnostics = [judgement.errors, broken_rules, judgement.unmet, uncaptured].concat();
         // Even from a step that failed, since an after-hook may need them to clean up.
-        if problems.is_empty() || step.eventually.is_none() {
+        if diagnostics.is_empty() || step.eventually.is_none() {
             captured
                 .into_iter()
                 .for_each(|(name, value)| self.scope.set(&name, value));
         }
-        if problems.is_empty() {
+        if diagnostics.is_empty() {
             judgement
                 .warnings
                 .into_iter()
@@ -281,8 +283,10 @@ impl<'a> StepRunner<'a> {
         } else {
             "stdout"
         };
-        let setback = request.add_to(CaseError::new(kind, problems));
-        Err(setback.with(label, answer.shown()).with("stderr", stderr))
+        let case_error = request.add_to(CaseError::new(kind, diagnostics));
+        Err(case_error
+            .with(label, answer.shown())
+            .with("stderr", stderr))
     }
 
     /// Adds a warning, unless it is of a rule that the server allows.

@@ -99,10 +99,10 @@ mod tests {
             (format!("{cases}\na = nan"), last),
             (format!("[vars]\n{cases}[vars]"), last),
         ] {
-            let mut problems = Diagnostics::default();
-            parse_toml(&Source::new("", &text), &mut problems);
+            let mut diagnostics = Diagnostics::default();
+            parse_toml(&Source::new("", &text), &mut diagnostics);
             assert_eq!(
-                problems.into_errors()[0].excerpt.as_ref().unwrap().line,
+                diagnostics.into_errors()[0].excerpt.as_ref().unwrap().line,
                 line
             );
         }

@@ -66,25 +66,25 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    pub fn add(&mut self, problem: Diagnostic) {
-        self.errors.push(problem);
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        self.errors.push(diagnostic);
     }
 
-    pub fn warn(&mut self, problem: Diagnostic) {
-        if self.warnings.last() != Some(&problem) {
-            self.warnings.push(problem);
+    pub fn warn(&mut self, diagnostic: Diagnostic) {
+        if self.warnings.last() != Some(&diagnostic) {
+            self.warnings.push(diagnostic);
         }
     }
 
     /// Records a mistake, and gives the `None` that the reader returns in place of a value.
-    pub fn reject<T>(&mut self, problem: Diagnostic) -> Option<T> {
-        self.add(problem);
+    pub fn reject<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        self.add(diagnostic);
         None
     }
 
     /// The value of `result`, or `None` with its mistake recorded.
     pub fn keep<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
-        result.map_err(|problem| self.add(problem)).ok()
+        result.map_err(|diagnostic| self.add(diagnostic)).ok()
     }
 
     pub fn has_errors(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::util::text;
 /// mistake and then treated as absent, so reading goes on and finds the other mistakes.
 pub struct Fields<'a, 'p> {
     pub span: &'a Span,
-    pub problems: &'p mut Diagnostics,
+    pub diagnostics: &'p mut Diagnostics,
     place: &'a str,
     entries: &'a [Entry],
     has_unknown_key: bool,
@@ -19,9 +19,9 @@ impl<'a, 'p> Fields<'a, 'p> {
         node: &'a Node,
         place: &'a str,
         known: &[&[&str]],
-        problems: &'p mut Diagnostics,
+        diagnostics: &'p mut Diagnostics,
     ) -> Option<Self> {
-        let entries = problems.keep(node.entries())?;
+        let entries = diagnostics.keep(node.entries())?;
         let known = || known.iter().flat_map(|group| group.iter().copied());
         let mut has_unknown_key = false;
         for entry in entries
@@ -30,12 +30,12 @@ impl<'a, 'p> Fields<'a, 'p> {
         {
             has_unknown_key = true;
             let message = format!("unknown key `{}` in {place}", entry.key);
-            problems
+            diagnostics
                 .add(Diagnostic::at(&entry.span, message).help(text::suggest(&entry.key, known())));
         }
         Some(Self {
             span: &node.span,
-            problems,
+            diagnostics,
             place,
             entries,
             has_unknown_key,
@@ -59,7 +59,7 @@ impl<'a, 'p> Fields<'a, 'p> {
         key: &str,
         read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
     ) -> Option<T> {
-        self.problems.keep(read(self.node(key)?))
+        self.diagnostics.keep(read(self.node(key)?))
     }
 
     /// As `get`, for a reader that may find several mistakes.
@@ -68,7 +68,7 @@ impl<'a, 'p> Fields<'a, 'p> {
         key: &str,
         read: impl FnOnce(&'a Node, &mut Diagnostics) -> Option<T>,
     ) -> Option<T> {
-        read(self.node(key)?, self.problems)
+        read(self.node(key)?, self.diagnostics)
     }
 
     pub fn require<T>(
@@ -85,7 +85,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     /// Reports something missing, unless a misspelt key already explains it.
     pub fn lacks(&mut self, what: &str) {
         if !self.has_unknown_key {
-            self.problems.add(Diagnostic::at(
+            self.diagnostics.add(Diagnostic::at(
                 self.span,
                 format!("{} needs {what}", self.place),
             ));
@@ -101,7 +101,7 @@ impl<'a, 'p> Fields<'a, 'p> {
         let items = self.node(key)?.one_or_many().iter();
         Some(
             items
-                .filter_map(|item| self.problems.keep(read(item)))
+                .filter_map(|item| self.diagnostics.keep(read(item)))
                 .collect(),
         )
     }
@@ -114,7 +114,7 @@ impl<'a, 'p> Fields<'a, 'p> {
     ) -> Vec<(String, T)> {
         let entries = self.get(key, Node::entries).unwrap_or_default().iter();
         entries
-            .filter_map(|entry| Some((entry.key.clone(), self.problems.keep(read(entry))?)))
+            .filter_map(|entry| Some((entry.key.clone(), self.diagnostics.keep(read(entry))?)))
             .collect()
     }
 
@@ -125,7 +125,7 @@ impl<'a, 'p> Fields<'a, 'p> {
             .iter()
             .filter(|entry| keys.contains(&entry.key.as_str()))
         {
-            self.problems.add(Diagnostic::at(
+            self.diagnostics.add(Diagnostic::at(
                 &entry.span,
                 format!("`{}` {reason}", entry.key),
             ));

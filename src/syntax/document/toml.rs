@@ -11,8 +11,8 @@ use super::{
 };
 use crate::util::numbers;
 
-pub fn parse_toml(source: &Arc<Source>, problems: &mut Diagnostics) -> Option<Node> {
-    let pieces = problems.keep(pieces(source))?.into_iter();
+pub fn parse_toml(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<Node> {
+    let pieces = diagnostics.keep(pieces(source))?.into_iter();
     let parsed = Vec::from_iter(pieces.map(|range| {
         parse(
             Chunk {
@@ -20,7 +20,7 @@ pub fn parse_toml(source: &Arc<Source>, problems: &mut Diagnostics) -> Option<No
                 start: range.start,
             },
             &source.text[range],
-            problems,
+            diagnostics,
         )
     }));
     let mut parsed = parsed.into_iter();
@@ -49,44 +49,44 @@ impl Chunk<'_> {
     }
 }
 
-fn parse(piece: Chunk, text: &str, problems: &mut Diagnostics) -> Option<Node> {
+fn parse(piece: Chunk, text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     let (table, errors) = DeTable::parse_recoverable(text);
     // One slip often confuses the parser for the rest of its line.
     let mut last_line = None;
     for error in &errors {
         let span = piece.span(error.span().unwrap_or_default());
         if last_line.replace(span.line()) != Some(span.line()) {
-            let mut problem =
+            let mut diagnostic =
                 Diagnostic::unparsed(&span, format!("invalid TOML: {}", error.message()));
             let odd_space = span
                 .excerpt()
                 .text
                 .chars()
                 .find(|c| c.is_whitespace() && !c.is_ascii());
-            problem.help = odd_space.map(|c| {
+            diagnostic.help = odd_space.map(|c| {
                 format!(
                     "this line has U+{:04X}, which only looks like a space",
                     u32::from(c)
                 )
             });
-            problems.add(problem);
+            diagnostics.add(diagnostic);
         }
     }
     let root = toml::Spanned::new(0..0, DeValue::Table(table.into_inner()));
     errors
         .is_empty()
-        .then(|| convert(root, piece, 0, problems))?
+        .then(|| convert(root, piece, 0, diagnostics))?
 }
 
 fn convert(
     value: toml::Spanned<DeValue>,
     piece: Chunk,
     depth: usize,
-    problems: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Node> {
     let span = piece.span(value.span());
     if depth > MAX_DEPTH {
-        return problems.reject(too_deep(&span));
+        return diagnostics.reject(too_deep(&span));
     }
 
     let kind = match value.into_inner() {
@@ -96,18 +96,20 @@ fn convert(
         DeValue::Integer(integer) => {
             let wide = i128::from_str_radix(integer.as_str(), integer.radix()).ok();
             let too_large = || Diagnostic::at(&span, numbers::too_large(integer.as_str()));
-            NodeKind::Number(problems.keep(wide.and_then(Number::from_i128).ok_or_else(too_large))?)
+            NodeKind::Number(
+                diagnostics.keep(wide.and_then(Number::from_i128).ok_or_else(too_large))?,
+            )
         }
         DeValue::Float(float) => {
             let number = float.as_str().parse().ok().and_then(Number::from_f64);
             let no_number =
                 || Diagnostic::at(&span, format!("JSON has no number `{}`", float.as_str()));
-            NodeKind::Number(problems.keep(number.ok_or_else(no_number))?)
+            NodeKind::Number(diagnostics.keep(number.ok_or_else(no_number))?)
         }
         DeValue::Array(items) => NodeKind::Array(
             items
                 .into_iter()
-                .filter_map(|item| convert(item, piece, depth + 1, problems))
+                .filter_map(|item| convert(item, piece, depth + 1, diagnostics))
                 .collect(),
         ),
         DeValue::Table(table) => {
@@ -116,7 +118,7 @@ fn convert(
                 let span = piece.span(key.span());
                 let key = key.into_inner().into_owned();
                 entries.extend(
-                    convert(value, piece, depth + 1, problems).map(|value| Entry {
+                    convert(value, piece, depth + 1, diagnostics).map(|value| Entry {
                         key,
                         span,
                         value,

@@ -16,7 +16,7 @@ fn template(toml_value: &str) -> Template {
 }
 
 fn text(written: &str) -> Result<Text, String> {
-    Text::parse(written, &Node::from_toml("").span).map_err(|problem| problem.message)
+    Text::parse(written, &Node::from_toml("").span).map_err(|diagnostic| diagnostic.message)
 }
 
 fn scope(env: &[(&str, &str)], vars: &[(&str, &str)]) -> Scope {

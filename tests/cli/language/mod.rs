@@ -1,6 +1,6 @@
 //! The suite language.
 
-mod asking;
+mod client_requests;
 mod commands;
 mod examples;
 mod hooks;

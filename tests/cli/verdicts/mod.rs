@@ -1,6 +1,6 @@
 //! Verdicts that can be trusted: none depends on timing, and none is green for what was not examined.
 
-mod agreement;
+mod consistency;
 mod correct_servers;
 mod differential;
 mod handshake;
@@ -11,7 +11,7 @@ mod portability;
 mod scale;
 mod selection;
 mod shutdown;
-mod unexamined;
+mod unchecked;
 
 const OLD: [&str; 2] = ["--protocol", "2025-11-25"];
 const NEW: [&str; 2] = ["--protocol", "2026-07-28"];

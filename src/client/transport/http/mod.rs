@@ -42,7 +42,7 @@ pub struct HttpTransport {
     client: reqwest::Client,
     url: Url,
     headers: HeaderMap,
-    board: Arc<ConnectionState>,
+    shared: Arc<ConnectionState>,
     /// Whether the server is a process of ours, whose end the board will hear of.
     is_ours: bool,
     session: OnceLock<HeaderValue>,
@@ -55,7 +55,7 @@ pub struct HttpTransport {
 impl HttpTransport {
     pub fn new(
         target: &HttpTarget,
-        board: &Arc<ConnectionState>,
+        shared: &Arc<ConnectionState>,
         is_ours: bool,
     ) -> Result<Arc<Self>, String> {
         let url = Url::parse(&target.url)
@@ -68,7 +68,7 @@ impl HttpTransport {
             client,
             url,
             headers: headers::configured(&target.headers)?,
-            board: Arc::clone(board),
+            shared: Arc::clone(shared),
             is_ours,
             session: OnceLock::new(),
             mirrors: Mutex::default(),
@@ -99,10 +99,10 @@ impl HttpTransport {
         let (http, reading) = (Arc::clone(self), self.reading.subscribe());
         self.spawn(given_up.run_until_cancelled_owned(async move {
             let _reading = reading;
-            if http.board.set_departure(id, SendState::Complete)
+            if http.shared.set_departure(id, SendState::Complete)
                 && let Err(fault) = http.exchange(id, post, opens_session).await
             {
-                http.board.state().record_result(id, Err(fault));
+                http.shared.state().record_result(id, Err(fault));
             }
         }));
     }
@@ -128,7 +128,7 @@ impl HttpTransport {
                 "a notification was answered: {}",
                 quote(&String::from_utf8_lossy(&body))
             );
-            self.board
+            self.shared
                 .report(Violation::new(Rule::StrayResponse, message));
         }
         Ok(())
@@ -136,7 +136,7 @@ impl HttpTransport {
 
     pub async fn end_session(&self) {
         let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;
-        if self.session.get().is_some() && !self.board.ended.is_cancelled() {
+        if self.session.get().is_some() && !self.shared.ended.is_cancelled() {
             // A server is free to refuse.
             let _ = self.build(Method::DELETE, &[]).send().await;
         }
@@ -157,10 +157,10 @@ impl HttpTransport {
         let response = match post.send().await {
             Ok(response) => response,
             Err(error) if error.is_connect() => {
-                self.board.set_departure(id, SendState::Queued);
+                self.shared.set_departure(id, SendState::Queued);
                 let cause = errors::of_error(&self.url, &error);
                 self.await_exit().await;
-                self.board.end(cause.clone());
+                self.shared.end(cause.clone());
                 return Err(CallError::NotSent(cause));
             }
             Err(error) => return Err(self.broken(errors::of_error(&self.url, &error)).await),
@@ -179,7 +179,7 @@ impl HttpTransport {
         if kind == "application/json" && !body.is_empty() {
             self.take(&body, MessageSource::Response(id));
         }
-        if !self.board.is_waiting(id) {
+        if !self.shared.is_waiting(id) {
             return Ok(());
         }
         let body = errors::excerpt(&body);
@@ -198,7 +198,7 @@ impl HttpTransport {
                 "{} answered HTTP {status}: the server has ended the session",
                 self.url
             );
-            self.board.expire(cause.clone());
+            self.shared.expire(cause.clone());
             return Err(CallError::Http(cause));
         }
         // A server may check the headers before it has read the request's id.
@@ -236,7 +236,7 @@ impl HttpTransport {
     }
 
     fn take(self: &Arc<Self>, message: &[u8], source: MessageSource) {
-        for response in inbound::receive(&self.board, message, source).responses {
+        for response in inbound::receive(&self.shared, message, source).responses {
             let http = Arc::clone(self);
             self.spawn(async move { http.deliver(response.text).await });
         }
@@ -250,7 +250,7 @@ impl HttpTransport {
 
     async fn await_exit(&self) {
         if self.is_ours {
-            let _ = timeout(EXIT_WAIT, self.board.ended.cancelled()).await;
+            let _ = timeout(EXIT_WAIT, self.shared.ended.cancelled()).await;
         }
     }
 
@@ -272,7 +272,7 @@ impl HttpTransport {
         if let Some(session) = self.session.get() {
             headers.insert(SESSION_ID, session.clone());
         }
-        if let Some(revision) = self.board.state().revision {
+        if let Some(revision) = self.shared.state().revision {
             headers.insert(
                 headers::VERSION,
                 HeaderValue::from_static(revision.as_str()),

@@ -29,10 +29,10 @@ impl HttpTransport {
             }
         };
         let address = self.address();
-        match timeout_at(deadline, self.board.ended.run_until_cancelled(listening)).await {
+        match timeout_at(deadline, self.shared.ended.run_until_cancelled(listening)).await {
             Ok(Some(())) => Ok(()),
             Ok(None) => {
-                let ending = self.board.state().ending.clone().unwrap_or_default();
+                let ending = self.shared.state().ending.clone().unwrap_or_default();
                 Err(format!("{ending} before it listened on {address}"))
             }
             Err(_) => Err(format!(

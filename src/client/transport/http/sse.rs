@@ -62,10 +62,10 @@ impl HttpTransport {
             cause = self
                 .read_events(response, MessageSource::Response(id), &mut bookmark)
                 .await?;
-            if !self.board.is_waiting(id) {
+            if !self.shared.is_waiting(id) {
                 return Ok(());
             }
-            let revision = self.board.state().revision;
+            let revision = self.shared.state().revision;
             let can_resume =
                 bookmark.event.is_some() && revision.is_none_or(Revision::has_handshake);
             stream = if can_resume {
@@ -149,15 +149,15 @@ impl HttpTransport {
                 "the response is no readable event stream: {error}"
             ));
         };
-        let problem = "an event is not valid UTF-8";
-        let violation = Violation::new(Rule::BadEnvelope, problem);
-        let state = &mut *self.board.state();
+        let diagnostic = "an event is not valid UTF-8";
+        let violation = Violation::new(Rule::BadEnvelope, diagnostic);
+        let state = &mut *self.shared.state();
         match source {
             MessageSource::Response(id) if state.waiting.contains_key(&id) => {
                 state.waiting[&id].record.report(violation);
             }
             _ => state.findings.add(violation),
         }
-        CallError::Malformed(problem.to_owned())
+        CallError::Malformed(diagnostic.to_owned())
     }
 }

@@ -10,14 +10,14 @@ use serde_json::json;
 
 use crate::call::{Call, Output, Stop, notification};
 use crate::faults::Fault;
-use crate::lifetime::{self, FOREVER};
+use crate::lifecycle::{self, FOREVER};
 use crate::server::Server;
-use crate::{asking, methods};
+use crate::{client_requests, methods};
 
 /// Lets each of the request's faults strike. An error takes the place of the proper answer.
 pub fn before(call: &Call, outlet: &mut dyn Output) -> Result<(), Stop> {
     if call.server.is_deadlocked.load(SeqCst) {
-        lifetime::linger();
+        lifecycle::linger();
     }
     for &fault in &call.faults {
         match fault {
@@ -40,14 +40,14 @@ pub fn before(call: &Call, outlet: &mut dyn Output) -> Result<(), Stop> {
                 call.progress(outlet, 1, 3);
             }
             Fault::UndeclaredRequest => {
-                let (_, mut question) = asking::question("sample", "Who?");
+                let (_, mut question) = client_requests::question("sample", "Who?");
                 if call.is_new() {
                     // No answer can come in this era, so none is waited for.
                     question["jsonrpc"] = "2.0".into();
                     question["id"] = "unasked".into();
                     outlet.send(&question);
                 } else {
-                    asking::request(call, outlet, question)?;
+                    client_requests::request(call, outlet, question)?;
                 }
             }
             _ => strike(call.server, fault, outlet),
@@ -65,7 +65,7 @@ fn deadlock_on_overlap(call: &Call, outlet: &mut dyn Output) -> Result<(), Stop>
     })?;
     if overlaps() {
         server.is_deadlocked.store(true, SeqCst);
-        lifetime::linger();
+        lifecycle::linger();
     }
     Ok(())
 }
@@ -81,9 +81,9 @@ pub fn strike(server: &Server, fault: Fault, outlet: &mut dyn Output) {
     };
     match fault {
         Fault::Crash | Fault::Quit | Fault::Abort | Fault::Panic => die(server, fault),
-        Fault::Hang | Fault::Deaf => lifetime::linger(),
-        Fault::CloseStdout => lifetime::close_stdout(),
-        Fault::LeakChild => lifetime::leak_child(server),
+        Fault::Hang | Fault::Deaf => lifecycle::linger(),
+        Fault::CloseStdout => lifecycle::close_stdout(),
+        Fault::LeakChild => lifecycle::leak_child(server),
         Fault::Noise => {
             outlet.frame(b"faulty-mcp is ready");
         }

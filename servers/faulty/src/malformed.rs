@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Call, Output};
 use crate::faults::Fault;
-use crate::mischief::{self, UNRULY};
+use crate::inject::{self, UNRULY};
 
 pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Output) {
     for &fault in &call.faults {
@@ -36,8 +36,8 @@ pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Output) {
                 outlet.frame(&bytes);
             }
             Fault::LateProgress => call.progress(outlet, 1_000_000, 1_000_000),
-            Fault::CrashAfter => mischief::die(call.server, Fault::Crash),
-            Fault::QuitAfter => mischief::die(call.server, Fault::Quit),
+            Fault::CrashAfter => inject::die(call.server, Fault::Crash),
+            Fault::QuitAfter => inject::die(call.server, Fault::Quit),
             _ => {}
         }
     }

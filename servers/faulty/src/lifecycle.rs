@@ -7,7 +7,7 @@ use std::{env, thread};
 use serde_json::json;
 
 use crate::faults::Fault;
-use crate::mischief;
+use crate::inject;
 use crate::options::Options;
 use crate::server::Server;
 use crate::stdio::Stdout;
@@ -35,7 +35,7 @@ pub fn start(server: &Server) {
     );
     thread::sleep(server.options.start_delay);
     for fault in server.options.faults_at(&["start"]) {
-        mischief::strike(server, fault, &mut Stdout);
+        inject::strike(server, fault, &mut Stdout);
     }
 }
 
@@ -44,7 +44,7 @@ pub fn end(server: &Server) {
     server.log("eof", || json!({}));
     thread::sleep(server.options.delay_at(&["exit"]));
     for fault in server.options.faults_at(&["exit"]) {
-        mischief::strike(server, fault, &mut Stdout);
+        inject::strike(server, fault, &mut Stdout);
     }
     if server.options.has(Fault::NoExit) || server.options.has(Fault::IgnoreTerm) {
         linger();
