@@ -1,4 +1,4 @@
-//! The groups of flags that several commands share.
+//! This module defines the groups of flags that several commands share.
 
 use std::{env, num::NonZeroUsize, path::PathBuf, time::Duration};
 
@@ -12,29 +12,68 @@ use crate::{
     protocol::ProtocolChoice,
     report::{self, Format, Settings, Verbosity},
     syntax::document::parse_duration,
+    workspace::{AdHocServer, EnvFile, LoadOptions, Location, SelectOptions},
 };
 
-/// Cases wait on servers and not on cores, so this does not follow the machine.
+/// The default for `--jobs`. Cases wait on servers, so it does not depend on the number of cores.
 const DEFAULT_JOBS: usize = 16;
 
-/// What every command that reads a project takes.
+/// The flags of every command that reads a project.
 #[derive(Args, Debug)]
 pub struct CommonArgs {
     #[command(flatten)]
-    pub servers: ServerArgs,
+    servers: ServerArgs,
     #[command(flatten)]
-    pub ad_hoc: super::ad_hoc::Args,
+    ad_hoc: AdHocArgs,
     #[command(flatten)]
-    pub place: ProjectArgs,
+    project: ProjectArgs,
     #[command(flatten)]
-    pub cargo: CargoArgs,
+    cargo: CargoArgs,
     #[command(flatten)]
     pub console: ConsoleArgs,
 }
 
+impl CommonArgs {
+    /// Applies `--color`, converts the other flags to options, and finds the project.
+    pub fn locate(&self) -> (Location, LoadOptions) {
+        self.console.apply_color();
+        let options = LoadOptions {
+            root: self.project.root.clone(),
+            env_file: self.project.env_file(),
+            cargo: self.cargo.options(),
+            ad_hoc: AdHocServer {
+                command: self.ad_hoc.command.clone(),
+                url: self.ad_hoc.url.clone(),
+                headers: self.ad_hoc.headers.clone(),
+            },
+            detect_servers: false,
+            select: SelectOptions {
+                filter: self.servers.filter(),
+                ..SelectOptions::default()
+            },
+        };
+        (Location::find(&options), options)
+    }
+}
+
+#[derive(Args, Debug)]
+#[group(id = "ad_hoc")]
+#[command(next_help_heading = "An ad hoc server, for suites that name none")]
+struct AdHocArgs {
+    /// Start this program, as in "uv run my-server"
+    #[arg(long, value_name = "COMMAND")]
+    command: Option<String>,
+    /// Connect to the server over Streamable HTTP
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// Send this header, as in "Authorization: Bearer ${env.TOKEN}"
+    #[arg(long = "header", value_name = "NAME: VALUE", requires = "url")]
+    headers: Vec<String>,
+}
+
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Selecting")]
-pub struct ServerArgs {
+struct ServerArgs {
     /// Only these profiles: names or globs, repeated or with commas
     #[arg(short = 'P', long = "profile", value_name = "NAME", env = "MCP_TEST_PROFILE", value_parser = NamePattern::parse_list)]
     profiles: Vec<Patterns>,
@@ -46,11 +85,11 @@ pub struct ServerArgs {
     packages: Vec<Patterns>,
 }
 
-/// Named, since clap takes a plain `Vec<Vec<_>>` for values grouped by occurrence.
+/// The patterns of one flag. Without the alias, clap would treat `Vec<Vec<_>>` as grouped values.
 type Patterns = Vec<NamePattern>;
 
 impl ServerArgs {
-    pub fn filter(&self) -> Filter {
+    fn filter(&self) -> Filter {
         Filter {
             profiles: self.profiles.concat(),
             servers: self.servers.concat(),
@@ -62,21 +101,31 @@ impl ServerArgs {
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Project")]
-pub struct ProjectArgs {
-    /// The folder that holds suites/ and profiles/ [default: the workspace root]
+struct ProjectArgs {
+    /// The directory that contains suites/ and profiles/ [default: the workspace root]
     #[arg(long, value_name = "DIR")]
-    pub root: Option<PathBuf>,
-    /// Load this file in place of the nearest .env
+    root: Option<PathBuf>,
+    /// Load this file instead of the nearest .env
     #[arg(long, value_name = "PATH")]
-    pub env_file: Option<PathBuf>,
+    env_file: Option<PathBuf>,
     /// Load no .env file
     #[arg(long, conflicts_with = "env_file")]
-    pub no_env_file: bool,
+    no_env_file: bool,
+}
+
+impl ProjectArgs {
+    fn env_file(&self) -> EnvFile {
+        match &self.env_file {
+            Some(path) => EnvFile::Path(path.clone()),
+            None if self.no_env_file => EnvFile::None,
+            None => EnvFile::Nearest,
+        }
+    }
 }
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Cargo")]
-pub struct CargoArgs {
+struct CargoArgs {
     /// The workspace's Cargo.toml
     #[arg(long, value_name = "PATH")]
     manifest_path: Option<PathBuf>,
@@ -92,7 +141,7 @@ pub struct CargoArgs {
     /// Override a value of cargo's configuration; can be repeated
     #[arg(long, value_name = "KEY=VALUE|PATH")]
     config: Vec<String>,
-    /// The folder for builds and reports
+    /// The directory for builds and reports
     #[arg(long, value_name = "DIR")]
     target_dir: Option<PathBuf>,
     /// Fail if Cargo.lock would change
@@ -107,7 +156,7 @@ pub struct CargoArgs {
 }
 
 impl CargoArgs {
-    pub fn options(&self) -> CargoOptions {
+    fn options(&self) -> CargoOptions {
         CargoOptions {
             manifest_path: self.manifest_path.clone(),
             release: self.release,
@@ -149,7 +198,7 @@ impl ConsoleArgs {
         }
     }
 
-    pub fn apply_color(&self) {
+    fn apply_color(&self) {
         report::set_color(match self.color {
             clap::ColorChoice::Auto => ColorChoice::Auto,
             clap::ColorChoice::Always => ColorChoice::Always,
@@ -158,11 +207,11 @@ impl ConsoleArgs {
     }
 }
 
-/// What every command that talks to servers takes.
+/// The flags of every command that talks to servers.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Running")]
 pub struct ConnectionArgs {
-    /// How much may be in flight at once [default: 16]
+    /// How many jobs may run at once [default: 16]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// How long a step may take, as in 250ms, 10s or 2m; suites and cases can override it
@@ -171,26 +220,26 @@ pub struct ConnectionArgs {
     /// How long a server may take to become ready; overrides its `startup-timeout`
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub startup_timeout: Option<Duration>,
-    /// `auto`, or the revision to speak, such as 2025-11-25
+    /// `auto`, or the protocol revision to use, such as 2025-11-25
     #[arg(long, value_name = "REVISION")]
     pub protocol: Option<ProtocolChoice>,
 }
 
 impl ConnectionArgs {
     pub fn jobs(&self, project: &Project) -> usize {
-        let stated = self.jobs.map(NonZeroUsize::get).or(project.manifest.jobs);
-        stated.unwrap_or(DEFAULT_JOBS)
+        let explicit = self.jobs.map(NonZeroUsize::get).or(project.manifest.jobs);
+        explicit.unwrap_or(DEFAULT_JOBS)
     }
 }
 
-/// What every command that writes reports takes.
+/// The flags of every command that writes reports.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
 pub struct ReportArgs {
     /// Write JUnit XML here [default: target/mcp-test/junit.xml]
     #[arg(long, value_name = "PATH")]
     junit: Option<PathBuf>,
-    /// Write the JSON report into this folder [default: target/mcp-test/reports]
+    /// Write the JSON report into this directory [default: target/mcp-test/reports]
     #[arg(long, value_name = "DIR")]
     report_dir: Option<PathBuf>,
     /// Write a Markdown summary here
@@ -211,7 +260,6 @@ impl ReportArgs {
             report_dir: self.report_dir.clone(),
             markdown: self.markdown.clone(),
             deny_warnings: self.deny_warnings,
-
             github: env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true"),
             ..Settings::default()
         }

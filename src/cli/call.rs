@@ -1,4 +1,4 @@
-//! `call`.
+//! This module implements `call`, which calls one tool and prints its result.
 
 use std::{cell::Cell, slice};
 
@@ -7,13 +7,12 @@ use serde_json::Value;
 use super::{
     Exit,
     args::{CommonArgs, ConnectionArgs},
-    locate::Location,
     per_server, runtime,
 };
 use crate::{
     commands::call::{self, CallOutput, ToolLookup},
     report::{Format, printable},
-    secrets::Masking,
+    secrets::{Masking, Secrets},
     syntax::{
         document::{Diagnostic, NodeKind, Source, parse_exact_json},
         vars::Template,
@@ -28,11 +27,11 @@ pub struct Args {
     /// Its arguments, as a JSON object; variables such as ${tmp} are filled in
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
-    /// Print a [[case]] that expects this answer
+    /// Print a [[case]] that expects this result
     #[arg(long, conflicts_with = "reporter")]
     as_case: bool,
     #[command(flatten)]
-    connection_args: ConnectionArgs,
+    connection: ConnectionArgs,
     #[command(flatten)]
     common: CommonArgs,
 }
@@ -40,64 +39,66 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit, Exit> {
     let Args {
         tool,
-        connection_args,
+        connection,
         common,
         ..
     } = args;
-    let (loaded, _) = per_server::load(Location::find(common), common)?;
-    let refuse = |exit: Exit, mut diagnostic| {
-        loaded.secrets.mask_diagnostic(&mut diagnostic);
+    let workspace = per_server::load(common)?;
+    let fail = |exit: Exit, mut diagnostic| {
+        workspace.secrets.mask_diagnostic(&mut diagnostic);
         exit.because(diagnostic)
     };
     let (written, arguments) =
-        read_arguments(&args.arguments).map_err(|diagnostic| refuse(Exit::BadInput, diagnostic))?;
-    let targets = per_server::select(&loaded, common)?;
-    let mut tour = per_server::tour("call", &loaded, common, connection_args);
-    tour.rerun.extend([
+        read_arguments(&args.arguments).map_err(|diagnostic| fail(Exit::BadInput, diagnostic))?;
+    let targets = per_server::select(&workspace)?;
+    let mut runner = per_server::runner("call", &workspace, connection);
+    runner.rerun.extend([
         tool.clone(),
-        loaded.secrets.mask(&args.arguments).into_owned(),
+        workspace.secrets.mask(&args.arguments).into_owned(),
     ]);
 
-    let (called, mut unchosen) = (Cell::new(None), None);
+    let (output, mut lookup_error) = (Cell::new(None), None);
     let exit = runtime::with_simple_reporter(
-        &loaded,
-        connection_args,
+        &workspace,
+        connection,
         &common.console,
         async |launcher, interrupt| {
             let mut chosen = Ok(&targets[0]);
             if targets.len() > 1 {
-                let survey = ToolLookup::new(tool);
-                tour.run(launcher, &targets, &interrupt, async |visit| {
-                    survey.ask(visit).await
-                })
-                .await;
-                let exit = if survey.found_it() {
+                let lookup = ToolLookup::new(tool);
+                runner
+                    .run(launcher, &targets, &interrupt, async |server| {
+                        lookup.ask(server).await
+                    })
+                    .await;
+                let exit = if lookup.found_it() {
                     Exit::BadInput
                 } else {
                     Exit::Failure
                 };
-                chosen = survey
+                chosen = lookup
                     .choose(&targets)
                     .map_err(|diagnostic| (exit, diagnostic));
             }
-            let perform = async |visit: &_| {
-                call::perform(visit, tool, &arguments)
+            let perform = async |server: &_| {
+                call::perform(server, tool, &arguments)
                     .await
-                    .map(|done| called.set(Some(done)))
+                    .map(|done| output.set(Some(done)))
             };
             match chosen {
                 Ok(target) => {
-                    tour.run(launcher, slice::from_ref(target), &interrupt, perform)
+                    runner
+                        .run(launcher, slice::from_ref(target), &interrupt, perform)
                         .await
                 }
-                Err(why) => unchosen = Some(why),
+                Err(why) => lookup_error = Some(why),
             }
         },
     )?;
 
-    let own = match (called.take(), unchosen) {
-        (Some(called), _) => show(&called, args, &written, &loaded.secrets),
-        (None, Some((own, diagnostic))) if exit != Exit::Interrupted => refuse(own, diagnostic),
+    let own = match (output.take(), lookup_error) {
+        (Some(output), _) => show(&output, args, &written, &workspace.secrets),
+        (None, Some((own, diagnostic))) if exit != Exit::Interrupted => fail(own, diagnostic),
         (None, _) => Exit::NothingRan,
     };
     Ok(if exit == Exit::Success { own } else { exit })
@@ -114,27 +115,20 @@ fn read_arguments(text: &str) -> Result<(Value, Template), Diagnostic> {
     Ok((node.to_json(), Template::read(&node)?))
 }
 
-fn show(
-    called: &CallOutput,
-    args: &Args,
-    written: &Value,
-    secrets: &crate::secrets::Secrets,
-) -> Exit {
+fn show(output: &CallOutput, args: &Args, written: &Value, secrets: &Secrets) -> Exit {
     let text = match args.common.console.reporter {
         _ if args.as_case => secrets
-            .mask_for(Masking::Stored, &called.as_case(&args.tool, written))
+            .mask_for(Masking::Stored, &output.as_case(&args.tool, written))
             .into_owned(),
-        Format::Json => format!("{:#}", called.raw()),
-        Format::Human => called.readable(),
+        Format::Json => format!("{:#}", output.raw()),
+        Format::Human => output.readable(),
     };
     if let Err(exit) = super::exit::print(&printable(&text)) {
         return exit;
     }
-    match called.answer().is_error() {
-        true => Exit::Failure.because(Diagnostic::new(format!(
-            "`{}` answered with an error",
-            args.tool
-        ))),
-        false => Exit::Success,
+    if output.answer().is_error() {
+        let message = format!("`{}` returned an error", args.tool);
+        return Exit::Failure.because(Diagnostic::new(message));
     }
+    Exit::Success
 }

@@ -1,4 +1,4 @@
-//! `check`.
+//! This module implements `check`, which checks servers and skills without calling a tool.
 
 use std::{env, sync::Arc};
 
@@ -10,24 +10,25 @@ use crate::{
     runner::Emitter,
 };
 
-/// Stands for the server in a finding about skills.
+/// The name that takes the place of a server in a finding about skills.
 const SKILLS: &str = "skills";
 
 pub fn run(args: &PerServerArgs) -> Result<Exit, Exit> {
-    let (loaded, settings) = args.load("check")?;
-    let repository = Repository::scan(&loaded.project);
+    let (workspace, settings) = args.load("check")?;
+    let repository = Repository::scan(&workspace.project);
     let targets = match repository.contents() {
-        Some(_) if loaded.project.server_names.is_empty() => Vec::new(),
-        _ => super::per_server::select(&loaded, &args.common)?,
+        Some(_) if workspace.project.server_names.is_empty() => Vec::new(),
+        _ => super::per_server::select(&workspace)?,
     };
-    let tour = args.tour("check", &loaded);
+    let runner = args.runner("check", &workspace);
     runtime::with_reports(
-        &loaded,
-        &args.connection_args,
+        &workspace,
+        &args.connection,
         settings,
         async |launcher, interrupt| {
-            check_skills(&repository, &loaded.project, &launcher.emitter);
-            tour.run(launcher, &targets, &interrupt, check::examine)
+            check_skills(&repository, &workspace.project, &launcher.emitter);
+            runner
+                .run(launcher, &targets, &interrupt, check::examine)
                 .await;
         },
     )

@@ -1,4 +1,4 @@
-//! `completions`: a script that teaches a shell the commands and flags.
+//! This module implements `completions`, which prints a completion script for a shell.
 
 use clap::CommandFactory;
 use clap_complete::Shell;

@@ -1,8 +1,11 @@
-//! Exit codes.
+//! This module defines the exit codes.
 
 use std::process::ExitCode;
 
-use crate::{report, syntax::document::Diagnostic};
+use crate::{
+    report,
+    syntax::document::{Diagnostic, Diagnostics},
+};
 
 pub const HELP: &str = "\
 Examples:
@@ -19,6 +22,7 @@ Exit codes:
     4  No case was selected, or all were skipped for missing tools
   130  Interrupted";
 
+/// The exit code of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Success = 0,
@@ -30,7 +34,14 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// Tells the user why the command ends this way.
+    /// Prints the warnings and errors that were found in the user's input.
+    pub fn invalid_input(mut diagnostics: Diagnostics) -> Self {
+        report::print_warnings(&diagnostics.take_warnings());
+        report::print_errors(&diagnostics.into_errors());
+        Self::BadInput
+    }
+
+    /// Prints the reason for this exit code.
     pub fn because(self, diagnostic: Diagnostic) -> Self {
         report::print_errors(&[diagnostic]);
         self

@@ -1,4 +1,4 @@
-//! `import`: another tool's file, as TOML on stdout.
+//! This module implements `import`, which prints another tool's file as TOML.
 
 use std::path::PathBuf;
 

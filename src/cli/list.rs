@@ -1,4 +1,4 @@
-//! `list`: the plan, with nothing built or started.
+//! This module implements `list`, which prints the plan without building or starting anything.
 
 use std::fmt::Write;
 
@@ -7,16 +7,14 @@ use serde_json::{Value, json};
 use super::{
     Exit,
     args::CommonArgs,
-    load::Loaded,
-    locate::Location,
-    select::{FilterArgs, count_cases},
+    filter::{self, FilterArgs},
 };
 use crate::{
     plan::{Cell, PlannedCase},
     report::{self, Format, Verbosity, one_line, printable},
     secrets::Secrets,
-    syntax::document::Diagnostics,
     util::text,
+    workspace::count_cases,
 };
 
 #[derive(clap::Args, Debug)]
@@ -29,22 +27,17 @@ pub struct Args {
 }
 
 pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
-    let mut diagnostics = Diagnostics::default();
-    let loaded = Loaded::read(
-        Location::find(common),
-        common,
-        &cases.paths,
-        Vec::new(),
-        &mut diagnostics,
-    )?;
-    let selection = cases.select(&loaded, common, diagnostics)?;
+    let (location, options) = common.locate();
+    let workspace = cases.load(location, options)?;
+    let selection = filter::select(&workspace)?;
+    report::print_warnings(&workspace.warnings);
     report::print_warnings(&selection.warnings);
 
     let verbosity = common.console.verbosity();
     let entries = selection.cells.iter().flat_map(|cell| {
         cell.cases
             .iter()
-            .map(|planned| entry(cell, planned, &loaded.secrets))
+            .map(|case| entry(cell, case, &workspace.secrets))
     });
     super::exit::print(&match common.console.reporter {
         Format::Json => printable(&format!(
@@ -59,7 +52,7 @@ pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
             .cells
             .chunk_by(|one, next| one.profile.name == next.profile.name)
         {
-            report::print_status("Profile", loaded.secrets.mask(&overview(cells)));
+            report::print_status("Profile", workspace.secrets.mask(&overview(cells)));
         }
         for (profile, cases) in &selection.left_out {
             report::print_status(
@@ -71,23 +64,23 @@ pub fn run(Args { cases, common }: &Args) -> Result<Exit, Exit> {
     Ok(Exit::Success)
 }
 
-fn entry(cell: &Cell, planned: &PlannedCase, secrets: &Secrets) -> Value {
-    let case = planned.case;
+fn entry(cell: &Cell, case: &PlannedCase, secrets: &Secrets) -> Value {
+    let definition = case.case;
     json!({
-        "id": cell.id(planned),
+        "id": cell.id(case),
         "profile": *cell.profile.name,
-        "server": cell.server_shown(planned).map(|server| &*server.name),
+        "server": cell.server_shown(case).map(|server| &*server.name),
         "suite": *cell.suite.id,
-        "test": *planned.name,
-        "file": **case.span.file(),
-        "line": case.span.line(),
-        "tags": case.options.tags,
-        "description": case.options.description.as_deref().map(|text| secrets.mask(text)),
-        "skip": planned.skip.as_ref().map(|skip| secrets.mask(&skip.reason)),
+        "test": *case.name,
+        "file": **definition.span.file(),
+        "line": definition.span.line(),
+        "tags": definition.options.tags,
+        "description": definition.options.description.as_deref().map(|text| secrets.mask(text)),
+        "skip": case.skip.as_ref().map(|skip| secrets.mask(&skip.reason)),
     })
 }
 
-/// The id stands alone on its line, so that a script can hand it to `--exact`.
+/// Formats one case. The id is alone on its line, so that a script can pass it to `--exact`.
 fn lines(entry: &Value, verbosity: Verbosity) -> String {
     let word = |value: &Value| one_line(value.as_str().unwrap_or_default()).into_owned();
     let mut lines = word(&entry["id"]) + "\n";
@@ -112,15 +105,11 @@ fn lines(entry: &Value, verbosity: Verbosity) -> String {
     lines
 }
 
-/// `dba: 12 cases, 8 on warehouse, 4 on notes (its description)`
+/// Returns a line such as `dba: 12 cases, 8 on warehouse, 4 on notes (its description)`.
 fn overview(cells: &[Cell]) -> String {
     let mut by_server = indexmap::IndexMap::<&str, usize>::new();
     for cell in cells {
-        for server in cell
-            .cases
-            .iter()
-            .filter_map(|planned| cell.server_shown(planned))
-        {
+        for server in cell.cases.iter().filter_map(|case| cell.server_shown(case)) {
             *by_server.entry(&server.name).or_default() += 1;
         }
     }

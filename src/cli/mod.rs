@@ -1,24 +1,24 @@
-//! The command line: flags and subcommands. This is the only place that chooses an exit code.
+//! This module is the command line: it parses flags and prints. It is the only place that chooses an exit code.
 
-mod ad_hoc;
 mod args;
 mod call;
 mod check;
 mod completions;
 mod exit;
 mod fuzz;
+mod header;
 mod import;
 mod init;
 mod list;
-mod load;
-mod locate;
+
+mod filter;
+mod logging;
 mod per_server;
 mod relay;
 mod rerun_command;
 mod run;
 mod runtime;
 mod schema;
-mod select;
 mod signals;
 mod snapshots;
 mod surface;
@@ -55,9 +55,9 @@ enum Command {
     List(list::Args),
     /// Write a first suite for the servers that are found
     Init(init::Args),
-    /// Call one tool, and show its answer
+    /// Call one tool, and show its result
     Call(call::Args),
-    /// Find protocol and schema faults, without calling a tool
+    /// Find protocol and schema violations, without calling a tool
     Check(per_server::PerServerArgs),
     /// Compare what the servers offer with what was recorded
     Surface(surface::Args),
@@ -73,9 +73,13 @@ enum Command {
     Relay(relay::Args),
 }
 
+/// Runs the command line with the arguments of the process.
 pub fn main() -> ExitCode {
+    if let Err(diagnostic) = logging::init() {
+        return Exit::BadInput.because(diagnostic).into();
+    }
     let mut words: Vec<OsString> = env::args_os().collect();
-    // Cargo passes a subcommand's name on; an alias and a direct call do not.
+    // Cargo passes the subcommand's name as the first argument; an alias and a direct call do not.
     if words.get(1).is_some_and(|word| word == "mcp-test") {
         words.remove(1);
     }
@@ -85,7 +89,7 @@ pub fn main() -> ExitCode {
             command: Some(command),
             ..
         }) => command.run(),
-        Err(error) => Err(refuse(&error, &words)),
+        Err(error) => Err(print_usage(&error, &words)),
     };
     ended.unwrap_or_else(|early| early).into()
 }
@@ -108,8 +112,8 @@ impl Command {
 }
 
 /// Shows the help, the version, or what is wrong with the command line.
-fn refuse(error: &clap::Error, words: &[OsString]) -> Exit {
-    // Nobody is left to tell if the stream is closed.
+fn print_usage(error: &clap::Error, words: &[OsString]) -> Exit {
+    // If the stream is closed, the error cannot be reported anywhere.
     let _ = error.print();
     if !error.use_stderr() {
         return Exit::Success;
@@ -119,7 +123,7 @@ fn refuse(error: &clap::Error, words: &[OsString]) -> Exit {
         .and_then(|word| Cli::command().find_subcommand(word).cloned())
         .is_none()
     {
-        run::forget_earlier_run(words);
+        run::discard_earlier_reports(words);
     }
     Exit::BadInput
 }

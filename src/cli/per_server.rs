@@ -1,28 +1,23 @@
-//! The servers that a command without cases works on.
-
-use serde_json::{Value, json};
+//! This module has what the commands that work on servers, without cases, have in common.
 
 use super::{
     Exit,
     args::{CommonArgs, ConnectionArgs, ReportArgs},
-    load::Loaded,
-    locate::Location,
     rerun_command,
 };
 use crate::{
-    cargo::{CargoWorkspace, DetectedServer},
-    plan::{self, ServerTarget},
+    plan::ServerTarget,
     report::{self, Settings, Verbosity},
     runner::PerServerRunner,
-    syntax::document::{Diagnostic, Diagnostics, Node, Source},
+    workspace::{LoadOptions, Location, Workspace},
 };
 
-/// The flags of the commands that go over every server, and write reports.
+/// The flags of the commands that run once for each server and write reports.
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 pub struct PerServerArgs {
     #[command(flatten)]
-    pub connection_args: ConnectionArgs,
+    pub connection: ConnectionArgs,
     /// Fail the servers that `require-env` would skip
     #[arg(long, help_heading = "Running")]
     deny_skips: bool,
@@ -33,8 +28,9 @@ pub struct PerServerArgs {
 }
 
 impl PerServerArgs {
-    pub fn load(&self, command: &'static str) -> Result<(Loaded, Settings), Exit> {
-        let location = Location::find(&self.common);
+    /// Removes the command's earlier reports, and then loads the workspace.
+    pub fn load(&self, command: &'static str) -> Result<(Workspace, Settings), Exit> {
+        let (location, options) = self.common.locate();
         let settings = Settings {
             command: Some(command),
             ..self
@@ -42,109 +38,59 @@ impl PerServerArgs {
                 .settings(&self.common.console, location.output_dir.clone())
         };
         report::discard_reports(&settings);
-        Ok((load(location, &self.common)?.0, settings))
+        Ok((load_at(location, options, &self.common)?, settings))
     }
 
-    pub fn tour(&self, command: &'static str, loaded: &Loaded) -> PerServerRunner {
-        let mut tour = tour(command, loaded, &self.common, &self.connection_args);
-        tour.deny_skips = self.deny_skips;
-        tour.rerun
-            .extend(self.deny_skips.then(|| "--deny-skips".to_owned()));
-        tour
+    pub fn runner(&self, command: &'static str, workspace: &Workspace) -> PerServerRunner {
+        let mut runner = runner(command, workspace, &self.connection);
+        runner.deny_skips = self.deny_skips;
+        if self.deny_skips {
+            runner.rerun.push("--deny-skips".to_owned());
+        }
+        runner
     }
 }
 
-/// As [`Loaded::read`], but a workspace that declares no server has its servers found, and named.
-/// Gives those too.
-pub fn load(
+/// Loads the workspace. If it declares no server, its servers are detected and printed.
+pub fn load(common: &CommonArgs) -> Result<Workspace, Exit> {
+    let (location, options) = common.locate();
+    load_at(location, options, common)
+}
+
+fn load_at(
     location: Location,
+    mut options: LoadOptions,
     common: &CommonArgs,
-) -> Result<(Loaded, Vec<DetectedServer>), Exit> {
-    let mut detected = location
-        .workspace()?
-        .as_deref()
-        .map(CargoWorkspace::detect_servers)
-        .unwrap_or_default();
-    let mut diagnostics = Diagnostics::default();
-    let mut loaded = Loaded::read(
-        location,
-        common,
-        &[],
-        detected.iter().map(node).collect(),
-        &mut diagnostics,
-    )?;
-    common
-        .servers
-        .filter()
-        .check(&loaded.project, &mut diagnostics);
-    loaded.warnings = loaded.approve(diagnostics)?;
-    detected.retain(|_| loaded.project.uses_fallback);
-    for server in detected
-        .iter()
-        .filter(|_| common.console.verbosity() != Verbosity::Quiet)
-    {
-        report::print_status(
-            "Found",
-            format!(
-                "the server `{}`, which depends on {}",
-                server.name, server.library
-            ),
-        );
+) -> Result<Workspace, Exit> {
+    options.detect_servers = true;
+    let workspace = Workspace::load(location, options).map_err(Exit::invalid_input)?;
+    if common.console.verbosity() != Verbosity::Quiet {
+        for server in &workspace.detected {
+            let (name, library) = (&server.name, &server.library);
+            let text = format!("the server `{name}`, which depends on {library}");
+            report::print_status("Found", text);
+        }
     }
-    Ok((loaded, detected))
+    Ok(workspace)
 }
 
-/// Never empty.
-pub fn select<'p>(loaded: &'p Loaded, common: &CommonArgs) -> Result<Vec<ServerTarget<'p>>, Exit> {
-    let targets = plan::targets(
-        &loaded.project,
-        &common.servers.filter(),
-        &loaded.environment,
-    );
-    if !targets.is_empty() {
-        return Ok(targets);
-    }
-    Err(Exit::NothingRan.because(match loaded.project.server_names.is_empty() {
-        true => Diagnostic::new("no server is declared, and no binary of a workspace depends on an MCP server library")
-            .help("declare a [[server]], or pass `--command` or `--url`"),
-        false => Diagnostic::new("no server was selected"),
-    }))
+/// Returns the selected servers. There is at least one.
+pub fn select(workspace: &Workspace) -> Result<Vec<ServerTarget<'_>>, Exit> {
+    workspace
+        .select_servers()
+        .map_err(|reason| Exit::NothingRan.because(reason))
 }
 
-pub fn tour(
+pub fn runner(
     command: &'static str,
-    loaded: &Loaded,
-    common: &CommonArgs,
-    connection_args: &ConnectionArgs,
+    workspace: &Workspace,
+    connection: &ConnectionArgs,
 ) -> PerServerRunner {
     PerServerRunner {
         command,
-        jobs: connection_args.jobs(&loaded.project),
-        timeout: connection_args.timeout,
+        jobs: connection.jobs(&workspace.project),
+        timeout: connection.timeout,
         deny_skips: false,
-        rerun: rerun_command::words(loaded, common, connection_args, Some(command)),
+        rerun: rerun_command::words(workspace, connection, Some(command)),
     }
-}
-
-/// The keys of the `[[server]]` table that declares it.
-pub fn table(DetectedServer { name, choice, .. }: &DetectedServer) -> Value {
-    let mut table = json!({ "name": name, "package": choice.package });
-    if let Some(bin) = &choice.bin {
-        table["bin"] = json!(bin);
-    }
-    if !choice.features.is_empty() {
-        table["features"] = json!(choice.features);
-    }
-    table
-}
-
-fn node(server: &DetectedServer) -> Node {
-    let line = format!(
-        "the binary `{}` of the package `{}`",
-        server.name, server.choice.package
-    );
-    Node::from_json(
-        table(server),
-        &Source::new("the workspace", &line).span(0..0),
-    )
 }

@@ -1,4 +1,4 @@
-//! The hidden command that an agent starts as its MCP server.
+//! This module implements the hidden command that an agent starts as its MCP server.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
     match relay::connect_stdio(&args.ticket) {
         Ok(()) => Ok(Exit::Success),
         Err(error) => Err(Exit::Failure.because(Diagnostic::new(format!(
-            "the run cannot be reached: {error}"
+            "failed to connect to the test run: {error}"
         )))),
     }
 }

@@ -1,4 +1,4 @@
-//! The main job: run the selected cases.
+//! This module implements the default command, which runs the selected cases.
 
 use std::{collections::BTreeSet, ffi::OsString, path::PathBuf};
 
@@ -7,17 +7,14 @@ use clap::Parser;
 use super::{
     Cli, Exit,
     args::{CommonArgs, ConnectionArgs, ReportArgs},
-    load::Loaded,
-    locate::Location,
-    rerun_command, runtime,
-    select::FilterArgs,
-    snapshots, watch,
+    filter::{self, FilterArgs},
+    rerun_command, runtime, snapshots, watch,
 };
 use crate::{
     events::Event,
     report::{self, Settings},
     runner::{RunOptions, TestRunner},
-    syntax::document::Diagnostics,
+    workspace::{LoadOptions, Location},
 };
 
 #[derive(clap::Args, Debug)]
@@ -26,11 +23,11 @@ pub struct Args {
     #[command(flatten)]
     cases: FilterArgs,
     #[command(flatten)]
-    connection_args: ConnectionArgs,
+    connection: ConnectionArgs,
     /// Start no further case after the first failure
     #[arg(long)]
     bail: bool,
-    /// Try a failing case this many more times, unless it states `retries`
+    /// Try a failing case this many more times, unless it sets `retries`
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     retries: usize,
     /// Write snapshots, and remove those that no case uses
@@ -42,7 +39,7 @@ pub struct Args {
     /// Fail the cases that `require-env` or a missing tool would skip
     #[arg(long)]
     deny_skips: bool,
-    /// Fail if cases call less than this share of the tools
+    /// Fail if cases call less than this percentage of the tools
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, conflicts_with = "partition")]
     min_coverage: Option<f64>,
     #[command(flatten)]
@@ -52,42 +49,39 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {
-    match args.watch {
-        true => watch::repeat(&args.common, &args.cases.paths, |changed| {
+    if args.watch {
+        watch::repeat(&args.common, &args.cases.paths, |changed| {
             run_once(args, changed)
-        }),
-        false => run_once(args, None),
+        })
+    } else {
+        run_once(args, None)
     }
 }
 
 fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Exit> {
-    let Args {
-        cases,
-        connection_args,
-        common,
-        ..
-    } = args;
-    let (location, mut settings) = begin(args);
-    let mut diagnostics = Diagnostics::default();
-    let loaded = Loaded::read(location, common, &cases.paths, Vec::new(), &mut diagnostics)?;
-    let mut selection = cases.select(&loaded, common, diagnostics)?;
+    let connection = &args.connection;
+    let (location, options, mut settings) = prepare(args);
+    let workspace = args.cases.load(location, options)?;
+    let mut selection = filter::select(&workspace)?;
     if let Some(changed) = changed {
-        selection.narrow_to(changed, &loaded);
+        selection.narrow_to(changed, &workspace);
     } else {
         settings.obsolete_ids = std::mem::take(&mut selection.obsolete_ids);
     }
 
-    let mut rerun = rerun_command::words(&loaded, common, connection_args, None);
+    let mut rerun = rerun_command::words(&workspace, connection, None);
     rerun.extend(args.deny_skips.then(|| "--deny-skips".to_owned()));
     rerun.extend(
-        cases
+        workspace
+            .options
+            .select
             .agents
             .iter()
             .flat_map(|agent| ["--agent".to_owned(), agent.clone()]),
     );
     let options = RunOptions {
-        jobs: connection_args.jobs(&loaded.project),
-        timeout: connection_args.timeout,
+        jobs: connection.jobs(&workspace.project),
+        timeout: connection.timeout,
         retries: args.retries,
         bail: args.bail,
         update: args.update,
@@ -95,8 +89,8 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
         rerun,
     };
     runtime::with_reports(
-        &loaded,
-        connection_args,
+        &workspace,
+        connection,
         settings,
         async |launcher, interrupt| {
             for warning in selection.warnings {
@@ -112,15 +106,20 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
                 .snapshots_in_use
                 .filter(|_| !interrupt.is_cancelled())
             {
-                snapshots::sweep(&loaded.project, &in_use, args.update, &launcher.emitter);
+                snapshots::handle_unused(
+                    &workspace.project,
+                    &in_use,
+                    args.update,
+                    &launcher.emitter,
+                );
             }
         },
     )
 }
 
-/// Removes the last reports first, so that however this run ends, CI never shows those.
-fn begin(args: &Args) -> (Location, Settings) {
-    let location = Location::find(&args.common);
+/// Finds the project and removes its earlier reports, so that CI never shows them for this run.
+fn prepare(args: &Args) -> (Location, LoadOptions, Settings) {
+    let (location, options) = args.common.locate();
     let settings = Settings {
         min_coverage: args.min_coverage,
         ..args
@@ -128,31 +127,31 @@ fn begin(args: &Args) -> (Location, Settings) {
             .settings(&args.common.console, location.output_dir.clone())
     };
     report::discard_reports(&settings);
-    (location, settings)
+    (location, options, settings)
 }
 
-/// For a command line that does not parse: goes by just the flags that place the JUnit file.
-pub fn forget_earlier_run(words: &[OsString]) {
-    const PLACING: [&str; 5] = [
+/// Removes earlier reports after a usage error, using only the flags that determine their paths.
+pub fn discard_earlier_reports(words: &[OsString]) {
+    const PATH_FLAGS: [&str; 5] = [
         "--junit",
         "--markdown",
         "--root",
         "--target-dir",
         "--manifest-path",
     ];
-    let is_placing = |word: &OsString| {
+    let is_path_flag = |word: &OsString| {
         word.to_string_lossy()
             .split('=')
             .next()
-            .is_some_and(|flag| PLACING.contains(&flag))
+            .is_some_and(|flag| PATH_FLAGS.contains(&flag))
     };
-    let takes_next = |word: &OsString| PLACING.iter().any(|flag| word == flag);
+    let takes_next = |word: &OsString| PATH_FLAGS.iter().any(|flag| word == flag);
     let kept = words
         .windows(2)
-        .filter(|pair| takes_next(&pair[0]) || is_placing(&pair[1]))
+        .filter(|pair| takes_next(&pair[0]) || is_path_flag(&pair[1]))
         .map(|pair| &pair[1]);
     if let Ok(cli) = Cli::try_parse_from(words.iter().take(1).chain(kept)) {
-        begin(&cli.run);
+        prepare(&cli.run);
     }
 }
 
@@ -160,5 +159,5 @@ fn parse_percent(written: &str) -> Result<f64, &'static str> {
     let percent = written.trim_end_matches('%').parse().ok();
     percent
         .filter(|percent| (0.0..=100.0).contains(percent))
-        .ok_or("write a number from 0 to 100")
+        .ok_or("expected a number from 0 to 100")
 }

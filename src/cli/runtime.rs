@@ -1,4 +1,4 @@
-//! What surrounds any work with servers: the runtime, the reporter and the signals.
+//! This module sets up the async runtime, the reporter thread and the signal handlers for a command.
 
 use std::{
     io,
@@ -16,7 +16,6 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Exit,
     args::{ConnectionArgs, ConsoleArgs},
-    load::Loaded,
     signals::Signals,
 };
 use crate::{
@@ -25,17 +24,19 @@ use crate::{
     report::{EventHandler, Reporter, RunSummary, Settings, SimpleReporter, Verbosity},
     runner::{Emitter, Launcher},
     syntax::document::Diagnostic,
+    workspace::Workspace,
 };
 
+/// The time for which the reporter thread lets events collect.
 const BATCH: Duration = Duration::from_millis(5);
-/// How long the readers of stdout and stderr get after an interrupt.
+/// The time that the readers of stdout and stderr get after an interrupt.
 const OUTPUT_WAIT: Duration = Duration::from_secs(2);
 
-/// How work ended, whatever its results.
+/// The way in which a command ended, apart from its results.
 struct Completion {
     interrupted: bool,
     build_failed: bool,
-    /// Both are kept to hear of an interrupt while the output is written.
+    /// The runtime and the signals are kept to receive an interrupt while the output is written.
     runtime: Option<Runtime>,
     signals: Option<Signals>,
 }
@@ -54,14 +55,14 @@ impl Completion {
         first.unwrap_or(Exit::Success)
     }
 
-    fn exit_after(&self, conclusion: RunSummary) -> Exit {
+    fn exit_after(&self, summary: RunSummary) -> Exit {
         self.exit(
-            conclusion.failed || conclusion.unwritten,
-            conclusion.is_unmatched || conclusion.only_missing_tools,
+            summary.failed || summary.unwritten,
+            summary.is_unmatched || summary.only_missing_tools,
         )
     }
 
-    /// From now on an interrupt ends the process, even if nobody reads what it still has to print.
+    /// Makes an interrupt end the process, even if nothing reads its remaining output.
     fn exit_when_interrupted(&mut self, exit: Exit) {
         let (Some(runtime), Some(mut signals)) = (&self.runtime, self.signals.take()) else {
             return;
@@ -86,65 +87,66 @@ impl Drop for Completion {
     }
 }
 
-/// Does `work`, whose token is cancelled by the first interrupt, and writes every report.
+/// Runs `work`, whose token is cancelled by the first interrupt, and writes every report.
 pub fn with_reports(
-    loaded: &Loaded,
-    connection_args: &ConnectionArgs,
+    workspace: &Workspace,
+    connection: &ConnectionArgs,
     settings: Settings,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = settings.verbosity;
-    let reporter = Reporter::new(settings).rooted_at(&loaded.project.root);
-    let (mut ending, reporter) = before(reporter, loaded, connection_args, verbosity, work)?;
-    let conclusion = reporter.finish(ending.interrupted, |conclusion| {
-        ending.exit_when_interrupted(ending.exit_after(conclusion))
+    let reporter = Reporter::new(settings).rooted_at(&workspace.project.root);
+    let (mut completion, reporter) =
+        with_handler(reporter, workspace, connection, verbosity, work)?;
+    let summary = reporter.finish(completion.interrupted, |summary| {
+        completion.exit_when_interrupted(completion.exit_after(summary))
     });
-    Ok(ending.exit_after(conclusion))
+    Ok(completion.exit_after(summary))
 }
 
-/// The same with no reports, for a command whose result is something else.
+/// Runs `work` without writing reports, for a command that prints its own result.
 pub fn with_simple_reporter(
-    loaded: &Loaded,
-    connection_args: &ConnectionArgs,
+    workspace: &Workspace,
+    connection: &ConnectionArgs,
     console: &ConsoleArgs,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = console.verbosity();
-    let (mut ending, reporter) = before(
+    let (mut completion, reporter) = with_handler(
         SimpleReporter::new(verbosity),
-        loaded,
-        connection_args,
+        workspace,
+        connection,
         verbosity,
         work,
     )?;
-    ending.exit_when_interrupted(Exit::Interrupted);
-    let exit = ending.exit(reporter.finish(), false);
+    completion.exit_when_interrupted(Exit::Interrupted);
+    let exit = completion.exit(reporter.finish(), false);
     // The command has yet to print its result, and the process ends after that.
-    std::mem::forget(ending);
+    std::mem::forget(completion);
     Ok(exit)
 }
 
-/// The audience has a thread of its own, so that a slow terminal holds up no case.
-fn before<A: EventHandler + Send + 'static>(
+/// Runs `work` with `handler` on its own thread, so that a slow terminal delays no case.
+fn with_handler<A: EventHandler + Send + 'static>(
     handler: A,
-    loaded: &Loaded,
-    connection_args: &ConnectionArgs,
+    workspace: &Workspace,
+    connection: &ConnectionArgs,
     verbosity: Verbosity,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<(Completion, A), Exit> {
     let (sender, events) = mpsc::channel();
-    let reporting = thread::spawn(move || report(handler, &events));
-    let ending = with_launcher(loaded, connection_args, verbosity, sender, work)?;
+    let reporting = thread::spawn(move || forward_events(handler, &events));
+    let completion = with_launcher(workspace, connection, verbosity, sender, work)?;
     reporting.thread().unpark();
     Ok((
-        ending,
+        completion,
         reporting
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
     ))
 }
 
-fn report<A: EventHandler>(mut handler: A, events: &Receiver<Event>) -> A {
+fn forward_events<A: EventHandler>(mut handler: A, events: &Receiver<Event>) -> A {
     while let Ok(first) = events.recv() {
         handler.handle(first);
         let gap = loop {
@@ -162,10 +164,10 @@ fn report<A: EventHandler>(mut handler: A, events: &Receiver<Event>) -> A {
     handler
 }
 
-/// Does `work`, and closes `events` once nothing more can come.
+/// Runs `work`, and then closes `events`.
 fn with_launcher(
-    loaded: &Loaded,
-    connection_args: &ConnectionArgs,
+    workspace: &Workspace,
+    connection: &ConnectionArgs,
     verbosity: Verbosity,
     events: Sender<Event>,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
@@ -173,21 +175,21 @@ fn with_launcher(
     let cannot_start =
         |error: io::Error| Exit::Failure.because(Diagnostic::new(format!("cannot start: {error}")));
     let mut launcher = Launcher::new(
-        &loaded.project,
-        loaded.workspace.clone(),
-        loaded.location.cargo.clone(),
-        Arc::clone(&loaded.environment),
-        Emitter::new(Arc::clone(&loaded.secrets), events),
+        &workspace.project,
+        workspace.cargo.clone(),
+        workspace.options.cargo.clone(),
+        Arc::clone(&workspace.environment),
+        Emitter::new(Arc::clone(&workspace.secrets), events),
     );
-    for warning in &loaded.warnings {
+    for warning in &workspace.warnings {
         launcher.emitter.emit(Event::Warning(warning.clone()));
     }
-    launcher.protocol = connection_args.protocol;
-    launcher.startup_timeout = connection_args.startup_timeout;
+    launcher.protocol = connection.protocol;
+    launcher.startup_timeout = connection.startup_timeout;
     launcher.shows_wire = verbosity == Verbosity::Verbose;
 
-    // Cases run on this thread. Replies are read and timed on the worker, so that judging a large
-    // answer or removing a folder delays none.
+    // Cases run on this thread. Replies are read and timed on the worker, so that evaluating a large
+    // response or removing a directory does not delay them.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
         .enable_all()
@@ -200,7 +202,8 @@ fn with_launcher(
             () = work(&launcher, interrupt.clone()) => {}
             () = second_interrupt(&mut signals, &interrupt, &launcher.emitter) => process::kill_all(),
         }
-        Ok(signals) });
+        Ok(signals)
+    });
     Ok(Completion {
         interrupted: interrupt.is_cancelled(),
         build_failed: launcher.build_failed(),

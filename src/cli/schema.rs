@@ -1,4 +1,4 @@
-//! `schema`: what lets an editor complete and check the files.
+//! This module implements `schema`, which prints the JSON Schema that editors use.
 
 use super::{Exit, exit};
 use crate::config::editor_schema;

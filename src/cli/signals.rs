@@ -1,4 +1,4 @@
-//! The ways in which a user or a CI system asks a run to stop.
+//! This module listens for the signals with which a user or a CI system stops a run.
 
 use std::io;
 
@@ -26,8 +26,8 @@ impl Signals {
     }
 }
 
-/// Under `nohup` a hang-up must stay ignored. Only Linux says so without unsafe code; elsewhere,
-/// having no terminal is the sign.
+/// Returns whether SIGHUP is ignored, as under `nohup`. Only Linux reports that without unsafe code.
+/// Elsewhere, it is assumed if stderr is not a terminal.
 #[cfg(unix)]
 fn ignores_hangup() -> bool {
     use std::io::IsTerminal;

@@ -1,4 +1,4 @@
-//! The snapshots that no case uses any more.
+//! This module handles the snapshots that no case uses any more.
 
 use std::{collections::HashSet, path::PathBuf};
 
@@ -10,8 +10,13 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
-/// Warns of each, or removes it.
-pub fn sweep(project: &Project, in_use: &HashSet<PathBuf>, remove: bool, emitter: &Emitter) {
+/// Warns of each unused snapshot, or removes it.
+pub fn handle_unused(
+    project: &Project,
+    in_use: &HashSet<PathBuf>,
+    remove: bool,
+    emitter: &Emitter,
+) {
     for file in unused_snapshots(&project.suite_folders(), in_use) {
         let shown = project.shown(&file);
         emitter.emit(match remove.then(|| remove_snapshot(&file)) {

@@ -1,4 +1,4 @@
-//! `surface`.
+//! This module implements `surface`, which records or compares what servers offer.
 
 use std::fs;
 
@@ -22,33 +22,36 @@ pub struct Args {
     #[arg(long)]
     update: bool,
     #[command(flatten)]
-    tour: PerServerArgs,
+    per_server: PerServerArgs,
 }
 
-pub fn run(Args { update, tour: args }: &Args) -> Result<Exit, Exit> {
-    let (loaded, settings) = args.load("surface")?;
-    let targets = per_server::select(&loaded, &args.common)?;
-    let filter = args.common.servers.filter();
-    let is_whole = filter.is_full() && filter.profiles.is_empty() && !args.common.ad_hoc.is_given();
-    let mut tour = args.tour("surface", &loaded);
-    tour.rerun.extend(update.then(|| "--update".to_owned()));
+pub fn run(
+    Args {
+        update,
+        per_server: args,
+    }: &Args,
+) -> Result<Exit, Exit> {
+    let (workspace, settings) = args.load("surface")?;
+    let targets = per_server::select(&workspace)?;
+
+    let mut runner = args.runner("surface", &workspace);
+    runner.rerun.extend(update.then(|| "--update".to_owned()));
     runtime::with_reports(
-        &loaded,
-        &args.connection_args,
+        &workspace,
+        &args.connection,
         settings,
         async |launcher, interrupt| {
-            match update {
-                true => {
-                    tour.run(launcher, &targets, &interrupt, surface::record)
-                        .await
-                }
-                false => {
-                    tour.run(launcher, &targets, &interrupt, surface::verify)
-                        .await
-                }
+            if *update {
+                runner
+                    .run(launcher, &targets, &interrupt, surface::record)
+                    .await;
+            } else {
+                runner
+                    .run(launcher, &targets, &interrupt, surface::verify)
+                    .await;
             }
-            if is_whole && !interrupt.is_cancelled() {
-                for orphan in surface::orphans(&loaded.project) {
+            if workspace.is_fully_selected() && !interrupt.is_cancelled() {
+                for orphan in surface::orphans(&workspace.project) {
                     launcher.emitter.emit(match orphan {
                         Ok(orphan) if *update => remove(launcher, &orphan),
                         Ok(orphan) => missing(launcher, &orphan),

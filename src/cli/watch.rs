@@ -1,4 +1,4 @@
-//! `--watch`: a run, and another after each change, until an interrupt.
+//! This module implements `--watch`, which runs again after each change until it is interrupted.
 
 use std::{
     collections::BTreeSet,
@@ -9,13 +9,16 @@ use std::{
 use super::{
     Exit,
     args::CommonArgs,
-    locate::Location,
     signals::Signals,
     watcher::{WatchPaths, Watcher},
 };
-use crate::{config, report, syntax::document::Diagnostic};
+use crate::{
+    config, report,
+    syntax::document::Diagnostic,
+    workspace::{EnvFile, Location},
+};
 
-/// `run` is given the files that changed, or `None` for a whole run.
+/// Calls `run` repeatedly, with the files that changed or with `None` for a full run.
 pub fn repeat(
     common: &CommonArgs,
     paths: &[PathBuf],
@@ -28,73 +31,71 @@ pub fn repeat(
     let mut signals = runtime
         .block_on(async { Signals::listen() })
         .map_err(cannot_watch)?;
-    let location = Location::find(common);
+    let (location, options) = common.locate();
     if !location.root.is_dir() {
         return run(None);
     }
-    let mut watcher = Watcher::new(places(&location, common, paths)).map_err(cannot_watch)?;
+    let mut watcher =
+        Watcher::new(watch_paths(&location, &options.env_file, paths)).map_err(cannot_watch)?;
     let mut changed = None;
     loop {
         match run(changed.as_ref()).unwrap_or_else(|early| early) {
             Exit::Interrupted => return Ok(Exit::Interrupted),
-            // Nothing ran, so what was due still is.
+            // Nothing ran, so the earlier changes still need a run.
             Exit::BadInput => {}
             _ => changed = Some(BTreeSet::new()),
         }
-        let mut news = watcher.edited_meanwhile().map_err(cannot_watch)?;
-        if news.is_empty() {
+        let mut edited = watcher.edited_sources().map_err(cannot_watch)?;
+        if edited.is_empty() {
             report::print_status("Watching", "for changes; Ctrl-C ends it");
-            news = runtime.block_on(async {
+            edited = runtime.block_on(async {
                 tokio::select! {
                     () = signals.next() => Err(Exit::Interrupted),
-                    news = watcher.next_change() => news.map_err(cannot_watch),
+                    edited = watcher.next_change() => edited.map_err(cannot_watch),
                 }
             })?;
         }
-        let first = news
-            .iter()
-            .map(|path| path.strip_prefix(&location.root).unwrap_or(path).display())
-            .next();
-        let more = if news.len() > 1 {
-            format!(" and {} more", news.len() - 1)
-        } else {
-            String::new()
-        };
-        first
-            .into_iter()
-            .for_each(|first| report::print_status("Changed", format!("{first}{more}")));
-        changed
-            .iter_mut()
-            .for_each(|changed| changed.append(&mut news));
+        if let Some(first) = edited.first() {
+            let first = first
+                .strip_prefix(&location.root)
+                .unwrap_or(first)
+                .display();
+            let text = match edited.len() - 1 {
+                0 => first.to_string(),
+                more => format!("{first} and {more} more"),
+            };
+            report::print_status("Changed", text);
+        }
+        if let Some(changed) = &mut changed {
+            changed.append(&mut edited);
+        }
     }
 }
 
-fn places(location: &Location, common: &CommonArgs, paths: &[PathBuf]) -> WatchPaths {
+fn watch_paths(location: &Location, env_file: &EnvFile, paths: &[PathBuf]) -> WatchPaths {
     let named = paths
         .iter()
-        .filter_map(|path| location.suite_path(path).ok());
-    let crates = location
-        .known_workspace()
-        .into_iter()
-        .flat_map(|workspace| workspace.folders());
-    let (mut folders, mut files): (Vec<_>, Vec<_>) = named
+        .filter_map(|path| location.suite_path(path, &[]).ok());
+    let cargo = location.cargo_workspace().unwrap_or_default();
+    let crates = cargo.iter().flat_map(|workspace| workspace.folders());
+    let (mut directories, mut files): (Vec<_>, Vec<_>) = named
         .chain(crates)
         .chain([location.root.clone()])
         .partition(|path| path.is_dir());
-    folders.sort();
-    folders.dedup_by(|inner, outer| inner.starts_with(outer));
-    let stated = common
-        .place
-        .env_file
-        .iter()
-        .filter_map(|file| path::absolute(file).ok());
+    directories.sort();
+    directories.dedup_by(|inner, outer| inner.starts_with(outer));
+    let explicit = match env_file {
+        EnvFile::Path(file) => path::absolute(file).ok(),
+        EnvFile::Nearest | EnvFile::None => None,
+    };
     files.extend(
-        stated
+        explicit
+            .into_iter()
             .chain(config::find_dotenv(&location.root))
             .chain([location.root.join(".env")]),
     );
     WatchPaths {
-        folders,
+        directories,
         files,
         excluded: location.output_dir.clone(),
     }

@@ -1,7 +1,7 @@
-//! Waiting until files change.
+//! This module waits until files change.
 //!
-//! The system's events only wake it. What changed is found by comparing two listings, which is the
-//! same however an editor saves.
+//! File system events only wake the watcher. It finds what changed by comparing two listings, so
+//! the way in which an editor saves does not matter.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,12 +15,12 @@ use tokio::{sync::Notify, time::timeout};
 
 use crate::util::project_files;
 
-/// One save is several events, and a formatter follows it.
+/// The time without events that ends a change. One save is several events, and a formatter may follow.
 const QUIET: Duration = Duration::from_millis(100);
-/// For a log that is written without pause.
+/// The limit on waits for quiet, in case a log is written without pause.
 const QUIET_ROUNDS: usize = 10;
 
-/// What people edit. Any other file that changes during a run is taken for the run's own doing.
+/// The suffixes of source files. Any other file that changes during a run counts as its output.
 const SOURCES: [&str; 16] = [
     ".rs",
     ".toml",
@@ -40,24 +40,25 @@ const SOURCES: [&str; 16] = [
     ".sh",
 ];
 
-/// What to watch.
+/// The paths to watch.
 #[derive(Default)]
 pub struct WatchPaths {
-    pub folders: Vec<PathBuf>,
-    /// These count even if they are hidden or ignored.
+    pub directories: Vec<PathBuf>,
+    /// These files are watched even if they are hidden or ignored.
     pub files: Vec<PathBuf>,
     pub excluded: PathBuf,
 }
 
+/// A watcher of files and directories.
 pub struct Watcher {
-    places: WatchPaths,
+    paths: WatchPaths,
     system: RecommendedWatcher,
     woken: Arc<Notify>,
     listing: BTreeMap<PathBuf, (Option<SystemTime>, u64)>,
 }
 
 impl Watcher {
-    pub fn new(places: WatchPaths) -> notify::Result<Self> {
+    pub fn new(paths: WatchPaths) -> notify::Result<Self> {
         let woken = Arc::new(Notify::new());
         let waker = Arc::clone(&woken);
         let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -66,26 +67,26 @@ impl Watcher {
             }
         })?;
         let mut watcher = Self {
-            places,
+            paths,
             system,
             woken,
             listing: BTreeMap::new(),
         };
-        watcher.look()?;
+        watcher.scan()?;
         Ok(watcher)
     }
 
-    /// The sources that changed since the last look.
-    pub fn edited_meanwhile(&mut self) -> notify::Result<BTreeSet<PathBuf>> {
+    /// Returns the source files that changed since the last scan.
+    pub fn edited_sources(&mut self) -> notify::Result<BTreeSet<PathBuf>> {
         let is_source = |path: &PathBuf| {
             SOURCES
                 .iter()
-                .any(|ending| path.to_string_lossy().ends_with(ending))
+                .any(|suffix| path.to_string_lossy().ends_with(suffix))
         };
-        Ok(self.look()?.into_iter().filter(is_source).collect())
+        Ok(self.scan()?.into_iter().filter(is_source).collect())
     }
 
-    /// Never empty.
+    /// Waits until at least one file has changed, and returns those that did.
     pub async fn next_change(&mut self) -> notify::Result<BTreeSet<PathBuf>> {
         loop {
             self.woken.notified().await;
@@ -94,22 +95,23 @@ impl Watcher {
                     break;
                 }
             }
-            let changed = self.look()?;
+            let changed = self.scan()?;
             if !changed.is_empty() {
                 return Ok(changed);
             }
         }
     }
 
-    /// Folders are watched one by one, since the target folder alone could use up the system's watches.
-    fn look(&mut self) -> notify::Result<BTreeSet<PathBuf>> {
+    /// Lists the files, and returns those that changed. Directories are watched one by one, because
+    /// the target directory alone could use up the system's watches.
+    fn scan(&mut self) -> notify::Result<BTreeSet<PathBuf>> {
         let WatchPaths {
-            folders,
+            directories,
             files,
             excluded,
-        } = &self.places;
-        let walked = folders.iter().flat_map(|folder| {
-            project_files::walk(folder)
+        } = &self.paths;
+        let walked = directories.iter().flat_map(|directory| {
+            project_files::walk(directory)
                 .build()
                 .flatten()
                 .map(ignore::DirEntry::into_path)
@@ -129,7 +131,7 @@ impl Watcher {
                         Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
                             return Err(error);
                         }
-                        // It has just gone, or cannot be read.
+                        // The directory was just removed, or cannot be read.
                         _ => {}
                     }
                 }

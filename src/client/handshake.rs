@@ -132,11 +132,11 @@ impl<'a> Handshake<'a> {
                     HandshakeError::Refused(message)
                 })
             }
-            Err(CallError::Crashed(ending) | CallError::NotSent(ending))
+            Err(CallError::Crashed(completion) | CallError::NotSent(completion))
                 if self.link.process.is_some() =>
             {
                 Err(HandshakeError::Refused(format!(
-                    "before it was ready, {ending}"
+                    "before it was ready, {completion}"
                 )))
             }
             Err(CallError::NotSent(cause)) => Err(HandshakeError::Other(cause)),

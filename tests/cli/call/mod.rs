@@ -82,7 +82,7 @@ fn whatever_goes_wrong_is_named() {
         project
             .run(&["call", "fail"])
             .exits(1)
-            .says("answered with an error")
+            .says("returned an error")
             .stdout,
         "it went wrong\n"
     );

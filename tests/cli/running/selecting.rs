@@ -97,7 +97,7 @@ fn a_name_that_stands_for_nothing_is_a_mistake() {
     project
         .run(&["suites/none.toml"])
         .exits(2)
-        .says("there is no file or folder");
+        .says("could not find the file or directory");
     project
         .run(&["--exact", "a::one::1", "--exact", "a::one::9"])
         .exits(2)

@@ -1,4 +1,4 @@
-//! Where the project is, and where its reports go.
+//! This module finds the root of a project, and the directory for its reports.
 
 use std::{
     env,
@@ -6,52 +6,46 @@ use std::{
     sync::Arc,
 };
 
-use super::{Exit, args::CommonArgs};
-use crate::{
-    cargo::{CargoOptions, CargoWorkspace},
-    config,
-    syntax::document::Diagnostic,
-    util::text,
-};
+use super::LoadOptions;
+use crate::{cargo::CargoWorkspace, config, syntax::document::Diagnostic, util::text};
 
+/// The directories of a project. They are known even if the project fails to load.
 pub struct Location {
     pub root: PathBuf,
-    /// `mcp-test` in the target folder.
+    /// The `mcp-test` directory inside the target directory.
     pub output_dir: PathBuf,
-    pub cargo: CargoOptions,
-    /// A mistake is held until the reports' place is known, so that stale ones can be removed.
+    /// An error here is reported only on loading, so that stale reports can be removed first.
     workspace: Result<Option<Arc<CargoWorkspace>>, Diagnostic>,
 }
 
 impl Location {
-    pub fn find(common: &CommonArgs) -> Self {
-        common.console.apply_color();
-        let cargo = common.cargo.options();
-        let stated = common.place.root.as_deref();
-        let start = stated.unwrap_or(Path::new("."));
+    pub fn find(options: &LoadOptions) -> Self {
+        let cargo = &options.cargo;
+        let explicit_root = options.root.as_deref();
+        let start = explicit_root.unwrap_or(Path::new("."));
         let (start, workspace) = match dunce::canonicalize(start) {
             Ok(start) if start.is_dir() => {
-                let found = CargoWorkspace::find(&start, &cargo)
+                let found = CargoWorkspace::find(&start, cargo)
                     .map_err(|error| Diagnostic::new(error.to_string()));
                 (start, found.map(|found| found.map(Arc::new)))
             }
             _ => (
                 start.to_owned(),
                 Err(Diagnostic::new(format!(
-                    "there is no folder `{}`",
+                    "could not find the directory `{}`",
                     start.display()
                 ))),
             ),
         };
         let known = workspace.as_ref().ok().and_then(Option::as_deref);
-        let root = match (stated, known) {
+        let root = match (explicit_root, known) {
             (Some(_), _) => &start,
             (None, Some(workspace)) => &*workspace.root,
             (None, None) => start
                 .ancestors()
-                .find(|folder| {
-                    folder.join("suites").is_dir()
-                        || config::is_settings_file(&folder.join(config::SETTINGS_FILE))
+                .find(|directory| {
+                    directory.join("suites").is_dir()
+                        || config::is_settings_file(&directory.join(config::SETTINGS_FILE))
                 })
                 .unwrap_or(&start),
         };
@@ -68,23 +62,17 @@ impl Location {
                 .unwrap_or_else(|| root.join("target"))
                 .join("mcp-test"),
             root: root.to_owned(),
-            cargo,
             workspace,
         }
     }
 
-    pub fn workspace(&self) -> Result<Option<Arc<CargoWorkspace>>, Exit> {
-        self.workspace
-            .clone()
-            .map_err(|diagnostic| Exit::BadInput.because(diagnostic))
+    /// Returns the cargo workspace around the project, or the error from `cargo metadata`.
+    pub fn cargo_workspace(&self) -> Result<Option<Arc<CargoWorkspace>>, Diagnostic> {
+        self.workspace.clone()
     }
 
-    pub fn known_workspace(&self) -> Option<&CargoWorkspace> {
-        self.workspace.as_ref().ok()?.as_deref()
-    }
-
-    /// A path from the command line, spelt as the search for suites would spell it.
-    pub fn suite_path(&self, typed: &Path) -> Result<PathBuf, Diagnostic> {
+    /// Resolves a path from the command line to the form that suite discovery uses.
+    pub fn suite_path(&self, typed: &Path, subcommands: &[String]) -> Result<PathBuf, Diagnostic> {
         let candidates = [
             path::absolute(typed).unwrap_or_default(),
             self.root.join(typed),
@@ -92,7 +80,7 @@ impl Location {
         let found = candidates
             .into_iter()
             .find(|path| path.exists())
-            .ok_or_else(|| no_such_path(typed))?;
+            .ok_or_else(|| path_not_found(typed, subcommands))?;
         // Links inside the root are kept, so that a linked suite has one id however it is reached.
         if found.starts_with(&self.root)
             && found.components().all(|part| part != Component::ParentDir)
@@ -104,12 +92,12 @@ impl Location {
     }
 }
 
-fn no_such_path(typed: &Path) -> Diagnostic {
+fn path_not_found(typed: &Path, subcommands: &[String]) -> Diagnostic {
     let typed = typed.to_string_lossy();
-    let commands = super::subcommand_names();
-    let help = match text::nearest(&typed, commands.iter().map(String::as_str)) {
+
+    let help = match text::nearest(&typed, subcommands.iter().map(String::as_str)) {
         Some(command) => format!("for the command, put it first: `cargo mcp-test {command} …`"),
         None => "to select cases by name, use `--grep` or `--exact`".to_owned(),
     };
-    Diagnostic::new(format!("there is no file or folder `{typed}`")).help(help)
+    Diagnostic::new(format!("could not find the file or directory `{typed}`")).help(help)
 }

@@ -1,4 +1,4 @@
-//! The server that `--command`, `--url` and `--header` describe.
+//! This module declares the server that `--command`, `--url` and `--header` describe.
 
 use std::{env, path::Path};
 
@@ -13,27 +13,21 @@ use crate::{
     util::shell,
 };
 
-#[derive(clap::Args, Debug)]
-#[group(id = "ad_hoc")]
-#[command(next_help_heading = "An ad hoc server, for suites that name none")]
-pub struct Args {
-    /// Start this program, as in "uv run my-server"
-    #[arg(long, value_name = "COMMAND")]
-    command: Option<String>,
-    /// Reach the server over Streamable HTTP
-    #[arg(long, value_name = "URL")]
-    url: Option<String>,
-    /// Send this header, as in "Authorization: Bearer ${env.TOKEN}"
-    #[arg(long = "header", value_name = "NAME: VALUE", requires = "url")]
-    headers: Vec<String>,
+/// A server that the command line describes, for suites that name none.
+#[derive(Debug, Default)]
+pub struct AdHocServer {
+    pub command: Option<String>,
+    pub url: Option<String>,
+    /// The headers, each written as `Name: value`.
+    pub headers: Vec<String>,
 }
 
-impl Args {
+impl AdHocServer {
     pub fn is_given(&self) -> bool {
         self.command.is_some() || self.url.is_some()
     }
 
-    /// The flags and their values, as they were given.
+    /// Returns the flags and their values, as they were typed.
     pub fn flags(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let command = self.command.iter().map(|command| ("--command", command));
         let url = self.url.iter().map(|url| ("--url", url));
@@ -44,7 +38,7 @@ impl Args {
             .map(|(flag, value)| (flag, value.as_str()))
     }
 
-    /// The same server as a `[[server]]` table.
+    /// Returns the server as a `[[server]]` table.
     pub fn table(&self) -> Result<Option<Node>, Diagnostic> {
         if !self.is_given() {
             return Ok(None);
@@ -52,7 +46,7 @@ impl Args {
         let mut table = self
             .command
             .as_deref()
-            .map(launch)
+            .map(command_keys)
             .transpose()?
             .unwrap_or(json!({}));
         table["name"] = AD_HOC.into();
@@ -71,8 +65,9 @@ impl Args {
     }
 }
 
-/// As a shell would run it: in the user's folder, and with any leading `NAME=VALUE` set.
-fn launch(command: &str) -> Result<Value, Diagnostic> {
+/// Returns the keys that start `command` as a shell would: in the current directory, and with any
+/// leading `NAME=VALUE` set.
+fn command_keys(command: &str) -> Result<Value, Diagnostic> {
     let words = shell_words::split(command)
         .map_err(|error| Diagnostic::new(format!("cannot split --command: {error}")))?;
     let variables: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
@@ -95,7 +90,7 @@ fn assignment(word: &str) -> Option<(String, Value)> {
     is_name.then(|| (name.to_owned(), value.into()))
 }
 
-/// The message leaves the text out, which may be a credential.
+/// Splits a header. The error does not quote it, because it may be a credential.
 fn header(written: &str) -> Result<(&str, &str), Diagnostic> {
     let (name, value) = written.split_once(':').ok_or_else(|| {
         Diagnostic::new("a --header has no colon").help("write it as `--header 'Name: value'`")

@@ -1,0 +1,39 @@
+//! The library behind `cargo mcp-test`, a test runner for MCP servers.
+//!
+//! It has no public API yet. The default feature `cli` adds the command line and its dependencies.
+
+// The command line is the only caller of the other modules.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod agents;
+mod cargo;
+#[cfg(feature = "cli")]
+mod cli;
+mod client;
+mod commands;
+mod config;
+mod events;
+mod expect;
+mod plan;
+mod process;
+mod protocol;
+mod report;
+mod runner;
+mod secrets;
+mod syntax;
+mod util;
+mod workspace;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as cli_main;
+
+/// Returns the configuration of property tests. They use one seed, so every failure can be repeated.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
