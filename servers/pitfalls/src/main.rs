@@ -1,17 +1,17 @@
-//! An rmcp server with the mistakes that `check` and `fuzz` are for. With `--mended`, it has the
-//! same tools with the fixes that their findings advise.
+//! This rmcp server has the mistakes that `check` and `fuzz` detect. With `--fixed`, it serves the
+//! same tools with the suggested fixes applied.
 
-mod careless;
-mod mended;
+mod buggy;
+mod fixed;
 
 use rmcp::{ServiceExt, transport::stdio};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    if std::env::args().any(|arg| arg == "--mended") {
-        mended::Server.serve(stdio()).await?.waiting().await?;
+    if std::env::args().any(|arg| arg == "--fixed") {
+        fixed::Server.serve(stdio()).await?.waiting().await?;
     } else {
-        careless::Server.serve(stdio()).await?.waiting().await?;
+        buggy::Server.serve(stdio()).await?.waiting().await?;
     }
     Ok(())
 }

@@ -232,21 +232,21 @@ fn the_advice_mends_a_real_rmcp_server() {
         "schema-root-union",
         "tool-name",
     ];
-    let careless = project.run(&["check", "--deny-warnings", "--command", &server]);
-    careless.exits(1).finds(&found);
+    let buggy = project.run(&["check", "--deny-warnings", "--command", &server]);
+    buggy.exits(1).finds(&found);
     project
         .run(&[
             "check",
             "--deny-warnings",
             "--command",
-            &format!("{server} --mended"),
+            &format!("{server} --fixed"),
         ])
         .exits(0)
         .finds(&[]);
 
-    let mended =
-        std::fs::read_to_string(format!("{REPOSITORY}/servers/pitfalls/src/mended.rs")).unwrap();
-    let attributes = careless
+    let fixed =
+        std::fs::read_to_string(format!("{REPOSITORY}/servers/pitfalls/src/fixed.rs")).unwrap();
+    let attributes = buggy
         .column("findings", "help")
         .into_iter()
         .flat_map(|help| help.split('`'));
@@ -254,7 +254,7 @@ fn the_advice_mends_a_real_rmcp_server() {
         code.starts_with("#[schemars(transform") || code.starts_with("#[serde(default")
     }));
     assert!(
-        attributes.len() >= 2 && attributes.iter().all(|code| mended.contains(code)),
+        attributes.len() >= 2 && attributes.iter().all(|code| fixed.contains(code)),
         "{attributes:?}"
     );
 }

@@ -53,7 +53,7 @@ fn the_rerun_command_has_the_seed() {
 
 #[test]
 fn orderly_errors_are_no_findings() {
-    pitfalls("'--mended'")
+    pitfalls("'--fixed'")
         .run(&["fuzz", "--seed", "1"])
         .exits(0)
         .finds(&[])

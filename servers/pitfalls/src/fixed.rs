@@ -1,4 +1,4 @@
-//! The same tools, with each fix as a finding words it.
+//! This module implements the same tools with the exact fixes that the findings suggest.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use rmcp::{ServerHandler, handler::server::wrapper::Parameters, tool, tool_handl
 use schemars::{JsonSchema, Schema, transform::RecursiveTransform};
 use serde::Deserialize;
 
-use crate::careless::Target;
+use crate::buggy::Target;
 
 pub struct Server;
 
@@ -42,7 +42,7 @@ struct Route {
 
 #[tool_router]
 impl Server {
-    /// Gives the start of a text.
+    /// Returns the start of a text.
     #[tool(annotations(read_only_hint = true))]
     fn preview(&self, Parameters(Preview { text, ellipsis }): Parameters<Preview>) -> String {
         format!(

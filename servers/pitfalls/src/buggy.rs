@@ -1,4 +1,4 @@
-//! The tools as one would first write them.
+//! This module implements the tools with the mistakes that are common in a first version.
 
 use rmcp::{ServerHandler, handler::server::wrapper::Parameters, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
@@ -34,7 +34,7 @@ pub enum Target {
 
 #[tool_router]
 impl Server {
-    /// Gives the start of a text.
+    /// Returns the start of a text.
     #[tool(annotations(read_only_hint = true))]
     fn preview(&self, Parameters(Preview { text, ellipsis }): Parameters<Preview>) -> String {
         format!(
