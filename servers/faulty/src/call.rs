@@ -1,4 +1,4 @@
-//! One request, from its arrival to its reply, on either transport.
+//! This module handles one request from its arrival to its reply, on either transport.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -8,19 +8,19 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, InjectedFault};
-use crate::lifecycle::FOREVER;
+use crate::lifecycle::MAX_HANG;
 use crate::server::{Server, Session};
 use crate::{inject, methods};
 
-const POLL: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// The way to the client: stdout, or the response to one POST.
+/// An output carries messages to the client. It is either stdout or the response to one POST.
 pub trait Output {
-    /// Sends bytes in the place of one message. False once the client is gone.
-    fn frame(&mut self, bytes: &[u8]) -> bool;
-    /// Sends the start of a message, and not its end.
-    fn fragment(&mut self, bytes: &[u8]) -> bool;
-    /// Ends the stream without warning.
+    /// Sends `bytes` as one message. Returns false if the client has disconnected.
+    fn send_frame(&mut self, bytes: &[u8]) -> bool;
+    /// Sends the start of a message without terminating it.
+    fn send_fragment(&mut self, bytes: &[u8]) -> bool;
+    /// Closes the stream abruptly.
     fn cut(&mut self);
 
     /// Cuts the stream after an event id, and keeps the reply for a client that resumes.
@@ -29,10 +29,10 @@ pub trait Output {
     }
 
     fn send(&mut self, message: &Value) -> bool {
-        self.frame(message.to_string().as_bytes())
+        self.send_frame(message.to_string().as_bytes())
     }
 
-    /// Sends the reply to a request that met no fault.
+    /// Sends the reply to a request that has no injected fault.
     fn reply(&mut self, message: &Value) {
         self.send(message);
     }
@@ -42,20 +42,22 @@ pub trait Output {
     }
 }
 
-/// Why a request has no result.
-pub enum Stop {
-    /// The `error` member of the reply.
-    Error(Value),
-    /// There is to be no reply.
-    Silence,
+/// A call error is the reason why a request has no result.
+pub enum CallError {
+    /// The reply has this JSON-RPC `error` member.
+    Rpc(Value),
+    /// No reply is sent.
+    NoReply,
 }
 
-pub type Answer = Result<Value, Stop>;
+/// A call result is the `result` member of a reply, or the reason why there is none.
+pub type CallResult = Result<Value, CallError>;
 
-pub fn error(code: i64, message: impl Into<String>) -> Stop {
-    Stop::Error(json!({ "code": code, "message": message.into() }))
+pub fn error(code: i64, message: impl Into<String>) -> CallError {
+    CallError::Rpc(json!({ "code": code, "message": message.into() }))
 }
 
+/// A call is a request that is being served.
 pub struct Call {
     pub server: &'static Server,
     pub session: Arc<Session>,
@@ -63,14 +65,14 @@ pub struct Call {
     pub method: String,
     pub params: Value,
     pub faults: Vec<Fault>,
-    /// Of an HTTP request, with names in lower case.
+    /// The headers of an HTTP request, with lowercase names.
     pub headers: Value,
     cancelled: Arc<AtomicBool>,
 }
 
 impl Call {
-    /// Counts the request as in flight. Done in arrival order, before any thread is started.
-    pub fn arrive(
+    /// Counts the request as in flight. This runs in arrival order, before any thread starts.
+    pub fn register(
         server: &'static Server,
         session: Arc<Session>,
         mut message: Value,
@@ -86,7 +88,7 @@ impl Call {
             headers,
             cancelled: Arc::default(),
         };
-        call.faults = call.fate();
+        call.faults = call.select_faults();
         let flag = Arc::clone(&call.cancelled);
         call.session
             .running
@@ -104,42 +106,47 @@ impl Call {
         call
     }
 
-    fn fate(&self) -> Vec<Fault> {
+    fn select_faults(&self) -> Vec<Fault> {
         let options = &self.server.options;
-        let known = methods::KNOWN.contains(&self.method.as_str());
+        let known = methods::KNOWN_METHODS.contains(&self.method.as_str());
         let tool = self.tool().unwrap_or("*");
         let sites = ["*", &self.method, tool, if known { "*" } else { "unknown" }];
         let mut faults = options.faults_at(&sites);
         if self.tool().is_some() {
-            let asked = self
+            let requested = self
                 .arg("fault")
                 .as_str()
                 .and_then(|name| name.parse().ok());
-            faults.extend(asked.map(|planted: InjectedFault| planted.fault));
+            faults.extend(requested.map(|injected: InjectedFault| injected.fault));
             faults.extend(options.chaos.and_then(|seed| {
                 let call = format!("{tool} {}", self.params["arguments"]);
-                Fault::by_chance(seed, options.chaos_percent, &call)
+                Fault::for_chaos(seed, options.chaos_percent, &call)
             }));
         }
         faults
     }
 
-    pub fn serve(self, outlet: &mut dyn Output) {
+    pub fn serve(self, output: &mut dyn Output) {
         let options = &self.server.options;
-        let _turn = options.is_serial.then(|| self.server.turn.lock().unwrap());
+        let _guard = options
+            .is_serial
+            .then(|| self.server.serial_lock.lock().unwrap());
         thread::sleep(self.delay());
-        let answer = inject::before(&self, outlet).and_then(|()| methods::answer(&self, outlet));
-        // Before the reply is sent: the client's next request must not seem to overlap this one.
-        self.leave();
-        let reply = match answer {
+        let outcome =
+            inject::before_reply(&self, output).and_then(|()| methods::dispatch(&self, output));
+        // Unregister before replying, so that the client's next request does not appear to overlap.
+        self.unregister();
+        let reply = match outcome {
             Ok(result) => json!({ "jsonrpc": "2.0", "id": self.id, "result": result }),
-            Err(Stop::Error(error)) => json!({ "jsonrpc": "2.0", "id": self.id, "error": error }),
-            Err(Stop::Silence) => return,
+            Err(CallError::Rpc(error)) => {
+                json!({ "jsonrpc": "2.0", "id": self.id, "error": error })
+            }
+            Err(CallError::NoReply) => return,
         };
         if self.faults.is_empty() {
-            outlet.reply(&reply);
+            output.reply(&reply);
         } else {
-            crate::malformed::send(&self, reply, outlet);
+            crate::malformed::send(&self, reply, output);
         }
     }
 
@@ -147,7 +154,7 @@ impl Call {
         self.server.options.delay_at(&["*", &self.method])
     }
 
-    pub fn leave(&self) {
+    pub fn unregister(&self) {
         self.session
             .running
             .lock()
@@ -170,12 +177,12 @@ impl Call {
         &self.params["arguments"][name]
     }
 
-    /// A key of `_meta` in the protocol's own namespace.
+    /// Returns a key of `_meta` in the protocol's own namespace.
     pub fn meta(&self, key: &str) -> &Value {
         &self.params["_meta"][format!("io.modelcontextprotocol/{key}")]
     }
 
-    /// Whether the request is in the form of 2026-07-28.
+    /// Returns whether the request uses the 2026-07-28 format.
     pub fn is_new(&self) -> bool {
         !self.meta("protocolVersion").is_null()
     }
@@ -192,48 +199,48 @@ impl Call {
             .unwrap_or_default()
     }
 
-    /// Does nothing unless the request asked for progress.
-    pub fn progress(&self, outlet: &mut dyn Output, progress: u64, total: u64) {
+    /// Sends a progress notification, if the request has a progress token.
+    pub fn progress(&self, output: &mut dyn Output, progress: u64, total: u64) {
         if let Some(token) = self.params["_meta"].get("progressToken") {
             let params = json!({ "progressToken": token, "progress": progress, "total": total });
-            outlet.send(&notification("notifications/progress", params));
+            output.send(&notification("notifications/progress", params));
         }
     }
 
-    /// Waits until `ready` gives a value, the request is cancelled or the client is gone.
+    /// Waits until `ready` returns a value, the request is cancelled or the client disconnects.
     pub fn wait_for<T>(
         &self,
-        outlet: &mut dyn Output,
+        output: &mut dyn Output,
         mut ready: impl FnMut() -> Option<T>,
-    ) -> Result<T, Stop> {
+    ) -> Result<T, CallError> {
         let start = Instant::now();
         loop {
             if let Some(value) = ready() {
                 return Ok(value);
             }
-            if outlet.is_closed() {
+            if output.is_closed() {
                 let details = || json!({ "id": self.id, "reason": "disconnected" });
                 self.server.log("cancelled", details);
-                return Err(Stop::Silence);
+                return Err(CallError::NoReply);
             }
-            if self.cancelled.load(SeqCst) || start.elapsed() > FOREVER {
-                return Err(Stop::Silence);
+            if self.cancelled.load(SeqCst) || start.elapsed() > MAX_HANG {
+                return Err(CallError::NoReply);
             }
-            thread::sleep(POLL);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 
-    pub fn sleep(&self, outlet: &mut dyn Output, time: Duration) -> Result<(), Stop> {
-        let end = Instant::now() + time.min(FOREVER);
+    pub fn sleep(&self, output: &mut dyn Output, time: Duration) -> Result<(), CallError> {
+        let end = Instant::now() + time.min(MAX_HANG);
         let left = || end.saturating_duration_since(Instant::now());
-        // The last stretch is slept exactly, so that polling adds nothing to a benchmark.
-        self.wait_for(outlet, || {
-            (left() < 2 * POLL).then(|| thread::sleep(left()))
+        // Sleep for exactly the remaining time at the end, so that polling does not skew benchmarks.
+        self.wait_for(output, || {
+            (left() < 2 * POLL_INTERVAL).then(|| thread::sleep(left()))
         })
     }
 
-    pub fn hang(&self, outlet: &mut dyn Output) -> Result<(), Stop> {
-        self.wait_for(outlet, || None)
+    pub fn hang(&self, output: &mut dyn Output) -> Result<(), CallError> {
+        self.wait_for(output, || None)
     }
 }
 

@@ -1,14 +1,15 @@
-//! What the server offers: the declarations of its tools, and its resources and prompts.
+//! This module declares the server's tools, and implements its resources and prompts.
 
 use serde_json::{Map, Value, json};
 
-use crate::call::{Answer, Call, error};
+use crate::call::{Call, CallResult, error};
 use crate::methods::INVALID_PARAMS;
 
 const READS: bool = true;
 const WRITES: bool = false;
 
-/// Name, whether it only reads, its arguments as `name:type` (`!` if required), and description.
+/// Each entry has a tool's name, whether it is read-only, its arguments as `name:type` (with `!` if
+/// required), and its description.
 #[rustfmt::skip]
 const TOOLS: &[(&str, bool, &str, &str)] = &[
     ("echo", READS, "text:string!", "Returns the text."),
@@ -80,7 +81,7 @@ pub fn templates() -> Vec<Value> {
     vec![json!({ "uriTemplate": "faulty://store/{key}", "name": "store" })]
 }
 
-pub fn read(call: &Call) -> Answer {
+pub fn read(call: &Call) -> CallResult {
     let uri = call.params["uri"].as_str().unwrap_or_default();
     let store = call.server.store.lock().unwrap();
     let stored = uri
@@ -90,7 +91,7 @@ pub fn read(call: &Call) -> Answer {
         ("faulty://greeting", _) => ("text/plain", "text", "hello".to_owned()),
         ("faulty://config", _) => ("application/json", "text", r#"{"retries":3}"#.to_owned()),
         ("faulty://blob", _) => ("application/octet-stream", "blob", "AAEC".to_owned()),
-        (_, Some(value)) => ("text/plain", "text", plain(value)),
+        (_, Some(value)) => ("text/plain", "text", to_plain_text(value)),
         _ => {
             let code = if call.is_new() {
                 INVALID_PARAMS
@@ -111,7 +112,7 @@ pub fn prompts() -> Vec<Value> {
     ]
 }
 
-pub fn prompt(call: &Call) -> Answer {
+pub fn prompt(call: &Call) -> CallResult {
     let text = match (call.params["name"].as_str(), call.arg("name").as_str()) {
         (Some("greet"), Some(name)) => format!("Say hello to {name}."),
         (Some("greet"), None) => return Err(error(INVALID_PARAMS, "`name` must be a string")),
@@ -130,8 +131,8 @@ pub fn complete(call: &Call) -> Value {
     json!({ "completion": { "values": values } })
 }
 
-/// A string without its quotes, and anything else as JSON.
-pub fn plain(value: &Value) -> String {
+/// Formats a string without its quotes, and anything else as JSON.
+pub fn to_plain_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)

@@ -1,11 +1,12 @@
-//! Tools that ask the client back: by a request before 2026-07-28, by `input_required` since.
+//! This module implements the tools that need input from the client. They send a request before
+//! 2026-07-28, and return `input_required` from that revision on.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, Output, Stop, error};
+use crate::call::{Call, CallError, CallResult, Output, error};
 use crate::catalog::schema;
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
@@ -14,13 +15,13 @@ use crate::tools::{failure, structured};
 const STATE: &str = "asked once";
 
 /// Returns the client's answer as structured content.
-pub fn ask(call: &Call, outlet: &mut dyn Output, tool: &str) -> Answer {
+pub fn ask(call: &Call, output: &mut dyn Output, tool: &str) -> CallResult {
     let (capability, question) = question(tool, call.arg("text").as_str().unwrap_or("Who?"));
     if call.capabilities()[capability].is_null() {
         return Ok(failure(format!("the client does not offer {capability}")));
     }
     if !call.is_new() {
-        let mut answer = request(call, outlet, question)?;
+        let mut answer = request(call, output, question)?;
         return Ok(match answer["result"].take() {
             Value::Null => failure(format!("the client refused: {}", answer["error"])),
             result => structured(result),
@@ -33,31 +34,35 @@ pub fn ask(call: &Call, outlet: &mut dyn Output, tool: &str) -> Answer {
     }
 }
 
-/// The `input_required` result that a fault calls for, whatever the client offered or answered.
-pub fn wrongly(call: &Call) -> Option<Value> {
+/// Returns the `input_required` result of a fault, ignoring the client's capabilities and answers.
+pub fn injected_input_required(call: &Call) -> Option<Value> {
     let is_first_round = call.params["requestState"].is_null();
     let asks = call.faults.contains(&Fault::EndlessInput)
         || call.faults.contains(&Fault::UndeclaredInput) && is_first_round;
     asks.then(|| input_required(question("elicit", "Who?").1))
 }
 
-/// Sends a request of our own, and waits for the whole reply.
-pub fn request(call: &Call, outlet: &mut dyn Output, mut question: Value) -> Result<Value, Stop> {
-    // Small numbers on purpose: a client must not mix them up with the ids of its own requests.
-    let id = call.session.next_question.fetch_add(1, SeqCst);
+/// Sends a request to the client, and returns the whole response message.
+pub fn request(
+    call: &Call,
+    output: &mut dyn Output,
+    mut question: Value,
+) -> Result<Value, CallError> {
+    // The ids are deliberately small: a client must not confuse them with its own request ids.
+    let id = call.session.next_request_id.fetch_add(1, SeqCst);
     let (sender, answers) = mpsc::channel();
     call.session
-        .asked
+        .pending_requests
         .lock()
         .unwrap()
         .insert(id.to_string(), sender);
     question["jsonrpc"] = "2.0".into();
     question["id"] = id.into();
-    outlet.send(&question);
-    call.wait_for(outlet, || answers.try_recv().ok())
+    output.send(&question);
+    call.wait_for(output, || answers.try_recv().ok())
 }
 
-/// The capability that the tool needs, and what it asks.
+/// Returns the capability that the tool needs, and the request that it sends.
 pub fn question(tool: &str, text: &str) -> (&'static str, Value) {
     let (capability, method, params) = match tool {
         "elicit" => {

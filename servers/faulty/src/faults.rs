@@ -1,17 +1,18 @@
-//! The names of the faults, and where each one strikes unless another site is named.
+//! This module defines the faults, with the name and default site of each.
 
 use std::str::FromStr;
 
 macro_rules! faults {
     ($($site:literal => { $($variant:ident $name:literal,)* })*) => {
+        /// A fault is one way in which the server can misbehave. The README describes each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Fault {
             $($($variant,)*)*
-            /// `http-401`, `http-503` and so on.
+            /// The server responds with this HTTP status, as in `http-401` or `http-503`.
             HttpStatus(u16),
         }
 
-        const NAMED: &[(&str, Fault, &str)] = &[$($(($name, Fault::$variant, $site),)*)*];
+        const NAMED_FAULTS: &[(&str, Fault, &str)] = &[$($(($name, Fault::$variant, $site),)*)*];
     };
 }
 
@@ -88,7 +89,7 @@ faults! {
     }
 }
 
-/// `NAME` or `NAME@SITE`.
+/// An injected fault is a fault and the site that triggers it, parsed from `NAME` or `NAME@SITE`.
 pub struct InjectedFault {
     pub fault: Fault,
     pub site: String,
@@ -103,32 +104,33 @@ impl FromStr for InjectedFault {
             None => (text, None),
         };
         let status = name.strip_prefix("http-").and_then(|n| n.parse().ok());
-        let (fault, usual_site) = match (status, NAMED.iter().find(|known| known.0 == name)) {
-            (Some(status), _) => (Fault::HttpStatus(status), "tools/call"),
-            (None, Some(&(_, fault, site))) => (fault, site),
-            (None, None) => return Err(format!("unknown fault `{name}`")),
-        };
-        let site = site.unwrap_or(usual_site).to_owned();
+        let (fault, default_site) =
+            match (status, NAMED_FAULTS.iter().find(|known| known.0 == name)) {
+                (Some(status), _) => (Fault::HttpStatus(status), "tools/call"),
+                (None, Some(&(_, fault, site))) => (fault, site),
+                (None, None) => return Err(format!("unknown fault `{name}`")),
+            };
+        let site = site.unwrap_or(default_site).to_owned();
         Ok(Self { fault, site })
     }
 }
 
 impl Fault {
     pub fn name(self) -> &'static str {
-        let named = NAMED.iter().find(|known| known.1 == self);
+        let named = NAMED_FAULTS.iter().find(|known| known.1 == self);
         named.map_or("http-status", |known| known.0)
     }
 
-    /// A crash or a hang for about `percent` of all calls. The same call always meets the same
-    /// fate, in whatever order and process it arrives, so that a test can know who is guilty.
-    pub fn by_chance(seed: u64, percent: u64, call: &str) -> Option<Self> {
+    /// Returns a crash or a hang for about `percent` of all calls. The choice depends only on the
+    /// seed and the call, not on order or process, so that a test can predict which case fails.
+    pub fn for_chaos(seed: u64, percent: u64, call: &str) -> Option<Self> {
         let mix = |state: u64, byte: u8| {
             let state = (state ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             state ^ (state >> 29)
         };
         let roll = call.bytes().chain([0; 2]).fold(seed, mix);
-        let fates = [Self::Crash, Self::Panic, Self::Hang];
-        (roll % 100 < percent).then(|| fates[(roll / 100 % 3) as usize])
+        let choices = [Self::Crash, Self::Panic, Self::Hang];
+        (roll % 100 < percent).then(|| choices[(roll / 100 % 3) as usize])
     }
 }
 
@@ -139,15 +141,15 @@ mod tests {
     #[test]
     fn the_readme_lists_every_fault() {
         let readme = include_str!("../README.md");
-        for (name, ..) in NAMED {
+        for (name, ..) in NAMED_FAULTS {
             assert!(readme.contains(&format!("`{name}`")), "{name}");
         }
     }
 
     #[test]
-    fn chance_strikes_about_as_often_as_asked() {
-        let fate = |n: &u32| Fault::by_chance(7, 10, &n.to_string());
-        let struck = (0..1000).filter(|n| fate(n).is_some()).count();
-        assert!((70..130).contains(&struck), "{struck}");
+    fn chaos_faults_occur_at_about_the_requested_rate() {
+        let fault_for = |n: &u32| Fault::for_chaos(7, 10, &n.to_string());
+        let hits = (0..1000).filter(|n| fault_for(n).is_some()).count();
+        assert!((70..130).contains(&hits), "{hits}");
     }
 }

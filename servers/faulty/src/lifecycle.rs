@@ -1,4 +1,4 @@
-//! How the process starts and ends, and the faults that keep it or its children alive.
+//! This module handles startup and exit, and the faults that keep the process or a child alive.
 
 use std::process::{self, Command, Stdio};
 use std::time::Duration;
@@ -12,16 +12,16 @@ use crate::options::Options;
 use crate::server::Server;
 use crate::stdio::Stdout;
 
-/// Even a hang ends, so that a test that fails leaves nothing behind for good.
-pub const FOREVER: Duration = Duration::from_secs(120);
+/// Hangs end after this time, so that a failed test does not leave processes running forever.
+pub const MAX_HANG: Duration = Duration::from_secs(120);
 
-/// Tells a copy of this program what it is for.
+/// This environment variable tells a re-executed copy of the program what to do.
 const ROLE: &str = "FAULTY_MCP_ROLE";
 
 pub fn prepare(options: &Options) {
     let role = env::var(ROLE).unwrap_or_default();
     if role == "idler" {
-        linger();
+        hang_process();
     }
     if role.is_empty() && options.has(Fault::IgnoreTerm) {
         restart_after("trap '' TERM", "stubborn");
@@ -35,29 +35,29 @@ pub fn start(server: &Server) {
     );
     thread::sleep(server.options.start_delay);
     for fault in server.options.faults_at(&["start"]) {
-        inject::strike(server, fault, &mut Stdout);
+        inject::trigger(server, fault, &mut Stdout);
     }
 }
 
-/// Stdin has closed.
+/// Runs the exit delay and the exit faults after stdin closes.
 pub fn end(server: &Server) {
     server.log("eof", || json!({}));
     thread::sleep(server.options.delay_at(&["exit"]));
     for fault in server.options.faults_at(&["exit"]) {
-        inject::strike(server, fault, &mut Stdout);
+        inject::trigger(server, fault, &mut Stdout);
     }
     if server.options.has(Fault::NoExit) || server.options.has(Fault::IgnoreTerm) {
-        linger();
+        hang_process();
     }
     server.log("exit", || json!({ "reason": "eof" }));
 }
 
-pub fn linger() -> ! {
-    thread::sleep(FOREVER);
+pub fn hang_process() -> ! {
+    thread::sleep(MAX_HANG);
     process::exit(4)
 }
 
-/// The child keeps our stdout and stderr open, as a forgotten worker would.
+/// Spawns a child that keeps our stdout and stderr open, as a leaked worker process would.
 #[expect(clippy::zombie_processes, reason = "leaking it is the fault")]
 pub fn leak_child(server: &Server) {
     let child = env::current_exe().and_then(|program| {
@@ -74,7 +74,8 @@ pub fn close_stdout() -> ! {
     restart_after("exec >&-", "idler")
 }
 
-/// Safe Rust can neither ignore a signal nor close stdout, but a shell can, and keeps our pid.
+/// Re-executes this program after a shell script, keeping its pid. A shell is needed because safe
+/// Rust can neither ignore a signal nor close stdout.
 #[cfg(unix)]
 fn restart_after(script: &str, role: &str) -> ! {
     use std::os::unix::process::CommandExt;

@@ -1,4 +1,4 @@
-//! An MCP server that is correct until it is told to misbehave. See the README for how to tell it.
+//! This MCP server behaves correctly unless a fault is injected. The README lists the faults.
 
 mod call;
 mod catalog;

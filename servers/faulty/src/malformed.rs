@@ -1,56 +1,58 @@
-//! Faults that spoil a proper reply on its way out.
+//! This module injects the faults that corrupt a valid reply as it is sent.
 
 use serde_json::{Value, json};
 
 use crate::call::{Call, Output};
 use crate::faults::Fault;
-use crate::inject::{self, UNRULY};
+use crate::inject::{self, CONTROL_TEXT};
 
-pub fn send(call: &Call, mut reply: Value, outlet: &mut dyn Output) {
+pub fn send(call: &Call, mut reply: Value, output: &mut dyn Output) {
     for &fault in &call.faults {
         if let Some(result) = reply.get_mut("result").filter(|result| result.is_object()) {
-            spoil_result(fault, result);
+            corrupt_result(fault, result);
         }
-        spoil_envelope(fault, &mut reply);
+        corrupt_envelope(fault, &mut reply);
     }
     let mut bytes = reply.to_string().into_bytes();
     for &fault in &call.faults {
-        bytes = spoil_bytes(fault, bytes);
+        bytes = corrupt_bytes(fault, bytes);
     }
 
     if call.faults.contains(&Fault::Cut) {
-        outlet.fragment(&bytes[..bytes.len() / 2]);
-        return outlet.cut();
+        output.send_fragment(&bytes[..bytes.len() / 2]);
+        return output.cut();
     }
     if call.faults.contains(&Fault::DropStream) {
-        return outlet.drop_stream(bytes);
+        return output.drop_stream(bytes);
     }
     if call.faults.contains(&Fault::OddEvents) {
-        // The rest of the line continues the `data` field that the outlet has opened.
-        outlet.frame(b"\ndata\nretry: 1.5\nid: 1\nid: 2\ncolour: blue\n: a comment");
+        // The rest of the line continues the `data` field that the output has opened.
+        output.send_frame(b"\ndata\nretry: 1.5\nid: 1\nid: 2\ncolour: blue\n: a comment");
     }
-    outlet.frame(&bytes);
+    output.send_frame(&bytes);
     for fault in &call.faults {
         match fault {
             Fault::DuplicateReply => {
-                outlet.frame(&bytes);
+                output.send_frame(&bytes);
             }
-            Fault::LateProgress => call.progress(outlet, 1_000_000, 1_000_000),
-            Fault::CrashAfter => inject::die(call.server, Fault::Crash),
-            Fault::QuitAfter => inject::die(call.server, Fault::Quit),
+            Fault::LateProgress => call.progress(output, 1_000_000, 1_000_000),
+            Fault::CrashAfter => inject::terminate(call.server, Fault::Crash),
+            Fault::QuitAfter => inject::terminate(call.server, Fault::Quit),
             _ => {}
         }
     }
 }
 
-fn spoil_result(fault: Fault, result: &mut Value) {
+fn corrupt_result(fault: Fault, result: &mut Value) {
     match fault {
         Fault::NoContent => remove(result, &["content", "contents", "messages"]),
         Fault::NoResultType => remove(result, &["resultType"]),
         Fault::NoCacheHints => remove(result, &["ttlMs", "cacheScope"]),
         Fault::NoStructured => remove(result, &["structuredContent"]),
         Fault::WrongStructured => result["structuredContent"] = json!({ "sum": "three" }),
-        Fault::ControlCharacters => result["content"] = json!([{ "type": "text", "text": UNRULY }]),
+        Fault::ControlCharacters => {
+            result["content"] = json!([{ "type": "text", "text": CONTROL_TEXT }])
+        }
         Fault::BadBase64 => {
             let image = json!({ "type": "image", "mimeType": "image/png", "data": "not base64!" });
             result["content"] = json!([image]);
@@ -62,7 +64,7 @@ fn spoil_result(fault: Fault, result: &mut Value) {
     }
 }
 
-fn spoil_envelope(fault: Fault, reply: &mut Value) {
+fn corrupt_envelope(fault: Fault, reply: &mut Value) {
     match fault {
         Fault::NoJsonrpc => remove(reply, &["jsonrpc"]),
         Fault::NoResult => remove(reply, &["result", "error"]),
@@ -81,7 +83,7 @@ fn spoil_envelope(fault: Fault, reply: &mut Value) {
     }
 }
 
-fn spoil_bytes(fault: Fault, bytes: Vec<u8>) -> Vec<u8> {
+fn corrupt_bytes(fault: Fault, bytes: Vec<u8>) -> Vec<u8> {
     match fault {
         Fault::Glued => [b"working...", &bytes[..]].concat(),
         Fault::ContentLength => [
@@ -89,7 +91,7 @@ fn spoil_bytes(fault: Fault, bytes: Vec<u8>) -> Vec<u8> {
             bytes,
         ]
         .concat(),
-        // Inside a string, so that a lossy decoder would find nothing wrong.
+        // The invalid byte is inside a string, so that a lossy decoder would accept the message.
         Fault::InvalidUtf8 => [b"{\"note\":\"caf\xe9\",", &bytes[1..]].concat(),
         _ => bytes,
     }

@@ -1,10 +1,10 @@
-//! The correct answer to each method, in both eras of the protocol.
+//! This module implements the correct response to each method, in both eras of the protocol.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, Output, Stop, error};
+use crate::call::{Call, CallError, CallResult, Output, error};
 use crate::faults::Fault;
 use crate::options::NEW_REVISION;
 use crate::{catalog, tools};
@@ -12,7 +12,7 @@ use crate::{catalog, tools};
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 
-pub const KNOWN: [&str; 12] = [
+pub const KNOWN_METHODS: [&str; 12] = [
     "initialize",
     "server/discover",
     "ping",
@@ -27,31 +27,31 @@ pub const KNOWN: [&str; 12] = [
     "completion/complete",
 ];
 
-pub fn answer(call: &Call, outlet: &mut dyn Output) -> Answer {
+pub fn dispatch(call: &Call, output: &mut dyn Output) -> CallResult {
     let method = call.method.as_str();
     if call.faults.contains(&Fault::EmptyResult) {
         return Ok(json!({}));
     }
     let mut refusals = call.server.options.refusals.iter();
     if let Some((_, error)) = refusals.find(|(refused, _)| refused == method) {
-        return Err(Stop::Error(error.clone()));
+        return Err(CallError::Rpc(error.clone()));
     }
     if method == "initialize" {
-        return initialize(call).map(|result| amend(call, result));
+        return initialize(call).map(|result| apply_handshake_overrides(call, result));
     }
-    let is_new = admit(call)?;
+    let is_new = check_revision(call)?;
     let mut result = match method {
-        "server/discover" if is_new => amend(call, discover(call)),
+        "server/discover" if is_new => apply_handshake_overrides(call, discover(call)),
         "ping" if !is_new => json!({}),
         "logging/setLevel" if !is_new => {
             call.session.wants_logs.store(true, SeqCst);
             json!({})
         }
-        "tools/list" => page(call, "tools", tools::listed(call))?,
+        "tools/list" => page(call, "tools", tools::list(call))?,
         "resources/list" => page(call, "resources", catalog::resources())?,
         "resources/templates/list" => page(call, "resourceTemplates", catalog::templates())?,
         "prompts/list" => page(call, "prompts", catalog::prompts())?,
-        "tools/call" => tools::call(call, outlet)?,
+        "tools/call" => tools::call(call, output)?,
         "resources/read" => catalog::read(call)?,
         "prompts/get" => catalog::prompt(call)?,
         "completion/complete" => catalog::complete(call),
@@ -60,7 +60,7 @@ pub fn answer(call: &Call, outlet: &mut dyn Output) -> Answer {
     if is_new && let Some(fields) = result.as_object_mut() {
         fields.entry("resultType").or_insert("complete".into());
         if method.ends_with("/list") || matches!(method, "resources/read" | "server/discover") {
-            // Long enough that a client which caches would be caught at it.
+            // The TTL is long enough for a test to detect a client that caches.
             fields.insert("ttlMs".to_owned(), 60_000.into());
             fields.insert("cacheScope".to_owned(), "private".into());
         }
@@ -68,16 +68,17 @@ pub fn answer(call: &Call, outlet: &mut dyn Output) -> Answer {
     Ok(result)
 }
 
-pub fn not_found(method: &str) -> Stop {
+pub fn not_found(method: &str) -> CallError {
     error(METHOD_NOT_FOUND, format!("Method not found: {method}"))
 }
 
-/// Refuses a request of a revision that is not served. True for one of 2026-07-28.
-fn admit(call: &Call) -> Result<bool, Stop> {
+/// Rejects a request for an unsupported revision. Returns true if the request uses 2026-07-28.
+fn check_revision(call: &Call) -> Result<bool, CallError> {
     let options = &call.server.options;
-    let shook_hands = call.session.capabilities.lock().unwrap().is_some();
-    let has_turned_old = options.has_one_era && shook_hands && call.method != "server/discover";
-    if call.is_new() && options.serves(NEW_REVISION) && !has_turned_old {
+    let is_initialized = call.session.capabilities.lock().unwrap().is_some();
+    let is_locked_to_old_era =
+        options.has_one_era && is_initialized && call.method != "server/discover";
+    if call.is_new() && options.serves(NEW_REVISION) && !is_locked_to_old_era {
         let requested = call.meta("protocolVersion");
         if requested != NEW_REVISION && !options.has(Fault::AnyVersion) {
             return Err(unsupported(call, requested));
@@ -93,20 +94,20 @@ fn admit(call: &Call) -> Result<bool, Stop> {
     match call.method.as_str() {
         "server/discover" => Err(not_found("server/discover")),
         "ping" => Ok(false),
-        _ if shook_hands => Ok(false),
+        _ if is_initialized => Ok(false),
         _ => Err(error(INVALID_PARAMS, "send initialize first")),
     }
 }
 
-fn unsupported(call: &Call, requested: &Value) -> Stop {
-    Stop::Error(json!({
+fn unsupported(call: &Call, requested: &Value) -> CallError {
+    CallError::Rpc(json!({
         "code": -32022,
         "message": "Unsupported protocol version",
         "data": { "requested": requested, "supported": call.server.options.revisions },
     }))
 }
 
-fn initialize(call: &Call) -> Answer {
+fn initialize(call: &Call) -> CallResult {
     let options = &call.server.options;
     let requested = &call.params["protocolVersion"];
     let old = || options.revisions.iter().filter(|r| *r != NEW_REVISION);
@@ -119,7 +120,7 @@ fn initialize(call: &Call) -> Answer {
     Ok(json!({
         "protocolVersion": agreed,
         "capabilities": capabilities(call),
-        "serverInfo": identity(call),
+        "serverInfo": server_info(call),
     }))
 }
 
@@ -127,12 +128,12 @@ fn discover(call: &Call) -> Value {
     json!({
         "supportedVersions": call.server.options.revisions,
         "capabilities": capabilities(call),
-        "_meta": { "io.modelcontextprotocol/serverInfo": identity(call) },
+        "_meta": { "io.modelcontextprotocol/serverInfo": server_info(call) },
     })
 }
 
 /// Applies `--handshake`.
-fn amend(call: &Call, mut result: Value) -> Value {
+fn apply_handshake_overrides(call: &Call, mut result: Value) -> Value {
     for (key, value) in &call.server.options.handshake {
         result[key] = value.clone();
     }
@@ -147,12 +148,12 @@ fn capabilities(call: &Call) -> Value {
     all
 }
 
-fn identity(call: &Call) -> Value {
+fn server_info(call: &Call) -> Value {
     json!({ "name": call.server.options.label, "version": env!("CARGO_PKG_VERSION") })
 }
 
-/// A cursor is the number of items that came before.
-fn page(call: &Call, field: &str, items: Vec<Value>) -> Answer {
+/// Returns one page of `items`. A cursor is the offset of the page's first item.
+fn page(call: &Call, field: &str, items: Vec<Value>) -> CallResult {
     static POSITION: AtomicUsize = AtomicUsize::new(0);
     let has_constant_cursor = call.faults.contains(&Fault::ConstantCursor);
     let start: usize = match call.params["cursor"].as_str().map(str::parse) {

@@ -1,4 +1,4 @@
-//! The command line.
+//! This module parses the command line.
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -9,6 +9,7 @@ use crate::faults::{Fault, InjectedFault};
 pub const NEW_REVISION: &str = "2026-07-28";
 const OLD_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
+/// The options hold the parsed flags, which the README describes.
 #[derive(Default)]
 pub struct Options {
     pub label: String,
@@ -22,9 +23,9 @@ pub struct Options {
     pub unlisted: Vec<String>,
     pub page_size: Option<usize>,
     pub start_delay: Duration,
-    /// By site.
+    /// The delay at each site.
     pub delays: Vec<(String, Duration)>,
-    /// The error that each of these methods gets.
+    /// The methods to reject, each with the error to return.
     pub refusals: Vec<(String, serde_json::Value)>,
     pub is_serial: bool,
     pub has_one_era: bool,
@@ -49,7 +50,7 @@ impl Options {
             match flag.as_str() {
                 "--label" => options.label = value()?,
                 "--era" => options.revisions = revisions(&value()?)?,
-                "--protocol" => options.revisions = words(&value()?),
+                "--protocol" => options.revisions = split_commas(&value()?),
                 "--fault" => options.faults.push(value()?.parse()?),
                 "--log" => options.log = Some(value()?.into()),
                 "--tools" => options.tools = Some(value()?.into()),
@@ -57,18 +58,20 @@ impl Options {
                     options.handshake =
                         serde_json::from_str(&value()?).map_err(|e| e.to_string())?
                 }
-                "--hide" => options.hidden.extend(words(&value()?)),
-                "--unlist" => options.unlisted.extend(words(&value()?)),
-                "--page-size" => options.page_size = Some(number(&value()?)?),
-                "--slow-start" => options.start_delay = Duration::from_millis(number(&value()?)?),
+                "--hide" => options.hidden.extend(split_commas(&value()?)),
+                "--unlist" => options.unlisted.extend(split_commas(&value()?)),
+                "--page-size" => options.page_size = Some(parse_number(&value()?)?),
+                "--slow-start" => {
+                    options.start_delay = Duration::from_millis(parse_number(&value()?)?)
+                }
                 "--delay" => {
-                    let (site, ms) = pair(&value()?)?;
+                    let (site, ms) = split_pair(&value()?)?;
                     options
                         .delays
-                        .push((site, Duration::from_millis(number(&ms)?)));
+                        .push((site, Duration::from_millis(parse_number(&ms)?)));
                 }
                 "--refuse" => {
-                    let (method, error) = pair(&value()?)?;
+                    let (method, error) = split_pair(&value()?)?;
                     options.refusals.push((
                         method,
                         serde_json::from_str(&error).map_err(|e| e.to_string())?,
@@ -76,9 +79,9 @@ impl Options {
                 }
                 "--serial" => options.is_serial = true,
                 "--one-era" => options.has_one_era = true,
-                "--chaos" => options.chaos = Some(number(&value()?)?),
-                "--chaos-percent" => options.chaos_percent = number(&value()?)?,
-                "--http" => options.http = Some(number(&value()?)?),
+                "--chaos" => options.chaos = Some(parse_number(&value()?)?),
+                "--chaos-percent" => options.chaos_percent = parse_number(&value()?)?,
+                "--http" => options.http = Some(parse_number(&value()?)?),
                 "--sse" => options.sse = true,
                 "--token" => options.token = Some(value()?),
                 "--redirect" => options.redirect = Some(value()?),
@@ -92,11 +95,11 @@ impl Options {
         self.revisions.iter().any(|served| served == revision)
     }
 
-    /// The faults that are planted at any of these sites.
+    /// Returns the faults that are injected at any of these sites.
     pub fn faults_at(&self, sites: &[&str]) -> Vec<Fault> {
         let all = self.faults.iter();
-        all.filter(|planted| sites.contains(&planted.site.as_str()))
-            .map(|planted| planted.fault)
+        all.filter(|injected| sites.contains(&injected.site.as_str()))
+            .map(|injected| injected.fault)
             .collect()
     }
 
@@ -109,7 +112,7 @@ impl Options {
     }
 
     pub fn has(&self, fault: Fault) -> bool {
-        self.faults.iter().any(|planted| planted.fault == fault)
+        self.faults.iter().any(|injected| injected.fault == fault)
     }
 }
 
@@ -124,15 +127,15 @@ fn revisions(era: &str) -> Result<Vec<String>, String> {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), String> {
+fn split_pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or(format!("`{text}` has no `=`"))?;
     Ok((name.to_owned(), value.to_owned()))
 }
 
-fn words(list: &str) -> Vec<String> {
+fn split_commas(list: &str) -> Vec<String> {
     list.split(',').map(str::to_owned).collect()
 }
 
-fn number<T: FromStr>(text: &str) -> Result<T, String> {
+fn parse_number<T: FromStr>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| format!("`{text}` is no number"))
 }

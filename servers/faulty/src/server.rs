@@ -1,4 +1,4 @@
-//! What every connection shares, and the log of what the server saw.
+//! This module holds the state that all connections share, and writes the event log.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -14,28 +14,30 @@ use crate::faults::Fault;
 use crate::options::Options;
 use crate::{catalog, inject};
 
+/// The server holds the state that all sessions share.
 pub struct Server {
     pub options: Options,
     pub tools: Vec<Value>,
     pub store: Mutex<HashMap<String, Value>>,
     pub in_flight: AtomicUsize,
-    /// Held by the request that is being served, under `--serial`.
-    pub turn: Mutex<()>,
+    /// Under `--serial`, the request that is being served holds this lock.
+    pub serial_lock: Mutex<()>,
     pub is_deadlocked: AtomicBool,
     log: Option<File>,
 }
 
-/// One client. Under 2026-07-28 its requests say everything, and only `running` is used.
+/// A session holds one client's state. Under 2026-07-28 only `running` is used, because each
+/// request is self-contained.
 #[derive(Default)]
 pub struct Session {
-    /// The client's capabilities, once it has shaken hands.
+    /// The client's capabilities, once it has sent `initialize`.
     pub capabilities: Mutex<Option<Value>>,
     pub wants_logs: AtomicBool,
-    /// Whether each request in flight was cancelled, by its id as JSON.
+    /// The cancellation flag of each request in flight, keyed by its id as JSON.
     pub running: Mutex<HashMap<String, Arc<AtomicBool>>>,
-    /// Our own requests that wait for an answer, likewise.
-    pub asked: Mutex<HashMap<String, mpsc::Sender<Value>>>,
-    pub next_question: AtomicU64,
+    /// The requests to the client that await a response, keyed by their id as JSON.
+    pub pending_requests: Mutex<HashMap<String, mpsc::Sender<Value>>>,
+    pub next_request_id: AtomicU64,
 }
 
 impl Server {
@@ -56,7 +58,7 @@ impl Server {
             tools,
             store: Mutex::default(),
             in_flight: AtomicUsize::new(0),
-            turn: Mutex::default(),
+            serial_lock: Mutex::default(),
             is_deadlocked: AtomicBool::new(false),
         })
     }
@@ -75,12 +77,12 @@ impl Server {
         let _ = file.write_all(format!("{entry}\n").as_bytes());
     }
 
-    /// Takes in a message that needs no reply: a notification, or an answer to our own request.
-    pub fn take_note(&self, session: &Session, message: Value, outlet: &mut dyn Output) {
+    /// Handles a message that needs no reply: a notification, or a response from the client.
+    pub fn handle_one_way(&self, session: &Session, message: Value, output: &mut dyn Output) {
         let Some(method) = message["method"].as_str() else {
             self.log("answer", || json!({ "message": message }));
             let waiting = session
-                .asked
+                .pending_requests
                 .lock()
                 .unwrap()
                 .remove(&message["id"].to_string());
@@ -108,9 +110,9 @@ impl Server {
         for fault in self.options.faults_at(&[method]) {
             match fault {
                 Fault::AnswerNotification => {
-                    outlet.send(&json!({ "jsonrpc": "2.0", "id": null, "result": {} }));
+                    output.send(&json!({ "jsonrpc": "2.0", "id": null, "result": {} }));
                 }
-                _ => inject::strike(self, fault, outlet),
+                _ => inject::trigger(self, fault, output),
             }
         }
     }

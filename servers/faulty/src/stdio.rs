@@ -1,4 +1,4 @@
-//! The stdio transport: one message a line.
+//! This module implements the stdio transport, with one message per line.
 
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
@@ -11,14 +11,15 @@ use crate::faults::Fault;
 use crate::lifecycle;
 use crate::server::{Server, Session};
 
+/// This output writes each message as one line on stdout.
 pub struct Stdout;
 
 impl Output for Stdout {
-    fn frame(&mut self, bytes: &[u8]) -> bool {
-        self.fragment(&[bytes, b"\n"].concat())
+    fn send_frame(&mut self, bytes: &[u8]) -> bool {
+        self.send_fragment(&[bytes, b"\n"].concat())
     }
 
-    fn fragment(&mut self, bytes: &[u8]) -> bool {
+    fn send_fragment(&mut self, bytes: &[u8]) -> bool {
         let mut stdout = io::stdout().lock();
         stdout
             .write_all(bytes)
@@ -44,11 +45,12 @@ pub fn serve(server: &'static Server) -> Result<(), String> {
             continue;
         };
         if !is_request(&message) {
-            server.take_note(&session, message, &mut Stdout);
+            server.handle_one_way(&session, message, &mut Stdout);
             continue;
         }
-        let call = Call::arrive(server, Arc::clone(&session), message, Value::Null);
-        if server.options.is_serial || is_quick(&call) || call.faults.contains(&Fault::Deaf) {
+        let call = Call::register(server, Arc::clone(&session), message, Value::Null);
+        if server.options.is_serial || can_reply_inline(&call) || call.faults.contains(&Fault::Deaf)
+        {
             call.serve(&mut Stdout);
         } else {
             thread::spawn(|| call.serve(&mut Stdout));
@@ -62,8 +64,8 @@ pub fn is_request(message: &Value) -> bool {
     message.get("id").is_some() && message.get("method").is_some()
 }
 
-/// Whether the reply needs no waiting, and so no thread.
-fn is_quick(call: &Call) -> bool {
+/// Returns whether the call can be served without waiting, and so without its own thread.
+fn can_reply_inline(call: &Call) -> bool {
     let is_quick_tool = |tool| matches!(tool, "echo" | "json" | "add");
     call.faults.is_empty()
         && call.delay().is_zero()

@@ -1,4 +1,4 @@
-//! What each tool does.
+//! This module implements the tools.
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
@@ -6,13 +6,13 @@ use std::{env, fs, process};
 
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call, Output, Stop, error, notification};
-use crate::catalog::plain;
+use crate::call::{Call, CallError, CallResult, Output, error, notification};
+use crate::catalog::to_plain_text;
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
 use crate::{client_requests, inject};
 
-pub fn listed(call: &Call) -> Vec<Value> {
+pub fn list(call: &Call) -> Vec<Value> {
     let unlisted = &call.server.options.unlisted;
     let mut tools = call.server.tools.clone();
     tools.retain(|tool| !unlisted.iter().any(|name| tool["name"] == **name));
@@ -22,7 +22,7 @@ pub fn listed(call: &Call) -> Vec<Value> {
     tools
 }
 
-pub fn call(call: &Call, outlet: &mut dyn Output) -> Answer {
+pub fn call(call: &Call, output: &mut dyn Output) -> CallResult {
     let name = call.tool().unwrap_or_default();
     let Some(tool) = call.server.tools.iter().find(|tool| tool["name"] == name) else {
         return Err(error(INVALID_PARAMS, format!("Unknown tool: {name}")));
@@ -30,53 +30,53 @@ pub fn call(call: &Call, outlet: &mut dyn Output) -> Answer {
     if let Some(result) = tool.get("x-result") {
         return Ok(result.clone());
     }
-    if let Some(complaint) = bad_argument(call, &tool["inputSchema"]) {
-        return Ok(failure(complaint));
+    if let Some(message) = validate_arguments(call, &tool["inputSchema"]) {
+        return Ok(failure(message));
     }
     if let Some(ms) = call.arg("ms").as_u64() {
-        call.sleep(outlet, Duration::from_millis(ms))?;
+        call.sleep(output, Duration::from_millis(ms))?;
     }
-    if let Some(input) = client_requests::wrongly(call) {
+    if let Some(input) = client_requests::injected_input_required(call) {
         return Ok(input);
     }
 
-    let word = |name, default| call.arg(name).as_str().unwrap_or(default);
+    let string_arg = |name, default| call.arg(name).as_str().unwrap_or(default);
     let number = |name, default| call.arg(name).as_u64().unwrap_or(default);
     let store = || call.server.store.lock().unwrap();
     Ok(match name {
-        "echo" | "sleep" | "write_sleep" => text(word("text", "done")),
+        "echo" | "sleep" | "write_sleep" => text(string_arg("text", "done")),
         "add" => add(call.arg("a"), call.arg("b")),
-        "meet" | "write_meet" => meet(call, outlet, word("name", ""), number("count", 1))?,
+        "meet" | "write_meet" => meet(call, output, string_arg("name", ""), number("count", 1))?,
         "put" => {
-            store().insert(word("key", "").to_owned(), call.arg("value").clone());
+            store().insert(string_arg("key", "").to_owned(), call.arg("value").clone());
             text("ok")
         }
-        "get" => match store().get(word("key", "")) {
-            Some(value) => text(plain(value)),
-            None => failure(format!("no such key: {}", word("key", ""))),
+        "get" => match store().get(string_arg("key", "")) {
+            Some(value) => text(to_plain_text(value)),
+            None => failure(format!("no such key: {}", string_arg("key", ""))),
         },
-        "count" => text(increment(call, &format!("count {}", word("name", ""))).to_string()),
-        "env" => match env::var(word("name", "")) {
+        "count" => text(increment(call, &format!("count {}", string_arg("name", ""))).to_string()),
+        "env" => match env::var(string_arg("name", "")) {
             Ok(value) => text(value),
-            Err(_) => failure(format!("{} is not set", word("name", ""))),
+            Err(_) => failure(format!("{} is not set", string_arg("name", ""))),
         },
         "pid" => text(process::id().to_string()),
         "info" => info(call),
         "raw" if call.arg("error").is_null() => call.arg("result").clone(),
-        "raw" => return Err(Stop::Error(call.arg("error").clone())),
-        "fail" => failure(word("text", "it went wrong")),
+        "raw" => return Err(CallError::Rpc(call.arg("error").clone())),
+        "fail" => failure(string_arg("text", "it went wrong")),
         "big" => text("x".repeat(number("bytes", 0).min(1 << 28) as usize)),
-        "print" => print(call, outlet),
+        "print" => print(call, output),
         "progress" => {
             let steps = number("steps", 3).min(10_000);
-            (1..=steps).for_each(|step| call.progress(outlet, step, steps));
+            (1..=steps).for_each(|step| call.progress(output, step, steps));
             text("done")
         }
-        "log" => log(call, outlet),
-        "elicit" | "sample" | "roots" => client_requests::ask(call, outlet, name)?,
-        "crash" | "write_crash" => inject::die(call.server, Fault::Crash),
-        "panic" => inject::die(call.server, Fault::Panic),
-        "hang" | "write_hang" => call.hang(outlet).map(|()| Value::Null)?,
+        "log" => log(call, output),
+        "elicit" | "sample" | "roots" => client_requests::ask(call, output, name)?,
+        "crash" | "write_crash" => inject::terminate(call.server, Fault::Crash),
+        "panic" => inject::terminate(call.server, Fault::Panic),
+        "hang" | "write_hang" => call.hang(output).map(|()| Value::Null)?,
         _ => structured(call.params.get("arguments").cloned().unwrap_or(json!({}))),
     })
 }
@@ -97,8 +97,8 @@ pub fn failure(message: impl Into<String>) -> Value {
     result
 }
 
-/// Checks `required`, and the `type` of each property. Nothing deeper.
-fn bad_argument(call: &Call, schema: &Value) -> Option<String> {
+/// Checks `required` and the `type` of each top-level property. Returns the first error message.
+fn validate_arguments(call: &Call, schema: &Value) -> Option<String> {
     let given = |name: &str| call.params["arguments"].get(name);
     let required = schema["required"].as_array().into_iter().flatten();
     if let Some(name) = required
@@ -112,7 +112,7 @@ fn bad_argument(call: &Call, schema: &Value) -> Option<String> {
         .iter()
         .find_map(|(name, property)| {
             let (value, kind) = (given(name)?, property["type"].as_str()?);
-            let fits = match kind {
+            let has_type = match kind {
                 "string" => value.is_string(),
                 "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
                 "number" => value.is_number(),
@@ -121,7 +121,7 @@ fn bad_argument(call: &Call, schema: &Value) -> Option<String> {
                 "object" => value.is_object(),
                 _ => true,
             };
-            (!fits).then(|| format!("`{name}` must be of type {kind}"))
+            (!has_type).then(|| format!("`{name}` must be of type {kind}"))
         })
 }
 
@@ -144,26 +144,22 @@ fn increment(call: &Call, key: &str) -> u64 {
     count
 }
 
-/// Proves overlap without a clock: it returns only if `count` calls are in flight together.
-fn meet(call: &Call, outlet: &mut dyn Output, name: &str, count: u64) -> Answer {
+/// Returns once `count` calls are in flight together, which proves overlap without timing.
+fn meet(call: &Call, output: &mut dyn Output, name: &str, count: u64) -> CallResult {
     static CALLERS: AtomicU64 = AtomicU64::new(0);
-    if let Some(folder) = call.arg("dir").as_str() {
-        let mark = format!(
-            "{folder}/{}-{}",
-            process::id(),
-            CALLERS.fetch_add(1, SeqCst)
-        );
-        if let Err(error) = fs::write(&mark, "") {
-            return Ok(failure(format!("{mark}: {error}")));
+    if let Some(dir) = call.arg("dir").as_str() {
+        let marker = format!("{dir}/{}-{}", process::id(), CALLERS.fetch_add(1, SeqCst));
+        if let Err(error) = fs::write(&marker, "") {
+            return Ok(failure(format!("{marker}: {error}")));
         }
-        let arrived = || fs::read_dir(folder).map_or(0, Iterator::count) as u64;
-        let met = call.wait_for(outlet, || (arrived() >= count).then_some(()));
-        met.inspect_err(|_| drop(fs::remove_file(&mark)))?;
+        let arrived = || fs::read_dir(dir).map_or(0, Iterator::count) as u64;
+        let met = call.wait_for(output, || (arrived() >= count).then_some(()));
+        met.inspect_err(|_| drop(fs::remove_file(&marker)))?;
     } else {
         let key = format!("meet {name}");
         let full = increment(call, &key).next_multiple_of(count.max(1));
         let arrived = || call.server.store.lock().unwrap()[&key].as_u64();
-        call.wait_for(outlet, || arrived().filter(|arrived| *arrived >= full))?;
+        call.wait_for(output, || arrived().filter(|arrived| *arrived >= full))?;
     }
     Ok(text("met"))
 }
@@ -180,20 +176,20 @@ fn info(call: &Call) -> Value {
     }))
 }
 
-fn print(call: &Call, outlet: &mut dyn Output) -> Value {
+fn print(call: &Call, output: &mut dyn Output) -> Value {
     if let Some(line) = call.arg("stderr").as_str() {
         eprintln!("{line}");
     }
     if let Some(line) = call.arg("stdout").as_str() {
-        outlet.frame(line.as_bytes());
+        output.send_frame(line.as_bytes());
     }
     text("printed")
 }
 
-fn log(call: &Call, outlet: &mut dyn Output) -> Value {
+fn log(call: &Call, output: &mut dyn Output) -> Value {
     if call.session.wants_logs.load(SeqCst) || call.meta("logLevel").is_string() {
         let params = json!({ "level": "info", "data": call.arg("text") });
-        outlet.send(&notification("notifications/message", params));
+        output.send(&notification("notifications/message", params));
     }
     text("logged")
 }

@@ -1,4 +1,4 @@
-//! Asks the user a yes-or-no question, in whichever way the client's revision has for it.
+//! This module asks the user a yes-or-no question, using the mechanism of the client's revision.
 
 use rmcp::handler::server::tool::InputResponses;
 use rmcp::model::{
@@ -10,6 +10,7 @@ use crate::server::Context;
 
 const KEY: &str = "confirm";
 
+/// A confirmation is the outcome of asking the user.
 pub enum Confirmation {
     Given,
     Refused,

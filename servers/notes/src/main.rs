@@ -1,4 +1,4 @@
-//! A notebook kept in memory, as an MCP server on stdio or Streamable HTTP.
+//! This MCP server serves an in-memory notebook over stdio or Streamable HTTP.
 
 mod confirm;
 mod notebook;
@@ -44,7 +44,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
 }
 
 async fn serve_http(notes: Notes, port: u16) -> std::io::Result<()> {
-    // Every session, and every request of 2026-07-28, gets a handle on the same notebook.
+    // Every session, and every 2026-07-28 request, gets a handle to the same notebook.
     let service = StreamableHttpService::new(
         move || Ok(notes.clone()),
         Arc::new(LocalSessionManager::default()),

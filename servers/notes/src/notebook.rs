@@ -1,4 +1,4 @@
-//! The notes themselves. Nothing here knows of MCP.
+//! This module stores the notes. It does not depend on MCP.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
+/// A notebook holds the notes in memory.
 #[derive(Default)]
 pub struct Notebook {
     notes: Vec<Note>,
@@ -42,7 +43,7 @@ pub struct Note {
     expires: Option<Instant>,
 }
 
-/// schemars gives a `u32` the format `uint32`, which JSON Schema does not define.
+/// Removes the format `uint32`, which schemars adds for a `u32` but JSON Schema does not define.
 fn without_format(schema: &mut Schema) {
     schema.remove("format");
 }
@@ -53,19 +54,19 @@ impl Notebook {
             return Err("a note needs a title".to_owned());
         }
         self.added += 1;
-        let life = Duration::from_millis(draft.expires_in_ms.into());
+        let lifetime = Duration::from_millis(draft.expires_in_ms.into());
         let note = Note {
             id: format!("n{}", self.added),
             title: draft.title,
             body: draft.body,
             tags: draft.tags,
-            expires: (!life.is_zero()).then(|| Instant::now() + life),
+            expires: (!lifetime.is_zero()).then(|| Instant::now() + lifetime),
         };
         self.notes.push(note.clone());
         Ok(note)
     }
 
-    /// Oldest first.
+    /// Returns the notes that have not expired, oldest first.
     pub fn notes(&self) -> impl Iterator<Item = &Note> {
         let now = Instant::now();
         self.notes

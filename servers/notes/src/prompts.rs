@@ -1,4 +1,4 @@
-//! Prompts that are filled from the notebook.
+//! This module builds prompts from the notebook.
 
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{PromptMessage, Role};

@@ -1,4 +1,4 @@
-//! The notebook as resources: an index, and each note in Markdown.
+//! This module exposes the notebook as resources: an index, and each note in Markdown.
 
 use rmcp::ErrorData;
 use rmcp::model::{

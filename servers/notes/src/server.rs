@@ -1,4 +1,4 @@
-//! What the server declares, and which module serves each method.
+//! This module declares the server's capabilities and routes each method to its handler.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -13,8 +13,10 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, prompt_handler, tool_handler};
 use crate::notebook::Notebook;
 use crate::resources;
 
+/// A context gives a handler access to the current request and the client.
 pub type Context = RequestContext<RoleServer>;
 
+/// This is the MCP server. Its clones share one notebook.
 #[derive(Clone, Default)]
 pub struct Notes(Arc<Mutex<Notebook>>);
 

@@ -1,4 +1,4 @@
-//! The tools. An `Err` becomes a tool error, which the model gets to read.
+//! This module implements the tools. An `Err` becomes a tool error, which the model can read.
 
 use rmcp::handler::server::tool::InputResponses;
 use rmcp::handler::server::wrapper::{Json, Parameters};
@@ -70,7 +70,7 @@ impl Notes {
             notes.push(self.notebook().add(draft)?);
             if let Some(token) = context.meta.get_progress_token() {
                 let progress = ProgressNotificationParam::new(token, notes.len() as f64);
-                // Awaited, so that it comes before the reply. Losing it does no harm.
+                // Await the notification so that it precedes the reply. A failure is harmless.
                 let _ = context
                     .peer
                     .notify_progress(progress.with_total(total))

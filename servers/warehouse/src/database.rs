@@ -1,4 +1,4 @@
-//! The SQL behind both the tools and the command line.
+//! This module runs the SQL for both the tools and the command line.
 
 use std::fmt;
 
@@ -8,11 +8,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-/// More would crowd a model's context.
+/// Results are limited to this many rows, so that they do not fill a model's context.
 const MAX_ROWS: usize = 1000;
 
+/// A database wraps one SQLite connection.
 pub struct Database(Connection);
 
+/// An error is the reason why a statement was rejected or failed.
 #[derive(Debug)]
 pub enum Error {
     NotReadOnly,
@@ -37,13 +39,13 @@ pub struct Rows {
     pub truncated: bool,
 }
 
-/// The derived schema of a `Value` is `true`, which some clients refuse.
+/// Returns a schema for an array of objects. Some clients reject `true`, the schema of a `Value`.
 fn objects(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "type": "array", "items": { "type": "object" } })
 }
 
 impl Database {
-    /// A database that does not exist is an error, and is not created.
+    /// Opens an existing database. It fails instead of creating a missing one.
     pub fn open(dsn: &str) -> Result<Self, Error> {
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_CREATE);
         Ok(Self(Connection::open_with_flags(dsn, flags)?))

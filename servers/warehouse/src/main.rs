@@ -1,4 +1,4 @@
-//! A SQLite warehouse, as an MCP server on stdio and as a command-line tool.
+//! This program exposes a SQLite warehouse as an MCP server on stdio and as a command-line tool.
 
 mod database;
 mod server;

@@ -1,4 +1,4 @@
-//! The tools: `base_*` for everyone, and `dba_*` under the profile of that name.
+//! This module implements the tools: `base_*` for every profile, and `dba_*` for the `dba` profile.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::database::{Database, Error, Rows, Tables};
 
+/// A profile selects the tools that the server offers.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Profile {
     /// Reads.
@@ -20,6 +21,7 @@ pub enum Profile {
     Dba,
 }
 
+/// This is the MCP server, which holds the database and the tools of one profile.
 pub struct Warehouse {
     database: Mutex<Database>,
     tools: ToolRouter<Self>,
@@ -124,7 +126,7 @@ impl ServerHandler for Warehouse {
     }
 }
 
-/// Makes a failed statement a tool error, which the model gets to read and can correct.
+/// Converts a failed statement to a tool error, so that the model can read it and correct the SQL.
 impl IntoContents for Error {
     fn into_contents(self) -> Vec<ContentBlock> {
         vec![ContentBlock::text(self.to_string())]

@@ -1,4 +1,4 @@
-//! Just enough HTTP/1.1, by hand, because a library would refuse to break it.
+//! This module implements a minimal HTTP/1.1, because a library would not send invalid responses.
 
 use std::io::{BufRead, ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 
 use crate::call::Output;
 
-/// The replies of dropped streams. An event id is an index.
+/// The replies of dropped streams, indexed by event id.
 pub static HELD_REPLIES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
+/// A request is one parsed HTTP request.
 pub struct Request {
     pub verb: String,
     pub path: String,
-    /// With names in lower case.
+    /// The headers, with lowercase names.
     pub headers: Value,
-    /// Null unless it is JSON.
+    /// The body, or null if it is not JSON.
     pub body: Value,
 }
 
@@ -57,16 +58,16 @@ impl Request {
 
 #[derive(PartialEq)]
 enum State {
-    /// Nothing is sent yet, and nothing need be: a notification gets 202.
-    Fresh,
-    /// Nothing is sent yet, and a reply is owed.
-    Owing,
+    /// Nothing has been sent, and no reply is required. A notification gets status 202.
+    Unsent,
+    /// Nothing has been sent, and a reply is required.
+    AwaitingReply,
     BetweenEvents,
     InEvent,
     Done,
 }
 
-/// One JSON body if a plain reply is all there is, and otherwise a stream of events.
+/// A response is a JSON body if it contains only a normal reply, and an event stream otherwise.
 pub struct Response<'a> {
     stream: &'a TcpStream,
     state: State,
@@ -80,7 +81,7 @@ impl<'a> Response<'a> {
     pub fn new(stream: &'a TcpStream, always_stream: bool) -> Self {
         Self {
             stream,
-            state: State::Fresh,
+            state: State::Unsent,
             headers: String::new(),
             always_stream,
             errors_have_statuses: false,
@@ -92,21 +93,21 @@ impl<'a> Response<'a> {
     }
 
     pub fn expect_reply(&mut self) {
-        self.state = State::Owing;
+        self.state = State::AwaitingReply;
     }
 
     pub fn status(&mut self, status: u16) {
         if status == 401 {
             self.header("WWW-Authenticate", "Bearer realm=\"faulty\"");
         }
-        self.whole(
+        self.send_body(
             status,
             "text/plain",
             &format!("faulty-mcp answers {status}"),
         );
     }
 
-    pub fn whole(&mut self, status: u16, content_type: &str, body: &str) {
+    pub fn send_body(&mut self, status: u16, content_type: &str, body: &str) {
         self.header("Content-Type", content_type);
         self.header("Content-Length", &body.len().to_string());
         self.write(format!("HTTP/1.1 {status} \r\n{}\r\n{body}", self.headers).as_bytes());
@@ -115,7 +116,7 @@ impl<'a> Response<'a> {
 
     pub fn finish(mut self) {
         match self.state {
-            State::Fresh => self.whole(202, "text/plain", ""),
+            State::Unsent => self.send_body(202, "text/plain", ""),
             State::Done => {}
             _ => {
                 self.chunk(b"");
@@ -124,7 +125,7 @@ impl<'a> Response<'a> {
     }
 
     fn is_unsent(&self) -> bool {
-        matches!(self.state, State::Fresh | State::Owing)
+        matches!(self.state, State::Unsent | State::AwaitingReply)
     }
 
     fn chunk(&mut self, bytes: &[u8]) -> bool {
@@ -142,13 +143,13 @@ impl<'a> Response<'a> {
 }
 
 impl Output for Response<'_> {
-    fn frame(&mut self, bytes: &[u8]) -> bool {
-        let sent = self.fragment(&[bytes, b"\n\n"].concat());
+    fn send_frame(&mut self, bytes: &[u8]) -> bool {
+        let sent = self.send_fragment(&[bytes, b"\n\n"].concat());
         self.state = State::BetweenEvents;
         sent
     }
 
-    fn fragment(&mut self, bytes: &[u8]) -> bool {
+    fn send_fragment(&mut self, bytes: &[u8]) -> bool {
         let opening = if self.state == State::InEvent {
             ""
         } else {
@@ -178,7 +179,7 @@ impl Output for Response<'_> {
             _ => 200,
         };
         if self.is_unsent() && (status != 200 || !self.always_stream) {
-            self.whole(status, "application/json", &message.to_string());
+            self.send_body(status, "application/json", &message.to_string());
         } else {
             self.send(message);
         }

@@ -1,4 +1,5 @@
-//! Streamable HTTP on loopback: sessions before 2026-07-28, mirrored headers since.
+//! This module serves Streamable HTTP on loopback. It uses sessions before 2026-07-28, and mirrored
+//! headers from that revision on.
 
 mod exchange;
 
@@ -19,7 +20,7 @@ use crate::stdio::is_request;
 use exchange::{HELD_REPLIES, Request, Response};
 
 static SESSIONS: LazyLock<Mutex<HashMap<String, Arc<Session>>>> = LazyLock::new(Mutex::default);
-static SESSIONS_MADE: AtomicU64 = AtomicU64::new(0);
+static NEXT_SESSION_ID: AtomicU64 = AtomicU64::new(0);
 
 pub fn serve(server: &'static Server, port: u16) -> Result<(), String> {
     let cannot_listen = |error| format!("cannot listen on port {port}: {error}");
@@ -28,12 +29,12 @@ pub fn serve(server: &'static Server, port: u16) -> Result<(), String> {
     server.log("listening", || json!({ "port": address.port() }));
     println!("http://{address}/mcp");
     for stream in listener.incoming().flatten() {
-        thread::spawn(move || converse(server, &stream));
+        thread::spawn(move || serve_connection(server, &stream));
     }
     Ok(())
 }
 
-fn converse(server: &'static Server, stream: &TcpStream) {
+fn serve_connection(server: &'static Server, stream: &TcpStream) {
     let _ = stream.set_nodelay(true);
     let mut reader = BufReader::new(stream);
     while let Some(request) = Request::read(&mut reader) {
@@ -48,20 +49,20 @@ fn converse(server: &'static Server, stream: &TcpStream) {
             if let Some(id) = request.body.get("id") {
                 body["id"] = id.clone();
             }
-            response.whole(status, "application/json", &body.to_string());
+            response.send_body(status, "application/json", &body.to_string());
         }
         response.finish();
     }
 }
 
-/// An HTTP status, with the code and message of a JSON-RPC error.
-type Refusal = (u16, i64, String);
+/// An HTTP error consists of a status, and the code and message of a JSON-RPC error.
+type HttpError = (u16, i64, String);
 
 fn route(
     server: &'static Server,
     request: &Request,
     response: &mut Response,
-) -> Result<(), Refusal> {
+) -> Result<(), HttpError> {
     let options = &server.options;
     let bearer = options
         .token
@@ -74,7 +75,7 @@ fn route(
         _ if bearer.is_some() && request.header("authorization") != bearer.as_deref() => 401,
         "POST" => return post(server, request, response),
         "GET" if let Some(Ok(id)) = request.header("last-event-id").map(str::parse::<usize>) => {
-            response.frame(&HELD_REPLIES.lock().unwrap()[id]);
+            response.send_frame(&HELD_REPLIES.lock().unwrap()[id]);
             return Ok(());
         }
         "DELETE" if SESSIONS.lock().unwrap().remove(session_id).is_some() => 200,
@@ -88,23 +89,23 @@ fn post(
     server: &'static Server,
     request: &Request,
     response: &mut Response,
-) -> Result<(), Refusal> {
+) -> Result<(), HttpError> {
     let message = request.body.clone();
     if !message.is_object() {
         return Err((400, -32700, "Parse error".to_owned()));
     }
     let session = session(server, request, response)?;
     if !is_request(&message) {
-        server.take_note(&session, message, response);
+        server.handle_one_way(&session, message, response);
         return Ok(());
     }
 
-    let call = Call::arrive(server, session, message, request.headers.clone());
+    let call = Call::register(server, session, message, request.headers.clone());
     response.errors_have_statuses = call.is_new();
     for &fault in &call.faults {
         match fault {
             Fault::HttpStatus(status) => response.status(status),
-            Fault::Html => response.whole(200, "text/html", "<html><h1>Sign in</h1></html>"),
+            Fault::Html => response.send_body(200, "text/html", "<html><h1>Sign in</h1></html>"),
             Fault::Disconnect => response.cut(),
             Fault::Redirect => {
                 response.header(
@@ -115,7 +116,7 @@ fn post(
             }
             _ => continue,
         }
-        call.leave();
+        call.unregister();
         return Ok(());
     }
     response.expect_reply();
@@ -127,10 +128,10 @@ fn session(
     server: &Server,
     request: &Request,
     response: &mut Response,
-) -> Result<Arc<Session>, Refusal> {
+) -> Result<Arc<Session>, HttpError> {
     let message = &request.body;
     if message["method"] == "initialize" {
-        let id = format!("{}-{}", process::id(), SESSIONS_MADE.fetch_add(1, SeqCst));
+        let id = format!("{}-{}", process::id(), NEXT_SESSION_ID.fetch_add(1, SeqCst));
         response.header("Mcp-Session-Id", &id);
         return Ok(Arc::clone(SESSIONS.lock().unwrap().entry(id).or_default()));
     }
@@ -150,7 +151,7 @@ fn session(
     known.ok_or((404, -32001, "Session not found".to_owned()))
 }
 
-fn check_mirrored_headers(request: &Request, version: &Value) -> Result<(), Refusal> {
+fn check_mirrored_headers(request: &Request, version: &Value) -> Result<(), HttpError> {
     let (method, params) = (&request.body["method"], &request.body["params"]);
     let name = match method.as_str() {
         Some("tools/call" | "prompts/get") => &params["name"],
