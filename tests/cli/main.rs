@@ -1,4 +1,5 @@
-//! The real binary, run on temporary projects against real server processes. One module a feature.
+//! These tests run the real binary on temporary projects against real server processes. Each
+//! feature has its own module.
 
 mod agents;
 mod call;

@@ -233,7 +233,8 @@ impl Call {
     pub fn sleep(&self, output: &mut dyn Output, time: Duration) -> Result<(), CallError> {
         let end = Instant::now() + time.min(MAX_HANG);
         let left = || end.saturating_duration_since(Instant::now());
-        // Sleep for exactly the remaining time at the end, so that polling does not skew benchmarks.
+        // Sleep for exactly the remaining time at the end, so that polling does not skew
+        // benchmarks.
         self.wait_for(output, || {
             (left() < 2 * POLL_INTERVAL).then(|| thread::sleep(left()))
         })

@@ -1,10 +1,11 @@
-//! `agent` steps, with shell scripts standing in for the runtimes.
+//! These tests cover `agent` steps, using shell scripts in place of the real runtimes.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use crate::support::{GENEROUS_TIMEOUT, OVER_HTTP, Project, Run, case, cases};
 
-/// Notes its arguments, and defines `call TOOL ARGS`, which uses the server in Claude's `--mcp-config`.
+/// This script prefix records its arguments and defines `call TOOL ARGS`, which calls the server
+/// in Claude's `--mcp-config`.
 const PRELUDE: &str = r#"#!/bin/sh
 printf '%s\n' "$@" >> "$NOTES"
 config=$4
@@ -15,10 +16,10 @@ call() {
 }
 "#;
 
-/// Every runtime is the script, and none is on PATH.
+/// Runs the binary with `script` in place of every runtime, so that none is looked up on PATH.
 fn run(project: &Project, script: &str, args: &[&str]) -> Run {
     let (path, notes) = (project.root.join("agent.sh"), project.root.join("notes"));
-    // Written by another process: a file that this one has open for writing cannot be run by its forks.
+    // Let `cp` create the script. If this process had it open for writing, a fork could not run it.
     project.write("agent.txt", format!("{PRELUDE}{script}\n"));
     project
         .program("cp")
@@ -44,7 +45,7 @@ fn run(project: &Project, script: &str, args: &[&str]) -> Run {
 const ALL: [&str; 2] = ["--agent", "all"];
 
 #[test]
-fn an_agent_runs_only_if_it_is_asked_for_and_installed() {
+fn an_agent_runs_only_if_requested_and_installed() {
     let project = Project::with_suite(
         &[],
         &case("asks", "agent = ['claude', 'opencode']; task = 'Go'"),
@@ -74,7 +75,7 @@ fn an_agent_runs_only_if_it_is_asked_for_and_installed() {
 }
 
 #[test]
-fn called_is_what_reached_the_server_whatever_the_agent_says() {
+fn called_lists_the_calls_that_the_server_received() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -133,7 +134,7 @@ fn a_runtime_that_cannot_be_confined_needs_skip_permissions() {
 }
 
 #[test]
-fn a_timeout_kills_the_group_and_is_a_skip_only_where_skip_on_says_so() {
+fn a_timeout_kills_the_group_and_skips_only_if_skip_on_matches() {
     let step = format!(
         "parallel = true; agent = ['claude', 'opencode']; task = 'Go'; timeout = '{GENEROUS_TIMEOUT}'"
     );
@@ -147,7 +148,7 @@ fn a_timeout_kills_the_group_and_is_a_skip_only_where_skip_on_says_so() {
 }
 
 #[test]
-fn a_known_trouble_is_a_skip_and_any_other_an_error() {
+fn a_known_agent_failure_is_a_skip_and_any_other_is_an_error() {
     let project = Project::with_suite(
         &[],
         &case(
@@ -166,7 +167,7 @@ fn a_known_trouble_is_a_skip_and_any_other_an_error() {
 }
 
 #[test]
-fn no_trouble_of_the_agent_hides_a_fault_of_the_server() {
+fn skip_on_does_not_hide_a_server_failure() {
     let project = Project::with_suite(
         &[],
         &case(
@@ -185,7 +186,7 @@ fn no_trouble_of_the_agent_hides_a_fault_of_the_server() {
 }
 
 #[test]
-fn the_task_that_openhands_repeats_is_not_its_answer() {
+fn the_task_echoed_by_openhands_is_not_used_as_its_answer() {
     let project = Project::with_suite(
         &[],
         &case(
@@ -199,7 +200,7 @@ fn the_task_that_openhands_repeats_is_not_its_answer() {
 }
 
 #[test]
-fn mistakes_in_an_agent_step_are_found_at_load() {
+fn invalid_agent_steps_are_rejected_at_load() {
     let suite = cases(&[
         "agent = 'cluade'; task = 'Go'",
         "agent = 'claude'",
@@ -222,7 +223,7 @@ fn mistakes_in_an_agent_step_are_found_at_load() {
 }
 
 #[test]
-fn an_agent_is_answered_in_its_own_era() {
+fn responses_are_translated_to_the_agents_revision() {
     let tools = serde_json::json!([{
         "name": "rows",
         "inputSchema": { "type": "object" },
@@ -249,7 +250,7 @@ fn an_agent_is_answered_in_its_own_era() {
 }
 
 #[test]
-fn an_agent_that_drives_only_commands_needs_no_server() {
+fn an_agent_that_only_runs_commands_needs_no_server() {
     let project = Project::empty();
     let step =
         "agent = ['claude', 'codex', 'gemini', 'opencode']; task = 'Go'; skip-permissions = true";

@@ -1,11 +1,11 @@
-//! `call`.
+//! These tests cover the `call` command.
 
 use serde_json::{Value, json};
 
 use crate::support::Project;
 
 #[test]
-fn an_answer_is_shown_readably_or_as_json() {
+fn a_response_is_printed_as_text_or_json() {
     let project = Project::with_suite(&[], "");
     assert_eq!(
         project
@@ -76,7 +76,7 @@ fn a_printed_case_passes() {
 }
 
 #[test]
-fn whatever_goes_wrong_is_named() {
+fn each_kind_of_failure_is_reported() {
     let project = Project::with_suite(&[], "");
     assert_eq!(
         project
@@ -113,7 +113,7 @@ fn whatever_goes_wrong_is_named() {
 }
 
 #[test]
-fn just_one_call_is_made_and_a_write_is_never_sent_by_guess() {
+fn only_one_call_is_made_and_an_ambiguous_write_is_rejected() {
     let project = Project::with_suite(
         &["--hide", "pid"],
         &Project::server("other", &["--hide", "echo,count"]),

@@ -1,4 +1,5 @@
-//! `check`. Each rule has a server on which it fires, and a near miss.
+//! These tests cover `check`. Each rule has a server that triggers it and a near miss that does
+//! not.
 
 mod probes;
 mod schemas;

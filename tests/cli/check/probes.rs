@@ -1,4 +1,4 @@
-//! The rules that `check` finds by asking.
+//! These tests cover the rules that `check` tests by sending requests.
 
 use crate::support::{GENEROUS_TIMEOUT, OVER_HTTP, Project, Run};
 
@@ -10,7 +10,7 @@ fn check(flags: &str) -> Run {
 }
 
 #[test]
-fn a_sound_server_is_clean_in_every_era_and_transport() {
+fn a_correct_server_has_no_findings_in_any_era_or_transport() {
     for flags in [
         &[][..],
         &["--era", "old"],
@@ -31,7 +31,7 @@ fn a_sound_server_is_clean_in_every_era_and_transport() {
 
 #[test]
 fn each_rule_fires() {
-    for (rule, exit, flags, said) in [
+    for (rule, exit, flags, expected_text) in [
         (
             "capability-unserved",
             1,
@@ -107,7 +107,7 @@ fn each_rule_fires() {
             "faulty-mcp is ready",
         ),
     ] {
-        check(flags).finds(&[rule]).exits(exit).says(said);
+        check(flags).finds(&[rule]).exits(exit).says(expected_text);
     }
     let project = Project::with_suite(&["--era", "new", "--fault", "late-reply@unknown"], "");
     project
@@ -118,7 +118,7 @@ fn each_rule_fires() {
 }
 
 #[test]
-fn near_misses_are_no_findings() {
+fn near_misses_are_not_reported() {
     for flags in [
         "--era new --fault not-found@ping",
         "--era new --fault crash@initialize",
@@ -155,7 +155,7 @@ fn a_server_that_cannot_be_checked_is_an_error() {
 }
 
 #[test]
-fn it_takes_the_filters_and_skips_of_a_run() {
+fn check_applies_the_same_filters_and_skips_as_a_test_run() {
     let project = Project::with_suite(&["--fault", "noise@start"], "");
     project.write(
         "suites/live.toml",

@@ -1,4 +1,4 @@
-//! The rules about a tool list.
+//! These tests cover the rules for tools and their schemas.
 
 use serde_json::{Value, json};
 
@@ -26,11 +26,11 @@ fn field(schema: Value) -> Value {
 }
 
 #[test]
-fn each_rule_fires_and_says_where() {
+fn each_rule_fires_and_reports_the_location() {
     let input = |schema| tool("inputSchema", schema);
     let twice = json!([field(json!({}))[0], field(json!({}))[0]]);
     let header = json!({ "type": "string", "x-mcp-header": "A" });
-    for (rule, exit, tools, said) in [
+    for (rule, exit, tools, expected_text) in [
         (
             "schema-invalid",
             1,
@@ -158,13 +158,13 @@ fn each_rule_fires_and_says_where() {
         check(&[], tools)
             .finds(&[rule])
             .exits(exit)
-            .says(said)
+            .says(expected_text)
             .statuses(["PASS", "FAIL"][exit as usize]);
     }
 }
 
 #[test]
-fn near_misses_are_no_findings() {
+fn near_misses_are_not_reported() {
     let draft_7 = "http://json-schema.org/draft-07/schema#";
     let inputs = [
         json!({ "properties": { "format": { "type": "string" }, "nullable": {}, "oneOf": {}, "$ref": {}, "items": {}, "properties": {} } }),
@@ -189,7 +189,7 @@ fn near_misses_are_no_findings() {
 }
 
 #[test]
-fn a_rule_holds_only_in_the_revisions_that_have_it() {
+fn a_rule_applies_only_to_the_revisions_that_define_it() {
     check(
         &["--era", "new"],
         tool("outputSchema", json!({ "type": "array" })),
@@ -204,7 +204,7 @@ fn a_rule_holds_only_in_the_revisions_that_have_it() {
 }
 
 #[test]
-fn forty_of_a_kind_make_one_entry() {
+fn findings_of_the_same_rule_are_grouped() {
     let fields: Value = (0..40)
         .map(|index| (format!("f{index}"), json!({ "nullable": true })))
         .collect();
@@ -219,7 +219,7 @@ fn forty_of_a_kind_make_one_entry() {
 }
 
 #[test]
-fn the_advice_mends_a_real_rmcp_server() {
+fn the_suggested_fixes_work_on_a_real_rmcp_server() {
     let (project, server) = (
         Project::empty(),
         build("pitfalls-mcp").display().to_string(),

@@ -1,4 +1,4 @@
-//! The rules about skills, which need no server.
+//! These tests cover the rules for skills, which need no server.
 
 use crate::support::{Project, Run};
 
@@ -14,17 +14,17 @@ fn check(project: &Project) -> Run {
     )
 }
 
-fn skill(folder: &str, text: &str) -> Project {
+fn skill(dir: &str, text: &str) -> Project {
     let project = Project::empty();
-    project.write(format!("skills/{folder}/SKILL.md"), text);
+    project.write(format!("skills/{dir}/SKILL.md"), text);
     project
 }
 
 #[test]
-fn front_matter_is_judged() {
+fn front_matter_is_validated() {
     let named = |name: &str| (name.to_owned(), GOOD.replace("my-skill", name));
     let changed = |old: &str, new: &str| ("my-skill".to_owned(), GOOD.replacen(old, new, 1));
-    for (rules, (folder, text), said) in [
+    for (rules, (dir, text), expected_text) in [
         (
             &["skill-front-matter"][..],
             changed("---\n", ""),
@@ -86,21 +86,21 @@ fn front_matter_is_judged() {
     ] {
         let mut rules = rules.to_vec();
         rules.sort();
-        check(&skill(&folder, &text))
+        check(&skill(&dir, &text))
             .finds(&rules)
             .exits(i32::from(!rules.is_empty()))
-            .says(said);
+            .says(expected_text);
     }
 }
 
 #[test]
-fn other_peoples_skills_are_passed_over() {
+fn ignored_and_third_party_skills_are_skipped() {
     let project = skill("my-skill", GOOD);
     project
         .write(".gitignore", "/installed")
         .write("vendor/.git", "");
-    for folder in ["installed", "node_modules/x", "vendor"] {
-        project.write(format!("{folder}/bad/SKILL.md"), "");
+    for dir in ["installed", "node_modules/x", "vendor"] {
+        project.write(format!("{dir}/bad/SKILL.md"), "");
     }
     check(&project)
         .exits(0)
@@ -108,9 +108,9 @@ fn other_peoples_skills_are_passed_over() {
 }
 
 #[test]
-fn a_manifest_names_paths_that_exist() {
+fn manifest_paths_must_exist() {
     let project = skill("my-skill", GOOD);
-    for (manifest, said) in [
+    for (manifest, expected_text) in [
         (
             r#"{"skills": "./gone/"}"#,
             Some("`skills` names `./gone/`, which does not exist"),
@@ -126,15 +126,15 @@ fn a_manifest_names_paths_that_exist() {
         ),
     ] {
         let run = check(project.write(".cursor-plugin/plugin.json", manifest));
-        match said {
-            Some(said) => run.exits(1).finds(&["plugin-manifest"]).says(said),
+        match expected_text {
+            Some(expected_text) => run.exits(1).finds(&["plugin-manifest"]).says(expected_text),
             None => run.exits(0).finds(&[]),
         };
     }
 }
 
 #[test]
-fn a_plugins_copy_matches_its_source() {
+fn a_plugins_copy_must_match_its_source() {
     for (manifest, copy) in [
         (".cursor-plugin", ".cursor-plugin/skills"),
         ("plugin/.cursor-plugin", "plugin/skills"),

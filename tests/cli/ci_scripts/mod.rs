@@ -1,10 +1,10 @@
-//! How the repository's own `.ci/interop` reports skips and failures.
+//! These tests check how the repository's own `.ci/interop` reports skips and failures.
 
 use std::{env, fs, os::unix::fs::symlink};
 
 use crate::support::{Project, REPOSITORY, Run};
 
-/// A checkout with the real scripts, these real topics, and no `shared/` beside it.
+/// Creates a checkout with the real scripts and the given topics, and no `shared/` next to it.
 fn checkout(topics: &[&str]) -> Project {
     let project = Project::empty();
     let topics = topics.iter().map(|name| format!("interop.d/{name}.sh"));
@@ -57,7 +57,7 @@ fn a_skip_is_listed_and_fails_unless_it_is_allowed_by_name() {
 }
 
 #[test]
-fn an_allowed_skip_hides_no_failure() {
+fn an_allowed_skip_does_not_hide_a_failure() {
     let project = checkout(&[]);
     add_topic(&project, "a", "skip part 'not here'\nfalse");
     add_topic(&project, "b", "true");

@@ -1,4 +1,5 @@
-//! Files that an earlier release wrote still pass. They are in `tests/fixtures/format-1/`.
+//! These tests check that files written by an earlier release still pass. The files are in
+//! `tests/fixtures/format-1/`.
 
 use std::{
     collections::BTreeMap,
@@ -13,13 +14,13 @@ use crate::support::{FAULTY, Project, REPOSITORY, Run};
 const SNAPSHOTS: &str = "suites/__snapshots__";
 const SURFACES: &str = "suites/__surface__/default";
 
-/// The text of each file in and below `folder`, by its relative path.
-fn files(folder: impl AsRef<Path>) -> BTreeMap<PathBuf, String> {
-    let entries = WalkDir::new(&folder).into_iter().map(Result::unwrap);
+/// Returns the contents of each file in and below `dir`, keyed by its relative path.
+fn files(dir: impl AsRef<Path>) -> BTreeMap<PathBuf, String> {
+    let entries = WalkDir::new(&dir).into_iter().map(Result::unwrap);
     entries
         .filter(|entry| entry.file_type().is_file())
         .map(|entry| {
-            let path = entry.path().strip_prefix(&folder).unwrap();
+            let path = entry.path().strip_prefix(&dir).unwrap();
             (path.to_owned(), fs::read_to_string(entry.path()).unwrap())
         })
         .collect()
@@ -34,8 +35,8 @@ fn fixture() -> Project {
 }
 
 fn run(project: &Project, args: &[&str]) -> Run {
-    let folder = FAULTY.parent().unwrap().display();
-    let path = format!("{folder}:{}", env::var("PATH").unwrap());
+    let dir = FAULTY.parent().unwrap().display();
+    let path = format!("{dir}:{}", env::var("PATH").unwrap());
     project.run_with(&[("PATH", &path)], args)
 }
 
@@ -46,15 +47,15 @@ fn ids_with<'a>(run: &'a Run, status: &str) -> Vec<&'a str> {
         .collect()
 }
 
-/// Replaces `from` in the one file of `folder` whose name contains `name`.
+/// Replaces `from` in the one file in `dir` whose name contains `name`.
 #[track_caller]
-fn alter(project: &Project, folder: &str, name: &str, from: &str, to: &str) {
-    let mut matching = files(project.root.join(folder));
+fn alter(project: &Project, dir: &str, name: &str, from: &str, to: &str) {
+    let mut matching = files(project.root.join(dir));
     matching.retain(|path, _| path.to_str().unwrap().contains(name));
     assert_eq!(matching.len(), 1, "{name}");
     let (path, text) = matching.pop_first().unwrap();
     assert!(text.contains(from), "{from} is not in {path:?}");
-    project.write(Path::new(folder).join(path), text.replacen(from, to, 1));
+    project.write(Path::new(dir).join(path), text.replacen(from, to, 1));
 }
 
 #[test]

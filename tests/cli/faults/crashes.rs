@@ -1,10 +1,10 @@
-//! Crashes and hangs: who is blamed, and what the others lose.
+//! These tests check which case a crash or hang is attributed to, and how it affects the others.
 
 use std::fs;
 
 use super::on_both_transports;
 use crate::support::{
-    ECHO, GENEROUS_TIMEOUT, Listening, Project, case, cases, run_until, wait_until,
+    ECHO, GENEROUS_TIMEOUT, HttpServer, Project, case, cases, run_until, wait_until,
 };
 
 #[test]
@@ -42,13 +42,13 @@ fn a_crash_is_explained_in_the_console_and_in_junit() {
 }
 
 #[test]
-fn among_overlapping_reads_the_guilty_one_alone_is_blamed() {
+fn a_crash_or_hang_among_overlapping_reads_fails_only_its_own_case() {
     let wait = "tool = 'sleep'; args.ms = 100";
-    for guilty in [
+    for failing_case in [
         "tool = 'crash'; args.ms = 20",
         "tool = 'hang'; timeout = '200ms'",
     ] {
-        for project in on_both_transports(&[], &cases(&[wait, wait, guilty, wait])) {
+        for project in on_both_transports(&[], &cases(&[wait, wait, failing_case, wait])) {
             project
                 .run(&[])
                 .exits(1)
@@ -59,15 +59,16 @@ fn among_overlapping_reads_the_guilty_one_alone_is_blamed() {
 }
 
 #[test]
-fn a_crash_that_no_case_repeats_is_still_reported() {
-    // The first process is killed with both calls waiting for a third, which is the first rerun.
+fn a_crash_that_no_case_reproduces_is_still_reported() {
+    // Both calls wait for a third caller when the process is killed. The first rerun is that
+    // caller.
     let once = "tool = 'meet'; args = { count = 3, dir = '${root}/place' }";
     let project = Project::with_suite(&[], &cases(&[once, once]));
-    let place = project.root.join("place");
-    fs::create_dir(&place).unwrap();
+    let rendezvous = project.root.join("place");
+    fs::create_dir(&rendezvous).unwrap();
     let child = project.start(&[]);
     wait_until("both calls have arrived", || {
-        fs::read_dir(&place).unwrap().count() == 2
+        fs::read_dir(&rendezvous).unwrap().count() == 2
     });
     let pid = project.log("start")[0]["pid"].to_string();
     project
@@ -91,7 +92,7 @@ fn a_crash_outside_any_call_is_a_finding() {
         .finds(&["server-crash"])
         .says("deliberate panic");
 
-    // A zombie has ended too.
+    // A zombie process counts as exited.
     let first_process_has_ended = r#"pid=$(sed -n '1s/.*"pid":\([0-9]*\).*/\1/p' server.log) &&
         ! grep -qs ') [^Z] ' "/proc/$pid/stat""#;
     let suite = cases(&[
@@ -128,7 +129,7 @@ fn a_write_is_never_sent_twice() {
 }
 
 #[test]
-fn a_case_that_fails_after_a_restart_says_so() {
+fn a_failure_after_a_restart_mentions_the_restart() {
     let suite = cases(&[
         "tool = 'put'; args = { key = 'k', value = 'v' }",
         "tool = 'write_crash'",
@@ -141,7 +142,7 @@ fn a_case_that_fails_after_a_restart_says_so() {
 }
 
 #[test]
-fn a_request_that_times_out_is_cancelled_and_a_late_reply_is_no_fault() {
+fn a_timed_out_request_is_cancelled_and_a_late_reply_is_allowed() {
     let suite = cases(&[
         &format!(
             "tool = 'count'; args.fault = 'late-reply'; timeout = '{GENEROUS_TIMEOUT}'; expect.error = true"
@@ -150,7 +151,7 @@ fn a_request_that_times_out_is_cancelled_and_a_late_reply_is_no_fault() {
     ]);
     for protocol in ["2025-11-25", "2026-07-28"] {
         let [on_stdio, on_http] = [Project::with_suite(&[], &suite), Project::empty()];
-        let server = Listening::start(on_http.write("suites/suite.toml", &suite), &[]);
+        let server = HttpServer::start(on_http.write("suites/suite.toml", &suite), &[]);
         for (project, args) in [(&on_stdio, &[][..]), (&on_http, &["--url", &server.url])] {
             let run = project.run(&[args, &["--protocol", protocol]].concat());
             run.exits(1)
@@ -180,7 +181,7 @@ fn a_panic_that_only_kills_the_handler_is_shown_with_the_timeout() {
 }
 
 #[test]
-fn half_a_reply_or_a_closed_stdout_is_named() {
+fn a_truncated_reply_or_a_closed_stdout_is_reported() {
     for (fault, cause) in [
         ("cut", "the server ended with"),
         ("close-stdout", "the server closed its stdout"),
@@ -198,7 +199,7 @@ fn half_a_reply_or_a_closed_stdout_is_named() {
 }
 
 #[test]
-fn a_server_that_dies_at_the_start_is_explained_once() {
+fn a_crash_at_startup_is_reported_once() {
     for project in on_both_transports(&["--fault", "panic@start"], &cases(&["tool = 'pid'"; 3])) {
         project.write("suites/other.toml", ECHO);
         let run = project.run(&[]);
@@ -210,7 +211,7 @@ fn a_server_that_dies_at_the_start_is_explained_once() {
 }
 
 #[test]
-fn a_server_that_never_gets_ready_runs_into_its_startup_timeout() {
+fn a_server_that_never_becomes_ready_hits_its_startup_timeout() {
     for project in on_both_transports(&["--fault", "deaf@start"], ECHO) {
         let defaults = project.read("suites/_defaults.toml") + "startup-timeout = '200ms'";
         project
@@ -222,7 +223,7 @@ fn a_server_that_never_gets_ready_runs_into_its_startup_timeout() {
 }
 
 #[test]
-fn a_missing_program_names_what_was_looked_for() {
+fn a_missing_program_is_reported_with_its_name_or_path() {
     let project = Project::empty();
     project.write("suites/suite.toml", ECHO);
     project
@@ -236,7 +237,7 @@ fn a_missing_program_names_what_was_looked_for() {
 }
 
 #[test]
-fn a_failed_after_hook_is_reported_though_no_case_is_left_to_carry_it() {
+fn a_failed_after_hook_is_reported_even_if_every_case_already_failed() {
     let project = Project::with_suite(
         &[],
         &format!(

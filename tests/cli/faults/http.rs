@@ -1,6 +1,6 @@
-//! Servers that are already running, and the ways in which HTTP fails.
+//! These tests cover servers that are already running, and HTTP failures.
 
-use crate::support::{ECHO, Listening, Project, cases};
+use crate::support::{ECHO, HttpServer, Project, cases};
 
 fn project(suite: &str) -> Project {
     let project = Project::empty();
@@ -17,7 +17,7 @@ fn a_running_server_gets_the_headers_in_both_eras() {
         &["--era", "old", "--sse"],
         &["--sse"],
     ] {
-        let server = Listening::start(&project, &[flags, &["--token", "s3cret-value"]].concat());
+        let server = HttpServer::start(&project, &[flags, &["--token", "s3cret-value"]].concat());
         project
             .run(&[
                 "--url",
@@ -36,7 +36,7 @@ fn a_running_server_gets_the_headers_in_both_eras() {
 }
 
 #[test]
-fn each_failure_names_its_cause_and_is_not_replayed() {
+fn each_failure_reports_its_cause_and_is_not_replayed() {
     for (fault, cause) in [
         ("http-403", "denies access"),
         ("http-404", "HTTP 404"),
@@ -54,7 +54,7 @@ fn each_failure_names_its_cause_and_is_not_replayed() {
                 &format!("tool = 'count'; args.fault = '{fault}'; expect.error = true"),
                 "tool = 'pid'",
             ]));
-            let server = Listening::start(&project, &[]);
+            let server = HttpServer::start(&project, &[]);
             project
                 .run(&["--url", &server.url, "--protocol", protocol])
                 .exits(1)
@@ -66,9 +66,9 @@ fn each_failure_names_its_cause_and_is_not_replayed() {
 }
 
 #[test]
-fn a_wrong_path_and_a_refused_connection_are_named() {
+fn a_wrong_path_and_a_refused_connection_are_reported() {
     let project = project(ECHO);
-    let server = Listening::start(&project, &[]);
+    let server = HttpServer::start(&project, &[]);
     let url = server.url.clone();
     project
         .run(&["--url", &url.replace("/mcp", "/other")])
@@ -82,10 +82,10 @@ fn a_wrong_path_and_a_refused_connection_are_named() {
 }
 
 #[test]
-fn credentials_are_not_sent_on_after_a_redirect() {
+fn credentials_are_not_forwarded_after_a_redirect() {
     let (project, elsewhere) = (project(ECHO), Project::empty());
-    let other = Listening::start(&elsewhere, &[]);
-    let server = Listening::start(
+    let other = HttpServer::start(&elsewhere, &[]);
+    let server = HttpServer::start(
         &project,
         &["--fault", "redirect@*", "--redirect", &other.url],
     );
@@ -97,12 +97,12 @@ fn credentials_are_not_sent_on_after_a_redirect() {
 }
 
 #[test]
-fn a_port_that_is_taken_is_not_tested_in_the_place_of_the_server() {
+fn a_port_that_is_already_in_use_is_an_error() {
     let project = Project::with_suite(&[], ECHO);
-    let stranger = Listening::start(&project, &[]);
+    let other_server = HttpServer::start(&project, &[]);
     project.write(
         "profiles/p.toml",
-        format!("[[server]]\nname = 'faulty'\nurl = '{}'", stranger.url),
+        format!("[[server]]\nname = 'faulty'\nurl = '{}'", other_server.url),
     );
     project
         .run(&[])

@@ -1,4 +1,4 @@
-//! Servers that send too much, or read too little.
+//! These tests cover servers that send too much, or read too little.
 
 use super::on_both_transports;
 use crate::support::{GENEROUS_TIMEOUT, Project, case, cases};
@@ -27,7 +27,7 @@ fn a_limit_ends_the_call_long_before_its_timeout() {
 }
 
 #[test]
-fn a_flood_on_stdout_is_named() {
+fn a_flood_on_stdout_is_reported() {
     let project = Project::with_suite(&[], &suite("flood-stdout", "10m"));
     project
         .run(&[])
@@ -38,7 +38,7 @@ fn a_flood_on_stdout_is_named() {
 }
 
 #[test]
-fn a_flood_of_notifications_is_named_with_the_timeout() {
+fn a_flood_of_notifications_is_reported_with_the_timeout() {
     for project in on_both_transports(&[], &suite("flood-notifications", GENEROUS_TIMEOUT)) {
         project
             .run(&[])
@@ -49,7 +49,7 @@ fn a_flood_of_notifications_is_named_with_the_timeout() {
 }
 
 #[test]
-fn of_much_stderr_the_tail_is_kept() {
+fn the_tail_of_a_large_stderr_is_kept() {
     let run =
         Project::with_suite(&[], &case("1", "tool = 'fail'; args.fault = 'loud-stderr'")).run(&[]);
     assert!(
@@ -61,7 +61,7 @@ fn of_much_stderr_the_tail_is_kept() {
 }
 
 #[test]
-fn endless_questions_are_refused() {
+fn endless_input_requests_hit_the_round_limit() {
     let suite = case(
         "1",
         "tool = 'count'; args.fault = 'endless-input'; answer.elicitation.action = 'decline'",
@@ -73,7 +73,7 @@ fn endless_questions_are_refused() {
 }
 
 #[test]
-fn endless_pages_are_refused() {
+fn endless_pagination_hits_the_page_limit() {
     let project = Project::with_suite(&["--fault", "endless-pages"], &case("1", "tool = 'pid'"));
     project
         .run(&["--timeout", "10m"])
@@ -82,7 +82,7 @@ fn endless_pages_are_refused() {
 }
 
 #[test]
-fn a_server_that_does_not_read_is_named() {
+fn a_server_that_does_not_read_is_reported() {
     // The timeouts are on the cases, so that they do not apply to listing the tools.
     let call = |args: &str| format!("parallel = true; timeout = '1s'; tool = 'count'; {args}");
     let large = format!("args.padding = '{}'", "x".repeat(1 << 20));

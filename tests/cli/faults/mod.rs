@@ -1,4 +1,5 @@
-//! Servers that misbehave. Every run is also checked for valid JUnit and for survivors.
+//! These tests cover misbehaving servers. Every run is also checked for valid JUnit output and
+//! leaked processes.
 
 mod crashes;
 mod http;

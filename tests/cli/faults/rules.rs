@@ -1,11 +1,11 @@
-//! The rules that every run watches.
+//! These tests cover the rules that every run checks.
 
 use super::on_both_transports;
 use crate::support::{ECHO, Project, case, cases};
 
 const OLD: [&str; 2] = ["--protocol", "2025-11-25"];
 
-/// A call with the fault, and a sound one after it.
+/// Returns a suite with one call that has the fault, followed by one that does not.
 fn suite(tool: &str, fault: &str) -> String {
     cases(&[
         &format!("tool = '{tool}'; args = {{ text = 'hi', a = 1, b = 2, fault = '{fault}' }}"),
@@ -14,7 +14,7 @@ fn suite(tool: &str, fault: &str) -> String {
 }
 
 #[test]
-fn a_sound_server_breaks_none() {
+fn a_correct_server_violates_no_rule() {
     for project in on_both_transports(
         &[],
         &cases(&[
@@ -58,7 +58,7 @@ fn noise_on_stdout_is_quoted_and_fails_no_case() {
 }
 
 #[test]
-fn a_fault_in_an_answer_fails_that_case_alone() {
+fn a_violation_in_a_response_fails_only_that_case() {
     for (tool, fault, rule, seen) in [
         ("echo", "no-jsonrpc", "bad-envelope", "jsonrpc"),
         ("echo", "result-and-error", "bad-envelope", "both"),
@@ -95,7 +95,7 @@ fn a_fault_in_an_answer_fails_that_case_alone() {
 }
 
 #[test]
-fn a_fault_of_the_whole_server_is_a_finding() {
+fn a_server_wide_violation_is_a_finding() {
     for (fault, args, rule, seen) in [
         (
             "unknown-id",
@@ -145,7 +145,7 @@ fn a_fault_of_the_whole_server_is_a_finding() {
 }
 
 #[test]
-fn a_rule_holds_only_in_the_revisions_that_have_it() {
+fn a_rule_applies_only_to_the_revisions_that_define_it() {
     Project::with_suite(&["--fault", "no-cache-hints"], ECHO)
         .run(&OLD)
         .exits(0)
@@ -172,7 +172,7 @@ fn undeclared_input_fails_its_case() {
 }
 
 #[test]
-fn a_cursor_loop_makes_errors_of_the_cases_that_need_the_list() {
+fn a_cursor_loop_is_an_error_for_cases_that_need_the_list() {
     let suite = cases(&["tool = 'pid'", "resource = 'faulty://greeting'"]);
     for project in on_both_transports(&["--fault", "cursor-loop"], &suite) {
         project
@@ -185,7 +185,7 @@ fn a_cursor_loop_makes_errors_of_the_cases_that_need_the_list() {
 }
 
 #[test]
-fn a_server_that_outstays_is_warned_of_and_stopped() {
+fn a_server_that_does_not_exit_is_stopped_with_a_warning() {
     for (fault, seen) in [
         ("no-exit", "still running"),
         ("ignore-term", "still running"),

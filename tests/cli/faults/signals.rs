@@ -1,4 +1,4 @@
-//! Interrupts, and output that has nowhere to go.
+//! These tests cover interrupts, and output that cannot be written.
 
 use nix::sys::signal::Signal;
 
@@ -64,7 +64,7 @@ fn closed_pipes_do_not_change_the_verdict() {
 }
 
 #[test]
-fn a_report_that_cannot_be_written_is_named_and_the_others_are_kept() {
+fn a_report_that_cannot_be_written_is_reported_and_the_others_are_kept() {
     let run = Project::with_suite(&[], ECHO).run(&["--junit", "suites/suite.toml/junit.xml"]);
     run.exits(1)
         .says("cannot write suites/suite.toml/junit.xml")

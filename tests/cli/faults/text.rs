@@ -1,10 +1,10 @@
-//! Text from a server stays text.
+//! These tests check that text from a server is escaped and recorded.
 
 use super::on_both_transports;
 use crate::support::{ECHO, case};
 
 #[test]
-fn control_characters_reach_no_terminal_and_no_file() {
+fn control_characters_are_escaped_on_the_console_and_in_files() {
     let suite = case(
         "1",
         "tool = 'echo'; args = { text = 'hi', fault = 'control-characters' }; expect.text = 'hi'",
@@ -29,7 +29,7 @@ fn control_characters_reach_no_terminal_and_no_file() {
 }
 
 #[test]
-fn verbose_shows_the_wire_and_a_failure_keeps_its_transcript() {
+fn verbose_shows_the_traffic_and_a_failure_saves_its_transcript() {
     for project in on_both_transports(
         &[],
         &ECHO.replace("expect.text = \"hi\"", "expect.text = 'ho'"),

@@ -1,4 +1,4 @@
-//! HTTPS, through a proxy on loopback with a certificate of its own making.
+//! This test covers HTTPS, using a loopback proxy with a self-signed certificate.
 
 use std::sync::Arc;
 
@@ -6,11 +6,14 @@ use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
-use crate::support::{ECHO, Listening, Project};
+use crate::support::{ECHO, HttpServer, Project};
 
-async fn proxy(listener: TcpListener, acceptor: TlsAcceptor, behind: String) {
+async fn proxy(listener: TcpListener, acceptor: TlsAcceptor, upstream: String) {
     while let Ok((stream, _)) = listener.accept().await {
-        let (accepting, connecting) = (acceptor.accept(stream), TcpStream::connect(behind.clone()));
+        let (accepting, connecting) = (
+            acceptor.accept(stream),
+            TcpStream::connect(upstream.clone()),
+        );
         tokio::spawn(async {
             tokio::io::copy_bidirectional(&mut accepting.await?, &mut connecting.await?).await
         });
@@ -38,11 +41,11 @@ async fn a_certificate_must_be_trusted() {
         .with_single_cert(vec![own.cert.der().clone()], key.into())
         .unwrap();
 
-    let server = Listening::start(&project, &[]);
+    let server = HttpServer::start(&project, &[]);
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("https://{}/mcp", listener.local_addr().unwrap());
-    let behind = server.url.split('/').nth(2).unwrap().to_owned();
-    tokio::spawn(proxy(listener, Arc::new(config).into(), behind));
+    let upstream = server.url.split('/').nth(2).unwrap().to_owned();
+    tokio::spawn(proxy(listener, Arc::new(config).into(), upstream));
 
     project
         .run_with(&[("SSL_CERT_FILE", "own.pem")], &["--url", &url])

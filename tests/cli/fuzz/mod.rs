@@ -1,4 +1,4 @@
-//! `fuzz`, on a real rmcp server with real bugs and on the faulty one.
+//! These tests run `fuzz` against an rmcp server with real bugs, and against the faulty server.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ fn pitfalls(args: &str) -> Project {
 }
 
 #[test]
-fn it_finds_both_panics_and_its_cases_repeat_them() {
+fn fuzz_finds_both_panics_and_its_cases_reproduce_them() {
     let project = pitfalls("");
     for seed in ["1", "2", "3"] {
         let run = project.run(&["fuzz", "--seed", seed]);
@@ -47,12 +47,12 @@ fn it_finds_both_panics_and_its_cases_repeat_them() {
 fn the_rerun_command_has_the_seed() {
     let project = pitfalls("");
     let run = project.run(&["fuzz", "--tool", "add"]);
-    let again = project.paste(run.exits(1).column("results", "rerun")[0]);
+    let again = project.run_in_shell(run.exits(1).column("results", "rerun")[0]);
     assert_eq!(again.exits(1).stdout, run.stdout);
 }
 
 #[test]
-fn orderly_errors_are_no_findings() {
+fn error_responses_are_not_findings() {
     pitfalls("'--fixed'")
         .run(&["fuzz", "--seed", "1"])
         .exits(0)
@@ -62,7 +62,7 @@ fn orderly_errors_are_no_findings() {
 }
 
 #[test]
-fn only_read_only_or_named_tools_are_called() {
+fn only_read_only_or_reported_tools_are_called() {
     let tool = |name, hint: Value| json!({ "name": name, "inputSchema": { "type": "object" }, "annotations": { "readOnlyHint": hint } });
     let tools = json!([tool("reads", true.into()), tool("writes", false.into()), { "name": "silent", "inputSchema": { "type": "object" } }]);
     let project = Project::with_tools(&[], &tools);
@@ -91,7 +91,7 @@ fn only_read_only_or_named_tools_are_called() {
 }
 
 #[test]
-fn crashes_hangs_and_broken_rules_are_found_and_repeated() {
+fn crashes_hangs_and_rule_violations_are_found_and_reproduced() {
     for (fault, rule) in [
         ("crash", "fuzz-crash"),
         ("late-reply", "fuzz-hang"),
@@ -127,7 +127,7 @@ fn crashes_hangs_and_broken_rules_are_found_and_repeated() {
 }
 
 #[test]
-fn an_integer_that_toml_cannot_hold_arrives_whole() {
+fn an_integer_too_large_for_toml_is_sent_exactly() {
     let fields = json!({ "fault": { "const": "crash" }, "n": { "const": u64::MAX }, "text": { "const": "${x}\u{1b}" } });
     let schema =
         json!({ "type": "object", "properties": fields, "required": ["fault", "n", "text"] });

@@ -1,10 +1,10 @@
-//! `init`.
+//! These tests cover the `init` command.
 
 mod subcommands;
 
 use serde_json::json;
 
-use crate::support::{FAULTY, Listening, Project};
+use crate::support::{FAULTY, HttpServer, Project};
 
 fn tools() -> serde_json::Value {
     let reads = json!({ "readOnlyHint": true });
@@ -21,7 +21,7 @@ fn tools() -> serde_json::Value {
 }
 
 #[test]
-fn the_suite_passes_as_it_stands() {
+fn the_generated_suite_passes_unchanged() {
     let project = Project::empty();
     project.write("tools.json", tools().to_string());
     let command = format!(
@@ -55,7 +55,7 @@ fn the_suite_passes_as_it_stands() {
 }
 
 #[test]
-fn it_overwrites_nothing() {
+fn existing_files_are_not_overwritten() {
     let project = Project::with_tools(&[], &tools());
     project
         .write("suites/faulty.toml", "# mine")
@@ -66,7 +66,7 @@ fn it_overwrites_nothing() {
 }
 
 #[test]
-fn it_passes_under_every_profile() {
+fn the_generated_suite_passes_under_every_profile() {
     let project = Project::with_tools(&[], &tools());
     project.write("profiles/all.toml", "").write(
         "profiles/few.toml",
@@ -84,7 +84,7 @@ fn it_passes_under_every_profile() {
 fn a_credential_on_the_command_line_is_not_written() {
     let project = Project::empty();
     project.write("tools.json", json!([tools()[0]]).to_string());
-    let server = Listening::start(
+    let server = HttpServer::start(
         &project,
         &["--token", "sesame-sesame", "--tools", "tools.json"],
     );
@@ -115,10 +115,10 @@ fn a_server_that_does_not_start_gets_no_suite() {
     assert!(!project.has("suites/faulty.toml"));
 }
 
-/// A limit on the size of files makes a write fail halfway, as a full disk does.
+/// A file size limit makes a write fail halfway, as a full disk does.
 #[cfg(unix)]
 #[test]
-fn a_failed_write_leaves_no_half_suite() {
+fn a_failed_write_leaves_no_partial_suite() {
     let project = Project::empty();
     project.write(
         "tools.json",
@@ -129,7 +129,7 @@ fn a_failed_write_leaves_no_half_suite() {
         FAULTY.display()
     );
     project
-        .paste(&format!("trap '' XFSZ; ulimit -f 1; {init}"))
+        .run_in_shell(&format!("trap '' XFSZ; ulimit -f 1; {init}"))
         .exits(1)
         .says("cannot write suites/faulty-mcp.toml");
     assert_eq!(
@@ -139,7 +139,7 @@ fn a_failed_write_leaves_no_half_suite() {
         0
     );
     project
-        .paste(&init)
+        .run_in_shell(&init)
         .exits(0)
         .says("Wrote suites/faulty-mcp.toml");
 }

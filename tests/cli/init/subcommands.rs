@@ -1,10 +1,10 @@
-//! `init` on a workspace's binary that serves behind a subcommand.
+//! These tests run `init` on a workspace binary that starts its server through a subcommand.
 
 use serde_json::{Value, json};
 
 use crate::support::{FAULTY, Project};
 
-/// The package `kit`, whose binaries hand over to the faulty server if their argument is `mcp`.
+/// Creates the package `kit`, whose binaries run the faulty server if their argument is `mcp`.
 fn workspace(binaries: &[&str]) -> Project {
     let project = Project::empty();
     let options = "      --flag  Does something\n".repeat(50);
@@ -25,7 +25,7 @@ fn workspace(binaries: &[&str]) -> Project {
     for binary in binaries {
         project.write(format!("src/bin/{binary}.rs"), &main);
     }
-    // A stand-in that is no member of the workspace, so that it counts as a server library.
+    // This stub is not a workspace member, so that it counts as a server library.
     project
         .write("rmcp/Cargo.toml", "[package]\nname = 'rmcp'\nedition = '2024'")
         .write("rmcp/src/lib.rs", "")
@@ -42,7 +42,7 @@ fn written_server(project: &Project, file: &str) -> Value {
 }
 
 #[test]
-fn its_help_becomes_a_hint_that_works() {
+fn the_binarys_help_text_produces_a_working_hint() {
     let project = workspace(&["kit"]);
     project
         .run(&["init"])

@@ -1,11 +1,12 @@
-//! Servers that ask back or notify. One suite serves both eras and both transports.
+//! These tests cover requests and notifications from the server. The same suite works in both eras
+//! and on both transports.
 
 use crate::support::{Project, case, cases};
 
 const ERAS: [&str; 2] = ["2025-11-25", "2026-07-28"];
 
 #[test]
-fn answers_and_notifications_work_everywhere() {
+fn answers_and_notifications_work_in_every_era_and_transport() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -33,7 +34,7 @@ fn answers_and_notifications_work_everywhere() {
 }
 
 #[test]
-fn a_question_without_an_answer_is_named() {
+fn a_question_without_an_answer_is_reported() {
     let project = Project::with_suite(&[], &case("asks", "tool = 'elicit'"));
     project.write(
         "profiles/p.toml",
@@ -48,7 +49,7 @@ fn a_question_without_an_answer_is_named() {
 }
 
 #[test]
-fn capabilities_follow_the_whole_suite_whatever_is_selected() {
+fn capabilities_depend_on_the_whole_suite_not_the_selection() {
     let project = Project::with_suite(
         &[],
         &cases(&[

@@ -1,4 +1,4 @@
-//! `run` and `write` steps.
+//! These tests cover `run` and `write` steps.
 
 use crate::support::{Project, case, cases};
 

@@ -1,10 +1,11 @@
-//! The TOML in the docs. Each block is a whole file, named by its first line.
+//! This test loads the TOML examples in the docs. Each block is a whole file, and its first line
+//! gives the path.
 
 use std::{fs, path::PathBuf};
 
 use crate::support::{Project, REPOSITORY};
 
-/// Each page that has examples, with their paths and texts.
+/// Returns each page that has examples, with the path and contents of each example.
 pub fn pages() -> Vec<(PathBuf, Vec<(String, String)>)> {
     let docs = fs::read_dir(format!("{REPOSITORY}/docs"))
         .unwrap()

@@ -1,4 +1,4 @@
-//! Groups, hooks and isolation.
+//! These tests cover groups, hooks and isolation.
 
 use crate::support::{ECHO, Project, case, cases};
 
@@ -11,14 +11,14 @@ const HOOKS: [&str; 6] = [
     "teardown",
 ];
 
-/// A step that appends `word` to the file `trail`.
-fn mark(word: &str) -> String {
+/// Returns a step that appends `word` to the file `trail`.
+fn append_to_trail(word: &str) -> String {
     format!("run = ['sh', '-c', 'echo {word} >> trail']\n")
 }
 
 fn hooks(owner: &str) -> String {
     HOOKS
-        .map(|hook| format!("[[{hook}]]\n{}", mark(&format!("{owner}{hook}"))))
+        .map(|hook| format!("[[{hook}]]\n{}", append_to_trail(&format!("{owner}{hook}"))))
         .concat()
 }
 
@@ -32,7 +32,7 @@ fn before_hooks_run_outer_first_and_after_hooks_inner_first() {
     project.write("suites/_defaults.toml", hooks("outer:"));
     project.write(
         "suites/a/b/suite.toml",
-        hooks("inner:") + &case("case", &mark("case")),
+        hooks("inner:") + &case("case", &append_to_trail("case")),
     );
     project.run(&[]).exits(0);
     assert_eq!(
@@ -43,7 +43,7 @@ fn before_hooks_run_outer_first_and_after_hooks_inner_first() {
 }
 
 #[test]
-fn defaults_reach_every_suite_below_them() {
+fn defaults_apply_to_every_suite_below_them() {
     let project = Project::with_suite(&[], ECHO);
     project.write(
         "suites/a/_defaults.toml",
@@ -73,7 +73,7 @@ fn after_hooks_run_after_a_failure_a_crash_and_bail() {
 }
 
 #[test]
-fn a_failed_hook_makes_errors_of_its_cases_and_what_was_begun_is_ended() {
+fn a_failed_hook_is_an_error_for_its_cases_and_after_hooks_still_run() {
     for (failing, expected) in [
         ("setup", "setup teardown"),
         ("before-all", "setup before-all after-all teardown"),
@@ -110,7 +110,7 @@ fn before_all_runs_again_on_a_restarted_server() {
 }
 
 #[test]
-fn an_isolated_case_has_a_process_a_folder_and_hooks_of_its_own() {
+fn an_isolated_case_has_its_own_process_directory_and_hooks() {
     let body = "isolated = true; step = [{ tool = 'count', expect.text = '1' }, { run = 'mkdir ${tmp}/once' }]";
     let project = Project::with_suite(&[], &(hooks("") + &cases(&[body, body])));
     project.run(&[]).exits(0);

@@ -1,4 +1,4 @@
-//! `skip`, `only`, `xfail`, `retries`, timeouts, and running the failures again.
+//! These tests cover `skip`, `only`, `xfail`, `retries`, timeouts, and rerunning failures.
 
 use crate::support::{GENEROUS_TIMEOUT, Project, case, cases};
 
@@ -27,7 +27,7 @@ fn only_narrows_a_run_but_never_in_ci() {
 }
 
 #[test]
-fn xfail_covers_a_wrong_answer_and_nothing_else() {
+fn xfail_applies_only_to_a_wrong_response() {
     let suite = cases(&["tool = 'fail'", "tool = 'pid'", "tool = 'write_crash'"]);
     Project::with_suite(&[], &format!("suite.xfail = 'a known bug'\n{suite}"))
         .run(&[])
@@ -37,7 +37,7 @@ fn xfail_covers_a_wrong_answer_and_nothing_else() {
 }
 
 #[test]
-fn a_late_pass_is_flaky() {
+fn a_pass_on_retry_is_flaky() {
     let hook = "[[before-each]]\ntool = 'pid'\n";
     let project = Project::with_suite(
         &[],
@@ -61,7 +61,7 @@ fn a_late_pass_is_flaky() {
 }
 
 #[test]
-fn the_nearest_timeout_wins() {
+fn the_most_specific_timeout_applies() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -121,7 +121,7 @@ fn every_rerun_command_works_in_a_shell() {
         .filter_map(|line| line.strip_prefix("       rerun  "));
     let mut rerun = Vec::from_iter(printed.map(|line| {
         project
-            .paste(line)
+            .run_in_shell(line)
             .exits(1)
             .column("results", "id")
             .concat()

@@ -1,4 +1,4 @@
-//! The suite language.
+//! These tests cover the suite language.
 
 mod client_requests;
 mod commands;

@@ -1,4 +1,4 @@
-//! Files as people really save them.
+//! These tests cover files with byte-order marks, CRLF line endings and non-ASCII text.
 
 use crate::support::Project;
 
@@ -18,7 +18,7 @@ args.text = "é"
 expect.text = "e"
 "#;
 
-fn as_on_windows(text: &str) -> String {
+fn with_bom_and_crlf(text: &str) -> String {
     format!("\u{feff}{}", text.replace('\n', "\r\n"))
 }
 
@@ -58,13 +58,13 @@ fn a_project_saved_on_windows_gives_the_same_result() {
         .flatten()
         .filter(|entry| entry.path().is_file())
     {
-        project.write(file.path(), as_on_windows(&project.read(file.path())));
+        project.write(file.path(), with_bom_and_crlf(&project.read(file.path())));
     }
     assert_eq!(outcome(&[]), clean);
 }
 
 #[test]
-fn a_space_from_a_web_page_is_named() {
+fn a_non_breaking_space_is_reported() {
     Project::with_suite(&[], "[[case]]\nname =\u{a0}'a'")
         .run(&[])
         .exits(2)

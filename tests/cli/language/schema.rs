@@ -1,4 +1,4 @@
-//! `schema`, held against the loader.
+//! These tests check that the output of `schema` agrees with the loader.
 
 use jsonschema::Validator;
 use serde_json::Value;
@@ -11,7 +11,7 @@ fn validator(kind: &str) -> Validator {
     jsonschema::validator_for(&schema).unwrap()
 }
 
-fn misfits(validator: &Validator, text: &str) -> Vec<String> {
+fn schema_errors(validator: &Validator, text: &str) -> Vec<String> {
     let document: Value = toml::from_str(text).unwrap();
     validator
         .iter_errors(&document)
@@ -20,10 +20,10 @@ fn misfits(validator: &Validator, text: &str) -> Vec<String> {
 }
 
 #[test]
-fn every_suite_and_profile_of_the_repository_fits() {
-    let folders = ["suites", "profiles", "tests/interop"]
-        .map(|folder| walkdir::WalkDir::new(format!("{REPOSITORY}/{folder}")));
-    let paths = folders
+fn every_suite_and_profile_in_the_repository_matches_the_schema() {
+    let dirs = ["suites", "profiles", "tests/interop"]
+        .map(|dir| walkdir::WalkDir::new(format!("{REPOSITORY}/{dir}")));
+    let paths = dirs
         .into_iter()
         .flatten()
         .map(|entry| entry.unwrap().path().display().to_string());
@@ -47,13 +47,13 @@ fn every_suite_and_profile_of_the_repository_fits() {
         );
         assert!(of_kind.len() > 5);
         for (path, text) in of_kind {
-            assert_eq!(misfits(&validator, text), [""; 0], "{path}");
+            assert_eq!(schema_errors(&validator, text), [""; 0], "{path}");
         }
     }
 }
 
 #[test]
-fn the_schema_and_the_loader_refuse_the_same_mistakes() {
+fn the_schema_and_the_loader_reject_the_same_mistakes() {
     let cases = [
         "",
         "tool = 1",
@@ -97,7 +97,7 @@ fn the_schema_and_the_loader_refuse_the_same_mistakes() {
         let validator = validator(kind);
         for text in mistakes {
             assert!(
-                !misfits(&validator, &text).is_empty(),
+                !schema_errors(&validator, &text).is_empty(),
                 "the schema accepts\n{text}"
             );
             let project = Project::with_suite(&[], ECHO);

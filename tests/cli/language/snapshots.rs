@@ -1,10 +1,10 @@
-//! Snapshots, from the first `--update` to their removal.
+//! These tests cover snapshots, from the first `--update` to their removal.
 
 use std::fs;
 
 use crate::support::{Project, case};
 
-fn kept(project: &Project) -> Vec<String> {
+fn stored_snapshots(project: &Project) -> Vec<String> {
     let files = fs::read_dir(project.root.join("suites/__snapshots__"))
         .into_iter()
         .flatten();
@@ -19,7 +19,7 @@ fn only_update_writes_and_a_change_shows_as_a_diff() {
     let project = Project::with_suite(&[], &case("kept", body));
     let run = |id, size, args: &[&str]| project.run_with(&[("ID", id), ("SIZE", size)], args);
     run("a", "small", &[]).exits(1).says("--update");
-    assert!(kept(&project).is_empty());
+    assert!(stored_snapshots(&project).is_empty());
 
     run("a", "small", &["--update"]).exits(0);
     run("b", "small", &[]).exits(0);
@@ -28,7 +28,7 @@ fn only_update_writes_and_a_change_shows_as_a_diff() {
         .says(r#"-  "size": "small""#)
         .says(r#"+  "size": "large""#);
     run("b", "large", &["--color", "always"]).says("\u{1b}[31m-");
-    assert!(kept(&project)[0].contains("small"));
+    assert!(stored_snapshots(&project)[0].contains("small"));
 }
 
 #[test]
@@ -42,9 +42,9 @@ fn unused_snapshots_are_reported_after_a_full_run_and_removed_by_update() {
         .exits(0)
         .never_says("no case uses");
     project.run(&[]).exits(0).says("no case uses the snapshot");
-    assert_eq!(kept(&project).len(), 2);
+    assert_eq!(stored_snapshots(&project).len(), 2);
     project.run(&["--update"]).exits(0).says("Removed");
-    assert_eq!(kept(&project).len(), 1);
+    assert_eq!(stored_snapshots(&project).len(), 1);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn parallel_cells_keep_their_own_files() {
         project.write(format!("profiles/p{profile}.toml"), "");
     }
     project.run(&["--update"]).exits(0);
-    assert_eq!(kept(&project).len(), 24);
+    assert_eq!(stored_snapshots(&project).len(), 24);
     project.run(&["--update", "-P", "p0"]).exits(0);
     project.run(&["--deny-warnings"]).exits(0);
 }

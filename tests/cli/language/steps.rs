@@ -1,4 +1,4 @@
-//! Actions, chains of steps, rows and several servers.
+//! These tests cover actions, multi-step cases, rows and multiple servers.
 
 use crate::support::{Project, case, cases};
 
@@ -63,7 +63,7 @@ fn a_case_stops_at_the_step_that_fails() {
 }
 
 #[test]
-fn each_makes_a_case_of_every_row() {
+fn each_creates_one_case_per_row() {
     let rows = "each = [{ n = 1, sum = 2 }, { n = 2, sum = 5 }]; tool = 'add'; args = { a = '${n}', b = '${n}' }; expect.json.'$.sum' = '${sum}'";
     Project::with_suite(&[], &(case("plain", rows) + &case("twice ${n}", rows)))
         .run(&[])
@@ -77,7 +77,7 @@ fn each_makes_a_case_of_every_row() {
 }
 
 #[test]
-fn eventually_repeats_an_unmet_step_but_no_crash() {
+fn eventually_retries_a_failed_expectation_but_not_a_crash() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -143,7 +143,7 @@ fn a_suite_runs_against_each_server_and_a_case_can_drive_two() {
 }
 
 #[test]
-fn an_unset_variable_is_an_error_of_the_cases_that_use_it() {
+fn an_unset_variable_is_an_error_for_the_cases_that_use_it() {
     let project = Project::with_suite(
         &[],
         &cases(&[

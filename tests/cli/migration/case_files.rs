@@ -1,10 +1,10 @@
-//! JSON case files, run as they are and imported.
+//! These tests cover running JSON case files directly and importing them.
 
 use serde_json::{Value, json};
 
 use crate::support::{FAULTY, Project, Run, cases};
 
-/// The tool `json` answers with its arguments, and `echo` with its text.
+/// Returns a case file that relies on `json` returning its arguments and `echo` its text.
 fn case_file() -> String {
     let rows = json!({ "status": "success", "results": [1, 2], "metadata": { "a b": "${x}", "cut": null } });
     let wrapped = json!({ "content": [{ "type": "text", "text": rows.to_string() }], "structuredContent": { "result": "…" } });
@@ -62,7 +62,7 @@ fn a_case_file_and_its_import_give_the_same_verdicts() {
             ]
         );
         assert_eq!(project.read("trail"), "dba\nerror\n");
-        assert_eq!(project.most_in_flight(), 1);
+        assert_eq!(project.max_in_flight(), 1);
     }
 }
 
@@ -95,20 +95,23 @@ fn the_environment_reaches_the_server() {
 }
 
 #[test]
-fn a_mistake_gets_its_source_line() {
-    let of_case = |case: Value| format!("{:#}", json!({ "test_cases": { "echo": [case] } }));
+fn an_error_shows_its_source_line() {
+    let file_with_case = |case: Value| format!("{:#}", json!({ "test_cases": { "echo": [case] } }));
     for (text, mistake) in [
         (
-            of_case(json!({ "name": "a", "expect": { "result_count": 1 } })),
+            file_with_case(json!({ "name": "a", "expect": { "result_count": 1 } })),
             "did you mean `results_count`?",
         ),
-        (of_case(json!({ "parameters": {} })), "a case needs `name`"),
         (
-            of_case(json!({ "name": "a", "parameters": [] })),
+            file_with_case(json!({ "parameters": {} })),
+            "a case needs `name`",
+        ),
+        (
+            file_with_case(json!({ "name": "a", "parameters": [] })),
             "expected a table, found an array",
         ),
         (
-            of_case(json!({ "name": "a", "expect_error": "yes" })),
+            file_with_case(json!({ "name": "a", "expect_error": "yes" })),
             "expected `true` or `false`",
         ),
         (

@@ -1,4 +1,4 @@
-//! `import` of each client's own format and variables.
+//! These tests cover `import` of each client's own format and variables.
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ fn servers(run: &Run) -> Value {
 }
 
 #[test]
-fn a_list_is_found_wherever_a_client_keeps_it() {
+fn a_server_list_is_found_under_every_clients_key() {
     for wrapper in [
         "LIST",
         r#"{ "mcpServers": LIST }"#,
@@ -49,7 +49,7 @@ fn a_list_is_found_wherever_a_client_keeps_it() {
 }
 
 #[test]
-fn no_list_is_dropped_in_silence() {
+fn no_list_is_silently_dropped() {
     let server = json!({ "command": "x" });
     let file = json!({
         "mcpServers": { "a": server },
@@ -148,7 +148,7 @@ fn zed() {
 }
 
 #[test]
-fn each_variable_is_translated_or_named() {
+fn each_variable_is_translated_or_reported() {
     for (path, written, translated, warning) in [
         (".mcp.json", "${CLAUDE_PLUGIN_ROOT}/a", "${root}/a", ""),
         (
@@ -292,8 +292,8 @@ fn a_command_line_is_split_and_a_path_is_not() {
 }
 
 #[test]
-fn a_list_without_a_server_to_run_says_so() {
-    for (path, text, said) in [
+fn a_list_without_a_runnable_server_is_reported() {
+    for (path, text, expected_text) in [
         (
             "a.json",
             "{ \"mcpServers\": {\n// \"a\": { \"command\": \"x\" }\n} }",
@@ -316,7 +316,7 @@ fn a_list_without_a_server_to_run_says_so() {
         ),
         ("a.json", r#"{ "test_cases": {} }"#, "a.json lists no cases"),
     ] {
-        assert_eq!(import(path, text).exits(2).says(said).stdout, "");
+        assert_eq!(import(path, text).exits(2).says(expected_text).stdout, "");
     }
     import("a.json", r#"{ "a": { "command": "x", "disabled": true } }"#)
         .exits(0)

@@ -1,11 +1,11 @@
-//! `.env`, skips for missing credentials, and the masking of secrets.
+//! These tests cover `.env`, skips for missing credentials, and the masking of secrets.
 
 use serde_json::json;
 
 use crate::support::{ECHO, Project, case, cases};
 
 #[test]
-fn a_dotenv_file_as_people_write_it_gives_the_right_values_and_one_warning() {
+fn a_typical_dotenv_file_is_parsed_with_one_warning() {
     let lines = [
         "\u{feff}A=first",
         "# a comment",
@@ -77,7 +77,7 @@ fn without_its_credential_a_case_is_skipped_and_nothing_starts() {
 }
 
 #[test]
-fn planted_secrets_are_in_no_output_and_no_file() {
+fn secrets_do_not_appear_in_any_output_or_file() {
     let all = "${env.API_TOKEN} ${env.DB_PASSWORD} ${env.DSN} ${env.LISTED} ${client_secret} limit=${env.TOKEN_LIMIT}";
     let suite = cases(&[
         &format!("tool = 'echo'; args.text = '{all}'; expect.snapshot = true"),
@@ -124,8 +124,8 @@ fn planted_secrets_are_in_no_output_and_no_file() {
         .statuses("PASS FAIL FAIL FAIL FAIL FAIL PASS")
         .says("[masked] limit=1")
         .never_says("hush");
-    let files = ["target", "suites/__snapshots__"]
-        .map(|folder| walkdir::WalkDir::new(project.root.join(folder)));
+    let files =
+        ["target", "suites/__snapshots__"].map(|dir| walkdir::WalkDir::new(project.root.join(dir)));
     let files = Vec::from_iter(
         files
             .into_iter()

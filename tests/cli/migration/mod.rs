@@ -1,4 +1,5 @@
-//! What projects bring along: JSON case files, editors' server lists, `.env` files and credentials.
+//! These tests cover what existing projects already have:
+//! JSON case files, editors' server lists, `.env` files and credentials.
 
 mod case_files;
 mod clients;

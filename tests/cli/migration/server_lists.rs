@@ -1,4 +1,4 @@
-//! `import` of an editor's servers.
+//! These tests cover `import` of an editor's server list.
 
 use serde_json::{Value, json};
 
@@ -50,7 +50,7 @@ fn vs_code_may_have_comments_commas_and_its_own_variables() {
 }
 
 #[test]
-fn credentials_become_variables_wherever_they_stand() {
+fn credentials_become_variables_wherever_they_appear() {
     let list = json!({ "mcpServers": {
         "db": {
             "command": "docker",
@@ -74,7 +74,7 @@ fn credentials_become_variables_wherever_they_stand() {
 }
 
 #[test]
-fn what_cannot_be_imported_is_named() {
+fn unsupported_input_is_reported() {
     let project = Project::empty();
     let import = |text: &str| project.write("x.json", text).run(&["import", "x.json"]);
     import("{}").exits(2).says("lists no servers and no cases");

@@ -1,8 +1,8 @@
-//! Servers that cargo builds.
+//! These tests cover servers that cargo builds.
 
 use crate::support::{FAULTY, Project, case};
 
-/// A workspace of crates that hand over to the faulty server, labelled by their features.
+/// Creates a workspace whose crates run the faulty server, with a label that shows their features.
 pub fn workspace(crates: &[&str]) -> Project {
     let project = Project::empty();
     let mut manifest = format!("[workspace]\nmembers = {crates:?}\nresolver = '3'\n");
@@ -30,7 +30,7 @@ pub fn workspace(crates: &[&str]) -> Project {
 }
 
 #[test]
-fn each_feature_set_gets_a_binary_of_its_own() {
+fn each_feature_set_gets_its_own_binary() {
     let project = workspace(&["one"]);
     project.write("profiles/plain.toml", "");
     project.write(
@@ -57,7 +57,7 @@ fn each_feature_set_gets_a_binary_of_its_own() {
 }
 
 #[test]
-fn a_broken_crate_costs_its_own_cases_only() {
+fn a_build_failure_affects_only_that_crates_cases() {
     let project = workspace(&["broken", "sound"]);
     project.write("broken/src/main.rs", "fn main() { let _: u8 = \"text\"; }");
     project.write(
@@ -81,7 +81,7 @@ fn a_broken_crate_costs_its_own_cases_only() {
 }
 
 #[test]
-fn a_server_gets_what_cargo_run_would_give_it() {
+fn a_server_gets_the_same_environment_as_under_cargo_run() {
     let project = workspace(&["one"]);
     project.write(
         "suites/suite.toml",
@@ -111,7 +111,7 @@ fn a_run_step_builds_the_binary_that_it_names() {
 }
 
 #[test]
-fn an_unknown_package_or_feature_is_a_mistake_in_the_file() {
+fn an_unknown_package_or_feature_is_a_config_error() {
     let project = workspace(&["one"]);
     project.write(
         "profiles/a.toml",

@@ -1,4 +1,5 @@
-//! Cargo's configuration, `--target` and `--config`, compared with what `cargo run` does.
+//! These tests compare the handling of cargo's configuration, `--target` and `--config` with
+//! `cargo run`.
 
 use std::{collections::BTreeSet, fs, process::Command, sync::LazyLock};
 
@@ -13,7 +14,7 @@ static HOST: LazyLock<String> = LazyLock::new(|| {
         .to_owned()
 });
 
-/// Writes its arguments and its whole environment to the file `seen`.
+/// This program writes its arguments and its whole environment to the file `seen`.
 const PROBE: &str = r#"fn main() {
     let mut lines: Vec<String> = std::env::vars().map(|(k, v)| format!("{k}={v}")).collect();
     lines.push(format!("args={}", std::env::args().skip(1).collect::<Vec<_>>().join(",")));
@@ -36,7 +37,12 @@ fn configure(project: &Project, path: &str, text: &str) {
 
 /// Asserts that the probe sees the same as under `cargo run`, and that this includes `expected`.
 #[track_caller]
-fn assert_as_cargo_run(project: &Project, env: &[(&str, &str)], flags: &[&str], expected: &[&str]) {
+fn assert_matches_cargo_run(
+    project: &Project,
+    env: &[(&str, &str)],
+    flags: &[&str],
+    expected: &[&str],
+) {
     let take_seen = || {
         let seen = project.read("seen");
         fs::remove_file(project.root.join("seen")).unwrap();
@@ -67,22 +73,22 @@ fn the_runner_with_the_highest_precedence_is_used() {
         target.'cfg(windows)'.runner = 'false'
         target.wasm32-wasip1.runner = 'false'";
     configure(&project, ".cargo/config.toml", by_cfg);
-    assert_as_cargo_run(&project, &[], &[], &["BY=cfg"]);
+    assert_matches_cargo_run(&project, &[], &[], &["BY=cfg"]);
 
     let above = "target.HOST.runner = ['env', 'BY=above', 'ABOVE=1']";
     configure(&project, "../.cargo/config.toml", above);
-    assert_as_cargo_run(&project, &[], &[], &["BY=above"]);
+    assert_matches_cargo_run(&project, &[], &[], &["BY=above"]);
 
     let nearer = "target.HOST.runner = ['env', 'BY=the nearer file']";
     configure(&project, ".cargo/config.toml", nearer);
-    assert_as_cargo_run(&project, &[], &[], &["BY=the nearer file"]);
+    assert_matches_cargo_run(&project, &[], &[], &["BY=the nearer file"]);
 
     let name = format!("CARGO_TARGET_{}_RUNNER", HOST.to_uppercase()).replace('-', "_");
     let env = [(&*name, "env BY=variable")];
-    assert_as_cargo_run(&project, &env, &[], &["BY=variable"]);
+    assert_matches_cargo_run(&project, &env, &[], &["BY=variable"]);
 
     let flag = |by| format!("--config=target.{}.runner = ['env', 'BY={by}']", *HOST);
-    assert_as_cargo_run(&project, &env, &[&flag("a"), &flag("b")], &["BY=b"]);
+    assert_matches_cargo_run(&project, &env, &[&flag("a"), &flag("b")], &["BY=b"]);
 }
 
 #[test]
@@ -96,16 +102,16 @@ fn a_cfg_table_sees_the_rustflags() {
     ] {
         let config = format!("{runner}\n{flags}");
         configure(&project, ".cargo/config.toml", &config);
-        assert_as_cargo_run(&project, &[], &[], &["BY=cfg"]);
+        assert_matches_cargo_run(&project, &[], &[], &["BY=cfg"]);
     }
-    assert_as_cargo_run(&project, &[("RUSTFLAGS", "")], &[], &[]);
+    assert_matches_cargo_run(&project, &[("RUSTFLAGS", "")], &[], &[]);
     configure(&project, ".cargo/config.toml", runner);
     for variable in [
         ("RUSTFLAGS", "--cfg wrapped"),
         ("CARGO_ENCODED_RUSTFLAGS", "--cfg\x1fwrapped"),
         ("CARGO_BUILD_RUSTFLAGS", "--cfg wrapped"),
     ] {
-        assert_as_cargo_run(&project, &[variable], &[], &["BY=cfg"]);
+        assert_matches_cargo_run(&project, &[variable], &[], &["BY=cfg"]);
     }
 }
 
@@ -137,7 +143,7 @@ fn included_files_apply_in_order_with_their_own_relative_paths() {
     }
     fs::create_dir(project.root.join("ci/bin")).unwrap();
     std::os::unix::fs::symlink("/usr/bin/env", project.root.join("ci/bin/env")).unwrap();
-    assert_as_cargo_run(
+    assert_matches_cargo_run(
         &project,
         &[("KEPT", "outside"), ("FORCED", "outside")],
         &[],
@@ -169,7 +175,7 @@ fn config_arguments_override_the_files() {
     ] {
         configure(&project, path, text);
     }
-    assert_as_cargo_run(
+    assert_matches_cargo_run(
         &project,
         &[("CARGO_HOME", "../home")],
         &[
@@ -197,32 +203,32 @@ fn a_target_comes_from_the_flag_the_variable_or_the_file() {
     configure(&project, ".cargo/config.toml", config);
     project.run(&[]).exits(3).says("no-such-target");
     for name in [&HOST, "host-tuple"] {
-        assert_as_cargo_run(&project, &[], &["--target", name], &["BY=triple"]);
+        assert_matches_cargo_run(&project, &[], &["--target", name], &["BY=triple"]);
     }
     let env = [("CARGO_BUILD_TARGET", &**HOST)];
-    assert_as_cargo_run(&project, &env, &[], &["BY=triple"]);
+    assert_matches_cargo_run(&project, &env, &[], &["BY=triple"]);
     for target in ["'HOST'", "['HOST']"] {
         let config = config.replace("'no-such-target'", target);
         configure(&project, ".cargo/config.toml", &config);
-        assert_as_cargo_run(&project, &[], &[], &["BY=triple"]);
+        assert_matches_cargo_run(&project, &[], &[], &["BY=triple"]);
     }
     assert!(project.has(format!("target/{}/debug/one", *HOST)));
     assert!(!project.has("target/debug/one"));
 }
 
 #[test]
-fn several_targets_are_refused_as_by_cargo_run() {
+fn several_targets_are_rejected_like_cargo_run() {
     let project = probe();
     let config = "build.target = ['HOST', 'wasm32-wasip1']";
     configure(&project, ".cargo/config.toml", config);
     project.run(&[]).exits(3).says("choose one with `--target`");
-    assert_as_cargo_run(&project, &[], &["--target", &HOST], &[]);
+    assert_matches_cargo_run(&project, &[], &["--target", &HOST], &[]);
 }
 
 #[test]
-fn the_library_path_is_that_of_cargo_run() {
+fn the_library_path_matches_cargo_run() {
     let project = probe();
-    assert_as_cargo_run(&project, &[], &["--config=build.build-dir = 'work'"], &[]);
+    assert_matches_cargo_run(&project, &[], &["--config=build.build-dir = 'work'"], &[]);
     project.write(
         "one/build.rs",
         r#"fn main() {
@@ -232,11 +238,11 @@ fn the_library_path_is_that_of_cargo_run() {
             }
         }"#,
     );
-    assert_as_cargo_run(&project, &[("LD_LIBRARY_PATH", "/opt/a")], &[], &[]);
+    assert_matches_cargo_run(&project, &[("LD_LIBRARY_PATH", "/opt/a")], &[], &[]);
 }
 
 #[test]
-fn a_server_starts_under_the_runner_and_the_rerun_command_does_too() {
+fn the_target_runner_applies_to_the_server_and_the_rerun_command() {
     let project = workspace(&["one"]);
     project.write("ci/extra.toml", "env.FROM = 'file'").write(
         "suites/suite.toml",
@@ -252,7 +258,7 @@ fn a_server_starts_under_the_runner_and_the_rerun_command_does_too() {
     let rerun = run.column("results", "rerun")[0];
     assert!(rerun.contains(&format!("--target {}", *HOST)), "{rerun}");
     assert!(rerun.contains("ci/extra.toml"), "{rerun}");
-    let again = project.paste(rerun);
+    let again = project.run_in_shell(rerun);
     again.exits(1).statuses("FAIL").says(r#""runner""#);
 }
 
@@ -272,7 +278,7 @@ fn a_secret_in_a_config_argument_is_masked() {
 }
 
 #[test]
-fn a_missing_runner_is_named_and_gets_no_fallback() {
+fn a_missing_runner_is_reported_and_gets_no_fallback() {
     let project = probe();
     let manifest = "[workspace.metadata.mcp-test]\nrun-fallback = ['true']\n";
     project.write("Cargo.toml", project.read("Cargo.toml") + manifest);
@@ -285,7 +291,7 @@ fn a_missing_runner_is_named_and_gets_no_fallback() {
 }
 
 #[test]
-fn an_invalid_config_argument_is_refused() {
+fn an_invalid_config_argument_is_rejected() {
     probe()
         .run(&["--config", "missing.toml"])
         .exits(2)

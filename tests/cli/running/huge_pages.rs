@@ -1,4 +1,4 @@
-//! The runner leaves the setting for transparent huge pages as it found it.
+//! This test checks that the runner does not change the transparent huge pages setting.
 
 use nix::sys::prctl::{get_thp_disable, set_thp_disable};
 

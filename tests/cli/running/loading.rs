@@ -1,9 +1,9 @@
-//! Mistakes in files.
+//! These tests cover loading files and reporting errors in them.
 
 use crate::support::{ECHO, Project, cases};
 
 #[test]
-fn a_misspelt_key_starts_nothing_and_leaves_no_junit() {
+fn a_misspelled_key_starts_nothing_and_leaves_no_junit() {
     let project = Project::with_suite(&[], ECHO);
     project
         .run(&[])
@@ -28,7 +28,7 @@ fn a_misspelt_key_starts_nothing_and_leaves_no_junit() {
 }
 
 #[test]
-fn the_mistakes_of_all_files_come_in_one_go() {
+fn errors_in_all_files_are_reported_together() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -71,7 +71,7 @@ fn names_are_unique() {
 }
 
 #[test]
-fn input_past_a_limit_is_refused() {
+fn input_over_a_limit_is_rejected() {
     let nested = format!(
         "{ECHO}args.deep = {}1{}",
         "[".repeat(100_000),
@@ -89,7 +89,7 @@ fn input_past_a_limit_is_refused() {
 }
 
 #[test]
-fn a_file_that_is_not_utf8_is_named() {
+fn a_file_that_is_not_utf8_is_reported() {
     let project = Project::with_suite(&[], "");
     project.write("suites/suite.toml", b"# caf\xe9\n");
     project
@@ -99,7 +99,7 @@ fn a_file_that_is_not_utf8_is_named() {
 }
 
 #[test]
-fn the_root_is_found_from_a_folder_inside_it() {
+fn the_root_is_found_from_a_subdirectory() {
     let project = Project::with_suite(&[], ECHO);
     let output = project
         .command(&["mcp-test"])

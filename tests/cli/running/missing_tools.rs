@@ -1,4 +1,4 @@
-//! Cases whose tool a profile's server does not list.
+//! These tests cover cases whose tool a profile's server does not list.
 
 use crate::support::{ECHO, Project, case};
 
@@ -38,7 +38,7 @@ fn a_tool_that_no_profile_lists_fails() {
 }
 
 #[test]
-fn no_step_runs_if_a_later_one_lacks_its_tool() {
+fn no_step_runs_if_a_later_steps_tool_is_missing() {
     let project = project(&case(
         "chain",
         "step = [{ tool = 'count' }, { tool = 'echo', args.text = 'hi' }]",

@@ -1,4 +1,4 @@
-//! The main job: from files to reports.
+//! These tests cover a test run, from loading the files to writing the reports.
 
 mod building;
 mod cargo_config;

@@ -1,8 +1,8 @@
-//! Profiles: inheritance, overlays, and what wins.
+//! These tests cover profile inheritance, overlays and precedence.
 
 use crate::support::{ECHO, Project, case, cases};
 
-fn variable(name: &str, value: &str) -> String {
+fn env_case(name: &str, value: &str) -> String {
     case(
         name,
         &format!("tool = 'env'; args.name = '{name}'; expect.text = '{value}'"),
@@ -10,7 +10,7 @@ fn variable(name: &str, value: &str) -> String {
 }
 
 #[test]
-fn the_later_source_of_a_variable_wins() {
+fn later_sources_of_a_variable_override_earlier_ones() {
     let sources = ["dotenv", "real", "server", "profile", "overlay"];
     let names = ["A", "B", "C", "D", "E"];
     let from = |layer: usize| -> String {
@@ -36,7 +36,7 @@ fn the_later_source_of_a_variable_wins() {
     let suite: String = names
         .iter()
         .zip(sources)
-        .map(|(name, source)| variable(name, source))
+        .map(|(name, source)| env_case(name, source))
         .collect();
     project.write(
         "suites/suite.toml",
@@ -54,7 +54,7 @@ fn the_later_source_of_a_variable_wins() {
 }
 
 #[test]
-fn overlays_add_up_along_the_inheritance() {
+fn overlays_accumulate_through_inheritance() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -71,7 +71,7 @@ fn overlays_add_up_along_the_inheritance() {
 }
 
 #[test]
-fn a_case_changes_under_a_profile_and_its_heirs() {
+fn a_case_override_applies_to_a_profile_and_its_descendants() {
     let project = Project::with_suite(
         &[],
         r#"
@@ -118,7 +118,7 @@ fn a_profile_can_leave_out_a_server_or_tags() {
 }
 
 #[test]
-fn inheritance_in_a_circle_is_a_mistake() {
+fn an_inheritance_cycle_is_an_error() {
     let project = Project::with_suite(&[], ECHO);
     project
         .write("profiles/a.toml", "inherits = 'b'")
@@ -127,8 +127,8 @@ fn inheritance_in_a_circle_is_a_mistake() {
 }
 
 #[test]
-fn the_revision_is_found_or_pinned() {
-    let speaks = |flags: &[&str], args: &[&str], era: &str| {
+fn the_revision_is_negotiated_or_pinned() {
+    let assert_era = |flags: &[&str], args: &[&str], era: &str| {
         let suite = case(
             "era",
             &format!("tool = 'info'; expect.json.'$.era' = '{era}'"),
@@ -138,16 +138,16 @@ fn the_revision_is_found_or_pinned() {
             .exits(0)
             .finds(&[]);
     };
-    speaks(&[], &[], "new");
-    speaks(&[], &["--protocol", "2024-11-05"], "old");
-    speaks(&["--slow-start", "1300"], &[], "new");
-    speaks(&["--era", "old"], &[], "old");
-    speaks(
+    assert_era(&[], &[], "new");
+    assert_era(&[], &["--protocol", "2024-11-05"], "old");
+    assert_era(&["--slow-start", "1300"], &[], "new");
+    assert_era(&["--era", "old"], &[], "old");
+    assert_era(
         &["--era", "old", "--fault", "crash@server/discover"],
         &[],
         "old",
     );
-    speaks(
+    assert_era(
         &["--era", "old", "--fault", "hang@server/discover"],
         &[],
         "old",

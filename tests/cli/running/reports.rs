@@ -1,10 +1,10 @@
-//! What a run prints and writes.
+//! These tests check what a run prints and writes.
 
 use serde_json::{Value, json};
 
 use crate::support::{ECHO, Project, cases};
 
-fn mixed() -> Project {
+fn project_with_mixed_results() -> Project {
     Project::with_suite(
         &[],
         &cases(&[
@@ -18,7 +18,7 @@ fn mixed() -> Project {
 
 #[test]
 fn a_failure_shows_its_line_both_values_and_the_traffic() {
-    mixed().run(&[]).exits(1).says_all(&[
+    project_with_mixed_results().run(&[]).exits(1).says_all(&[
         r#"$.n is the string "3", expected the number 3"#,
         "[suites/suite.toml:9:",
         r#"request  json {"n":"3"}"#,
@@ -29,8 +29,8 @@ fn a_failure_shows_its_line_both_values_and_the_traffic() {
 }
 
 #[test]
-fn junit_tells_failures_from_errors_in_plan_order() {
-    let run = mixed().run(&[]);
+fn junit_distinguishes_failures_from_errors_in_plan_order() {
+    let run = project_with_mixed_results().run(&[]);
     let document = roxmltree::Document::parse(&run.junit).unwrap();
     let cases = document
         .descendants()
@@ -56,7 +56,7 @@ fn junit_tells_failures_from_errors_in_plan_order() {
 
 #[test]
 fn the_json_report_can_go_to_stdout() {
-    let run = mixed().run(&["--reporter", "json"]);
+    let run = project_with_mixed_results().run(&["--reporter", "json"]);
     assert_eq!(
         serde_json::from_str::<Value>(&run.stdout).unwrap(),
         run.report
@@ -89,8 +89,8 @@ fn min_coverage_counts_the_tools_that_cases_call() {
 }
 
 #[test]
-fn reports_go_where_they_are_sent() {
-    let project = mixed();
+fn reports_are_written_to_the_requested_paths() {
+    let project = project_with_mixed_results();
     let run = project.run_with(
         &[("GITHUB_ACTIONS", "true")],
         &[
@@ -112,7 +112,7 @@ fn reports_go_where_they_are_sent() {
 }
 
 #[test]
-fn completions_know_the_commands_and_flags() {
+fn completions_include_the_commands_and_flags() {
     for shell in ["bash", "zsh", "fish"] {
         let run = Project::empty().run(&["completions", shell]);
         assert!(run.exits(0).stdout.contains("min-coverage") && run.stdout.contains("surface"));

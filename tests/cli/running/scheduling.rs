@@ -1,21 +1,21 @@
-//! What overlaps and what keeps its order, by what the servers saw.
+//! These tests use the servers' logs to check which cases overlap and which run in order.
 
 use crate::support::{Project, case, cases};
 
-fn twelve(body: &str) -> String {
+fn twelve_cases(body: &str) -> String {
     cases(&[body; 12])
 }
 
 #[test]
 fn twelve_reads_overlap() {
     // No call returns before all twelve have arrived.
-    let project = Project::with_suite(&[], &twelve("tool = 'meet'; args.count = 12"));
+    let project = Project::with_suite(&[], &twelve_cases("tool = 'meet'; args.count = 12"));
     project.run(&[]).exits(0);
-    assert_eq!(project.most_in_flight(), 12);
+    assert_eq!(project.max_in_flight(), 12);
 }
 
 #[test]
-fn a_write_waits_for_the_cases_before_it_and_holds_back_those_after() {
+fn a_write_waits_for_earlier_cases_and_blocks_later_ones() {
     let project = Project::with_suite(
         &[],
         &cases(&[
@@ -27,23 +27,23 @@ fn a_write_waits_for_the_cases_before_it_and_holds_back_those_after() {
     );
     project.run(&[]).exits(0).statuses("PASS PASS PASS PASS");
     assert_eq!(project.calls(), ["put", "get", "put", "get"]);
-    assert_eq!(project.most_in_flight(), 1);
+    assert_eq!(project.max_in_flight(), 1);
 }
 
 #[test]
-fn parallel_overrules_the_annotations() {
+fn parallel_overrides_the_annotations() {
     let writes = Project::with_suite(
         &[],
-        &twelve("parallel = true; tool = 'write_meet'; args.count = 12"),
+        &twelve_cases("parallel = true; tool = 'write_meet'; args.count = 12"),
     );
     writes.run(&[]).exits(0);
 
     let reads = Project::with_suite(
         &[],
-        &twelve("parallel = false; tool = 'sleep'; args.ms = 10"),
+        &twelve_cases("parallel = false; tool = 'sleep'; args.ms = 10"),
     );
     reads.run(&[]).exits(0);
-    assert_eq!(reads.most_in_flight(), 1);
+    assert_eq!(reads.max_in_flight(), 1);
 }
 
 #[test]
@@ -51,17 +51,17 @@ fn jobs_caps_the_cases_in_flight() {
     for jobs in [1, 3] {
         let project = Project::with_suite(
             &[],
-            &twelve(&format!(
+            &twelve_cases(&format!(
                 "tool = 'meet'; args = {{ ms = 20, count = {jobs} }}"
             )),
         );
         project.run(&["-j", &jobs.to_string()]).exits(0);
-        assert_eq!(project.most_in_flight(), jobs);
+        assert_eq!(project.max_in_flight(), jobs);
     }
 }
 
 #[test]
-fn cells_run_side_by_side_on_processes_of_their_own() {
+fn cells_run_in_parallel_with_their_own_processes() {
     let meet = case(
         "meets",
         "tool = 'write_meet'; args = { count = 4, dir = '${root}/place' }",
@@ -95,7 +95,7 @@ fn cells_that_share_a_lock_never_overlap() {
 }
 
 #[test]
-fn many_suites_fit_in_few_open_files() {
+fn many_suites_run_within_a_low_open_file_limit() {
     let project = Project::with_suite(&[], "");
     for number in 0..150 {
         project.write(
@@ -103,6 +103,6 @@ fn many_suites_fit_in_few_open_files() {
             case("lists", "list = 'tools'"),
         );
     }
-    let run = project.paste("ulimit -n 128 && cargo-mcp-test -q");
+    let run = project.run_in_shell("ulimit -n 128 && cargo-mcp-test -q");
     assert_eq!(run.exits(0).report["summary"]["passed"], 150);
 }

@@ -1,4 +1,4 @@
-//! Choosing cases, and `list`.
+//! These tests cover case selection and the `list` command.
 
 use std::collections::BTreeSet;
 
@@ -69,7 +69,7 @@ fn only_the_servers_of_selected_cases_start() {
 }
 
 #[test]
-fn no_selected_case_is_exit_4_and_leaves_no_junit() {
+fn an_empty_selection_exits_with_4_and_leaves_no_junit() {
     let project = project();
     project.run(&[]).exits(0);
     project
@@ -84,7 +84,7 @@ fn no_selected_case_is_exit_4_and_leaves_no_junit() {
 }
 
 #[test]
-fn a_name_that_stands_for_nothing_is_a_mistake() {
+fn an_unknown_profile_server_path_or_id_is_an_error() {
     let project = project();
     project
         .run(&["-P", "c"])

@@ -1,4 +1,4 @@
-//! `--watch`.
+//! These tests cover `--watch`.
 
 use std::{
     io::{BufRead, BufReader},
@@ -29,12 +29,12 @@ impl Watch {
         Self { child, lines }
     }
 
-    /// Asserts the results up to the next wait, each as in `PASS id`, and gives all that was said.
+    /// Asserts the results of the next run, each in the form `PASS id`, and returns its output.
     #[track_caller]
-    fn runs(&self, expected: &[&str]) -> String {
+    fn assert_next_run(&self, expected: &[&str]) -> String {
         let lines =
             std::iter::repeat_with(|| self.lines.recv_timeout(Duration::from_secs(120)).unwrap());
-        let said = Vec::from_iter(lines.take_while(|line| !line.contains("Watching"))).join("\n");
+        let output = Vec::from_iter(lines.take_while(|line| !line.contains("Watching"))).join("\n");
         let result = |line: &str| {
             let (word, rest) = line
                 .trim()
@@ -45,10 +45,10 @@ impl Watch {
                 rest.split_once("] ")?.1.trim_end_matches("::echoes")
             ))
         };
-        let mut results = Vec::from_iter(said.lines().filter_map(result));
+        let mut results = Vec::from_iter(output.lines().filter_map(result));
         results.sort();
-        assert_eq!(results, expected, "{said}");
-        said
+        assert_eq!(results, expected, "{output}");
+        output
     }
 }
 
@@ -76,7 +76,7 @@ fn a_change_reruns_what_it_affects() {
         "PASS b::suite",
     ];
     let mut watch = Watch::start(&project);
-    watch.runs(&all);
+    watch.assert_next_run(&all);
 
     project
         .write("ignored.py", "")
@@ -84,23 +84,23 @@ fn a_change_reruns_what_it_affects() {
         .write("suites/other.toml", format!("{ECHO}# edited"));
     assert!(
         watch
-            .runs(&["PASS a::other", "PASS b::other"])
+            .assert_next_run(&["PASS a::other", "PASS b::other"])
             .contains("Changed suites/other.toml\n")
     );
     project.write("profiles/_base.toml", "description = 'edited'");
-    watch.runs(&["PASS a::other", "PASS a::suite"]);
+    watch.assert_next_run(&["PASS a::other", "PASS a::suite"]);
     project.write(".env", "A=1");
-    watch.runs(&all);
+    watch.assert_next_run(&all);
 
     project.write("suites/new/one.toml", "[[case");
-    assert!(watch.runs(&[]).contains("suites/new/one.toml"));
+    assert!(watch.assert_next_run(&[]).contains("suites/new/one.toml"));
     project.write(
         "profiles/b.toml",
         "description = 'edited while a file is broken'",
     );
-    watch.runs(&[]);
+    watch.assert_next_run(&[]);
     project.write("suites/new/one.toml", ECHO);
-    watch.runs(&[
+    watch.assert_next_run(&[
         "PASS a::new/one",
         "PASS b::new/one",
         "PASS b::other",
@@ -145,10 +145,10 @@ fn a_changed_library_rebuilds_the_servers_that_use_it() {
         );
     }
     let watch = Watch::start(&project);
-    watch.runs(&["PASS default::one", "PASS default::two"]);
+    watch.assert_next_run(&["PASS default::one", "PASS default::two"]);
     project.write(
         "shared/src/lib.rs",
         "pub const ARGS: [&str; 2] = [\"--fault\", \"crash\"];",
     );
-    watch.runs(&["ERROR default::one"]);
+    watch.assert_next_run(&["ERROR default::one"]);
 }

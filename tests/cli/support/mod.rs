@@ -1,14 +1,15 @@
-//! A project in a temporary folder, and what came of running the binary in it.
+//! This module has the helpers that create a temporary project, run the binary and check the
+//! result.
 
 mod processes;
 mod project;
 mod run;
 
-pub use processes::{Listening, signal, wait_until};
+pub use processes::{HttpServer, signal, wait_until};
 pub use project::{FAULTY, Project, build};
 pub use run::Run;
 
-/// A case that passes on a faulty server with no faults.
+/// This case passes on the faulty server when no fault is injected.
 pub const ECHO: &str = r#"
 [[case]]
 name = "echoes"
@@ -17,7 +18,7 @@ args = { text = "hi" }
 expect.text = "hi"
 "#;
 
-/// A `[[case]]` table whose further keys are the lines of `body`, or its parts between `;`.
+/// Returns a `[[case]]` table with the keys in `body`, which are separated by newlines or `; `.
 pub fn case(name: &str, body: &str) -> String {
     format!(
         "[[case]]\nname = {}\n{}\n",
@@ -26,7 +27,7 @@ pub fn case(name: &str, body: &str) -> String {
     )
 }
 
-/// Cases named `1`, `2` and so on, each written as for [`case`].
+/// Returns cases named `1`, `2` and so on. Each body has the format that [`case`] takes.
 pub fn cases(bodies: &[&str]) -> String {
     (1..)
         .zip(bodies)
@@ -34,12 +35,12 @@ pub fn cases(bodies: &[&str]) -> String {
         .collect()
 }
 
-/// For a test in which a timeout must expire, but not before the server has answered other requests
-/// or misbehaved. It is far longer than that takes on a busy machine. Where the server has nothing
-/// to do in time, a short timeout will do.
+/// This timeout is for tests in which it must expire, but only after the server has answered other
+/// requests or misbehaved. It is far longer than that takes on a busy machine. If the server does
+/// not have to do anything first, use a short timeout instead.
 pub const GENEROUS_TIMEOUT: &str = "3s";
 
-/// A `run` action that ends once the shell command `condition` succeeds.
+/// Returns a `run` action that ends once the shell command `condition` succeeds.
 pub fn run_until(condition: &str) -> String {
     let script = format!("until {condition}\ndo sleep 0.01\ndone");
     format!("run = {}", serde_json::json!(["sh", "-c", script]))
@@ -47,7 +48,7 @@ pub fn run_until(condition: &str) -> String {
 
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
-/// A profile that has the server `faulty` started on a port.
+/// This profile starts the server `faulty` on an HTTP port.
 pub const OVER_HTTP: &str = r#"
 [[server]]
 name = "faulty"
@@ -55,7 +56,7 @@ extra-args = ["--http", "${port}"]
 url = "http://127.0.0.1:${port}/mcp"
 "#;
 
-/// The same project twice: on stdio, and on loopback HTTP.
+/// Returns two copies of a project: one that uses stdio, and one that uses loopback HTTP.
 pub fn on_both_transports(flags: &[&str], suite: &str) -> [Project; 2] {
     let projects = [(); 2].map(|()| Project::with_suite(flags, suite));
     projects[1].write("profiles/default.toml", OVER_HTTP);

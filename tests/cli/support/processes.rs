@@ -1,4 +1,4 @@
-//! Processes other than the binary under test.
+//! This module starts, signals and waits for processes other than the binary under test.
 
 use std::{
     fs,
@@ -17,19 +17,26 @@ use serde_json::Value;
 use super::{FAULTY, Project};
 
 /// The label of a server that a test started itself.
-pub const OUTSIDE: &str = "outside";
+pub const EXTERNAL_LABEL: &str = "outside";
 
-/// A faulty server on loopback HTTP, which the binary knows only by its URL.
-pub struct Listening {
+/// This is a faulty server on loopback HTTP, which the binary knows only by its URL.
+pub struct HttpServer {
     pub url: String,
     process: Child,
 }
 
-impl Listening {
+impl HttpServer {
     pub fn start(project: &Project, flags: &[&str]) -> Self {
         let mut command = project.program(&*FAULTY);
         command
-            .args(["--http", "0", "--label", OUTSIDE, "--log", "server.log"])
+            .args([
+                "--http",
+                "0",
+                "--label",
+                EXTERNAL_LABEL,
+                "--log",
+                "server.log",
+            ])
             .args(flags);
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut url = String::new();
@@ -43,7 +50,7 @@ impl Listening {
     }
 }
 
-impl Drop for Listening {
+impl Drop for HttpServer {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
@@ -54,19 +61,19 @@ pub fn signal(child: &Child, signal: Signal) {
     kill(Pid::from_raw(child.id().cast_signed()), signal).unwrap();
 }
 
-/// A zombie counts as gone: in a container, nobody may ever reap it.
+/// Returns whether the process is running. A zombie is not, since a container may never reap it.
 pub fn is_alive(pid: &Value) -> bool {
     let is_zombie =
         fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     kill(Pid::from_raw(pid.as_i64().unwrap() as i32), None).is_ok() && !is_zombie
 }
 
-/// The limit only keeps a broken test from hanging.
+/// Polls until `condition` is true. The deadline only keeps a broken test from hanging.
 #[track_caller]
-pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
+pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "waited in vain until {what}");
+    while !condition() {
+        assert!(Instant::now() < deadline, "timed out waiting until {what}");
         thread::sleep(Duration::from_millis(10));
     }
 }

@@ -1,4 +1,4 @@
-//! A project in a temporary folder.
+//! This module creates projects in temporary directories and runs the binary in them.
 
 use std::{
     env, fs,
@@ -11,13 +11,13 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{
-    processes::{OUTSIDE, is_alive, wait_until},
+    processes::{EXTERNAL_LABEL, is_alive, wait_until},
     run::Run,
 };
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_cargo-mcp-test");
 
-/// All that the binary inherits, so that a developer's shell and CI give the same results.
+/// The binary inherits only these variables, so that results are the same locally and in CI.
 const INHERITED: &[&str] = &[
     "PATH",
     "HOME",
@@ -28,10 +28,10 @@ const INHERITED: &[&str] = &[
     "SYSTEMROOT",
 ];
 
-/// The server of `servers/faulty`, whose README lists its tools, flags and faults.
+/// The path of the `servers/faulty` binary, whose README lists its tools, flags and faults.
 pub static FAULTY: LazyLock<PathBuf> = LazyLock::new(|| build("faulty-mcp"));
 
-/// `cargo test` builds the binaries of the package under test alone.
+/// Builds a package and returns its binary. `cargo test` only builds those of the tested package.
 pub fn build(package: &str) -> PathBuf {
     let output = Command::new(env!("CARGO"))
         .args([
@@ -52,29 +52,30 @@ pub fn build(package: &str) -> PathBuf {
     executables.last().unwrap()
 }
 
+/// A project is a temporary directory in which a test writes files and runs the binary.
 pub struct Project {
     pub root: PathBuf,
     /// The binary's `TMPDIR`.
     pub tmp: PathBuf,
-    _folder: TempDir,
+    _dir: TempDir,
 }
 
 impl Project {
     pub fn empty() -> Self {
-        let folder = TempDir::new().unwrap();
+        let dir = TempDir::new().unwrap();
         let [root, tmp] =
-            ["project", "tmp"].map(|name| dunce::canonicalize(folder.path()).unwrap().join(name));
-        // Marked as a repository, so that no `.env` above it is loaded.
+            ["project", "tmp"].map(|name| dunce::canonicalize(dir.path()).unwrap().join(name));
+        // Mark the root as a repository, so that no `.env` above it is loaded.
         fs::create_dir_all(root.join(".git")).unwrap();
         fs::create_dir(&tmp).unwrap();
         Self {
             root,
             tmp,
-            _folder: folder,
+            _dir: dir,
         }
     }
 
-    /// With one server, `faulty`, started with these flags, and one suite, `suite`.
+    /// Creates a project with one server, `faulty`, started with `flags`, and one suite, `suite`.
     pub fn with_suite(flags: &[&str], suite: &str) -> Self {
         let project = Self::empty();
         project.write("suites/_defaults.toml", Self::server("faulty", flags));
@@ -82,7 +83,7 @@ impl Project {
         project
     }
 
-    /// With no suite, and a server that lists the tools of `tools.json`.
+    /// Creates a project with no suite, and a server that lists the tools of `tools.json`.
     pub fn with_tools(flags: &[&str], tools: &Value) -> Self {
         let project = Self::empty();
         project.write(
@@ -93,7 +94,7 @@ impl Project {
         project
     }
 
-    /// A `[[server]]` table for a faulty server that writes to the project's [log](Self::log).
+    /// Returns a `[[server]]` table for a faulty server that writes to the [log](Self::log).
     pub fn server(name: &str, flags: &[&str]) -> String {
         let args = Value::from([&["--label", name, "--log", "${root}/server.log"], flags].concat());
         let command = Value::from(FAULTY.to_str());
@@ -122,7 +123,7 @@ impl Project {
         self.root.join(path).exists()
     }
 
-    /// The entries of one kind that the servers logged, in order.
+    /// Returns the entries of one kind that the servers logged, in order.
     pub fn log(&self, event: &str) -> Vec<Value> {
         let log = fs::read_to_string(self.root.join("server.log")).unwrap_or_default();
         let entries = log
@@ -131,7 +132,7 @@ impl Project {
         entries.filter(|entry| entry["event"] == event).collect()
     }
 
-    /// Any program, in the project's folder and with a clean environment.
+    /// Returns a command that runs `program` in the project's root with a clean environment.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         let inherited = INHERITED
@@ -171,8 +172,8 @@ impl Project {
             .unwrap()
     }
 
-    /// Runs a line as the shell of a user would who has installed the binary.
-    pub fn paste(&self, line: &str) -> Run {
+    /// Runs a shell command line with the binary on PATH, as if it were installed.
+    pub fn run_in_shell(&self, line: &str) -> Run {
         let installed = Path::new(BINARY).parent().unwrap().display();
         let path = format!("{installed}:{}", env::var("PATH").unwrap());
         self.finish(
@@ -184,13 +185,13 @@ impl Project {
         )
     }
 
-    /// Every run of every test must leave no process and no temporary folder behind.
+    /// Collects a run's results, and asserts that it left no process or temporary directory behind.
     pub fn finish(&self, output: Output) -> Run {
         let run = Run::new(output, &self.root);
         let servers = self
             .log("start")
             .into_iter()
-            .filter(|entry| entry["label"] != OUTSIDE);
+            .filter(|entry| entry["label"] != EXTERNAL_LABEL);
         let children = self
             .log("child")
             .into_iter()
@@ -207,7 +208,7 @@ impl Project {
         run
     }
 
-    /// The tools that the servers were asked to call, in order.
+    /// Returns the tools that the servers were asked to call, in order.
     pub fn calls(&self) -> Vec<String> {
         let requests = self.log("request").into_iter();
         requests
@@ -215,8 +216,8 @@ impl Project {
             .collect()
     }
 
-    /// The most requests that any one server had in flight.
-    pub fn most_in_flight(&self) -> u64 {
+    /// Returns the highest number of requests that any one server had in flight.
+    pub fn max_in_flight(&self) -> u64 {
         self.log("request")
             .iter()
             .filter_map(|request| request["in_flight"].as_u64())

@@ -1,23 +1,24 @@
-//! What came of one run of the binary.
+//! This module provides assertions on one run of the binary.
 
 use std::{collections::BTreeSet, fmt, fs, path::Path, process::Output};
 
 use serde_json::Value;
 
+/// A run holds the exit code, output and reports of one invocation of the binary.
 pub struct Run {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
-    /// The newest JSON report in its usual place; null if there is none.
+    /// The newest JSON report at the default path, or null if there is none.
     pub report: Value,
-    /// Empty if there is none in its usual place.
+    /// The JUnit file at the default path, or an empty string if there is none.
     pub junit: String,
 }
 
 impl Run {
     pub fn new(output: Output, root: &Path) -> Self {
-        let folder = root.join("target/mcp-test");
-        let reports = fs::read_dir(folder.join("reports")).into_iter().flatten();
+        let dir = root.join("target/mcp-test");
+        let reports = fs::read_dir(dir.join("reports")).into_iter().flatten();
         let newest = reports.map(|entry| entry.unwrap().path()).max();
         let run = Self {
             code: output.status.code(),
@@ -26,7 +27,7 @@ impl Run {
             report: newest.map_or(Value::Null, |path| {
                 serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
             }),
-            junit: fs::read_to_string(folder.join("junit.xml")).unwrap_or_default(),
+            junit: fs::read_to_string(dir.join("junit.xml")).unwrap_or_default(),
         };
         if !run.junit.is_empty() {
             assert_totals_match(&run.junit);
@@ -40,10 +41,13 @@ impl Run {
         self
     }
 
-    /// Asserts that stderr holds `text`.
+    /// Asserts that stderr contains `text`.
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(self.stderr.contains(text), "{text:?} is not said\n{self}");
+        assert!(
+            self.stderr.contains(text),
+            "{text:?} is not in stderr\n{self}"
+        );
         self
     }
 
@@ -71,7 +75,7 @@ impl Run {
         self
     }
 
-    /// Asserts the rule of each warning that is no finding, in the report's order.
+    /// Asserts the rule of each warning that is not a finding, in the report's order.
     #[track_caller]
     pub fn warns(&self, expected: &[&str]) -> &Self {
         let warnings = self.report["warnings"].as_array().unwrap();
@@ -85,31 +89,31 @@ impl Run {
         self
     }
 
-    /// Asserts that no report is green unless the exit code is 0, and none red if it is.
+    /// Asserts that every report shows success if and only if the exit code is 0.
     #[track_caller]
     pub fn agrees_with(&self, markdown: &str) -> &Self {
-        let is_green = self.code == Some(0);
-        let is_junit_red = self.junit.is_empty()
+        let succeeded = self.code == Some(0);
+        let junit_failed = self.junit.is_empty()
             || self.junit.contains("<failure")
             || self.junit.contains("<error");
-        assert_eq!(self.report["success"], is_green, "{self}");
-        assert_eq!(is_junit_red, !is_green, "{self}");
+        assert_eq!(self.report["success"], succeeded, "{self}");
+        assert_eq!(junit_failed, !succeeded, "{self}");
         assert_eq!(
             markdown.starts_with("## MCP tests passed"),
-            is_green,
+            succeeded,
             "{self}"
         );
-        assert_eq!(self.stderr.contains('×'), !is_green, "{self}");
+        assert_eq!(self.stderr.contains('×'), !succeeded, "{self}");
         self
     }
 
-    /// One field of each entry in one of the report's arrays.
+    /// Returns one field of each entry in one of the report's arrays.
     pub fn column(&self, array: &str, field: &str) -> Vec<&str> {
         let entries = self.report[array].as_array().into_iter().flatten();
         entries.filter_map(|entry| entry[field].as_str()).collect()
     }
 
-    /// All the text of the JUnit file, as a reader sees it.
+    /// Returns all the text in the JUnit file, unescaped.
     pub fn junit_text(&self) -> String {
         let document = roxmltree::Document::parse(&self.junit).unwrap();
         document
@@ -123,7 +127,7 @@ impl Run {
     pub fn never_says(&self, text: &str) -> &Self {
         assert!(
             !self.stderr.contains(text) && !self.stdout.contains(text),
-            "{text:?} is said\n{self}"
+            "{text:?} is in the output\n{self}"
         );
         self
     }
@@ -155,7 +159,7 @@ impl fmt::Display for Run {
     }
 }
 
-/// Every JUnit file that a test makes is read by a parser that had no part in writing it.
+/// Checks a JUnit file's totals, using a parser that is independent of the writer.
 fn assert_totals_match(junit: &str) {
     let document = roxmltree::Document::parse(junit).unwrap();
     let groups = document

@@ -1,4 +1,4 @@
-//! The server's name, instructions and capabilities.
+//! These tests cover changes to the server's name, instructions and capabilities.
 
 use serde_json::{Value, json};
 
@@ -76,7 +76,7 @@ fn false_and_empty_are_the_same_as_absent() {
 }
 
 #[test]
-fn another_name_or_other_instructions_are_a_change_and_another_version_is_none() {
+fn name_and_instruction_changes_are_reported_but_version_changes_are_not() {
     let project = Project::empty();
     let handshake = |name, version, text| json!({ "serverInfo": { "name": name, "version": version }, "instructions": text });
     surface(&project, "old", &handshake("a", "1", "Ask."), &["--update"]).exits(0);
@@ -93,7 +93,7 @@ fn another_name_or_other_instructions_are_a_change_and_another_version_is_none()
 }
 
 #[test]
-fn a_file_of_version_1_is_compared_without_them() {
+fn a_version_1_file_is_compared_without_the_handshake() {
     let project = Project::empty();
     let mut file = json!({ "version": 1, "tools": {}, "resources": {}, "resource-templates": {}, "prompts": {} });
     let server = |capabilities: &str| {

@@ -1,4 +1,5 @@
-//! `surface`: the files and the verdicts. How each change is classed is tested beside the code.
+//! These tests cover the files and verdicts of `surface`. Unit tests cover how each change is
+//! classified.
 
 mod handshake;
 
@@ -8,18 +9,18 @@ use crate::support::{FAULTY, Project};
 
 const FILE: &str = "suites/__surface__/default/faulty.surface.json";
 
-fn tools(required: &[&str], further: &[&str]) -> Value {
+fn tools(required: &[&str], extra_names: &[&str]) -> Value {
     let schema =
         json!({ "type": "object", "required": required, "properties": { "a": {}, "b": {} } });
     ["find"]
         .iter()
-        .chain(further)
+        .chain(extra_names)
         .map(|name| json!({ "name": name, "inputSchema": schema }))
         .collect()
 }
 
 #[test]
-fn it_records_and_then_classes_changes() {
+fn surface_records_and_then_classifies_changes() {
     let project = Project::with_tools(&["--page-size", "1"], &tools(&["a"], &["other"]));
     project.run(&["surface"]).exits(1).says("surface --update");
     assert!(!project.has(FILE));
@@ -83,7 +84,7 @@ fn the_file_depends_on_neither_order_nor_era() {
 }
 
 #[test]
-fn it_keeps_no_secret_and_no_local_path() {
+fn the_file_contains_no_secret_or_local_path() {
     let project = Project::with_tools(&[], &json!([]));
     let description = format!("Reads {}/data with hunter2-hunter2", project.root.display());
     project.write(
@@ -131,7 +132,7 @@ fn a_removed_profile_or_server_is_breaking() {
 }
 
 #[test]
-fn a_file_as_git_leaves_it_is_read_or_refused() {
+fn crlf_is_accepted_and_a_damaged_file_is_rejected() {
     let project = Project::with_suite(&[], "");
     project.run(&["surface", "--update"]).exits(0);
     let clean = project.read(FILE);
@@ -140,7 +141,7 @@ fn a_file_as_git_leaves_it_is_read_or_refused() {
         .run(&["surface"])
         .exits(0)
         .finds(&[]);
-    for (damaged, said) in [
+    for (damaged, expected_text) in [
         (format!("<<<<<<< HEAD\n{clean}"), "invalid JSON"),
         (
             clean.replacen("\"version\": 2", "\"version\": 3", 1),
@@ -161,7 +162,7 @@ fn a_file_as_git_leaves_it_is_read_or_refused() {
             .run(&["surface"])
             .exits(1)
             .statuses("ERROR")
-            .says(said);
+            .says(expected_text);
     }
 }
 
@@ -173,7 +174,7 @@ fn a_failed_list_is_never_recorded_as_empty() {
 }
 
 #[test]
-fn a_default_that_is_spelt_out_and_a_wider_object_break_nothing() {
+fn an_explicit_default_and_a_wider_object_are_not_breaking() {
     let tool = |filter: Value| json!({ "name": "find", "inputSchema": { "type": "object", "properties": { "filter": filter } } });
     let mut old = tool(json!({ "type": "object", "properties": { "tag": { "pattern": "^a" } } }));
     let project = Project::with_tools(&[], &json!([old]));
@@ -219,7 +220,7 @@ fn one_change_in_an_enum_of_20_000_is_found() {
 }
 
 #[test]
-fn what_is_left_out_is_named() {
+fn items_that_are_not_compared_are_reported() {
     let mut twice = tools(&["a"], &["find"]);
     twice[1]["description"] = "Another.".into();
     Project::with_tools(&["--fault", "not-found@prompts/list"], &twice)
@@ -237,7 +238,7 @@ fn what_is_left_out_is_named() {
 
 #[cfg(unix)]
 #[test]
-fn a_directory_of_surfaces_that_cannot_be_read_is_named() {
+fn a_directory_of_surfaces_that_cannot_be_read_is_reported() {
     let project = Project::with_suite(&[], "");
     project.run(&["surface", "--update"]).exits(0);
     std::os::unix::fs::symlink("gone", project.root.join("suites/__surface__/old")).unwrap();
@@ -246,14 +247,14 @@ fn a_directory_of_surfaces_that_cannot_be_read_is_named() {
         .says("cannot tell if a server or a profile was removed");
 }
 
-/// A limit on the size of files makes a write fail halfway, as a full disk does.
+/// A file size limit makes a write fail halfway, as a full disk does.
 #[cfg(unix)]
 #[test]
 fn a_failed_write_leaves_the_recorded_file() {
     let file = "suites/__surface__/default/ad-hoc.surface.json";
     let project = Project::empty();
     let update = |setup: &str, flags: &str| {
-        project.paste(&format!(
+        project.run_in_shell(&format!(
             "{setup} cargo-mcp-test surface --update --command '{} {flags}'",
             FAULTY.display()
         ))
@@ -270,7 +271,7 @@ fn a_failed_write_leaves_the_recorded_file() {
             .exits(1)
             .says(&format!("cannot write {file}"));
         assert_eq!(project.read(file), recorded);
-        let folder = std::fs::read_dir(project.root.join(file).parent().unwrap());
-        assert_eq!(folder.unwrap().count(), 1);
+        let dir = std::fs::read_dir(project.root.join(file).parent().unwrap());
+        assert_eq!(dir.unwrap().count(), 1);
     }
 }

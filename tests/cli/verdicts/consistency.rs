@@ -1,9 +1,9 @@
-//! The exit code, the console, JUnit, JSON and Markdown agree.
+//! These tests check that the exit code, the console, JUnit, JSON and Markdown agree.
 
 use crate::support::{ECHO, Project, case};
 
 #[test]
-fn every_way_to_end_shows_in_every_report() {
+fn every_outcome_appears_in_every_report() {
     let missing = case("1", "tool = 'gone'; missing-tool = 'skip'");
     let missing_and_unset = missing.clone() + &case("2", "tool = 'pid'; require-env = ['UNSET']");
     let warning = case("1", "tool = 'pid'; answer.sampling = 'unused'");
@@ -27,13 +27,13 @@ fn every_way_to_end_shows_in_every_report() {
 }
 
 #[test]
-fn a_report_that_cannot_be_written_turns_the_earlier_ones_red() {
+fn an_unwritable_report_marks_the_other_reports_as_failed() {
     for line in [
         "--markdown /dev/full",
         "--markdown suites/suite.toml/x.md",
         "--reporter json > /dev/full",
     ] {
-        let run = Project::with_suite(&[], ECHO).paste(&format!("cargo-mcp-test {line}"));
+        let run = Project::with_suite(&[], ECHO).run_in_shell(&format!("cargo-mcp-test {line}"));
         assert!(
             run.exits(1)
                 .says("cannot write")
@@ -70,7 +70,7 @@ fn output_that_cannot_be_written_is_an_error() {
         "call pid",
     ] {
         project
-            .paste(&format!("cargo-mcp-test {command} > /dev/full"))
+            .run_in_shell(&format!("cargo-mcp-test {command} > /dev/full"))
             .exits(1)
             .says("cannot write to stdout");
     }

@@ -1,10 +1,10 @@
-//! Servers that are unusual, and break no rule.
+//! These tests cover servers that are unusual but violate no rule.
 
 use super::{NEW, OLD};
 use crate::support::{OVER_HTTP, Project, case, cases, on_both_transports, run_until};
 
 #[test]
-fn an_idle_exit_with_status_0_is_no_crash() {
+fn an_idle_exit_with_status_0_is_not_a_crash() {
     let has_exited = run_until(
         r#"grep -q '"quit"' server.log && ! kill -0 $(grep '"quit"' server.log | sed 's/.*"pid":\([0-9]*\).*/\1/')"#,
     );
@@ -30,7 +30,7 @@ fn over_http(fault: &str) -> Project {
 }
 
 #[test]
-fn an_event_stream_is_read_as_the_standard_says() {
+fn an_event_stream_is_parsed_according_to_the_standard() {
     for protocol in [OLD, NEW] {
         over_http("odd-events").run(&protocol).exits(0).finds(&[]);
     }
@@ -45,7 +45,7 @@ fn a_stream_that_drops_after_an_event_id_is_resumed_where_the_revision_allows() 
 }
 
 #[test]
-fn one_cursor_for_every_page_is_no_loop_while_the_items_are_new() {
+fn a_constant_cursor_is_not_a_loop_while_the_items_are_new() {
     let suite = case(
         "1",
         "list = 'tools'; expect.names.contains-all = ['echo', 'write_hang']",

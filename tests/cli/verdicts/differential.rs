@@ -1,5 +1,5 @@
-//! Seeded suites get the same verdicts and findings whatever the jobs, the filter, the server's
-//! speed, the era and the transport.
+//! This test checks that seeded suites get the same verdicts and findings regardless of `--jobs`,
+//! the filter, the server's speed, the era and the transport.
 //!
 //! `benches/soak-differential` runs this test with more seeds, through `DIFFERENTIAL_SEEDS`.
 
@@ -20,7 +20,7 @@ const RUNS_PER_SEED: usize = 16;
 const THREADS: usize = 8;
 
 const QUEUED: &str = "tool = 'sleep'; args.ms = 200";
-/// Cases that need no other, each with its verdict.
+/// These cases do not depend on any other. Each is paired with its expected verdict.
 const INDEPENDENT: [(&str, &str); 11] = [
     ("tool = 'echo'; args.text = 'a'; expect.text = 'a'", "PASS"),
     (
@@ -74,7 +74,7 @@ fn generate(random: &mut StdRng) -> Vec<Case> {
             random.random(),
         );
     }
-    // A write, reads that together take longer than one timeout, and cases that read the state.
+    // Add a write, reads that together exceed one timeout, and cases that read the written state.
     add(
         "stateful",
         ("tool = 'put'; args = { key = 'k', value = 'v' }", "PASS"),
@@ -96,7 +96,7 @@ fn generate(random: &mut StdRng) -> Vec<Case> {
     cases
 }
 
-/// Returns what is wrong with one run. Its number decides everything about it.
+/// Performs the run that `number` determines, and describes any unexpected verdicts or findings.
 fn run_once(number: usize) -> Option<String> {
     let (seed, speed) = (number / RUNS_PER_SEED, number % 4);
     let (jobs, is_filtered) = (["1", "16"][number / 4 % 2], number / 8 % 2 == 1);
@@ -156,7 +156,7 @@ fn verdicts_depend_on_the_suite_alone() {
     let seeds = env::var("DIFFERENTIAL_SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
     let numbers = Mutex::new(0..seeds * RUNS_PER_SEED);
     let next = || numbers.lock().unwrap().next();
-    let faults = thread::scope(|scope| {
+    let mismatches = thread::scope(|scope| {
         let work = || Vec::from_iter(std::iter::from_fn(next).filter_map(run_once));
         let threads = Vec::from_iter((0..THREADS).map(|_| scope.spawn(work)));
         Vec::from_iter(
@@ -168,7 +168,7 @@ fn verdicts_depend_on_the_suite_alone() {
     println!(
         "{} runs, {} with other verdicts or findings",
         seeds * RUNS_PER_SEED,
-        faults.len()
+        mismatches.len()
     );
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 }

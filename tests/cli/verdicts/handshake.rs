@@ -1,8 +1,9 @@
-//! The era that is chosen does not depend on how soon a server starts or answers.
+//! These tests check that the negotiated era does not depend on how fast a server starts or
+//! responds.
 
-use crate::support::{ECHO, Listening, Project, case, on_both_transports};
+use crate::support::{ECHO, HttpServer, Project, case, on_both_transports};
 
-fn expecting(era: &str) -> String {
+fn case_expecting_era(era: &str) -> String {
     case(
         "1",
         &format!("tool = 'info'; expect.json.'$.era' = '{era}'"),
@@ -11,14 +12,14 @@ fn expecting(era: &str) -> String {
 
 fn methods_by_process(project: &Project) -> Vec<Vec<String>> {
     let requests = project.log("request");
-    let of_process = |start: &serde_json::Value| {
+    let methods_of = |start: &serde_json::Value| {
         let own = requests
             .iter()
             .filter(|request| request["pid"] == start["pid"]);
         own.map(|request| request["method"].as_str().unwrap().to_owned())
             .collect()
     };
-    project.log("start").iter().map(of_process).collect()
+    project.log("start").iter().map(methods_of).collect()
 }
 
 #[test]
@@ -26,7 +27,7 @@ fn a_process_that_got_both_opening_requests_is_never_used() {
     for (flags, era) in [(&["--one-era"][..], "new"), (&["--era", "old"], "old")] {
         let project = Project::with_suite(
             &[flags, &["--slow-start", "3000"]].concat(),
-            &expecting(era),
+            &case_expecting_era(era),
         );
         project.run(&["--deny-warnings"]).exits(0).finds(&[]);
         let methods = methods_by_process(&project);
@@ -37,10 +38,10 @@ fn a_process_that_got_both_opening_requests_is_never_used() {
 }
 
 #[test]
-fn a_discover_that_is_answered_after_initialize_still_wins() {
+fn a_discover_response_after_initialize_still_selects_the_new_era() {
     let project = Project::with_suite(
         &["--one-era", "--delay", "server/discover=2300"],
-        &expecting("new"),
+        &case_expecting_era("new"),
     );
     project.run(&[]).exits(0).finds(&[]);
     assert_eq!(project.log("done")[0]["method"], "initialize");
@@ -49,8 +50,8 @@ fn a_discover_that_is_answered_after_initialize_still_wins() {
 #[test]
 fn a_slow_discover_over_http_opens_no_session() {
     let project = Project::empty();
-    project.write("suites/suite.toml", expecting("new"));
-    let server = Listening::start(&project, &["--delay", "server/discover=2500"]);
+    project.write("suites/suite.toml", case_expecting_era("new"));
+    let server = HttpServer::start(&project, &["--delay", "server/discover=2500"]);
     project.run(&["--url", &server.url]).exits(0).finds(&[]);
     assert_eq!(
         methods_by_process(&project),
@@ -75,11 +76,11 @@ fn a_slow_discover_over_http_opens_no_session() {
 }
 
 #[test]
-fn an_error_of_the_new_era_is_no_reason_to_fall_back() {
-    let refusing = |error: &str| {
+fn a_new_era_error_does_not_cause_a_fallback() {
+    let projects_refusing = |error: &str| {
         on_both_transports(
             &["--refuse", &format!("server/discover={error}")],
-            &expecting("old"),
+            &case_expecting_era("old"),
         )
     };
     for error in [
@@ -87,7 +88,7 @@ fn an_error_of_the_new_era_is_no_reason_to_fall_back() {
         r#"{"code":-32021,"message":"the real cause"}"#,
         r#"{"code":-32022,"message":"the real cause","data":{"supported":["2027-01-01"]}}"#,
     ] {
-        for project in refusing(error) {
+        for project in projects_refusing(error) {
             project
                 .run(&[])
                 .exits(1)
@@ -95,14 +96,15 @@ fn an_error_of_the_new_era_is_no_reason_to_fall_back() {
                 .says("the real cause");
         }
     }
-    for project in refusing(r#"{"code":-32022,"message":"no","data":{"supported":["2025-11-25"]}}"#)
+    for project in
+        projects_refusing(r#"{"code":-32022,"message":"no","data":{"supported":["2025-11-25"]}}"#)
     {
         project.run(&[]).exits(0);
     }
 }
 
 #[test]
-fn a_fallback_after_silence_is_named() {
+fn a_fallback_after_silence_is_reported() {
     Project::with_suite(&["--era", "old", "--fault", "hang@server/discover"], ECHO)
         .run(&[])
         .exits(0)
@@ -110,8 +112,8 @@ fn a_fallback_after_silence_is_named() {
 }
 
 #[test]
-fn the_era_of_one_suites_server_is_not_taken_for_anothers() {
-    let suite = |era| format!("vars.era = '{era}'\n{}", expecting(era));
+fn the_era_is_not_shared_between_differently_configured_servers() {
+    let suite = |era| format!("vars.era = '{era}'\n{}", case_expecting_era(era));
     let project = Project::with_suite(&["--era", "${era}"], &suite("old"));
     project.write("suites/z.toml", suite("new"));
     project.run(&["-j", "1"]).exits(0).statuses("PASS PASS");

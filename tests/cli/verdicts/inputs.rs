@@ -1,4 +1,5 @@
-//! The server gets what the files say, and files are found and shown as they are written.
+//! These tests check that the server receives what the files specify, and that files are found and
+//! displayed as written.
 
 use serde_json::json;
 
@@ -97,7 +98,7 @@ fn a_dotenv_value_that_other_loaders_expand_is_literal_with_a_warning() {
 }
 
 #[test]
-fn the_whole_of_a_wrong_value_is_underlined() {
+fn a_wrong_value_is_underlined_in_full() {
     let underline = |text: &str| format!(" {}\n", "─".repeat(text.chars().count()));
     let project = Project::with_suite(
         &[],
@@ -110,7 +111,8 @@ fn the_whole_of_a_wrong_value_is_underlined() {
         .run(&[])
         .exits(1)
         .says(&underline(r#""héllo big world""#));
-    // A secret before the value, or in it, is of another length than its mask.
+    // Masking a secret before or inside the value changes its length, which could shift the
+    // underline.
     let suite = case(
         "1",
         "each = [{ token = 'a-rather-long-secret' }]; tool = 'pid'; expect = { json.not = 'a-rather-long-secret', text = 'x y z w' }",
@@ -122,7 +124,7 @@ fn the_whole_of_a_wrong_value_is_underlined() {
 }
 
 #[test]
-fn settings_may_stand_in_a_file_of_their_own() {
+fn settings_can_be_in_mcp_test_toml() {
     let project = Project::empty();
     let settings = format!(
         "suites = ['*.toml', 'cases/*.toml']\n{}",
@@ -135,7 +137,7 @@ fn settings_may_stand_in_a_file_of_their_own() {
     let expected = ["PASS default::b::echoes", "PASS default::cases/a::echoes"];
     project.run(&[]).exits(0).results(&expected);
     project
-        .paste("rm -r target && cd cases && cargo-mcp-test")
+        .run_in_shell("rm -r target && cd cases && cargo-mcp-test")
         .exits(0)
         .results(&expected);
 
@@ -154,7 +156,7 @@ fn settings_may_stand_in_a_file_of_their_own() {
 }
 
 #[test]
-fn a_suite_called_like_the_settings_is_still_a_suite() {
+fn a_suite_named_like_the_settings_file_is_still_a_suite() {
     let project = Project::with_suite(&[], "");
     project.write("suites/mcp-test.toml", "");
     project
@@ -173,7 +175,7 @@ fn a_suite_called_like_the_settings_is_still_a_suite() {
     let project = Project::with_suite(&[], ECHO);
     project.write("suites/mcp-test.toml", "");
     project
-        .paste("cd suites && cargo-mcp-test")
+        .run_in_shell("cd suites && cargo-mcp-test")
         .exits(0)
         .statuses("PASS");
 }

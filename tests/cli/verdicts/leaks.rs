@@ -1,10 +1,10 @@
-//! No secret, process or file is leaked or lost.
+//! These tests check that no secret, process or file is leaked or lost.
 
 use std::process::Stdio;
 
 use nix::sys::signal::Signal;
 
-use crate::support::{ECHO, FAULTY, Listening, Project, case, cases, signal, wait_until};
+use crate::support::{ECHO, FAULTY, HttpServer, Project, case, cases, signal, wait_until};
 
 #[track_caller]
 fn assert_masked(run: &crate::support::Run) {
@@ -16,7 +16,7 @@ fn assert_masked(run: &crate::support::Run) {
 }
 
 #[test]
-fn variables_are_masked_by_their_names_and_by_what_they_hold() {
+fn variables_are_masked_by_name_and_by_content() {
     let env = [
         ("DB_PASS", "hush-0001"),
         ("PGPASSWORD", "hush-0002"),
@@ -54,13 +54,13 @@ fn secrets_on_the_command_line_are_masked() {
                 .exits(1),
         );
     }
-    let server = Listening::start(&project, &[]);
+    let server = HttpServer::start(&project, &[]);
     assert_masked(
         project
             .run(&["--url", &format!("{}/x?api_key=hush-0003", server.url)])
             .exits(1),
     );
-    // The server repeats the header, in which `me:hush4` is encoded.
+    // The server echoes the header, in which `me:hush4` is encoded.
     let run = project.run(&["--url", &server.url.replace("//", "//me:hush4@")]);
     assert_masked(run.says("Basic [masked]").never_says("bWU6aHVzaDQ"));
 }
@@ -103,7 +103,7 @@ fn import_hides_what_a_run_masks() {
 const HANGS: &str = "suite.timeout = '10m'\n[[teardown]]\nrun = 'touch torn-down'\n[[case]]\nname = '1'\ntool = 'write_hang'\n";
 
 #[test]
-fn a_hang_up_or_a_quit_is_an_interrupt() {
+fn sighup_and_sigquit_interrupt_the_run() {
     for interrupt in [Signal::SIGHUP, Signal::SIGQUIT] {
         let project = Project::with_suite(&[], HANGS);
         // The tests themselves may run under `nohup`.
@@ -121,7 +121,7 @@ fn a_hang_up_or_a_quit_is_an_interrupt() {
 }
 
 #[test]
-fn a_hang_up_stays_ignored_under_nohup() {
+fn sighup_stays_ignored_under_nohup() {
     let project = Project::with_suite(
         &[],
         &case(

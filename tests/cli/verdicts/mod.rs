@@ -1,4 +1,5 @@
-//! Verdicts that can be trusted: none depends on timing, and none is green for what was not examined.
+//! These tests check that verdicts do not depend on timing, and that nothing unchecked passes
+//! silently.
 
 mod consistency;
 mod correct_servers;

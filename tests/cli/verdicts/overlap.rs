@@ -1,7 +1,7 @@
-//! Cases that overlap get the verdicts that they would get one at a time.
+//! These tests check that overlapping cases get the same verdicts as they would one at a time.
 
 use crate::support::{
-    GENEROUS_TIMEOUT, Listening, Project, case, cases, on_both_transports, run_until,
+    GENEROUS_TIMEOUT, HttpServer, Project, case, cases, on_both_transports, run_until,
 };
 
 const PUT: &str = "tool = 'put'; args = { key = 'k', value = 'v' }";
@@ -25,7 +25,7 @@ fn a_server_that_takes_one_request_at_a_time_keeps_its_state() {
 }
 
 #[test]
-fn cells_that_share_such_a_server_do_not_time_each_other_out() {
+fn cells_that_share_a_serial_server_do_not_time_each_other_out() {
     let project = Project::empty();
     for number in 0..15 {
         let step = "{ tool = 'sleep', args.ms = 200 }";
@@ -34,12 +34,12 @@ fn cells_that_share_such_a_server_do_not_time_each_other_out() {
             case("1", &format!("timeout = '2s'; step = [{step}, {step}]")),
         );
     }
-    let server = Listening::start(&project, &["--serial"]);
+    let server = HttpServer::start(&project, &["--serial"]);
     project.run(&["--url", &server.url]).exits(0).finds(&[]);
 }
 
 #[test]
-fn other_answers_do_not_buy_a_slow_call_more_time() {
+fn other_responses_do_not_extend_a_slow_calls_timeout() {
     let suite = cases(&[
         "tool = 'sleep'; args.ms = 600; timeout = '300ms'",
         "tool = 'sleep'; args.ms = 1000",
@@ -65,7 +65,8 @@ fn other_answers_do_not_buy_a_slow_call_more_time() {
 fn a_deadlock_under_overlap_is_a_finding() {
     let read = "tool = 'pid'; args.fault = 'deadlock'; timeout = '2s'";
     let parallel = format!("parallel = true; {read}");
-    // An error if overlap was asked for, or cost the server its state.
+    // The hang is an error if the suite requested overlap, or if the restart lost the server's
+    // state.
     for (suite, code, statuses) in [
         (vec![&*parallel, &parallel], 1, "PASS PASS"),
         (vec![PUT, read, read], 1, "PASS PASS PASS"),
@@ -80,7 +81,7 @@ fn a_deadlock_under_overlap_is_a_finding() {
 }
 
 #[test]
-fn a_pass_on_a_server_that_lost_its_state_is_named() {
+fn a_pass_on_a_server_that_lost_its_state_is_reported() {
     // The last case is answered before the crash, if it overlaps.
     let suite = cases(&[PUT, "tool = 'crash'; args.ms = 300", IS_GONE]);
     for jobs in ["1", "16"] {
@@ -103,7 +104,7 @@ fn a_pass_on_a_server_that_lost_its_state_is_named() {
 }
 
 #[test]
-fn a_crash_that_a_retry_survives_is_in_every_report() {
+fn a_crash_followed_by_a_passing_retry_is_in_every_report() {
     let project = Project::with_suite(
         &[],
         &case(
@@ -144,7 +145,7 @@ fn a_crash_after_a_cancellation_is_in_every_report() {
     }
 }
 
-/// Opening a FIFO blocks until someone writes to it, which stands for any slow work of the runner.
+/// Opening a FIFO blocks until someone writes to it, which simulates slow work in the runner.
 #[test]
 fn the_runners_own_work_is_not_counted_against_a_server() {
     let call_has_arrived = run_until(r#"grep -q '"tool":"sleep"' server.log"#);
@@ -165,13 +166,13 @@ fn the_runners_own_work_is_not_counted_against_a_server() {
     );
     let slow_writer = r#"mkfifo fifo; (sleep 4; echo '{"type": "integer"}') > fifo &"#;
     project
-        .paste(&format!("{slow_writer} cargo-mcp-test"))
+        .run_in_shell(&format!("{slow_writer} cargo-mcp-test"))
         .exits(0)
         .statuses("PASS PASS PASS");
 }
 
 #[test]
-fn a_call_that_is_slow_only_the_first_time_does_not_pass_in_silence() {
+fn a_call_that_is_slow_only_the_first_time_passes_with_a_warning() {
     let suite = cases(&[
         "tool = 'pid'; args.fault = 'slow-once'; timeout = '2s'",
         "tool = 'pid'",

@@ -1,4 +1,4 @@
-//! What is stored does not depend on the machine, or on which cases ran.
+//! These tests check that stored files do not depend on the machine, or on which cases ran.
 
 use std::fs;
 
@@ -73,7 +73,7 @@ fn a_snapshot_does_not_depend_on_what_other_cases_capture() {
 }
 
 #[test]
-fn a_port_in_an_answer_is_kept_as_its_variable() {
+fn a_port_in_a_response_is_stored_as_its_variable() {
     let suite = cases(&[
         "tool = 'json'; args = { port = '${port}', url = 'http://127.0.0.1:${port}/a' }; expect.snapshot = true",
         "tool = 'echo'; args.text = 'listening on ${port}.'; expect.snapshot = true",

@@ -1,17 +1,17 @@
-//! Inputs that are small, or grow evenly, and must not cost much more than their size.
+//! These tests check that time and memory use stay roughly proportional to the size of the input.
 //!
-//! A limit on processor time or memory, far above what they need, turns a regression into a failure.
+//! CPU time and memory limits, set far above what is needed, turn a regression into a failure.
 
 use serde_json::{Value, json};
 
 use crate::support::{Project, Run, case};
 
 fn run_limited(project: &Project) -> Run {
-    project.paste("ulimit -t 60 && ulimit -d 3000000 && cargo-mcp-test -q")
+    project.run_in_shell("ulimit -t 60 && ulimit -d 3000000 && cargo-mcp-test -q")
 }
 
 #[test]
-fn a_misfit_deep_in_a_recursive_union_is_reported() {
+fn a_mismatch_deep_in_a_recursive_union_is_reported() {
     let node = |kind| json!({ "type": "object", "required": [kind], "properties": { "child": { "$ref": "#/$defs/node" } } });
     let schema = json!({ "type": "object", "$ref": "#/$defs/node", "$defs": { "node": { "anyOf": (["a", "b", "c", "d", "e"].map(node)) } } });
     let project = Project::with_tools(
@@ -43,7 +43,7 @@ fn a_misfit_deep_in_a_recursive_union_is_reported() {
 }
 
 #[test]
-fn variables_that_double_each_other_are_refused() {
+fn exponential_variable_expansion_is_rejected() {
     let vars: String = (1..=40)
         .map(|n| format!("v{n} = '${{v{0}}}${{v{0}}}'\n", n - 1))
         .collect();

@@ -1,4 +1,4 @@
-//! No case drops out of a run in silence.
+//! These tests check that no case is silently dropped from a run.
 
 use std::os::unix::fs::symlink;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{ECHO, Project, case, cases};
 
 #[test]
-fn a_misspelt_tool_fails_though_another_profile_does_not_try_it() {
+fn a_misspelled_tool_fails_even_if_another_profile_skips_it() {
     for other in ["require-env = ['UNSET']", "missing-tool = 'skip'"] {
         let project = Project::with_suite(&[], &cases(&["tool = 'ecoh'", "tool = 'pid'"]));
         project
@@ -23,7 +23,7 @@ fn a_misspelt_tool_fails_though_another_profile_does_not_try_it() {
 }
 
 #[test]
-fn a_skip_that_an_unselected_profile_may_justify_says_so() {
+fn a_skip_mentions_that_unselected_profiles_were_not_checked() {
     let project = Project::with_suite(&[], &cases(&["tool = 'ecoh'", "tool = 'pid'"]));
     project
         .write("profiles/a.toml", "")
@@ -111,7 +111,7 @@ fn the_reports_say_how_many_cases_each_profile_left_out() {
 }
 
 #[test]
-fn an_extension_in_capitals_is_loaded_and_a_dangling_link_is_named() {
+fn an_uppercase_extension_is_loaded_and_a_dangling_link_is_reported() {
     let project = Project::with_suite(&[], ECHO);
     project
         .write(
@@ -134,7 +134,7 @@ fn an_extension_in_capitals_is_loaded_and_a_dangling_link_is_named() {
 }
 
 #[test]
-fn failed_runs_the_suites_that_broke_a_rule() {
+fn failed_runs_the_suites_that_violated_a_rule() {
     let project = Project::with_suite(
         &[],
         &cases(&["tool = 'print'; args.stdout = 'noise'", "tool = 'pid'"]),
@@ -153,7 +153,7 @@ fn failed_runs_the_suites_that_broke_a_rule() {
 }
 
 #[test]
-fn failed_names_an_id_that_is_lost() {
+fn failed_reports_an_id_that_no_longer_exists() {
     let project = Project::with_suite(&[], &case("old name", "tool = 'fail'"));
     project.write("suites/clean.toml", ECHO).run(&[]).exits(1);
     project.write("suites/suite.toml", case("new name", "tool = 'fail'"));

@@ -1,4 +1,4 @@
-//! How long a server may take to exit.
+//! This test checks how long a server may take to exit.
 
 use crate::support::{ECHO, Project};
 

@@ -1,16 +1,16 @@
-//! What the runner could not examine, it says.
+//! These tests check that the runner reports anything that it could not verify.
 
 use serde_json::{Value, json};
 
 use super::{NEW, OLD};
 use crate::support::{Project, case, cases};
 
-fn answering(json: &str, expect: &str) -> String {
+fn json_case(json: &str, expect: &str) -> String {
     format!("tool = 'echo'; args.text = '{json}'; expect.json.{expect}")
 }
 
 #[test]
-fn a_task_handle_is_no_result() {
+fn a_task_handle_is_not_a_result() {
     for (protocol, handle) in [
         (
             NEW,
@@ -25,7 +25,7 @@ fn a_task_handle_is_no_result() {
                 "request = 'tools/call'; params = {{ name = 'raw', arguments = {{ result = {handle}, fault = 'late-progress' }} }}"
             ),
         ]);
-        // Progress after the handle is no fault.
+        // Progress after the handle is not a violation.
         Project::with_suite(&[], &suite)
             .run(&protocol)
             .exits(1)
@@ -40,8 +40,8 @@ fn a_task_handle_is_no_result() {
         .says("task handle");
 }
 
-/// A project whose one tool declares `schema` for the field `v`, and returns its arguments.
-fn declaring(mut schema: Value, fitting: &str, other: &str) -> Project {
+/// Creates a project whose tool declares `schema` for the field `v`, and returns its arguments.
+fn project_with_output_schema(mut schema: Value, valid: &str, other: &str) -> Project {
     let dialect = schema.as_object_mut().unwrap().remove("$schema");
     let mut output = json!({ "type": "object", "properties": { "v": schema } });
     output
@@ -52,14 +52,14 @@ fn declaring(mut schema: Value, fitting: &str, other: &str) -> Project {
         &[],
         &json!([{ "name": "t", "description": "t", "inputSchema": { "type": "object" }, "outputSchema": output }]),
     );
-    let suite = [fitting, other].map(|value| format!("tool = 't'; args.v = {value}"));
+    let suite = [valid, other].map(|value| format!("tool = 't'; args.v = {value}"));
     project.write("suites/suite.toml", cases(&[&suite[0], &suite[1]]));
     project
 }
 
 #[test]
-fn an_output_schema_is_applied_as_ecmascript_and_the_revision_would() {
-    for (schema, fitting, other) in [
+fn an_output_schema_uses_ecmascript_patterns_and_the_revisions_dialect() {
+    for (schema, valid, other) in [
         (json!({ "pattern": r"^[\w-\.]+@" }), "'a-b.c@d'", "'a b@d'"),
         (
             json!({ "pattern": "^[^]*$", "maxLength": 2 }),
@@ -68,7 +68,7 @@ fn an_output_schema_is_applied_as_ecmascript_and_the_revision_would() {
         ),
         (json!({ "items": [{ "type": "string" }] }), "['a']", "[1]"),
     ] {
-        let project = declaring(schema, fitting, other);
+        let project = project_with_output_schema(schema, valid, other);
         project
             .run(&["--protocol", "2025-06-18"])
             .statuses("PASS FAIL")
@@ -90,12 +90,12 @@ fn an_output_schema_that_does_not_compile_is_a_warning() {
         json!({ "items": [{ "type": "string" }] }),
         json!({ "pattern": "(" }),
     ] {
-        declaring(schema, "1", "2")
+        project_with_output_schema(schema, "1", "2")
             .run(&[])
             .exits(0)
             .warns(&["schema-unchecked"; 2]);
     }
-    declaring(
+    project_with_output_schema(
         json!({ "$schema": "https://elsewhere.invalid/dialect" }),
         "1",
         "2",
@@ -125,7 +125,7 @@ fn an_answer_that_is_never_asked_for_is_a_warning() {
 }
 
 #[test]
-fn a_list_hears_its_notifications() {
+fn a_list_step_receives_its_notifications() {
     let suite = case("1", "list = 'prompts'; expect.notifications.length = 0");
     Project::with_suite(&[], &suite).run(&[]).exits(0);
     Project::with_suite(&["--fault", "falling-progress@prompts/list"], &suite)
@@ -160,17 +160,17 @@ fn a_tool_that_refuses_every_call_is_not_tested() {
 #[test]
 fn a_value_of_another_type_fails_under_not_at_any_depth() {
     let suite = [
-        answering(r#"{"status": "500"}"#, "not.includes = { status = 500 }"),
-        answering(r#"[{"name": "drop"}]"#, "not.includes = ['drop']"),
-        answering(r#"[{"status": "500"}]"#, "none.includes = { status = 500 }"),
-        answering(r#"[{"status": "500"}]"#, "not.contains = { status = 500 }"),
-        answering(r#"["500"]"#, "not = [500]"),
-        answering(r#"{"status": 200}"#, "not.includes = { status = 500 }"),
-        answering(
+        json_case(r#"{"status": "500"}"#, "not.includes = { status = 500 }"),
+        json_case(r#"[{"name": "drop"}]"#, "not.includes = ['drop']"),
+        json_case(r#"[{"status": "500"}]"#, "none.includes = { status = 500 }"),
+        json_case(r#"[{"status": "500"}]"#, "not.contains = { status = 500 }"),
+        json_case(r#"["500"]"#, "not = [500]"),
+        json_case(r#"{"status": 200}"#, "not.includes = { status = 500 }"),
+        json_case(
             r#"[{"id": 2, "status": "500"}, {"id": 1, "status": null}]"#,
             "none.includes = { id = 1, status = 500 }",
         ),
-        answering(r#"[1, "keep"]"#, "not.includes = ['drop']"),
+        json_case(r#"[1, "keep"]"#, "not.includes = ['drop']"),
     ];
     Project::with_suite(&[], &cases(&suite.each_ref().map(String::as_str)))
         .run(&[])
@@ -179,14 +179,14 @@ fn a_value_of_another_type_fails_under_not_at_any_depth() {
 }
 
 #[test]
-fn a_filter_whose_regex_does_not_compile_is_refused() {
+fn a_filter_whose_regex_does_not_compile_is_rejected() {
     for function in ["match", "search"] {
         let with = |regex: &str| {
             Project::with_suite(
                 &[],
                 &case(
                     "1",
-                    &answering("[]", &format!(r#""$[?{function}(@.a, '{regex}')]" = []"#)),
+                    &json_case("[]", &format!(r#""$[?{function}(@.a, '{regex}')]" = []"#)),
                 ),
             )
             .run(&[])
@@ -196,9 +196,9 @@ fn a_filter_whose_regex_does_not_compile_is_refused() {
     }
 }
 
-/// Each expectation holds as it stands. With `~` misspelling a name, none may pass in silence.
+/// Each expectation passes as written. With a typo inserted at `~`, each must fail or warn.
 #[test]
-fn no_misspelt_name_passes_in_silence() {
+fn no_misspelled_name_passes_silently() {
     let answer = r#"{"user": {"name": "a", "tags": ["x"]}, "users": [{"role": "guest", "at": "2026-01-01T00:00:00Z", "login": {}}]}"#;
     let expectations = [
         "'$.us~er.password'.exists = false",
@@ -218,7 +218,7 @@ fn no_misspelt_name_passes_in_silence() {
     ];
     let suite = |misspelling: &str| {
         let bodies =
-            expectations.map(|expect| answering(answer, &expect.replace('~', misspelling)));
+            expectations.map(|expect| json_case(answer, &expect.replace('~', misspelling)));
         Project::with_suite(&[], &cases(&bodies.each_ref().map(String::as_str))).run(&[])
     };
     suite("").exits(0).warns(&[]);
@@ -229,20 +229,20 @@ fn no_misspelt_name_passes_in_silence() {
         .iter()
         .zip(expectations)
     {
-        let is_named = result["warnings"].to_string().contains("weak-expectation");
-        assert!(result["status"] == "FAIL" || is_named, "{expect}\n{run}");
+        let has_warning = result["warnings"].to_string().contains("weak-expectation");
+        assert!(result["status"] == "FAIL" || has_warning, "{expect}\n{run}");
     }
 }
 
 #[test]
-fn an_absent_key_under_no_object_is_a_warning() {
+fn an_absent_key_whose_parent_is_not_an_object_is_a_warning() {
     let suite = [
         r#"{"usr": "a"}"#,
         r#"{"usr": [{"password": 1}]}"#,
         "{}",
         r#"{"usr": {}}"#,
     ]
-    .map(|json| answering(json, "'$.usr.password'.exists = false"));
+    .map(|json| json_case(json, "'$.usr.password'.exists = false"));
     Project::with_suite(&[], &cases(&suite.each_ref().map(String::as_str)))
         .run(&[])
         .exits(0)
@@ -254,7 +254,7 @@ const LARGE: &str = "12345678901234567890123";
 const NEIGHBOUR: &str = "12345678901234567999999";
 
 #[test]
-fn an_integer_that_cannot_be_held_is_not_sent() {
+fn an_integer_beyond_64_bits_is_not_sent() {
     let arguments = format!(r#"{{"n": {LARGE}}}"#);
     for body in [format!("args = '{arguments}'"), format!("args.n = {LARGE}")] {
         Project::with_suite(&[], &case("1", &format!("tool = 'json'; {body}")))
@@ -280,16 +280,16 @@ fn an_integer_that_cannot_be_held_is_not_sent() {
 }
 
 #[test]
-fn an_integer_that_cannot_be_held_is_not_compared() {
+fn an_integer_beyond_64_bits_is_not_compared() {
     let large = format!(r#"{{"n": {LARGE}, "m": 1e300}}"#);
     let ids = r#"[{"id": 9007199254740992}, {"id": 9007199254740995}]"#;
     let suite = [
-        answering(&large, &format!("'$.n' = {NEIGHBOUR}.0")),
+        json_case(&large, &format!("'$.n' = {NEIGHBOUR}.0")),
         format!("tool = 'echo'; args.text = '{large}'; capture.n = '$.n'"),
-        answering(ids, "'$[?@.id == 9007199254740993]'.length = 1"),
-        answering(&large, "'$.n'.schema.multipleOf = 2"),
-        answering(&large, "'$.m' = 1e300; expect.json.'$.n'.gt = 1"),
-        answering(ids, "'$[?@.id == 9007199254740995]'.length = 1"),
+        json_case(ids, "'$[?@.id == 9007199254740993]'.length = 1"),
+        json_case(&large, "'$.n'.schema.multipleOf = 2"),
+        json_case(&large, "'$.m' = 1e300; expect.json.'$.n'.gt = 1"),
+        json_case(ids, "'$[?@.id == 9007199254740995]'.length = 1"),
     ];
     Project::with_suite(&[], &cases(&suite.each_ref().map(String::as_str)))
         .run(&[])
@@ -302,14 +302,14 @@ fn an_integer_that_cannot_be_held_is_not_compared() {
 
 #[test]
 fn an_output_schema_that_needs_every_digit_is_a_warning() {
-    declaring(json!({ "multipleOf": 2 }), "4", "1e20")
+    project_with_output_schema(json!({ "multipleOf": 2 }), "4", "1e20")
         .run(&[])
         .exits(0)
         .warns(&["schema-unchecked"]);
 }
 
 #[test]
-fn a_negation_that_no_such_value_could_break_is_a_warning() {
+fn a_negation_that_could_never_fail_on_the_value_is_a_warning() {
     let suite = [
         "none.equals = { role = 'admin' }",
         "not.contains = { role = 'admin' }",
@@ -317,7 +317,7 @@ fn a_negation_that_no_such_value_could_break_is_a_warning() {
         r#""$[?@.rol != 'guest']".length = 1"#,
         "schema.required = ['email']",
     ];
-    let sound = [
+    let effective = [
         "none.equals = { id = 1, role = 'guest' }",
         "'$[?@.id == 2]' = []",
         "schema.items.required = ['id']",
@@ -326,7 +326,7 @@ fn a_negation_that_no_such_value_could_break_is_a_warning() {
         let bodies = Vec::from_iter(
             expectations
                 .iter()
-                .map(|expect| answering(r#"[{"id": 1, "role": "admin"}]"#, expect)),
+                .map(|expect| json_case(r#"[{"id": 1, "role": "admin"}]"#, expect)),
         );
         Project::with_suite(
             &[],
@@ -335,7 +335,7 @@ fn a_negation_that_no_such_value_could_break_is_a_warning() {
         .run(&[])
     };
     run(&suite).exits(0).warns(&["weak-expectation"; 5]);
-    run(&sound).exits(0).warns(&[]);
+    run(&effective).exits(0).warns(&[]);
 }
 
 #[test]
