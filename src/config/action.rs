@@ -1,6 +1,15 @@
 //! The one thing that a step does.
 
-use super::{AgentStep, EnvTable, shared_keys};
+use std::sync::LazyLock;
+
+use serde_json::json;
+
+use super::{
+    agent::{self, AgentStep},
+    keys::Key,
+    shape,
+    shared_keys::{self, EnvTable},
+};
 use crate::{
     expect::ResponseKind,
     protocol::ListKind,
@@ -11,33 +20,87 @@ use crate::{
     util::{numbers, text},
 };
 
-/// Each action, with the keys that go with it.
-pub(super) const ACTIONS: &[(&str, &[&str])] = &[
-    ("tool", &["args"]),
-    ("resource", &[]),
-    ("prompt", &["args"]),
-    ("list", &[]),
-    ("request", &["params"]),
-    ("write", &["content"]),
-    ("run", &["env", "cwd", "stdin"]),
-    (
-        "agent",
-        &[
-            "task",
-            "skill",
-            "allow-commands",
-            "skip-permissions",
-            "skip-on",
-        ],
-    ),
-];
+/// A kind of step: how it is written, and how it is read.
+struct ActionKind {
+    /// The key whose presence selects this kind.
+    key: Key,
+    /// The other keys that this kind accepts. Kinds that share a key must share its constant.
+    options: &'static [Key],
+    read: fn(&mut Fields) -> Option<Action>,
+}
 
 #[rustfmt::skip]
-pub(super) const KEYS: &[&str] = &[
-    "tool", "resource", "prompt", "list", "request", "write", "run", "args", "params", "content",
-    "env", "cwd", "stdin",
-    "agent", "task", "skill", "allow-commands", "skip-permissions", "skip-on",
+const ARGS: Key = Key::new("args", shape::arguments, "The arguments of a tool or prompt: a table, or a string of JSON.");
+
+/// The kinds of step, with one row for each variant of [`Action`].
+#[rustfmt::skip]
+const KINDS: &[ActionKind] = &[
+    ActionKind {
+        key: Key::new("tool", shape::string, "Call this tool."),
+        options: &[ARGS],
+        read: read_tool,
+    },
+    ActionKind {
+        key: Key::new("resource", shape::string, "Read the resource at this URI."),
+        options: &[],
+        read: read_resource,
+    },
+    ActionKind {
+        key: Key::new("prompt", shape::string, "Get this prompt."),
+        options: &[ARGS],
+        read: read_prompt,
+    },
+    ActionKind {
+        key: Key::new("list", || json!({ "enum": ListKind::ALL.map(ListKind::name) }), "Fetch every page of this list."),
+        options: &[],
+        read: read_list,
+    },
+    ActionKind {
+        key: Key::new("request", shape::string, "Send a request with this method."),
+        options: &[
+            Key::new("params", shape::arguments, "The parameters of a request."),
+        ],
+        read: read_request,
+    },
+    ActionKind {
+        key: Key::new("write", shape::string, "Write a file under `${tmp}`."),
+        options: &[
+            Key::new("content", shape::any, "What to write."),
+        ],
+        read: read_write,
+    },
+    ActionKind {
+        key: Key::new("run", shape::command, "Run a program, without a shell."),
+        options: &[
+            Key::new("env", shape::environment, "Variables for the program."),
+            Key::new("cwd", shape::string, "The program's folder, from the root."),
+            Key::new("stdin", shape::string, "The program's input."),
+        ],
+        read: read_run,
+    },
+    ActionKind {
+        key: Key::new("agent", agent::runtimes_schema, "Give these agents a task."),
+        options: agent::KEYS,
+        read: read_agent,
+    },
 ];
+
+/// The keys of all kinds, once each, in the order in which the editor schema lists them.
+pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
+    let mut keys = Vec::from_iter(KINDS.iter().map(|kind| kind.key));
+    let options = KINDS.iter().flat_map(|kind| kind.options);
+    for option in agent::KEYS.iter().chain(options) {
+        if !keys.iter().any(|key| key.name == option.name) {
+            keys.push(*option);
+        }
+    }
+    keys
+});
+
+/// Returns the keys that select a kind of step.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    KINDS.iter().map(|kind| kind.key.name)
+}
 
 #[derive(Debug)]
 pub enum Action {
@@ -74,40 +137,7 @@ pub struct RunCommand {
 
 impl Action {
     pub(super) fn read(fields: &mut Fields) -> Option<Self> {
-        match the_one_action(fields)? {
-            "tool" => {
-                let args = fields.get("args", read_object);
-                let name = fields.get("tool", Text::read)?;
-                Some(Self::Tool { name, args })
-            }
-            "resource" => fields.get("resource", Text::read).map(Self::Resource),
-            "prompt" => {
-                let args = fields.get("args", read_object);
-                let name = fields.get("prompt", Text::read)?;
-                Some(Self::Prompt { name, args })
-            }
-            "list" => {
-                let kinds = ListKind::ALL.map(|kind| (kind.name(), kind));
-                fields
-                    .get("list", |node| node.choice(&kinds))
-                    .map(Self::List)
-            }
-            "request" => {
-                let params = fields.get("params", read_object);
-                let method = fields.get("request", Text::read)?;
-                Some(Self::Request { method, params })
-            }
-            "write" => {
-                let content = fields.require("content", Template::read);
-                let path = fields.get("write", read_fixture_path)?;
-                Some(Self::Write {
-                    path,
-                    content: content?,
-                })
-            }
-            "agent" => AgentStep::read(fields).map(|agent_step| Self::Agent(Box::new(agent_step))),
-            _ => RunCommand::read(fields).map(|command| Self::Run(Box::new(command))),
-        }
+        (find_kind(fields)?.read)(fields)
     }
 
     pub fn subject(&self) -> ResponseKind {
@@ -124,7 +154,28 @@ impl Action {
     }
 
     pub fn needs_server(&self) -> bool {
-        !matches!(self, Self::Write { .. } | Self::Run(_))
+        match self {
+            Self::Tool { .. }
+            | Self::Resource(_)
+            | Self::Prompt { .. }
+            | Self::List(_)
+            | Self::Request { .. }
+            | Self::Agent(_) => true,
+            Self::Write { .. } | Self::Run(_) => false,
+        }
+    }
+
+    /// Returns whether the step starts a program of its own, which may depend on any source file.
+    pub fn starts_program(&self) -> bool {
+        match self {
+            Self::Run(_) | Self::Agent(_) => true,
+            Self::Tool { .. }
+            | Self::Resource(_)
+            | Self::Prompt { .. }
+            | Self::List(_)
+            | Self::Request { .. }
+            | Self::Write { .. } => false,
+        }
     }
 
     pub(super) fn visit(&self, visit: &mut dyn FnMut(&Text)) {
@@ -163,51 +214,90 @@ impl Action {
     }
 }
 
-impl RunCommand {
-    fn read(fields: &mut Fields) -> Option<Self> {
-        let words = fields.get("run", |node| {
-            let words = shared_keys::read_words(node)?.into_iter();
-            words
-                .map(|word| Text::parse(&word.value, &word.span))
-                .collect::<Result<Vec<_>, _>>()
-        });
-        let env = shared_keys::read_env(fields);
-        let (cwd, stdin) = (
-            fields.get("cwd", Text::read),
-            fields.get("stdin", Text::read),
-        );
-        let mut words = words?.into_iter();
-        Some(Self {
-            program: words.next()?,
-            args: words.collect(),
-            env,
-            cwd,
-            stdin,
-        })
-    }
+fn read_tool(fields: &mut Fields) -> Option<Action> {
+    let args = fields.get("args", read_object);
+    let name = fields.get("tool", Text::read)?;
+    Some(Action::Tool { name, args })
+}
+
+fn read_resource(fields: &mut Fields) -> Option<Action> {
+    fields.get("resource", Text::read).map(Action::Resource)
+}
+
+fn read_prompt(fields: &mut Fields) -> Option<Action> {
+    let args = fields.get("args", read_object);
+    let name = fields.get("prompt", Text::read)?;
+    Some(Action::Prompt { name, args })
+}
+
+fn read_list(fields: &mut Fields) -> Option<Action> {
+    let kinds = ListKind::ALL.map(|kind| (kind.name(), kind));
+    fields
+        .get("list", |node| node.choice(&kinds))
+        .map(Action::List)
+}
+
+fn read_request(fields: &mut Fields) -> Option<Action> {
+    let params = fields.get("params", read_object);
+    let method = fields.get("request", Text::read)?;
+    Some(Action::Request { method, params })
+}
+
+fn read_write(fields: &mut Fields) -> Option<Action> {
+    let content = fields.require("content", Template::read);
+    let path = fields.get("write", read_fixture_path)?;
+    Some(Action::Write {
+        path,
+        content: content?,
+    })
+}
+
+fn read_agent(fields: &mut Fields) -> Option<Action> {
+    AgentStep::read(fields).map(|step| Action::Agent(Box::new(step)))
+}
+
+fn read_run(fields: &mut Fields) -> Option<Action> {
+    let words = fields.get("run", |node| {
+        let words = shared_keys::read_words(node)?.into_iter();
+        words
+            .map(|word| Text::parse(&word.value, &word.span))
+            .collect::<Result<Vec<_>, _>>()
+    });
+    let env = shared_keys::read_env(fields);
+    let (cwd, stdin) = (
+        fields.get("cwd", Text::read),
+        fields.get("stdin", Text::read),
+    );
+    let mut words = words?.into_iter();
+    Some(Action::Run(Box::new(RunCommand {
+        program: words.next()?,
+        args: words.collect(),
+        env,
+        cwd,
+        stdin,
+    })))
 }
 
 /// Finds the step's action, and reports the keys that belong to other actions.
-fn the_one_action(fields: &mut Fields) -> Option<&'static str> {
-    let Some((action, companions)) = ACTIONS.iter().find(|(action, _)| fields.has(action)) else {
-        let actions = text::quoted_list(ACTIONS.iter().map(|(action, _)| action));
-        fields.lacks(&format!("an action: one of {actions}"));
+fn find_kind(fields: &mut Fields) -> Option<&'static ActionKind> {
+    let Some(kind) = KINDS.iter().find(|kind| fields.has(kind.key.name)) else {
+        fields.lacks(&format!("an action: one of {}", text::quoted_list(names())));
         return None;
     };
-    for key in KEYS
-        .iter()
-        .filter(|key| *key != action && !companions.contains(key))
-    {
-        if !fields.has(key) {
+    let action = kind.key.name;
+    for key in KEYS.iter().map(|key| key.name) {
+        if key == action || !fields.has(key) || kind.options.iter().any(|option| option.name == key)
+        {
             continue;
         }
-        let reason = match ACTIONS.iter().any(|(other, _)| other == key) {
-            true => format!("cannot go with `{action}`: a step has one action"),
-            false => format!("does not go with `{action}`"),
+        let reason = if names().any(|other| other == key) {
+            format!("cannot go with `{action}`: a step has one action")
+        } else {
+            format!("does not go with `{action}`")
         };
         fields.forbid(&[key], &reason);
     }
-    Some(action)
+    Some(kind)
 }
 
 /// Where a path with variables leads is checked once they are filled in.

@@ -1,7 +1,9 @@
 //! An `agent` step: a task for coding agents that have the server's tools.
 
 use regex::Regex;
+use serde_json::{Value, json};
 
+use super::{keys::Key, shape};
 use crate::{
     agents::{AgentRuntime, RUNTIMES},
     syntax::{
@@ -9,6 +11,21 @@ use crate::{
         vars::Text,
     },
 };
+
+/// The keys that an `agent` step accepts in addition to `agent`.
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    Key::new("task", shape::string, "What the agent is to do."),
+    Key::new("skill", shape::string, "A skill file for the agent to follow."),
+    Key::new("allow-commands", shape::names, "The first words of the commands that the agent may run."),
+    Key::new("skip-permissions", shape::boolean, "Let the agent do anything."),
+    Key::new("skip-on", shape::names, "`timeout`, and regexes for the agent's output, that make the case a skip."),
+];
+
+/// Returns the schema of the value of `agent`.
+pub(super) fn runtimes_schema() -> Value {
+    shape::one_or_many(json!({ "enum": RUNTIMES.each_ref().map(|runtime| runtime.name) }))
+}
 
 #[derive(Debug)]
 pub struct AgentStep {

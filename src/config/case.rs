@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::{
     Action, AgentStep, Step, action,
     case_options::{self, CaseOptions},
-    shared_keys,
+    keys::{self, Key},
+    shape, shared_keys,
     step::{self, StepContext},
 };
 use crate::{
@@ -16,7 +19,25 @@ use crate::{
     },
 };
 
-pub(super) const KEYS: &[&str] = &["name", "each", "step"];
+/// The keys that only a `[[case]]` table accepts.
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    Key::new("name", shape::string, "Unique in its file."),
+    Key::new("each", || shape::array(shape::object()), "Repeats the case once a row, with the row's keys as variables."),
+    Key::new("step", shape::steps, "Steps that run in order, and stop at the first that fails."),
+];
+
+/// Returns all keys of a `[[case]]` table, which may contain the keys of its only step.
+fn all_keys() -> [&'static [Key]; 4] {
+    [KEYS, case_options::KEYS, &action::KEYS, step::KEYS]
+}
+
+/// Returns the schema of a `[[case]]` table.
+pub(super) fn schema() -> Value {
+    let mut schema = keys::named_schema(&all_keys());
+    schema["oneOf"] = keys::exactly_one(action::names().chain(["step"]));
+    schema
+}
 
 #[derive(Debug)]
 pub struct Case {
@@ -38,10 +59,9 @@ impl Case {
         around: &StepContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
-        let known = [KEYS, case_options::KEYS, action::KEYS, step::KEYS];
-        let mut fields = Fields::new(table, "[[case]]", &known, diagnostics)?;
+        let mut fields = keys::open(table, "[[case]]", &all_keys(), diagnostics)?;
         let name = fields.require("name", Node::name);
-        let options = match case_options::KEYS.iter().any(|key| fields.has(key)) {
+        let options = match case_options::KEYS.iter().any(|key| fields.has(key.name)) {
             true => Arc::new(suite.refined(&mut fields)),
             false => Arc::clone(suite),
         };
@@ -98,8 +118,12 @@ fn read_rows(node: &Node, diagnostics: &mut Diagnostics) -> Option<Vec<Arc<Defin
 }
 
 fn read_steps(fields: &mut Fields, around: &StepContext) -> Option<Vec<Step>> {
-    for keys in [action::KEYS, step::KEYS] {
-        fields.forbid(keys, "belongs in one of this case's [[case.step]] tables");
+    for step_keys in [&action::KEYS, step::KEYS] {
+        keys::forbid(
+            fields,
+            step_keys,
+            "belongs in one of this case's [[case.step]] tables",
+        );
     }
     let tables = fields.get("step", |node| match node.array() {
         Ok([]) => Err(Diagnostic::at(&node.span, "a case needs at least one step")),

@@ -2,28 +2,38 @@
 
 use std::time::Duration;
 
-use super::NamePattern;
+use serde_json::{Value, json};
+
+use super::{NamePattern, keys::Key, shape};
 use crate::{
     expect::ToolOutcomeRule,
     syntax::document::{Diagnostic, Fields, Node, NodeKind, Span},
 };
 
-pub(super) const KEYS: &[&str] = &[
-    "server",
-    "profiles",
-    "exclude-profiles",
-    "tags",
-    "description",
-    "timeout",
-    "require-env",
-    "retries",
-    "skip",
-    "xfail",
-    "only",
-    "parallel",
-    "isolated",
-    "missing-tool",
-    "verdict",
+/// The keys of [`CaseOptions`].
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    Key::new("server", shape::names, "The servers to run against: names or globs."),
+    Key::new("profiles", shape::names, "Run only under these profiles: names or globs."),
+    Key::new("exclude-profiles", shape::names, "Do not run under these profiles: names or globs."),
+    Key::new("tags", shape::names, "For `--tag`, `--exclude-tag` and profiles."),
+    Key::new("description", shape::string, "What is being tested."),
+    Key::new("timeout", shape::duration, "How long each step may take."),
+    Key::new("require-env", shape::names, "Variables without which it is skipped."),
+    Key::new("retries", || json!({ "type": "integer", "minimum": 0 }), "Further tries after a failure."),
+    Key::new("skip", || json!({ "type": ["boolean", "string"] }), "`true`, or the reason."),
+    Key::new("xfail", || json!({ "anyOf": [shape::string(), { "const": false }] }), "A known bug: a failure is a skip, and a pass fails."),
+    Key::new("only", shape::boolean, "Run just these. An error when CI is set."),
+    Key::new("parallel", shape::boolean, "Whether cases overlap. By default, those that only read do."),
+    Key::new("isolated", shape::boolean, "Give each case a server process and a `${tmp}` of its own."),
+    Key::new("missing-tool", MissingTool::schema, "What happens if the server does not list the tool."),
+    Key::new("verdict", || shape::choice(VERDICTS), "What counts as an error answer."),
+];
+
+const VERDICTS: &[(&str, ToolOutcomeRule)] = &[
+    ("protocol", ToolOutcomeRule::Protocol),
+    ("keywords", ToolOutcomeRule::Keywords),
+    ("envelope", ToolOutcomeRule::Envelope),
 ];
 
 /// What becomes of a case whose tool the server does not list.
@@ -35,12 +45,18 @@ pub enum MissingTool {
 }
 
 impl MissingTool {
+    const CHOICES: &[(&str, Self)] = &[
+        ("skip", Self::Skip),
+        ("fail", Self::Fail),
+        ("call", Self::Call),
+    ];
+
     pub(super) fn read(node: &Node) -> Result<Self, Diagnostic> {
-        node.choice(&[
-            ("skip", Self::Skip),
-            ("fail", Self::Fail),
-            ("call", Self::Call),
-        ])
+        node.choice(Self::CHOICES)
+    }
+
+    pub(super) fn schema() -> Value {
+        shape::choice(Self::CHOICES)
     }
 }
 
@@ -90,7 +106,9 @@ impl CaseOptions {
             missing_tool: fields
                 .get("missing-tool", MissingTool::read)
                 .or(outer.missing_tool),
-            verdict: fields.get("verdict", read_verdict).unwrap_or(outer.verdict),
+            verdict: fields
+                .get("verdict", |node| node.choice(VERDICTS))
+                .unwrap_or(outer.verdict),
         }
     }
 }
@@ -124,12 +142,4 @@ fn read_xfail(node: &Node) -> Result<Option<String>, Diagnostic> {
 /// Where the flag was switched on, for messages about it.
 fn read_flag(node: &Node) -> Result<Option<Span>, Diagnostic> {
     Ok(node.bool()?.then(|| node.span.clone()))
-}
-
-fn read_verdict(node: &Node) -> Result<ToolOutcomeRule, Diagnostic> {
-    node.choice(&[
-        ("protocol", ToolOutcomeRule::Protocol),
-        ("keywords", ToolOutcomeRule::Keywords),
-        ("envelope", ToolOutcomeRule::Envelope),
-    ])
 }

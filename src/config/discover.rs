@@ -12,6 +12,7 @@ use super::Manifest;
 use crate::{
     protocol::rules::Rule,
     syntax::document::{Diagnostic, Diagnostics},
+    util::project_files,
 };
 
 pub(super) const DEFAULTS: &str = "_defaults.toml";
@@ -170,9 +171,8 @@ pub(super) fn is_defaults(path: &Path) -> bool {
 }
 
 fn is_ignored(entry: &DirEntry) -> bool {
-    let is_cache =
-        || entry.file_name() == "node_modules" || entry.path().join("CACHEDIR.TAG").exists();
-    is_hidden(entry.path()) || (entry.file_type().is_dir() && is_cache())
+    is_hidden(entry.path())
+        || (entry.file_type().is_dir() && project_files::is_generated_dir(entry.path()))
 }
 
 /// Editors and macOS leave files such as `.#orders.toml` and `._orders.toml` about.

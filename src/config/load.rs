@@ -8,11 +8,14 @@ use std::{
 use indexmap::IndexMap;
 
 use super::{
-    Manifest, Profile, Project, Server, Suite, discover, json_cases, manifest,
-    profile::{ProfileAncestry, ProfileFile},
+    Manifest, Profile, Project, Server, Suite, discover,
+    inheritance::ProfileAncestry,
+    json_cases, manifest,
+    profile::ProfileFile,
+    server::ServerDeclaration,
     shared_keys,
     step::StepContext,
-    suite::{ServerDeclaration, SuiteFile, SuiteSettings},
+    suite::{SuiteFile, SuiteSettings},
 };
 use crate::{
     secrets::Secrets,
@@ -46,7 +49,10 @@ pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secr
     };
     let manifest = loader.manifest(inputs.paths);
     let files = loader.profile_files(&manifest);
-    let lineages = ProfileAncestry::trace(&files, loader.diagnostics);
+    let parents = files
+        .iter()
+        .map(|(name, file)| (name.clone(), file.inherits.clone()));
+    let lineages = ProfileAncestry::trace(&parents.collect(), loader.diagnostics);
     let mut suite_files = discover::suite_files(inputs.root, &manifest, loader.diagnostics);
     suite_files.retain(|file| Some(file) != manifest.own_file.as_ref());
     let outside_paths = discover::add_named(&mut suite_files, inputs.paths, loader.diagnostics);

@@ -5,20 +5,28 @@ use std::{
     time::Duration,
 };
 
-use super::{Hook, NamePattern, shared_keys, suite};
-use crate::syntax::document::{Diagnostic, Diagnostics, Fields, Node, Source, Spanned, parse_toml};
+use serde_json::json;
+
+use super::{
+    NamePattern,
+    keys::{self, Key},
+    server, shape, shared_keys, suite,
+};
+use crate::syntax::document::{Diagnostic, Diagnostics, Node, Source, Spanned, parse_toml};
 
 pub const FILE: &str = "mcp-test.toml";
 
-pub(super) const KEYS: &[&str] = &[
-    "server",
-    "suites",
-    "profiles",
-    "default-profiles",
-    "jobs",
-    "timeout",
-    "run-fallback",
-    "secrets",
+/// The keys of the project settings.
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    Key::new("server", || shape::array(keys::named_schema(&server::KEYS)), "The servers that all suites can use."),
+    Key::new("suites", shape::names, "Globs that match the suite files."),
+    Key::new("profiles", shape::string, "The directory that contains the profiles."),
+    Key::new("default-profiles", shape::names, "The profiles to run by default: names or globs."),
+    Key::new("jobs", || json!({ "type": "integer", "minimum": 1 }), "The default for `--jobs`."),
+    Key::new("timeout", shape::duration, "The default time limit for each step."),
+    Key::new("run-fallback", shape::command, "The command prefix for a `run` program that is not installed."),
+    Key::new("secrets", shape::names, "Additional variables, captures and headers to mask."),
 ];
 
 #[derive(Debug, Default)]
@@ -42,9 +50,10 @@ pub fn is_settings_file(path: &Path) -> bool {
     let is_suite = || {
         let source = Source::read(path, FILE).ok();
         let document = source.and_then(|source| parse_toml(&source, &mut Diagnostics::default()));
-        let mut suite_keys = suite::KEYS.iter().copied().chain(Hook::ALL.map(Hook::key));
+        let mut suite_keys = keys::names(&[suite::KEYS, suite::HOOK_KEYS]);
         document.is_some_and(|document| {
-            suite_keys.any(|key| !KEYS.contains(&key) && document.get(key).is_some())
+            suite_keys
+                .any(|key| KEYS.iter().all(|own| own.name != key) && document.get(key).is_some())
         })
     };
     path.is_file() && !is_among_others && !is_suite()
@@ -69,7 +78,7 @@ impl Manifest {
         place: &'a str,
         diagnostics: &mut Diagnostics,
     ) -> (Self, &'a [Node]) {
-        let Some(mut fields) = Fields::new(table, place, &[KEYS], diagnostics) else {
+        let Some(mut fields) = keys::open(table, place, &[KEYS], diagnostics) else {
             return Default::default();
         };
         let manifest = Self {

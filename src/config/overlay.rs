@@ -1,12 +1,29 @@
 //! A profile's `[[server]]` table: how it changes the server of that name.
 
-use super::server;
+use super::{
+    keys::{self, Key},
+    server, shape,
+};
 use crate::{
-    syntax::document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Spanned},
+    syntax::document::{Diagnostic, Diagnostics, Entry, Node, NodeKind, Spanned},
     util::text,
 };
 
-pub(super) const KEYS: &[&str] = &["extra-args", "unset"];
+/// The keys that an overlay accepts in addition to those of a server.
+#[rustfmt::skip]
+const KEYS: &[Key] = &[
+    Key::new("extra-args", || shape::array(shape::scalar()), "Appended to `args`."),
+    Key::new("unset", shape::names, "Keys to remove first."),
+];
+
+fn all_keys() -> Vec<&'static [Key]> {
+    [&server::KEYS[..], &[KEYS]].concat()
+}
+
+/// Returns the schema of a profile's `[[server]]` table.
+pub(super) fn schema() -> serde_json::Value {
+    keys::named_schema(&all_keys())
+}
 
 #[derive(Debug)]
 pub(super) struct Overlay {
@@ -18,8 +35,7 @@ pub(super) struct Overlay {
 
 impl Overlay {
     pub fn read(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let known = [server::KEYS, server::CRATE_KEYS, KEYS];
-        let mut fields = Fields::new(table, "a profile's [[server]]", &known, diagnostics)?;
+        let mut fields = keys::open(table, "a profile's [[server]]", &all_keys(), diagnostics)?;
         let is_change = |entry: &&Entry| entry.key != "name" && is_server_key(&entry.key);
         let unset = fields.list("unset", read_unset).unwrap_or_default();
         let extra_args = fields.get("extra-args", Node::array);
@@ -88,12 +104,14 @@ fn unset(server: &mut Node, key: &str) {
     }
     server.remove(key);
     if key == "package" {
-        server::CRATE_KEYS.iter().for_each(|key| server.remove(key));
+        for key in server::CRATE_KEYS {
+            server.remove(key.name);
+        }
     }
 }
 
 fn server_keys() -> impl Iterator<Item = &'static str> {
-    server::KEYS.iter().chain(server::CRATE_KEYS).copied()
+    keys::names(&server::KEYS)
 }
 
 fn is_server_key(key: &str) -> bool {

@@ -5,26 +5,32 @@ use std::{collections::BTreeMap, sync::Arc};
 use indexmap::IndexMap;
 
 use super::{
-    EnvTable, MissingTool, Server, overlay::Overlay, shared_keys, suite::ServerDeclaration,
+    EnvTable, MissingTool, Server,
+    keys::{self, Key},
+    overlay::{self, Overlay},
+    server::ServerDeclaration,
+    shape, shared_keys,
 };
 use crate::{
+    protocol::rules::Rule,
     syntax::{
-        document::{Diagnostic, Diagnostics, Fields, Node, Spanned},
+        document::{Diagnostics, Node, Spanned},
         vars::Definitions,
     },
-    util::text,
 };
 
-pub(super) const KEYS: &[&str] = &[
-    "description",
-    "inherits",
-    "tags",
-    "exclude-tags",
-    "require-env",
-    "missing-tool",
-    "env",
-    "vars",
-    "server",
+/// The keys of a profile file.
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    Key::new("description", shape::string, "What the profile is for."),
+    Key::new("inherits", shape::names, "The profiles that this one starts from."),
+    Key::new("tags", shape::names, "Run only the cases with one of these tags."),
+    Key::new("exclude-tags", shape::names, "Leave out the cases with one of these tags."),
+    Key::new("require-env", shape::names, "Variables without which every case is skipped."),
+    Key::new("missing-tool", MissingTool::schema, "What becomes of a case whose tool the server does not list."),
+    Key::new("env", shape::environment, "Variables for every server and command."),
+    Key::new("vars", shape::object, "Values for `${name}`. They beat a suite's."),
+    Key::new("server", || shape::array(overlay::schema()), "Changes to the servers of these names."),
 ];
 
 #[derive(Debug, Default)]
@@ -48,7 +54,7 @@ pub struct Profile {
 #[derive(Debug, Default)]
 pub(super) struct ProfileFile {
     description: Option<String>,
-    inherits: Vec<Spanned<String>>,
+    pub inherits: Vec<Spanned<String>>,
     tags: Option<Vec<String>>,
     exclude_tags: Option<Vec<String>>,
     require_env: Option<Vec<String>>,
@@ -60,7 +66,7 @@ pub(super) struct ProfileFile {
 
 impl ProfileFile {
     pub fn read(document: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let mut fields = Fields::new(document, "a profile", &[KEYS], diagnostics)?;
+        let mut fields = keys::open(document, "a profile", &[KEYS], diagnostics)?;
         let overlays = shared_keys::read_array(&mut fields, "server").iter();
         Some(Self {
             overlays: overlays
@@ -81,6 +87,11 @@ impl ProfileFile {
 }
 
 impl Profile {
+    /// Returns whether any enabled server allows `rule`.
+    pub fn allows(&self, rule: Rule) -> bool {
+        self.servers.values().any(|server| server.allows(rule))
+    }
+
     /// `names` run from the furthest ancestor to the profile itself.
     pub(super) fn resolve(
         name: &str,
@@ -125,61 +136,4 @@ impl Profile {
             env: env.into_iter().collect(),
         }
     }
-}
-
-/// For each profile, its ancestors and then itself. One that is inherited twice counts once.
-#[derive(Debug, Default)]
-pub(super) struct ProfileAncestry(pub BTreeMap<String, Vec<String>>);
-
-impl ProfileAncestry {
-    pub fn trace(files: &BTreeMap<String, ProfileFile>, diagnostics: &mut Diagnostics) -> Self {
-        let trace = |name: &String| {
-            let mut lineage = Vec::new();
-            climb(name, files, &mut Vec::new(), &mut lineage, diagnostics);
-            (name.clone(), lineage)
-        };
-        Self(files.keys().map(trace).collect())
-    }
-
-    /// The profile that `name` means: `base` may stand for `_base`.
-    pub fn find(&self, name: &Spanned<String>) -> Result<&str, Diagnostic> {
-        find(&self.0, name)
-    }
-}
-
-fn find<'a, T>(
-    profiles: &'a BTreeMap<String, T>,
-    name: &Spanned<String>,
-) -> Result<&'a str, Diagnostic> {
-    let Spanned { value: name, span } = name;
-    let found =
-        (profiles.get_key_value(name)).or_else(|| profiles.get_key_value(&format!("_{name}")));
-    found.map(|(name, _)| name.as_str()).ok_or_else(|| {
-        Diagnostic::at(span, format!("no profile is called `{name}`"))
-            .help(text::suggest(name, profiles.keys().map(String::as_str)))
-    })
-}
-
-fn climb<'a>(
-    name: &'a str,
-    files: &'a BTreeMap<String, ProfileFile>,
-    path: &mut Vec<&'a str>,
-    lineage: &mut Vec<String>,
-    diagnostics: &mut Diagnostics,
-) {
-    path.push(name);
-    for written in &files[name].inherits {
-        let Some(parent) = diagnostics.keep(find(files, written)) else {
-            continue;
-        };
-        if let Some(start) = path.iter().position(|heir| *heir == parent) {
-            let circle = path[start..].join(" → ");
-            let message = format!("profiles inherit in a circle: {circle} → {parent}");
-            diagnostics.add(Diagnostic::at(&written.span, message));
-        } else if !lineage.iter().any(|seen| seen == parent) {
-            climb(parent, files, path, lineage, diagnostics);
-        }
-    }
-    path.pop();
-    lineage.push(name.to_owned());
 }

@@ -2,9 +2,15 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use super::{EnvTable, shared_keys};
+use serde_json::{Value, json};
+
+use super::{
+    EnvTable,
+    keys::{self, Key},
+    shape, shared_keys,
+};
 use crate::{
-    protocol::{ProtocolChoice, rules::Rule},
+    protocol::{ProtocolChoice, Revision, rules::Rule},
     syntax::{
         document::{Diagnostic, Diagnostics, Fields, Node, NodeKind, Span},
         vars::{Definitions, Text},
@@ -12,26 +18,44 @@ use crate::{
     util::text,
 };
 
-pub(super) const CRATE_KEYS: &[&str] = &["bin", "example", "features", "default-features"];
-pub(super) const KEYS: &[&str] = &[
-    "name",
-    "package",
-    "command",
-    "url",
-    "headers",
-    "args",
-    "env",
-    "cwd",
-    "protocol",
-    "timeout",
-    "startup-timeout",
-    "shutdown-timeout",
-    "require-env",
-    "roots",
-    "client-capabilities",
-    "locks",
-    "allow",
-    "enabled",
+/// The keys of a `[[server]]` table.
+pub(super) const KEYS: [&[Key]; 3] = [NAME_KEYS, CRATE_KEYS, RUN_KEYS];
+
+/// The keys that name the server and its package.
+#[rustfmt::skip]
+const NAME_KEYS: &[Key] = &[
+    Key::new("name", shape::string, "How suites and profiles refer to it."),
+    Key::new("package", shape::string, "The package of the workspace to build and run."),
+];
+
+/// The keys that require `package`.
+#[rustfmt::skip]
+pub(super) const CRATE_KEYS: &[Key] = &[
+    Key::new("bin", shape::string, "Which binary of the package."),
+    Key::new("example", shape::string, "Which example of the package."),
+    Key::new("features", shape::names, "Cargo features to build with."),
+    Key::new("default-features", shape::boolean, "Whether to build with the default features."),
+];
+
+/// The keys that say how to run the server and connect to it.
+#[rustfmt::skip]
+const RUN_KEYS: &[Key] = &[
+    Key::new("command", shape::string, "The program to run."),
+    Key::new("url", shape::string, "Where it speaks Streamable HTTP. `${port}` is a free port."),
+    Key::new("headers", || shape::map_of(shape::scalar()), "HTTP headers."),
+    Key::new("args", || shape::array(shape::scalar()), "The program's arguments."),
+    Key::new("env", shape::environment, "Added to the inherited environment. `false` removes a variable."),
+    Key::new("cwd", shape::string, "The program's folder, from the root."),
+    Key::new("protocol", protocol_schema, "The revision to speak."),
+    Key::new("timeout", shape::duration, "How long a request may take. 10s by default."),
+    Key::new("startup-timeout", shape::duration, "How long it may take to become ready. 30s by default."),
+    Key::new("shutdown-timeout", shape::duration, "How long it may take to exit. 10s by default."),
+    Key::new("require-env", shape::names, "Variables without which its cases are skipped."),
+    Key::new("roots", shape::names, "Folders to offer as MCP roots."),
+    Key::new("client-capabilities", || json!({ "type": ["array", "object"] }), "What the client says that it can do."),
+    Key::new("locks", shape::names, "Cells that share one of these names never overlap."),
+    Key::new("allow", || shape::one_or_many(json!({ "enum": &Rule::ALL.map(Rule::id)[..] })), "Rules not to report."),
+    Key::new("enabled", shape::boolean, "`false` leaves the server out."),
 ];
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -54,11 +78,18 @@ pub struct Server {
     pub shutdown_timeout: Option<Duration>,
     pub require_env: Vec<String>,
     pub roots: Vec<Text>,
-    pub client_capabilities: Option<serde_json::Value>,
+    pub client_capabilities: Option<Value>,
     pub locks: Vec<String>,
     pub allow: Vec<Rule>,
     pub enabled: bool,
     /// The `[vars]` of the file that declares it, so that it works from any suite.
+    pub vars: Vec<Arc<Definitions>>,
+}
+
+/// A `[[server]]` table, before any profile has changed it.
+#[derive(Debug)]
+pub(super) struct ServerDeclaration {
+    pub table: Node,
     pub vars: Vec<Arc<Definitions>>,
 }
 
@@ -84,7 +115,7 @@ pub struct CrateSelection {
 
 impl Server {
     pub(super) fn read(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let mut fields = Fields::new(table, "[[server]]", &[KEYS, CRATE_KEYS], diagnostics)?;
+        let mut fields = keys::open(table, "[[server]]", &KEYS, diagnostics)?;
         let name = fields.require("name", Node::name);
         let server = Self {
             name: name.as_ref().map_or("", |name| &name.value).into(),
@@ -118,6 +149,11 @@ impl Server {
         name.map(|_| server)
     }
 
+    /// Returns whether `allow` silences `rule` for this server.
+    pub fn allows(&self, rule: Rule) -> bool {
+        self.allow.contains(&rule)
+    }
+
     /// Visits every string that may hold variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         if let Some(Launch::Command(command)) = &self.launch {
@@ -136,7 +172,7 @@ impl Server {
 
 fn read_launch(table: &Node, fields: &mut Fields) -> Option<Launch> {
     if !fields.has("package") {
-        fields.forbid(CRATE_KEYS, "needs `package`");
+        keys::forbid(fields, CRATE_KEYS, "needs `package`");
         return fields.get("command", Text::read).map(Launch::Command);
     }
     fields.forbid(
@@ -190,16 +226,21 @@ fn read_url(node: &Node) -> Result<Text, Diagnostic> {
     Ok(url)
 }
 
+fn protocol_schema() -> Value {
+    let revisions = Revision::ALL.map(Revision::as_str);
+    json!({ "enum": Vec::from_iter(["auto"].into_iter().chain(revisions)) })
+}
+
 fn read_protocol(node: &Node) -> Result<ProtocolChoice, Diagnostic> {
     (node.str()?.parse()).map_err(|message: String| Diagnostic::at(&node.span, message))
 }
 
 /// A table as the protocol has it, or only the names.
-fn read_capabilities(node: &Node) -> Result<serde_json::Value, Diagnostic> {
+fn read_capabilities(node: &Node) -> Result<Value, Diagnostic> {
     const NAMES: &[(&str, ())] = &[("roots", ()), ("elicitation", ()), ("sampling", ())];
     let named = |name: &Node| {
         name.choice(NAMES)?;
-        Ok((name.string()?, serde_json::json!({})))
+        Ok((name.string()?, json!({})))
     };
     match &node.kind {
         NodeKind::Array(names) => names.iter().map(named).collect(),

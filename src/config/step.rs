@@ -2,7 +2,14 @@
 
 use std::{path::Path, time::Duration};
 
-use super::{Action, action, profile::ProfileAncestry};
+use serde_json::{Value, json};
+
+use super::{
+    Action, action,
+    inheritance::ProfileAncestry,
+    keys::{self, Key},
+    shape,
+};
 use crate::{
     expect::{Captures, Expect},
     syntax::{
@@ -11,9 +18,57 @@ use crate::{
     },
 };
 
-pub(super) const KEYS: &[&str] = &["expect", "capture", "eventually", "answer", "profile"];
-/// On a case that is one step, these are the case's.
-pub(super) const PLACEMENT_KEYS: &[&str] = &["server", "timeout"];
+/// The keys that every kind of step accepts.
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    Key::new("expect", || shape::reference("expect"), "What the answer must be like."),
+    Key::new("capture", || shape::reference("capture"), "Values of the answer, as variables for later steps."),
+    Key::new("eventually", shape::duration, "Repeat the step this long, while an expectation is unmet."),
+    Key::new("answer", || keys::schema(&[ANSWER_KEYS]), "What to reply if the server asks back."),
+    Key::new("profile", || shape::map_of(keys::schema(&[OVERRIDE_KEYS])), "Changes under the named profiles and their heirs."),
+];
+
+/// The keys of a step that has its own table. In a single-step case they are case options.
+#[rustfmt::skip]
+const PLACEMENT_KEYS: &[Key] = &[
+    Key::new("server", shape::string, "The server for this step."),
+    Key::new("timeout", shape::duration, "How long this step may take."),
+];
+
+/// The keys of a step's `profile.NAME` table.
+#[rustfmt::skip]
+const OVERRIDE_KEYS: &[Key] = &[
+    Key::new("args", shape::arguments, "Merged into the step's."),
+    Key::new("expect", || shape::reference("expect"), "Replaces the step's."),
+];
+
+/// The keys of `answer`.
+#[rustfmt::skip]
+const ANSWER_KEYS: &[Key] = &[
+    Key::new("elicitation", || keys::schema(&[ELICITATION_KEYS]), "The reply to a question for the user."),
+    Key::new("sampling", shape::string, "The reply to a request for a model's text."),
+];
+
+/// The keys of `answer.elicitation`.
+#[rustfmt::skip]
+const ELICITATION_KEYS: &[Key] = &[
+    Key::new("action", || json!({ "type": "string", "examples": ELICITATION_ACTIONS }), "What the user did."),
+    Key::new("content", shape::any, "The filled-in form."),
+];
+
+const ELICITATION_ACTIONS: [&str; 3] = ["accept", "decline", "cancel"];
+
+/// Returns all keys of a step that has its own table.
+fn all_keys() -> [&'static [Key]; 3] {
+    [&action::KEYS, KEYS, PLACEMENT_KEYS]
+}
+
+/// Returns the schema of a step that has its own table.
+pub(super) fn schema() -> Value {
+    let mut schema = keys::schema(&all_keys());
+    schema["oneOf"] = keys::exactly_one(action::names());
+    schema
+}
 
 /// What reading a step needs to know of the project.
 pub(super) struct StepContext<'a> {
@@ -50,8 +105,7 @@ impl Step {
         around: &StepContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
-        let known = [action::KEYS, KEYS, PLACEMENT_KEYS];
-        let mut fields = Fields::new(table, place, &known, diagnostics)?;
+        let mut fields = keys::open(table, place, &all_keys(), diagnostics)?;
         let server = fields.get("server", Node::name);
         let timeout = fields.get("timeout", Node::duration);
         let mut step = Self::read_fields(table, &mut fields, around)?;
@@ -147,10 +201,10 @@ fn read_variants(
             span: entry.span.clone(),
         };
         let profile = diagnostics.keep(around.lineages.find(&name));
-        Fields::new(
+        keys::open(
             &entry.value,
             "a profile's change",
-            &[&["args", "expect"]],
+            &[OVERRIDE_KEYS],
             diagnostics,
         );
         by_profile.extend(profile.map(|profile| (profile, &entry.value)));
@@ -168,12 +222,11 @@ fn read_variants(
         }
         let changed = changed?;
         // Unknown keys were reported when the step itself was read.
-        let keys = changed
+        let present = changed
             .entries_or_none()
             .iter()
             .map(|entry| entry.key.as_str());
-        let keys: Vec<_> = keys.collect();
-        let mut fields = Fields::new(&changed, "a step", &[&keys], diagnostics)?;
+        let mut fields = Fields::with_known_keys(&changed, "a step", present, diagnostics)?;
         Some((
             profile.clone(),
             Step::read_unchanged(&mut fields, around.root)?,
@@ -206,12 +259,7 @@ impl StepAnswers {
             let message = "`answer` needs `elicitation` or `sampling`";
             return diagnostics.reject(Diagnostic::at(&node.span, message));
         }
-        let mut fields = Fields::new(
-            node,
-            "`answer`",
-            &[&["elicitation", "sampling"]],
-            diagnostics,
-        )?;
+        let mut fields = keys::open(node, "`answer`", &[ANSWER_KEYS], diagnostics)?;
         Some(Self {
             elicitation: fields.nested("elicitation", read_elicitation),
             sampling: fields.get("sampling", Text::read),
@@ -220,11 +268,15 @@ impl StepAnswers {
 }
 
 fn read_elicitation(node: &Node, diagnostics: &mut Diagnostics) -> Option<Template> {
-    let known: &[&str] = &["action", "content"];
-    let mut fields = Fields::new(node, "`answer.elicitation`", &[known], diagnostics)?;
+    let mut fields = keys::open(
+        node,
+        "`answer.elicitation`",
+        &[ELICITATION_KEYS],
+        diagnostics,
+    )?;
     fields.require("action", |action| match action.str()?.contains("${") {
         true => Ok(()),
-        false => action.choice(&[("accept", ()), ("decline", ()), ("cancel", ())]),
+        false => action.choice(&ELICITATION_ACTIONS.map(|name| (name, ()))),
     });
     diagnostics.keep(Template::read(node))
 }

@@ -3,9 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{
-    Action, Case, Step,
+    Action, Case, Step, case,
     case_options::{self, CaseOptions},
-    shared_keys,
+    keys::{self, Key},
+    server::{self, ServerDeclaration},
+    shape, shared_keys,
     step::StepContext,
 };
 use crate::syntax::{
@@ -13,7 +15,31 @@ use crate::syntax::{
     vars::Definitions,
 };
 
-pub(super) const KEYS: &[&str] = &["suite", "vars", "server", "case"];
+/// The top-level keys of a suite file, other than the hooks.
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    Key::new("suite", || keys::schema(&SUITE_TABLE_KEYS), "What holds for every case of the file."),
+    Key::new("vars", shape::object, "Values for `${name}`."),
+    Key::new("server", || shape::array(keys::named_schema(&server::KEYS)), "Servers. Their names are workspace-wide."),
+    Key::new("case", || shape::array(case::schema()), "The test cases."),
+];
+
+/// The top-level keys that declare hooks.
+#[rustfmt::skip]
+pub(super) const HOOK_KEYS: &[Key] = &[
+    Key::new(Hook::Setup.key(), shape::steps, "`run` or `write` steps, before the servers start."),
+    Key::new(Hook::BeforeAll.key(), shape::steps, "Steps that run once for each server process, before its cases."),
+    Key::new(Hook::BeforeEach.key(), shape::steps, "Steps that run before each case."),
+    Key::new(Hook::AfterEach.key(), shape::steps, "Steps that run after each case, whatever happened."),
+    Key::new(Hook::AfterAll.key(), shape::steps, "Steps that run before the servers stop, whatever happened."),
+    Key::new(Hook::Teardown.key(), shape::steps, "`run` or `write` steps, after the servers stop."),
+];
+
+/// The keys of the `[suite]` table.
+#[rustfmt::skip]
+const SUITE_TABLE_KEYS: [&[Key]; 2] = [case_options::KEYS, &[
+    Key::new("locks", shape::names, "Cells that share one of these names never overlap."),
+]];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hook {
@@ -36,7 +62,7 @@ impl Hook {
         Self::Teardown,
     ];
 
-    pub fn key(self) -> &'static str {
+    pub const fn key(self) -> &'static str {
         match self {
             Self::Setup => "setup",
             Self::BeforeAll => "before-all",
@@ -72,13 +98,6 @@ pub struct SuiteSettings {
     hooks: [Vec<Arc<Step>>; 6],
 }
 
-/// A `[[server]]` table, before any profile has changed it.
-#[derive(Debug)]
-pub(super) struct ServerDeclaration {
-    pub table: Node,
-    pub vars: Vec<Arc<Definitions>>,
-}
-
 pub(super) struct SuiteFile {
     pub group: SuiteSettings,
     pub declarations: Vec<ServerDeclaration>,
@@ -106,16 +125,10 @@ impl SuiteFile {
         around: &StepContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
-        let hook_keys = Hook::ALL.map(Hook::key);
-        let mut fields = Fields::new(document, "a suite file", &[KEYS, &hook_keys], diagnostics)?;
+        let mut fields = keys::open(document, "a suite file", &[KEYS, HOOK_KEYS], diagnostics)?;
         let mut group = outer.clone();
         fields.nested("suite", |table, diagnostics| {
-            let mut fields = Fields::new(
-                table,
-                "[suite]",
-                &[case_options::KEYS, &["locks"]],
-                diagnostics,
-            )?;
+            let mut fields = keys::open(table, "[suite]", &SUITE_TABLE_KEYS, diagnostics)?;
             group.options = Arc::new(group.options.refined(&mut fields));
             group.locks = fields.list("locks", Node::string).or(group.locks.take());
             Some(())

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Cell;
 use crate::{
     cargo::CargoWorkspace,
-    config::{Action, Launch, Project, Server},
+    config::{Launch, Project, Server},
 };
 
 pub fn is_affected(
@@ -49,9 +49,7 @@ pub fn is_affected(
         .iter()
         .flat_map(|planned| cell.steps(planned))
         .chain(cell.suite.all_hooks());
-    steps
-        .into_iter()
-        .any(|step| matches!(step.action, Action::Run(_) | Action::Agent(_)))
+    steps.into_iter().any(|step| step.action.starts_program())
         || servers.any(|server| match &server.launch {
             Some(Launch::Crate { choice, .. }) => dependents.contains(&choice.package.as_str()),
             _ => true,

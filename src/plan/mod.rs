@@ -3,6 +3,7 @@
 mod affected;
 mod agents;
 mod case_names;
+mod cell;
 mod failed;
 mod matrix;
 mod partition;
@@ -14,10 +15,9 @@ mod snapshots;
 mod unmatched;
 mod variables;
 
-use std::sync::Arc;
-
 pub use affected::is_affected;
 pub use agents::{ALL_AGENTS, skip_agents};
+pub use cell::{CaseGroup, Cell, PlannedCase, number};
 pub use failed::FailedIds;
 pub use matrix::{Matrix, expand};
 pub use partition::Partition;
@@ -26,100 +26,3 @@ pub use scope::CellScope;
 pub use select::Filter;
 pub use server_targets::{ServerTarget, targets};
 pub use snapshots::{snapshot_files, snapshot_key, step_label};
-
-use crate::{
-    agents::AgentRuntime,
-    config::{Case, Hook, Profile, Server, Step, Suite},
-    events::Skip,
-    protocol::rules::Rule,
-    syntax::vars::Definitions,
-};
-
-/// One suite under one profile against one server.
-#[derive(Debug)]
-pub struct Cell<'p> {
-    pub profile: &'p Profile,
-    pub suite: &'p Suite,
-    /// Where steps go that name no server.
-    pub server: Option<&'p Server>,
-    pub cases: Vec<PlannedCase<'p>>,
-}
-
-/// A case, or one row of it, in one cell.
-#[derive(Debug)]
-pub struct PlannedCase<'p> {
-    /// The place in plan order, among the cases that are selected.
-    pub index: usize,
-    pub name: Arc<str>,
-    pub case: &'p Case,
-    pub row: Option<&'p Arc<Definitions>>,
-    pub agent: Option<&'static AgentRuntime>,
-    /// Those that its steps and the suite's hooks talk to.
-    pub servers: Vec<&'p Server>,
-    pub skip: Option<Skip>,
-    pub family: CaseGroup,
-}
-
-/// The copies of one case under all the profiles that would run it, selected or not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct CaseGroup {
-    id: usize,
-    pub size: usize,
-}
-
-/// Gives the cases their places in plan order, once it is known which of them run.
-pub fn number(cells: &mut [Cell]) {
-    let cases = cells.iter_mut().flat_map(|cell| &mut cell.cases);
-    cases
-        .enumerate()
-        .for_each(|(index, planned)| planned.index = index);
-}
-
-impl<'p> Cell<'p> {
-    pub fn id(&self, planned: &PlannedCase) -> String {
-        format!("{}::{}::{}", self.profile.name, self.suite.id, planned.name)
-    }
-
-    pub fn steps(&self, planned: &PlannedCase<'p>) -> impl Iterator<Item = &'p Step> + use<'p> {
-        let profile = self.profile;
-        planned
-            .case
-            .steps
-            .iter()
-            .map(|step| step.under(&profile.name))
-    }
-
-    pub fn hooks(&self, hook: Hook) -> impl Iterator<Item = &'p Step> + use<'p> {
-        let profile = self.profile;
-        self.suite
-            .hooks(hook)
-            .iter()
-            .map(|step| step.under(&profile.name))
-    }
-
-    /// The server that `step` talks to, if it needs one and the profile enables it.
-    pub fn server_of(&self, step: &Step) -> Option<&'p Server> {
-        match &step.server {
-            _ if !step.action.needs_server() => None,
-            Some(name) => self.profile.servers.get(&name.value),
-            None => self.server,
-        }
-    }
-
-    /// Whether a warning of this rule is silenced for the cell's cases.
-    pub fn allows(&self, rule: Rule) -> bool {
-        let mut servers = self.profile.servers.values();
-        match self.server {
-            Some(server) => server.allow.contains(&rule),
-            None => servers.any(|server| server.allow.contains(&rule)),
-        }
-    }
-
-    /// The server that a case is reported under.
-    pub fn server_shown(&self, planned: &PlannedCase<'p>) -> Option<&'p Server> {
-        let is_named = !planned.case.options.servers.is_empty();
-        let is_used = |own: &&Server| planned.servers.iter().any(|used| used.name == own.name);
-        let own = self.server.filter(|own| is_named || is_used(own));
-        own.or(planned.servers.first().copied())
-    }
-}

@@ -83,7 +83,13 @@ impl Filter {
     ) -> Vec<Cell<'p>> {
         let profiles = select_profiles(project, &self.profiles);
         if !project.is_partial {
-            for warning in unmatched::warnings(self, project, &profiles, &cells) {
+            let checked = unmatched::CheckedFilters {
+                tags: &self.tags,
+                exclude_tags: &self.exclude_tags,
+                grep: &self.grep,
+                paths: &self.paths,
+            };
+            for warning in unmatched::warnings(checked, project, &profiles, &cells) {
                 diagnostics.warn(warning);
             }
         }

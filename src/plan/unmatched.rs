@@ -1,8 +1,10 @@
 //! The `unmatched-filter` rule: tags, regexes and paths that select or leave out nothing.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
-use super::{Cell, Filter};
+use regex::Regex;
+
+use super::Cell;
 use crate::{
     config::{Profile, Project},
     protocol::rules::Rule,
@@ -10,16 +12,24 @@ use crate::{
     util::text,
 };
 
+/// The command-line filters that the rule checks.
+pub struct CheckedFilters<'a> {
+    pub tags: &'a [String],
+    pub exclude_tags: &'a [String],
+    pub grep: &'a [Regex],
+    pub paths: &'a [PathBuf],
+}
+
 /// `cells` are the whole matrix, and `profiles` those that are selected.
 pub fn warnings(
-    filter: &Filter,
+    filter: CheckedFilters,
     project: &Project,
     profiles: &[&Profile],
     cells: &[Cell],
 ) -> Vec<Diagnostic> {
     let mut wanted = vec![
-        ("--tag".to_owned(), &filter.tags),
-        ("--exclude-tag".to_owned(), &filter.exclude_tags),
+        ("--tag".to_owned(), filter.tags),
+        ("--exclude-tag".to_owned(), filter.exclude_tags),
     ];
     for profile in profiles {
         wanted.push((
@@ -44,7 +54,7 @@ pub fn warnings(
             warnings.push(Diagnostic::new(message).help(text::suggest(tag, known.iter().copied())));
         }
     }
-    for regex in &filter.grep {
+    for regex in filter.grep {
         if !cells.iter().any(|cell| {
             cell.cases
                 .iter()
@@ -53,7 +63,7 @@ pub fn warnings(
             warnings.push(Diagnostic::new(format!("no id matches `--grep {regex}`")));
         }
     }
-    for path in &filter.paths {
+    for path in filter.paths {
         if !project
             .suites
             .iter()

@@ -14,14 +14,22 @@ pub fn walk(root: &Path) -> WalkBuilder {
     walk
 }
 
-fn is_foreign(path: &Path) -> bool {
-    let is_marked = || {
-        [".git", "CACHEDIR.TAG", "pyvenv.cfg"]
-            .iter()
-            .any(|mark| path.join(mark).exists())
-    };
-    [".git", "node_modules", "__pycache__"]
+/// Returns whether `path` is named like a directory that git or npm manages.
+pub fn has_managed_name(path: &Path) -> bool {
+    [".git", "node_modules"]
         .iter()
         .any(|name| path.ends_with(name))
-        || (path.is_dir() && is_marked())
+}
+
+/// Returns whether a tool generates the contents of `dir`: git, npm, or a build that tags its cache.
+pub fn is_generated_dir(dir: &Path) -> bool {
+    has_managed_name(dir) || dir.join("CACHEDIR.TAG").exists()
+}
+
+/// Returns whether `path` is generated, is another repository, or is a Python environment.
+fn is_foreign(path: &Path) -> bool {
+    let contains = |marker| path.join(marker).exists();
+    has_managed_name(path)
+        || path.ends_with("__pycache__")
+        || (path.is_dir() && (is_generated_dir(path) || contains(".git") || contains("pyvenv.cfg")))
 }

@@ -21,8 +21,19 @@ impl<'a, 'p> Fields<'a, 'p> {
         known: &[&[&str]],
         diagnostics: &'p mut Diagnostics,
     ) -> Option<Self> {
+        let known = known.iter().flat_map(|group| group.iter().copied());
+        Self::with_known_keys(node, place, known, diagnostics)
+    }
+
+    /// Works like [`Self::new`], but takes the known keys as an iterator.
+    pub fn with_known_keys<'k>(
+        node: &'a Node,
+        place: &'a str,
+        known: impl Iterator<Item = &'k str> + Clone,
+        diagnostics: &'p mut Diagnostics,
+    ) -> Option<Self> {
         let entries = diagnostics.keep(node.entries())?;
-        let known = || known.iter().flat_map(|group| group.iter().copied());
+        let known = || known.clone();
         let mut has_unknown_key = false;
         for entry in entries
             .iter()

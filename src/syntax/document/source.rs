@@ -1,10 +1,6 @@
 //! The text of a file, and places in it.
 
-use std::{fmt, fs::File, io::Read, ops::Range, path::Path, sync::Arc};
-
-use super::Diagnostic;
-
-const MAX_FILE_MIB: u64 = 64;
+use std::{fmt, ops::Range, sync::Arc};
 
 pub struct Source {
     /// The path as messages show it.
@@ -25,24 +21,6 @@ impl Source {
             text,
             line_starts,
         })
-    }
-
-    pub fn read(path: &Path, name: &str) -> Result<Arc<Self>, Diagnostic> {
-        let limit = MAX_FILE_MIB << 20;
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-            .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
-        if bytes.len() as u64 > limit {
-            return Err(Diagnostic::new(format!(
-                "{name} is past the limit of {MAX_FILE_MIB} MiB for a file"
-            )));
-        }
-        let text = String::from_utf8(bytes).map_err(|error| {
-            Diagnostic::new(format!("{name} is not UTF-8: {}", error.utf8_error()))
-                .help("save it as UTF-8")
-        })?;
-        Ok(Self::new(name, &text))
     }
 
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
