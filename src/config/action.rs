@@ -1,4 +1,6 @@
-//! The one thing that a step does.
+//! This module defines the kinds of step and reads a step's action.
+//!
+//! To add a kind, add a variant to [`Action`], a row to `KINDS`, and the reader that the row names.
 
 use std::sync::LazyLock;
 
@@ -73,7 +75,7 @@ const KINDS: &[ActionKind] = &[
         key: Key::new("run", shape::command, "Run a program, without a shell."),
         options: &[
             Key::new("env", shape::environment, "Variables for the program."),
-            Key::new("cwd", shape::string, "The program's folder, from the root."),
+            Key::new("cwd", shape::string, "The program's working directory, relative to the project root."),
             Key::new("stdin", shape::string, "The program's input."),
         ],
         read: read_run,
@@ -102,6 +104,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
     KINDS.iter().map(|kind| kind.key.name)
 }
 
+/// An action is what a step does. Each step has exactly one.
 #[derive(Debug)]
 pub enum Action {
     Tool {
@@ -126,6 +129,7 @@ pub enum Action {
     Agent(Box<AgentStep>),
 }
 
+/// The program that a `run` step starts, with its arguments, environment and input.
 #[derive(Debug)]
 pub struct RunCommand {
     pub program: Text,
@@ -140,6 +144,7 @@ impl Action {
         (find_kind(fields)?.read)(fields)
     }
 
+    /// Returns the kind of response that the action produces.
     pub fn subject(&self) -> ResponseKind {
         match self {
             Self::Tool { .. } => ResponseKind::Tool,
@@ -153,6 +158,7 @@ impl Action {
         }
     }
 
+    /// Returns whether the action uses a server.
     pub fn needs_server(&self) -> bool {
         match self {
             Self::Tool { .. }
@@ -178,6 +184,7 @@ impl Action {
         }
     }
 
+    /// Calls `visit` with every string that may contain variables.
     pub(super) fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         match self {
             Self::Tool { name, args }
@@ -187,7 +194,9 @@ impl Action {
                 params: args,
             } => {
                 visit(name);
-                args.iter().for_each(|args| args.visit(visit));
+                if let Some(args) = args {
+                    args.visit(visit);
+                }
             }
             Self::Resource(uri) => visit(uri),
             Self::List(_) => {}
@@ -278,7 +287,7 @@ fn read_run(fields: &mut Fields) -> Option<Action> {
     })))
 }
 
-/// Finds the step's action, and reports the keys that belong to other actions.
+/// Finds the kind of the step, and reports any keys that belong to other kinds.
 fn find_kind(fields: &mut Fields) -> Option<&'static ActionKind> {
     let Some(kind) = KINDS.iter().find(|kind| fields.has(kind.key.name)) else {
         fields.lacks(&format!("an action: one of {}", text::quoted_list(names())));
@@ -291,26 +300,28 @@ fn find_kind(fields: &mut Fields) -> Option<&'static ActionKind> {
             continue;
         }
         let reason = if names().any(|other| other == key) {
-            format!("cannot go with `{action}`: a step has one action")
+            format!("cannot be used with `{action}`: a step has only one action")
         } else {
-            format!("does not go with `{action}`")
+            format!("cannot be used with `{action}`")
         };
         fields.forbid(&[key], &reason);
     }
     Some(kind)
 }
 
-/// Where a path with variables leads is checked once they are filled in.
+/// Reads the path of a `write` step. Whether it is under `${tmp}` is checked after expansion.
 fn read_fixture_path(node: &Node) -> Result<Text, Diagnostic> {
     let path = Text::read(node)?;
     match path.as_literal() {
-        Some(_) => Err(Diagnostic::at(&node.span, "`write` goes only under ${tmp}")
-            .help(r#"write it as in "${tmp}/input.txt""#)),
+        Some(_) => Err(
+            Diagnostic::at(&node.span, "`write` can create files only under ${tmp}")
+                .help(r#"for example, "${tmp}/input.txt""#),
+        ),
         None => Ok(path),
     }
 }
 
-/// A table, a string of JSON, or one variable that holds either.
+/// Reads a table, a JSON string, or a single variable that contains either.
 fn read_object(node: &Node) -> Result<Template, Diagnostic> {
     match &node.kind {
         NodeKind::Table(_) => Template::read(node),
@@ -318,7 +329,8 @@ fn read_object(node: &Node) -> Result<Template, Diagnostic> {
     }
 }
 
-/// JSON is parsed before variables are filled in, so that no value can change its structure.
+/// Parses a JSON string into a table. This happens before variables are expanded, so that no value
+/// can change the structure.
 pub(super) fn expand_json(node: &Node) -> Result<Node, Diagnostic> {
     let written = match &node.kind {
         NodeKind::Table(_) => return Ok(node.clone()),
@@ -329,10 +341,12 @@ pub(super) fn expand_json(node: &Node) -> Result<Node, Diagnostic> {
         return Ok(node.clone());
     }
     let value: serde_json::Value = serde_json::from_str(written).map_err(|error| {
-        let diagnostic = Diagnostic::at(&node.span, format!("this string is no JSON: {error}"));
-        match written.contains("${") {
-            true => diagnostic.help(r#"put variables in quotes: "${n}" keeps the type of `n`"#),
-            false => diagnostic,
+        let diagnostic =
+            Diagnostic::at(&node.span, format!("invalid JSON in this string: {error}"));
+        if written.contains("${") {
+            diagnostic.help(r#"put variables in quotes: "${n}" keeps the type of `n`"#)
+        } else {
+            diagnostic
         }
     })?;
     numbers::check_exact(written).map_err(|message| Diagnostic::at(&node.span, message))?;

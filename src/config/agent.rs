@@ -1,4 +1,4 @@
-//! An `agent` step: a task for coding agents that have the server's tools.
+//! This module reads `agent` steps, which give a task to coding agents that use the server's tools.
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ pub(super) const KEYS: &[Key] = &[
     Key::new("skill", shape::string, "A skill file for the agent to follow."),
     Key::new("allow-commands", shape::names, "The first words of the commands that the agent may run."),
     Key::new("skip-permissions", shape::boolean, "Let the agent do anything."),
-    Key::new("skip-on", shape::names, "`timeout`, and regexes for the agent's output, that make the case a skip."),
+    Key::new("skip-on", shape::names, "`timeout`, or regexes for the agent's output. A match skips the case."),
 ];
 
 /// Returns the schema of the value of `agent`.
@@ -27,19 +27,20 @@ pub(super) fn runtimes_schema() -> Value {
     shape::one_or_many(json!({ "enum": RUNTIMES.each_ref().map(|runtime| runtime.name) }))
 }
 
+/// The settings of an `agent` step.
 #[derive(Debug)]
 pub struct AgentStep {
-    /// Never empty. The case is run once with each.
+    /// The agents to run the case with, once each. The list is never empty.
     pub runtimes: Vec<&'static AgentRuntime>,
     pub task: Text,
     pub skill: Option<Text>,
     pub allow_commands: Vec<String>,
     pub skip_permissions: bool,
-    /// Absent for the troubles that each runtime is known for.
+    /// The failures that skip the case. `None` selects the known failures of each runtime.
     pub skip_on: Option<Vec<AgentFailure>>,
 }
 
-/// A reason to skip a case: the fault is the agent's, and says nothing of the server.
+/// A failure that skips the case, because it is caused by the agent and not by the server.
 #[derive(Clone, Debug)]
 pub enum AgentFailure {
     Timeout,
@@ -52,7 +53,7 @@ impl AgentStep {
         let runtimes = fields.get("agent", |node| match node.one_or_many() {
             [] => Err(Diagnostic::at(
                 &node.span,
-                "with an empty `agent`, the case would never run",
+                "`agent` is empty, so the case would never run",
             )),
             names => names.iter().map(|name| name.choice(&choices)).collect(),
         });
@@ -72,6 +73,7 @@ impl AgentStep {
         })
     }
 
+    /// Returns the failures that skip the case when it runs with `runtime`.
     pub fn troubles(&self, runtime: &AgentRuntime) -> Vec<AgentFailure> {
         let known = || {
             runtime
@@ -93,18 +95,20 @@ impl AgentFailure {
     }
 }
 
-/// It goes into each runtime's own pattern language, where any other character could widen it.
+/// Reads an item of `allow-commands`. It is inserted into each runtime's own pattern syntax, so
+/// characters that could widen the pattern are rejected.
 fn read_command(node: &Node) -> Result<String, Diagnostic> {
     let command = node.name()?.value;
-    match command
+    if command
         .chars()
         .all(|c| c.is_alphanumeric() || " -_./=@".contains(c))
     {
-        true => Ok(command.trim().to_owned()),
-        false => Err(
-            Diagnostic::at(&node.span, "this is not the plain start of a command").help(
-                "write just its first words, as in `git status`; any arguments may follow them",
-            ),
-        ),
+        Ok(command.trim().to_owned())
+    } else {
+        Err(Diagnostic::at(
+            &node.span,
+            "invalid command prefix: special characters are not allowed",
+        )
+        .help("use only the first words, such as `git status`; any arguments may follow them"))
     }
 }

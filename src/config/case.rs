@@ -1,4 +1,4 @@
-//! A `[[case]]` table.
+//! This module reads `[[case]]` tables.
 
 use std::sync::Arc;
 
@@ -22,8 +22,8 @@ use crate::{
 /// The keys that only a `[[case]]` table accepts.
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
-    Key::new("name", shape::string, "Unique in its file."),
-    Key::new("each", || shape::array(shape::object()), "Repeats the case once a row, with the row's keys as variables."),
+    Key::new("name", shape::string, "The name of the case, which must be unique in its file."),
+    Key::new("each", || shape::array(shape::object()), "Repeats the case once for each row, with the row's keys as variables."),
     Key::new("step", shape::steps, "Steps that run in order, and stop at the first that fails."),
 ];
 
@@ -39,16 +39,17 @@ pub(super) fn schema() -> Value {
     schema
 }
 
+/// A test case as it is written in a suite file.
 #[derive(Debug)]
 pub struct Case {
-    /// As written: with `each`, it may hold variables.
+    /// The name as written. With `each`, it may contain variables.
     pub name: Spanned<String>,
     pub span: Span,
-    /// With the suite's already applied.
+    /// The options of the case, merged with those of its suite.
     pub options: Arc<CaseOptions>,
-    /// The rows of `each`; empty without it.
+    /// The rows of `each`. The list is empty if the case has no `each`.
     pub rows: Vec<Arc<Definitions>>,
-    /// Never empty.
+    /// The steps of the case. The list is never empty.
     pub steps: Vec<Step>,
 }
 
@@ -56,19 +57,21 @@ impl Case {
     pub(super) fn read(
         table: &Node,
         suite: &Arc<CaseOptions>,
-        around: &StepContext,
+        context: &StepContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(table, "[[case]]", &all_keys(), diagnostics)?;
         let name = fields.require("name", Node::name);
-        let options = match case_options::KEYS.iter().any(|key| fields.has(key.name)) {
-            true => Arc::new(suite.refined(&mut fields)),
-            false => Arc::clone(suite),
+        let options = if case_options::KEYS.iter().any(|key| fields.has(key.name)) {
+            Arc::new(suite.with_overrides(&mut fields))
+        } else {
+            Arc::clone(suite)
         };
         let rows = fields.nested("each", read_rows);
-        let steps = match fields.has("step") {
-            true => read_steps(&mut fields, around),
-            false => Step::read_fields(table, &mut fields, around).map(|step| vec![step]),
+        let steps = if fields.has("step") {
+            read_steps(&mut fields, context)
+        } else {
+            Step::read_fields(table, &mut fields, context).map(|step| vec![step])
         };
         let case = Self {
             name: name?,
@@ -100,7 +103,7 @@ impl Case {
         })
     }
 
-    /// It has one result for each.
+    /// Returns the agents that the case runs with. Each produces its own result.
     pub fn agents(&self) -> &[&'static AgentRuntime] {
         self.agent_steps()
             .next()
@@ -111,13 +114,13 @@ impl Case {
 fn read_rows(node: &Node, diagnostics: &mut Diagnostics) -> Option<Vec<Arc<Definitions>>> {
     let rows = diagnostics.keep(node.array())?;
     if rows.is_empty() {
-        let message = "with an empty `each`, the case would never run";
+        let message = "`each` is empty, so the case would never run";
         return diagnostics.reject(Diagnostic::at(&node.span, message));
     }
-    every(rows, |row| shared_keys::read_definitions(row, diagnostics))
+    read_all(rows, |row| shared_keys::read_definitions(row, diagnostics))
 }
 
-fn read_steps(fields: &mut Fields, around: &StepContext) -> Option<Vec<Step>> {
+fn read_steps(fields: &mut Fields, context: &StepContext) -> Option<Vec<Step>> {
     for step_keys in [&action::KEYS, step::KEYS] {
         keys::forbid(
             fields,
@@ -130,13 +133,13 @@ fn read_steps(fields: &mut Fields, around: &StepContext) -> Option<Vec<Step>> {
         Ok(tables) => Ok(tables),
         Err(_) => Err(shared_keys::not_an_array(node, "case.step")),
     })?;
-    every(tables, |table| {
-        Step::read(table, "[[case.step]]", around, fields.diagnostics)
+    read_all(tables, |table| {
+        Step::read(table, "[[case.step]]", context, fields.diagnostics)
     })
 }
 
-/// All of the values or none, having read each node for its mistakes.
-fn every<T>(nodes: &[Node], read: impl FnMut(&Node) -> Option<T>) -> Option<Vec<T>> {
+/// Reads every node, so that all errors are reported. Returns the values only if all are valid.
+fn read_all<T>(nodes: &[Node], read: impl FnMut(&Node) -> Option<T>) -> Option<Vec<T>> {
     let values: Vec<T> = nodes.iter().filter_map(read).collect();
     (values.len() == nodes.len()).then_some(values)
 }

@@ -1,4 +1,4 @@
-//! The keys that go on a `[suite]` or on a `[[case]]`.
+//! This module reads the options that both `[suite]` and `[[case]]` accept.
 
 use std::time::Duration;
 
@@ -16,18 +16,18 @@ pub(super) const KEYS: &[Key] = &[
     Key::new("server", shape::names, "The servers to run against: names or globs."),
     Key::new("profiles", shape::names, "Run only under these profiles: names or globs."),
     Key::new("exclude-profiles", shape::names, "Do not run under these profiles: names or globs."),
-    Key::new("tags", shape::names, "For `--tag`, `--exclude-tag` and profiles."),
+    Key::new("tags", shape::names, "Tags that `--tag`, `--exclude-tag` and profiles select by."),
     Key::new("description", shape::string, "What is being tested."),
     Key::new("timeout", shape::duration, "How long each step may take."),
-    Key::new("require-env", shape::names, "Variables without which it is skipped."),
-    Key::new("retries", || json!({ "type": "integer", "minimum": 0 }), "Further tries after a failure."),
-    Key::new("skip", || json!({ "type": ["boolean", "string"] }), "`true`, or the reason."),
-    Key::new("xfail", || json!({ "anyOf": [shape::string(), { "const": false }] }), "A known bug: a failure is a skip, and a pass fails."),
-    Key::new("only", shape::boolean, "Run just these. An error when CI is set."),
-    Key::new("parallel", shape::boolean, "Whether cases overlap. By default, those that only read do."),
+    Key::new("require-env", shape::names, "Environment variables that must be set, or the case is skipped."),
+    Key::new("retries", || json!({ "type": "integer", "minimum": 0 }), "How many times to retry after a failure."),
+    Key::new("skip", || json!({ "type": ["boolean", "string"] }), "Skips the case: `true`, or a reason."),
+    Key::new("xfail", || json!({ "anyOf": [shape::string(), { "const": false }] }), "Names a known bug. A failure is reported as a skip, and a pass as a failure."),
+    Key::new("only", shape::boolean, "Run only the cases marked with this. It is an error when CI is set."),
+    Key::new("parallel", shape::boolean, "Whether cases run in parallel. By default, read-only cases do."),
     Key::new("isolated", shape::boolean, "Give each case a server process and a `${tmp}` of its own."),
     Key::new("missing-tool", MissingTool::schema, "What happens if the server does not list the tool."),
-    Key::new("verdict", || shape::choice(VERDICTS), "What counts as an error answer."),
+    Key::new("verdict", || shape::choice(VERDICTS), "What counts as an error response."),
 ];
 
 const VERDICTS: &[(&str, ToolOutcomeRule)] = &[
@@ -36,7 +36,7 @@ const VERDICTS: &[(&str, ToolOutcomeRule)] = &[
     ("envelope", ToolOutcomeRule::Envelope),
 ];
 
-/// What becomes of a case whose tool the server does not list.
+/// The policy for a case whose tool the server does not list.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MissingTool {
     Skip,
@@ -60,11 +60,12 @@ impl MissingTool {
     }
 }
 
+/// The options of a case, or the defaults that a suite sets for its cases.
 #[derive(Clone, Debug, Default)]
 pub struct CaseOptions {
-    /// Empty when no server is named.
+    /// The servers to run against. The list is empty if none is named.
     pub servers: Vec<NamePattern>,
-    /// Empty for every profile.
+    /// The profiles to run under. An empty list selects every profile.
     pub profiles: Vec<NamePattern>,
     pub exclude_profiles: Vec<NamePattern>,
     pub tags: Vec<String>,
@@ -82,8 +83,8 @@ pub struct CaseOptions {
 }
 
 impl CaseOptions {
-    /// These options as the keys of `fields` change them.
-    pub(super) fn refined(&self, fields: &mut Fields) -> Self {
+    /// Returns a copy of these options, with the keys in `fields` applied.
+    pub(super) fn with_overrides(&self, fields: &mut Fields) -> Self {
         let outer = self.clone();
         let added = |fields: &mut Fields, key| fields.list(key, Node::string).unwrap_or_default();
         Self {
@@ -116,8 +117,8 @@ impl CaseOptions {
 fn patterns(fields: &mut Fields, key: &str) -> Option<Vec<NamePattern>> {
     let node = fields.node(key)?;
     if node.one_or_many().is_empty() {
-        let message = format!("with an empty `{key}`, nothing would run");
-        let diagnostic = Diagnostic::at(&node.span, message).help("to leave cases out, use `skip`");
+        let message = format!("`{key}` is empty, so nothing would run");
+        let diagnostic = Diagnostic::at(&node.span, message).help("to exclude cases, use `skip`");
         return fields.diagnostics.reject(diagnostic);
     }
     fields.list(key, NamePattern::read)
@@ -139,7 +140,7 @@ fn read_xfail(node: &Node) -> Result<Option<String>, Diagnostic> {
     }
 }
 
-/// Where the flag was switched on, for messages about it.
+/// Reads a boolean. Returns its span if it is `true`, so that messages can point to it.
 fn read_flag(node: &Node) -> Result<Option<Span>, Diagnostic> {
     Ok(node.bool()?.then(|| node.span.clone()))
 }

@@ -1,4 +1,4 @@
-//! Finding the files of a project, and naming them.
+//! This module finds the files of a project and derives their names.
 
 use std::{
     collections::BTreeSet,
@@ -16,11 +16,11 @@ use crate::{
 };
 
 pub(super) const DEFAULTS: &str = "_defaults.toml";
-const DEFAULTS_SPELLINGS: [&str; 3] = [DEFAULTS, "_defaults.TOML", "_defaults.Toml"];
+const DEFAULTS_FILE_NAMES: [&str; 3] = [DEFAULTS, "_defaults.TOML", "_defaults.Toml"];
 pub(super) const SUITES: &str = "suites";
 const SUITE_GLOBS: [&str; 2] = ["**/*.toml", "**/*_cases.json"];
 
-/// The suite and defaults files that the manifest's globs find.
+/// Returns the suite and defaults files that the manifest's globs match.
 pub(super) fn suite_files(
     root: &Path,
     manifest: &Manifest,
@@ -47,7 +47,7 @@ pub(super) fn suite_files(
     files
 }
 
-/// Adds the files of the `named` paths that hold none of `files`, and gives those paths.
+/// Adds the suites under each path in `named` that contains none of `files`. Returns those paths.
 pub(super) fn add_named(
     files: &mut BTreeSet<PathBuf>,
     named: &[PathBuf],
@@ -65,16 +65,16 @@ pub(super) fn add_named(
     outside
 }
 
-fn suites_under(folder: &Path, diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
+fn suites_under(dir: &Path, diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
     let found = SUITE_GLOBS
         .iter()
-        .flat_map(|glob| find(folder, glob, diagnostics));
+        .flat_map(|glob| find(dir, glob, diagnostics));
     found.flatten().collect()
 }
 
-pub(super) fn profile_folder(root: &Path, manifest: &Manifest) -> PathBuf {
-    let stated = manifest.profiles.as_ref();
-    root.join(stated.map_or("profiles", |folder| &folder.value))
+pub(super) fn profile_dir(root: &Path, manifest: &Manifest) -> PathBuf {
+    let configured = manifest.profiles.as_ref();
+    root.join(configured.map_or("profiles", |dir| &dir.value))
 }
 
 pub(super) fn profile_files(
@@ -82,16 +82,16 @@ pub(super) fn profile_files(
     manifest: &Manifest,
     diagnostics: &mut Diagnostics,
 ) -> Vec<PathBuf> {
-    let folder = profile_folder(root, manifest);
+    let dir = profile_dir(root, manifest);
     if let Some(named) = &manifest.profiles
-        && !folder.is_dir()
+        && !dir.is_dir()
     {
         diagnostics.add(Diagnostic::at(
             &named.span,
-            format!("there is no folder `{}`", named.value),
+            format!("could not find directory `{}`", named.value),
         ));
     }
-    find(&folder, "*.toml", diagnostics).unwrap_or_default()
+    find(&dir, "*.toml", diagnostics).unwrap_or_default()
 }
 
 fn find(
@@ -99,12 +99,12 @@ fn find(
     glob: &str,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<PathBuf>, globset::Error> {
-    // Only the folder before the first wildcard needs walking.
+    // Only the directory before the first wildcard needs to be searched.
     let wildcard = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
-    let (folder, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
-    let folder: PathBuf = base.join(folder).components().collect();
-    if !folder.is_dir() {
-        warn_if_dangling(&folder, diagnostics);
+    let (dir, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+    let dir: PathBuf = base.join(dir).components().collect();
+    if !dir.is_dir() {
+        warn_if_dangling(&dir, diagnostics);
         return Ok(Vec::new());
     }
     let matcher: GlobMatcher = GlobBuilder::new(rest)
@@ -116,12 +116,12 @@ fn find(
     } else {
         rest.split('/').count()
     };
-    let walk = WalkDir::new(&folder)
+    let walk = WalkDir::new(&dir)
         .min_depth(1)
         .max_depth(depth)
         .follow_links(true);
     let is_wanted = |path: &Path| {
-        path.strip_prefix(&folder).is_ok_and(|path| {
+        path.strip_prefix(&dir).is_ok_and(|path| {
             let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
             matcher.is_match(path) || matcher.is_match(path.with_extension(extension))
         })
@@ -132,7 +132,7 @@ fn find(
             Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => {
                 files.push(entry.into_path());
             }
-            // A suite that cannot be reached must not drop out of the run in silence.
+            // An unreadable suite must not be silently omitted from the run.
             Err(error)
                 if error
                     .path()
@@ -154,7 +154,7 @@ fn find(
     Ok(files)
 }
 
-/// A link that leads nowhere may have led to a folder of suites.
+/// Warns about a broken symbolic link, which may have pointed to a directory of suites.
 fn warn_if_dangling(path: &Path, diagnostics: &mut Diagnostics) {
     if let (Ok(target), false) = (path.read_link(), path.exists()) {
         let message = format!(
@@ -167,7 +167,7 @@ fn warn_if_dangling(path: &Path, diagnostics: &mut Diagnostics) {
 }
 
 pub(super) fn is_defaults(path: &Path) -> bool {
-    DEFAULTS_SPELLINGS.iter().any(|name| path.ends_with(name))
+    DEFAULTS_FILE_NAMES.iter().any(|name| path.ends_with(name))
 }
 
 fn is_ignored(entry: &DirEntry) -> bool {
@@ -175,31 +175,30 @@ fn is_ignored(entry: &DirEntry) -> bool {
         || (entry.file_type().is_dir() && project_files::is_generated_dir(entry.path()))
 }
 
-/// Editors and macOS leave files such as `.#orders.toml` and `._orders.toml` about.
+/// Returns whether the name starts with a dot. Editors and macOS leave behind files such as
+/// `.#orders.toml` and `._orders.toml`.
 fn is_hidden(path: &Path) -> bool {
     path.file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// The defaults files that `file` inherits from, outermost first.
+/// Returns the defaults files that `file` inherits from, outermost first.
 pub(super) fn defaults_above(root: &Path, file: &Path) -> Vec<PathBuf> {
-    let folders = file.ancestors().skip(1).enumerate();
-    let folders = folders.take_while(|(height, folder)| *height == 0 || folder.starts_with(root));
-    let defaults_in = |folder: &Path| {
-        DEFAULTS_SPELLINGS
+    let dirs = file.ancestors().skip(1).enumerate();
+    let dirs = dirs.take_while(|(height, dir)| *height == 0 || dir.starts_with(root));
+    let defaults_in = |dir: &Path| {
+        DEFAULTS_FILE_NAMES
             .iter()
-            .map(|name| folder.join(name))
+            .map(|name| dir.join(name))
             .find(|path| path.is_file())
     };
-    let mut found: Vec<_> = folders
-        .filter_map(|(_, folder)| defaults_in(folder))
-        .collect();
+    let mut found: Vec<_> = dirs.filter_map(|(_, dir)| defaults_in(dir)).collect();
     found.retain(|defaults| !(is_defaults(file) && defaults.parent() == file.parent()));
     found.reverse();
     found
 }
 
-/// The path as messages and reports show it: the same on every system.
+/// Formats a path for messages and reports, in the same way on every platform.
 pub(super) fn shown(root: &Path, path: &Path) -> String {
     let path = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
     path.replace(std::path::MAIN_SEPARATOR, "/")

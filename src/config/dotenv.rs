@@ -1,4 +1,5 @@
-//! `.env` files. Values are literal, and no message quotes a line: it may hold a secret.
+//! This module reads `.env` files. Values are literal. No message quotes a line, because it may
+//! contain a secret.
 
 use std::{
     path::{Path, PathBuf},
@@ -12,17 +13,14 @@ use crate::{
     syntax::document::{Diagnostic, Diagnostics, Source},
 };
 
-/// The nearest `.env` at or above `root`, and not above its git repository.
+/// Returns the nearest `.env` in `root` or its ancestors, without leaving the git repository.
 pub fn find_dotenv(root: &Path) -> Option<PathBuf> {
-    let top = root
-        .ancestors()
-        .position(|folder| folder.join(".git").exists());
-    let folders = root.ancestors().take(top.map_or(usize::MAX, |top| top + 1));
-    folders
-        .map(|folder| folder.join(".env"))
-        .find(|path| path.is_file())
+    let top = root.ancestors().position(|dir| dir.join(".git").exists());
+    let dirs = root.ancestors().take(top.map_or(usize::MAX, |top| top + 1));
+    dirs.map(|dir| dir.join(".env")).find(|path| path.is_file())
 }
 
+/// Returns the variables in the `.env` file at `path`.
 pub fn read_dotenv(path: &Path, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
     let source = diagnostics.keep(Source::read(path, &path.to_string_lossy()));
     source
@@ -32,7 +30,7 @@ pub fn read_dotenv(path: &Path, diagnostics: &mut Diagnostics) -> Vec<(String, S
 
 fn parse(source: &Source, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
     let mut variables = Vec::new();
-    // Left alone, CR as a line ending would make the whole file one value or one comment.
+    // Without this, CR line endings would make the whole file one value or one comment.
     let text = source.text.replace('\r', "\n");
     let mut rest = text.as_str();
     let (mut line, mut counted) = (1, 0);
@@ -43,10 +41,10 @@ fn parse(source: &Source, diagnostics: &mut Diagnostics) -> Vec<(String, String)
         counted = position;
         if rest.starts_with('#') {
             rest = first_line(rest).1;
-        } else if let Some((name, value, after)) = assignment(rest) {
-            if let Some(what) = expandable(&rest[..rest.len() - after.len()], &value) {
+        } else if let Some((name, value, after)) = parse_assignment(rest) {
+            if let Some(what) = expandable_syntax(&rest[..rest.len() - after.len()], &value) {
                 let message = format!(
-                    "line {line} of {} has {what}, which is passed on as it is written",
+                    "line {line} of {} contains {what}, which is not expanded",
                     source.name
                 );
                 diagnostics.warn(Diagnostic::new(message).of_rule(Rule::DotenvLiteral));
@@ -65,8 +63,9 @@ fn parse(source: &Source, diagnostics: &mut Diagnostics) -> Vec<(String, String)
     variables
 }
 
-/// What most loaders of `.env` would expand in this assignment. None does between single quotes.
-fn expandable(assignment: &str, value: &str) -> Option<&'static str> {
+/// Describes what most `.env` loaders would expand in this assignment. None of them expands text in
+/// single quotes.
+fn expandable_syntax(assignment: &str, value: &str) -> Option<&'static str> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\$\{[A-Za-z_]|\$[A-Z_][A-Z0-9_]+(?-u:\b)").expect("a valid regex")
     });
@@ -88,8 +87,8 @@ fn first_line(text: &str) -> (&str, &str) {
     text.split_once('\n').unwrap_or((text, ""))
 }
 
-/// The name, the value, and the text after them.
-fn assignment(text: &str) -> Option<(&str, String, &str)> {
+/// Parses an assignment. Returns the name, the value and the remaining text.
+fn parse_assignment(text: &str) -> Option<(&str, String, &str)> {
     let (target, written) = text.split_at(first_line(text).0.find('=')?);
     let name = match target.split_whitespace().collect::<Vec<_>>()[..] {
         [name] | ["export", name] => name,
@@ -97,8 +96,8 @@ fn assignment(text: &str) -> Option<(&str, String, &str)> {
     };
     let written = &written[1..];
     let (value, after) = match written.trim_start_matches([' ', '\t']) {
-        inside if inside.starts_with(['"', '\'']) => quoted(inside)?,
-        _ => bare(written),
+        inside if inside.starts_with(['"', '\'']) => parse_quoted(inside)?,
+        _ => parse_unquoted(written),
     };
     let is_name = name
         .chars()
@@ -106,8 +105,9 @@ fn assignment(text: &str) -> Option<(&str, String, &str)> {
     (is_name && !value.contains('\0')).then_some((name, value, after))
 }
 
-/// A `#` starts a comment only after a space, so that it can be part of a password.
-fn bare(text: &str) -> (String, &str) {
+/// Parses an unquoted value. A `#` starts a comment only after whitespace, so that it can be part
+/// of a password.
+fn parse_unquoted(text: &str) -> (String, &str) {
     let (line, after) = first_line(text);
     let comment = [" #", "\t#"]
         .iter()
@@ -119,8 +119,9 @@ fn bare(text: &str) -> (String, &str) {
     )
 }
 
-/// May span lines. Between double quotes, `\"` is a quote; every other backslash is itself.
-fn quoted(text: &str) -> Option<(String, &str)> {
+/// Parses a quoted value, which may span lines. In double quotes, `\"` is a quote. Every other
+/// backslash is literal.
+fn parse_quoted(text: &str) -> Option<(String, &str)> {
     let (quote, inside) = text.split_at(1);
     let ends_value = |after: &str| {
         let trailer = first_line(after).0.trim_start();
@@ -171,7 +172,7 @@ mod tests {
     }
 
     #[test]
-    fn a_broken_line_costs_itself_only() {
+    fn an_invalid_line_does_not_affect_other_lines() {
         for broken in ["hunter2", "A B=hunter2", "A=\"hunter2", "=hunter2"] {
             let (variables, warnings) = read(&format!("# note\n\n{broken}\nB=\"c\"\n"));
             assert_eq!(variables, [("B".to_owned(), "c".to_owned())], "{broken}");

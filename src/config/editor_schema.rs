@@ -63,7 +63,7 @@ mod tests {
         let (suite, profile) = (of_suite(), of_profile());
         let context = step::StepContext {
             root: Path::new(""),
-            lineages: &Default::default(),
+            ancestry: &Default::default(),
         };
         assert_same_keys(&suite, |node, diagnostics| {
             suite::SuiteFile::read(node, &Default::default(), &context, diagnostics);

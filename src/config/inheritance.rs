@@ -10,21 +10,22 @@ use crate::{
 /// The `inherits` list of each profile, by profile name.
 type Parents = BTreeMap<String, Vec<Spanned<String>>>;
 
-/// For each profile, its ancestors and then itself. One that is inherited twice counts once.
+/// A map from each profile to its ancestors, followed by itself. An ancestor that is inherited
+/// twice appears once.
 #[derive(Debug, Default)]
 pub(super) struct ProfileAncestry(pub BTreeMap<String, Vec<String>>);
 
 impl ProfileAncestry {
-    pub fn trace(parents: &Parents, diagnostics: &mut Diagnostics) -> Self {
+    pub fn resolve(parents: &Parents, diagnostics: &mut Diagnostics) -> Self {
         let trace = |name: &String| {
             let mut lineage = Vec::new();
-            climb(name, parents, &mut Vec::new(), &mut lineage, diagnostics);
+            collect_ancestors(name, parents, &mut Vec::new(), &mut lineage, diagnostics);
             (name.clone(), lineage)
         };
         Self(parents.keys().map(trace).collect())
     }
 
-    /// The profile that `name` means: `base` may stand for `_base`.
+    /// Returns the profile that `name` refers to. `base` can refer to `_base`.
     pub fn find(&self, name: &Spanned<String>) -> Result<&str, Diagnostic> {
         find(&self.0, name)
     }
@@ -38,12 +39,13 @@ fn find<'a, T>(
     let found =
         (profiles.get_key_value(name)).or_else(|| profiles.get_key_value(&format!("_{name}")));
     found.map(|(name, _)| name.as_str()).ok_or_else(|| {
-        Diagnostic::at(span, format!("no profile is called `{name}`"))
+        Diagnostic::at(span, format!("unknown profile `{name}`"))
             .help(text::suggest(name, profiles.keys().map(String::as_str)))
     })
 }
 
-fn climb<'a>(
+/// Appends the ancestors of `name` and then `name` to `lineage`. `path` is used to detect cycles.
+fn collect_ancestors<'a>(
     name: &'a str,
     parents: &'a Parents,
     path: &mut Vec<&'a str>,
@@ -55,12 +57,12 @@ fn climb<'a>(
         let Some(parent) = diagnostics.keep(find(parents, written)) else {
             continue;
         };
-        if let Some(start) = path.iter().position(|heir| *heir == parent) {
-            let circle = path[start..].join(" → ");
-            let message = format!("profiles inherit in a circle: {circle} → {parent}");
+        if let Some(start) = path.iter().position(|descendant| *descendant == parent) {
+            let cycle = path[start..].join(" → ");
+            let message = format!("cyclic profile inheritance: {cycle} → {parent}");
             diagnostics.add(Diagnostic::at(&written.span, message));
         } else if !lineage.iter().any(|seen| seen == parent) {
-            climb(parent, parents, path, lineage, diagnostics);
+            collect_ancestors(parent, parents, path, lineage, diagnostics);
         }
     }
     path.pop();

@@ -1,5 +1,5 @@
-//! A JSON case file, recast as the suite that says the same. Every value keeps its place, so that
-//! mistakes and failures point into the JSON.
+//! This module converts a JSON case file to the equivalent suite. Every value keeps its span, so
+//! that errors and failures point into the JSON file.
 
 use std::collections::HashMap;
 
@@ -21,6 +21,7 @@ const SHELL: [&str; 2] = if cfg!(windows) {
     ["sh", "-c"]
 };
 
+/// Converts a parsed JSON case file to a suite document.
 pub fn as_suite(file: &Node, diagnostics: &mut Diagnostics) -> Option<Node> {
     let mut reader = JsonCaseReader {
         diagnostics,
@@ -39,7 +40,7 @@ pub fn as_suite(file: &Node, diagnostics: &mut Diagnostics) -> Option<Node> {
 
 struct JsonCaseReader<'a> {
     diagnostics: &'a mut Diagnostics,
-    /// Each unknown key, with its first place.
+    /// The unknown keys, each with the span of its first occurrence.
     ignored: IndexMap<&'a str, &'a Span>,
 }
 
@@ -83,7 +84,8 @@ impl<'a> JsonCaseReader<'a> {
         ))
     }
 
-    /// `uses` counts the names so far: the format allows one twice, and an id must be unique.
+    /// Converts one case. `uses` counts the names seen so far, because the format allows duplicate
+    /// names but ids must be unique.
     fn case(
         &mut self,
         tool: &Entry,
@@ -145,11 +147,11 @@ impl<'a> JsonCaseReader<'a> {
         Some(case)
     }
 
-    /// Takes note of unknown keys, which are no mistake in this format.
+    /// Opens a table and records its unknown keys, which are not errors in this format.
     fn fields<'p>(
         &'p mut self,
         node: &'a Node,
-        place: &'a str,
+        table_name: &'a str,
         known: &[&str],
     ) -> Option<Fields<'a, 'p>> {
         let entries = node.entries_or_none();
@@ -160,11 +162,11 @@ impl<'a> JsonCaseReader<'a> {
             self.ignored.entry(&entry.key).or_insert(&entry.span);
         }
         let present = Vec::from_iter(entries.iter().map(|entry| entry.key.as_str()));
-        Fields::new(node, place, &[&present], self.diagnostics)
+        Fields::new(node, table_name, &[&present], self.diagnostics)
     }
 }
 
-/// `expect`, as JSONPaths into the answer with their matchers.
+/// Converts `expect` to a table of JSONPaths into the response and their matchers.
 fn read_paths(expect: &Node, diagnostics: &mut Diagnostics) -> Option<Node> {
     let known = ["results_count", "metadata", "metadata_absent"];
     let mut fields = Fields::new(expect, "`expect`", &[&known], diagnostics)?;
@@ -202,9 +204,10 @@ fn read_paths(expect: &Node, diagnostics: &mut Diagnostics) -> Option<Node> {
 fn metadata_path(key: &str) -> String {
     let is_plain = key.starts_with(char::is_alphabetic)
         && key.chars().all(|c| c.is_alphanumeric() || c == '_');
-    match is_plain {
-        true => format!("$.metadata.{key}"),
-        false => format!("$.metadata[{}]", Value::from(vars::escape(key))),
+    if is_plain {
+        format!("$.metadata.{key}")
+    } else {
+        format!("$.metadata[{}]", Value::from(vars::escape(key)))
     }
 }
 

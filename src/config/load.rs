@@ -1,4 +1,4 @@
-//! Reads every file of a project, and joins them up.
+//! This module reads all files of a project and combines them.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -23,21 +23,22 @@ use crate::{
     util::text,
 };
 
-/// The name of the server that the command line describes.
+/// The name of the server that is defined on the command line.
 pub const AD_HOC: &str = "ad-hoc";
 
+/// The inputs of [`load`].
 pub struct LoadInputs<'a> {
     pub root: &'a Path,
-    /// Suites named on the command line, which may lie outside the manifest's globs.
+    /// The suites named on the command line, which the manifest's globs may not match.
     pub paths: &'a [PathBuf],
-    /// A `[[server]]` table called [`AD_HOC`].
+    /// The `[[server]]` table named [`AD_HOC`], if there is one.
     pub ad_hoc: Option<Node>,
-    /// The `[[server]]` tables to go by if there are no others.
+    /// The `[[server]]` tables to use if no other server is declared.
     pub fallback: Vec<Node>,
 }
 
-/// What could be read of the project, and the secrets that its files spell out. Run it only if
-/// `problems` has no errors.
+/// Returns as much of the project as could be read, and the secrets written in its files. The
+/// project may be run only if `diagnostics` has no errors.
 pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secrets) {
     let mut loader = Loader {
         root: inputs.root,
@@ -52,11 +53,11 @@ pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secr
     let parents = files
         .iter()
         .map(|(name, file)| (name.clone(), file.inherits.clone()));
-    let lineages = ProfileAncestry::trace(&parents.collect(), loader.diagnostics);
+    let ancestry = ProfileAncestry::resolve(&parents.collect(), loader.diagnostics);
     let mut suite_files = discover::suite_files(inputs.root, &manifest, loader.diagnostics);
-    suite_files.retain(|file| Some(file) != manifest.own_file.as_ref());
+    suite_files.retain(|file| Some(file) != manifest.settings_file.as_ref());
     let outside_paths = discover::add_named(&mut suite_files, inputs.paths, loader.diagnostics);
-    let suites = loader.suites(suite_files, &lineages);
+    let suites = loader.suites(suite_files, &ancestry);
     let uses_fallback = loader.declarations.is_empty() && inputs.ad_hoc.is_none();
     for table in inputs.fallback.into_iter().filter(|_| uses_fallback) {
         loader.declare(ServerDeclaration {
@@ -69,13 +70,13 @@ pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secr
         check_overlay_names(&files, &server_names, loader.diagnostics);
     }
     if let Some(table) = inputs.ad_hoc {
-        shared_keys::learn_written_secrets(&table, &loader.secrets);
+        shared_keys::register_secrets(&table, &loader.secrets);
         loader.declare(ServerDeclaration {
             table,
             vars: Vec::new(),
         });
     }
-    let runnable = lineages.0.iter().filter(|(name, _)| is_runnable(name));
+    let runnable = ancestry.0.iter().filter(|(name, _)| is_runnable(name));
     let profiles = runnable.map(|(name, lineage)| {
         Profile::resolve(
             name,
@@ -113,9 +114,8 @@ fn check_overlay_names(
         .map(|overlay| &overlay.name);
     for name in names.filter(|name| !servers.contains(&name.value)) {
         let help = text::suggest(&name.value, servers.iter().map(String::as_str));
-        diagnostics.add(
-            Diagnostic::at(&name.span, format!("no server is called `{}`", name.value)).help(help),
-        );
+        diagnostics
+            .add(Diagnostic::at(&name.span, format!("unknown server `{}`", name.value)).help(help));
     }
 }
 
@@ -124,7 +124,7 @@ struct Loader<'a> {
     diagnostics: &'a mut Diagnostics,
     secrets: Secrets,
     declarations: IndexMap<String, ServerDeclaration>,
-    /// By file, so that each is read once.
+    /// The settings of each defaults file, cached so that it is read only once.
     defaults: HashMap<PathBuf, SuiteSettings>,
     is_partial: bool,
 }
@@ -134,25 +134,25 @@ impl Loader<'_> {
         let source = Source::read(path, &discover::shown(self.root, path));
         let is_json = path
             .extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        let document = self
-            .diagnostics
-            .keep(source)
-            .and_then(|source| match is_json {
-                true => json_cases::as_suite(
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let document = self.diagnostics.keep(source).and_then(|source| {
+            if is_json {
+                json_cases::as_suite(
                     &self.diagnostics.keep(parse_exact_json(&source))?,
                     self.diagnostics,
-                ),
-                false => parse_toml(&source, self.diagnostics),
-            });
+                )
+            } else {
+                parse_toml(&source, self.diagnostics)
+            }
+        });
         match &document {
-            Some(document) => shared_keys::learn_written_secrets(document, &self.secrets),
+            Some(document) => shared_keys::register_secrets(document, &self.secrets),
             None => self.is_partial = true,
         }
         document
     }
 
-    /// Reads the settings, from `Cargo.toml` or from a file of their own.
+    /// Reads the settings from `Cargo.toml` or `mcp-test.toml`.
     fn manifest(&mut self, named_suites: &[PathBuf]) -> Manifest {
         let path = self.root.join("Cargo.toml");
         let cargo_toml = path.is_file().then(|| self.parse(&path)).flatten();
@@ -175,22 +175,21 @@ impl Loader<'_> {
         match (&own, section) {
             (Some(_), Some(section)) => {
                 let message = format!(
-                    "the settings stand in both Cargo.toml and {}",
+                    "the settings are defined in both Cargo.toml and {}",
                     manifest::FILE
                 );
-                self.diagnostics.add(
-                    Diagnostic::at(&section.span, message).help("keep them in one of the two"),
-                );
+                self.diagnostics
+                    .add(Diagnostic::at(&section.span, message).help("keep them in only one file"));
             }
             (Some(own), None) => {
                 (manifest, servers) = Manifest::read(own, manifest::FILE, self.diagnostics);
-                manifest.own_file = Some(path);
+                manifest.settings_file = Some(path);
             }
             (None, _) => {}
         }
         self.secrets = Secrets::new(manifest.secrets.clone());
         for table in servers.iter().cloned() {
-            shared_keys::learn_written_secrets(&table, &self.secrets);
+            shared_keys::register_secrets(&table, &self.secrets);
             self.declare(ServerDeclaration {
                 table,
                 vars: Vec::new(),
@@ -213,22 +212,22 @@ impl Loader<'_> {
         files
     }
 
-    fn suites(&mut self, files: BTreeSet<PathBuf>, lineages: &ProfileAncestry) -> Vec<Suite> {
-        let around = StepContext {
+    fn suites(&mut self, files: BTreeSet<PathBuf>, ancestry: &ProfileAncestry) -> Vec<Suite> {
+        let context = StepContext {
             root: self.root,
-            lineages,
+            ancestry,
         };
         let mut suites: BTreeMap<String, Suite> = BTreeMap::new();
         for path in files {
             let mut outer = SuiteSettings::default();
             for defaults in discover::defaults_above(self.root, &path) {
-                outer = self.defaults(&defaults, &outer, &around);
+                outer = self.defaults(&defaults, &outer, &context);
             }
             if discover::is_defaults(&path) {
-                self.defaults(&path, &outer, &around);
+                self.defaults(&path, &outer, &context);
                 continue;
             }
-            let Some(SuiteFile { group, cases, .. }) = self.suite_file(&path, &outer, &around)
+            let Some(SuiteFile { group, cases, .. }) = self.suite_file(&path, &outer, &context)
             else {
                 continue;
             };
@@ -236,7 +235,7 @@ impl Loader<'_> {
             if let Some(first) = suites.get(&id) {
                 let [first, second] =
                     [&first.path, &path].map(|path| discover::shown(self.root, path));
-                let message = format!("{first} and {second} would both be the suite `{id}`");
+                let message = format!("{first} and {second} have the same suite id `{id}`");
                 self.diagnostics
                     .add(Diagnostic::new(message).help("rename one of them"));
             }
@@ -257,14 +256,14 @@ impl Loader<'_> {
         &mut self,
         path: &Path,
         outer: &SuiteSettings,
-        around: &StepContext,
+        context: &StepContext,
     ) -> SuiteSettings {
         if let Some(group) = self.defaults.get(path) {
             return group.clone();
         }
-        let file = self.suite_file(path, outer, around);
+        let file = self.suite_file(path, outer, context);
         for case in file.iter().flat_map(|file| &file.cases) {
-            let message = format!("{} cannot hold cases", discover::DEFAULTS);
+            let message = format!("{} cannot contain cases", discover::DEFAULTS);
             self.diagnostics
                 .add(Diagnostic::at(&case.span, message).help("move it to a suite"));
         }
@@ -277,9 +276,9 @@ impl Loader<'_> {
         &mut self,
         path: &Path,
         outer: &SuiteSettings,
-        around: &StepContext,
+        context: &StepContext,
     ) -> Option<SuiteFile> {
-        let mut file = SuiteFile::read(&self.parse(path)?, outer, around, self.diagnostics)?;
+        let mut file = SuiteFile::read(&self.parse(path)?, outer, context, self.diagnostics)?;
         file.declarations
             .drain(..)
             .for_each(|declaration| self.declare(declaration));
@@ -288,7 +287,7 @@ impl Loader<'_> {
 
     fn declare(&mut self, declaration: ServerDeclaration) {
         let Some(Ok(name)) = declaration.table.get("name").map(Node::name) else {
-            // No profile will read a table without a name, so its mistakes are reported here.
+            // No profile will read a table without a name, so its errors are reported here.
             Server::read(&declaration.table, self.diagnostics);
             self.is_partial = true;
             return;

@@ -1,4 +1,4 @@
-//! Settings for the whole project: `[workspace.metadata.mcp-test]`, or `mcp-test.toml`.
+//! This module reads the project settings from `[workspace.metadata.mcp-test]` or `mcp-test.toml`.
 
 use std::{
     path::{Path, PathBuf},
@@ -14,6 +14,7 @@ use super::{
 };
 use crate::syntax::document::{Diagnostic, Diagnostics, Node, Source, Spanned, parse_toml};
 
+/// The name of the standalone settings file.
 pub const FILE: &str = "mcp-test.toml";
 
 /// The keys of the project settings.
@@ -29,6 +30,7 @@ pub(super) const KEYS: &[Key] = &[
     Key::new("secrets", shape::names, "Additional variables, captures and headers to mask."),
 ];
 
+/// The settings that apply to the whole project.
 #[derive(Debug, Default)]
 pub struct Manifest {
     pub suites: Option<Vec<Spanned<String>>>,
@@ -38,15 +40,15 @@ pub struct Manifest {
     pub timeout: Option<Duration>,
     pub run_fallback: Vec<String>,
     pub secrets: Vec<String>,
-    /// The `mcp-test.toml` that these come from, if they do.
-    pub own_file: Option<PathBuf>,
+    /// The path of `mcp-test.toml`, if the settings were read from it.
+    pub settings_file: Option<PathBuf>,
 }
 
-/// Whether `path` is a file of settings, and not a suite or a profile that has the same name.
+/// Returns whether `path` is a settings file, and not a suite or profile with the same name.
 pub fn is_settings_file(path: &Path) -> bool {
-    let is_among_others = path
+    let is_suite_or_profile_dir = path
         .parent()
-        .is_some_and(|folder| folder.ends_with("suites") || folder.ends_with("profiles"));
+        .is_some_and(|dir| dir.ends_with("suites") || dir.ends_with("profiles"));
     let is_suite = || {
         let source = Source::read(path, FILE).ok();
         let document = source.and_then(|source| parse_toml(&source, &mut Diagnostics::default()));
@@ -56,15 +58,15 @@ pub fn is_settings_file(path: &Path) -> bool {
                 .any(|key| KEYS.iter().all(|own| own.name != key) && document.get(key).is_some())
         })
     };
-    path.is_file() && !is_among_others && !is_suite()
+    path.is_file() && !is_suite_or_profile_dir && !is_suite()
 }
 
-/// The table of settings in a `Cargo.toml`.
+/// Returns the settings table of a `Cargo.toml`.
 pub(super) fn section<'a>(cargo_toml: &'a Node, diagnostics: &mut Diagnostics) -> Option<&'a Node> {
     let section = |owner| cargo_toml.get(owner)?.get("metadata")?.get("mcp-test");
     let (workspace, package) = (section("workspace"), section("package"));
     if let (Some(_), Some(second)) = (workspace, package) {
-        let message = "the settings stand under both `workspace` and `package`";
+        let message = "the settings are defined under both `workspace` and `package`";
         let help = "move these to `[workspace.metadata.mcp-test]`";
         diagnostics.add(Diagnostic::at(&second.span, message).help(help));
     }
@@ -72,13 +74,13 @@ pub(super) fn section<'a>(cargo_toml: &'a Node, diagnostics: &mut Diagnostics) -
 }
 
 impl Manifest {
-    /// Also gives the `server` tables, which are read once the profiles are known.
+    /// Reads the settings. Also returns the `server` tables, which are read after the profiles.
     pub(super) fn read<'a>(
         table: &'a Node,
-        place: &'a str,
+        table_name: &'a str,
         diagnostics: &mut Diagnostics,
     ) -> (Self, &'a [Node]) {
-        let Some(mut fields) = keys::open(table, place, &[KEYS], diagnostics) else {
+        let Some(mut fields) = keys::open(table, table_name, &[KEYS], diagnostics) else {
             return Default::default();
         };
         let manifest = Self {
@@ -95,7 +97,7 @@ impl Manifest {
                 .map(|words| words.into_iter().map(|word| word.value).collect())
                 .unwrap_or_default(),
             secrets: fields.list("secrets", Node::string).unwrap_or_default(),
-            own_file: None,
+            settings_file: None,
         };
         (manifest, shared_keys::read_array(&mut fields, "server"))
     }

@@ -1,5 +1,5 @@
-//! Files to a checked model. Every value keeps the place where it was written, and reading goes on
-//! past a mistake, so that all of them are reported in one go.
+//! This module reads configuration files into a validated model. Every value keeps its source span.
+//! Reading continues after an error, so that all errors are reported together.
 
 mod action;
 mod agent;

@@ -1,4 +1,4 @@
-//! A name or a glob, standing for some of the profiles or servers.
+//! This module matches profile and server names against a name or a glob.
 
 use globset::{Glob, GlobMatcher};
 
@@ -7,12 +7,14 @@ use crate::{
     util::text,
 };
 
+/// A literal name or a glob.
 #[derive(Clone, Debug)]
 pub struct NamePattern {
     written: String,
-    /// Compiling a glob is slow, and most patterns are plain names.
+    /// The compiled glob. It is `None` for a plain name, because compiling is slow and most
+    /// patterns are plain.
     glob: Option<GlobMatcher>,
-    /// Absent on the command line.
+    /// The location of the pattern. It is `None` for a command-line argument.
     span: Option<Span>,
 }
 
@@ -29,7 +31,7 @@ impl NamePattern {
         })
     }
 
-    /// Splits at commas, but for those inside a glob's braces.
+    /// Parses a comma-separated list. Commas inside a glob's braces do not separate.
     pub fn parse_list(written: &str) -> Result<Vec<Self>, String> {
         let mut depth = 0;
         let separates = |c| {
@@ -60,7 +62,7 @@ impl NamePattern {
         patterns.iter().any(|pattern| pattern.matches(name))
     }
 
-    /// A pattern that matches nothing is a mistake: its cases would be left out in silence.
+    /// Fails if the pattern matches none of `names`, because its cases would be silently excluded.
     pub fn check<'a>(
         &self,
         noun: &str,
@@ -71,7 +73,7 @@ impl NamePattern {
         }
         let message = match self.glob {
             Some(_) => format!("no {noun} matches `{}`", self.written),
-            None => format!("no {noun} is called `{}`", self.written),
+            None => format!("unknown {noun} `{}`", self.written),
         };
         Err(Diagnostic {
             excerpt: self.span.as_ref().map(|span| Box::new(span.excerpt())),

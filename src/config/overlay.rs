@@ -1,4 +1,4 @@
-//! A profile's `[[server]]` table: how it changes the server of that name.
+//! This module reads and applies a profile's `[[server]]` tables.
 
 use super::{
     keys::{self, Key},
@@ -25,6 +25,7 @@ pub(super) fn schema() -> serde_json::Value {
     keys::named_schema(&all_keys())
 }
 
+/// The changes that a profile makes to the server with the same name.
 #[derive(Debug)]
 pub(super) struct Overlay {
     pub name: Spanned<String>,
@@ -69,7 +70,7 @@ impl Overlay {
         };
         match server.get_mut("args").map(|args| &mut args.kind) {
             Some(NodeKind::Array(args)) => args.extend_from_slice(extra.value.one_or_many()),
-            // Left for the server's reader to report.
+            // The server's reader reports this error.
             Some(_) => {}
             None => server.merge_entry(&Entry {
                 key: "args".to_owned(),
@@ -83,7 +84,7 @@ impl Overlay {
     }
 }
 
-/// Header names ignore case.
+/// Removes a header. Header names are case-insensitive.
 fn remove_header(server: &mut Node, name: &str) {
     if let Some(NodeKind::Table(headers)) =
         server.get_mut("headers").map(|headers| &mut headers.kind)
@@ -125,7 +126,7 @@ fn read_unset(node: &Node) -> Result<String, Diagnostic> {
         None => key != "name" && is_server_key(key),
     };
     if !is_known {
-        let message = format!("`{key}` is no key of a server that can be unset");
+        let message = format!("`{key}` is not a server key that can be unset");
         let choices = server_keys().filter(|key| *key != "name");
         return Err(Diagnostic::at(&node.span, message).help(text::suggest(key, choices)));
     }
@@ -142,7 +143,7 @@ mod tests {
     use super::*;
     use crate::syntax::document::Source;
 
-    /// What a table says of `env`, `args` and `cwd`.
+    /// The `env`, `args` and `cwd` of a table.
     type Settings = (BTreeMap<String, u8>, Option<Vec<u8>>, Option<u8>);
 
     fn settings() -> impl Strategy<Value = Settings> {

@@ -1,4 +1,4 @@
-//! Profiles: their files, their inheritance, and the servers as each one leaves them.
+//! This module reads profile files and resolves each profile's settings and servers.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -23,34 +23,35 @@ use crate::{
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
     Key::new("description", shape::string, "What the profile is for."),
-    Key::new("inherits", shape::names, "The profiles that this one starts from."),
+    Key::new("inherits", shape::names, "The profiles that this one inherits from."),
     Key::new("tags", shape::names, "Run only the cases with one of these tags."),
-    Key::new("exclude-tags", shape::names, "Leave out the cases with one of these tags."),
-    Key::new("require-env", shape::names, "Variables without which every case is skipped."),
-    Key::new("missing-tool", MissingTool::schema, "What becomes of a case whose tool the server does not list."),
+    Key::new("exclude-tags", shape::names, "Exclude the cases with one of these tags."),
+    Key::new("require-env", shape::names, "Environment variables that must be set, or every case is skipped."),
+    Key::new("missing-tool", MissingTool::schema, "What happens to a case whose tool the server does not list."),
     Key::new("env", shape::environment, "Variables for every server and command."),
-    Key::new("vars", shape::object, "Values for `${name}`. They beat a suite's."),
-    Key::new("server", || shape::array(overlay::schema()), "Changes to the servers of these names."),
+    Key::new("vars", shape::object, "Values for `${name}`. They override the suite's values."),
+    Key::new("server", || shape::array(overlay::schema()), "Overrides for the servers with these names."),
 ];
 
+/// A profile, with its inherited settings and server overlays applied.
 #[derive(Debug, Default)]
 pub struct Profile {
     pub name: Arc<str>,
-    /// The names of its ancestors, and then its own.
+    /// The names of the profile's ancestors, followed by its own.
     pub lineage: Vec<String>,
     pub description: Option<String>,
-    /// Empty for every case.
+    /// The tags that select cases. An empty list selects every case.
     pub tags: Vec<String>,
     pub exclude_tags: Vec<String>,
     pub require_env: Vec<String>,
     pub missing_tool: Option<MissingTool>,
     pub env: EnvTable,
     pub vars: Arc<Definitions>,
-    /// Those that are enabled.
+    /// The servers that are enabled under this profile.
     pub servers: IndexMap<String, Server>,
 }
 
-/// What one file says, before inheritance.
+/// The contents of one profile file, before inheritance.
 #[derive(Debug, Default)]
 pub(super) struct ProfileFile {
     description: Option<String>,
@@ -92,7 +93,8 @@ impl Profile {
         self.servers.values().any(|server| server.allows(rule))
     }
 
-    /// `names` run from the furthest ancestor to the profile itself.
+    /// Merges the files in `names`, which is ordered from the most distant ancestor to the profile
+    /// itself.
     pub(super) fn resolve(
         name: &str,
         names: &[String],
@@ -115,7 +117,7 @@ impl Profile {
             let mut table = declaration.table.clone();
             overlays().for_each(|overlay| overlay.apply(&mut table));
             let mut server = Server::read(&table, diagnostics)?;
-            // The profile's `[env]` beats the server's own, and yields to an overlay's.
+            // The profile's `[env]` overrides the server's `env`, and an overlay overrides both.
             server.env.retain(|(variable, _)| {
                 !env.contains_key(variable)
                     || overlays().any(|overlay| overlay.sets_variable(variable))

@@ -5,52 +5,55 @@ use std::path::{Path, PathBuf};
 use super::{Manifest, Profile, Suite, discover};
 use crate::protocol::rules::Rule;
 
+/// A project consists of the settings, profiles and suites under one root directory.
 #[derive(Debug)]
 pub struct Project {
     pub root: PathBuf,
     pub manifest: Manifest,
-    /// Those that can be run, by name. Never empty.
+    /// The runnable profiles, sorted by name. The list is never empty.
     pub profiles: Vec<Profile>,
-    /// Of every declared server, whether or not a profile enables it.
+    /// The names of all declared servers, whether or not a profile enables them.
     pub server_names: Vec<String>,
-    /// No server is declared, so those of `LoadInputs::fallback` are taken.
+    /// This is true if no server is declared, so that `LoadInputs::fallback` is used.
     pub uses_fallback: bool,
     pub suites: Vec<Suite>,
-    /// The paths from the command line that hold suites which would not be found without them.
+    /// The command-line paths that contain suites which would not otherwise be found.
     pub outside_paths: Vec<PathBuf>,
-    /// A file could not be parsed, so a name that is not found may well be declared in it.
+    /// This is true if a file could not be parsed. A name that is not found may be declared in that
+    /// file.
     pub is_partial: bool,
 }
 
 impl Project {
-    /// A path as messages and reports show it.
+    /// Formats a path for messages and reports.
     pub fn shown(&self, path: &Path) -> String {
         discover::shown(&self.root, path)
     }
 
-    /// Whether any server allows the rule, which silences a warning that belongs to no one server.
+    /// Returns whether any server allows `rule`. This silences warnings that do not belong to one
+    /// server.
     pub fn allows(&self, rule: Rule) -> bool {
         self.profiles.iter().any(|profile| profile.allows(rule))
     }
 
-    pub fn profile_folder(&self) -> PathBuf {
-        discover::profile_folder(&self.root, &self.manifest)
+    pub fn profile_dir(&self) -> PathBuf {
+        discover::profile_dir(&self.root, &self.manifest)
     }
 
-    /// Where suites are kept, without the folders that lie in another.
+    /// Returns the directories that contain suites, except those nested in another of them.
     pub fn suite_folders(&self) -> Vec<PathBuf> {
         let parents = self
             .suites
             .iter()
             .filter_map(|suite| suite.path.parent().map(PathBuf::from));
-        let usual = self
+        let default_dir = self
             .manifest
             .suites
             .is_none()
             .then(|| self.root.join(discover::SUITES));
-        let mut folders: Vec<_> = parents.chain(usual).collect();
-        folders.sort();
-        folders.dedup_by(|inner, outer| inner.starts_with(outer));
-        folders
+        let mut dirs: Vec<_> = parents.chain(default_dir).collect();
+        dirs.sort();
+        dirs.dedup_by(|inner, outer| inner.starts_with(outer));
+        dirs
     }
 }

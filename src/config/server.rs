@@ -1,4 +1,4 @@
-//! A `[[server]]` table, as one profile leaves it.
+//! This module reads a `[[server]]` table, after a profile's overlays have been applied to it.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -41,35 +41,36 @@ pub(super) const CRATE_KEYS: &[Key] = &[
 #[rustfmt::skip]
 const RUN_KEYS: &[Key] = &[
     Key::new("command", shape::string, "The program to run."),
-    Key::new("url", shape::string, "Where it speaks Streamable HTTP. `${port}` is a free port."),
+    Key::new("url", shape::string, "The Streamable HTTP endpoint. `${port}` is a free port."),
     Key::new("headers", || shape::map_of(shape::scalar()), "HTTP headers."),
     Key::new("args", || shape::array(shape::scalar()), "The program's arguments."),
     Key::new("env", shape::environment, "Added to the inherited environment. `false` removes a variable."),
-    Key::new("cwd", shape::string, "The program's folder, from the root."),
-    Key::new("protocol", protocol_schema, "The revision to speak."),
+    Key::new("cwd", shape::string, "The program's working directory, relative to the project root."),
+    Key::new("protocol", protocol_schema, "The protocol revision to use."),
     Key::new("timeout", shape::duration, "How long a request may take. 10s by default."),
     Key::new("startup-timeout", shape::duration, "How long it may take to become ready. 30s by default."),
     Key::new("shutdown-timeout", shape::duration, "How long it may take to exit. 10s by default."),
-    Key::new("require-env", shape::names, "Variables without which its cases are skipped."),
-    Key::new("roots", shape::names, "Folders to offer as MCP roots."),
-    Key::new("client-capabilities", || json!({ "type": ["array", "object"] }), "What the client says that it can do."),
-    Key::new("locks", shape::names, "Cells that share one of these names never overlap."),
+    Key::new("require-env", shape::names, "Environment variables that must be set, or the server's cases are skipped."),
+    Key::new("roots", shape::names, "Directories to offer as MCP roots."),
+    Key::new("client-capabilities", || json!({ "type": ["array", "object"] }), "The capabilities that the client declares."),
+    Key::new("locks", shape::names, "Suite runs that share one of these locks never run at the same time."),
     Key::new("allow", || shape::one_or_many(json!({ "enum": &Rule::ALL.map(Rule::id)[..] })), "Rules not to report."),
-    Key::new("enabled", shape::boolean, "`false` leaves the server out."),
+    Key::new("enabled", shape::boolean, "`false` disables the server."),
 ];
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The configuration of a server under one profile.
 #[derive(Clone, Debug)]
 pub struct Server {
     pub name: Arc<str>,
     pub span: Span,
-    /// Absent for a server that is already running.
+    /// The way to start the server. It is `None` for a server that is already running.
     pub launch: Option<Launch>,
     pub url: Option<Text>,
     pub headers: Vec<(String, Text)>,
     pub args: Vec<Text>,
-    /// Goes on top of the profile's `[env]`.
+    /// The variables that are applied on top of the profile's `[env]`.
     pub env: EnvTable,
     pub cwd: Option<Text>,
     pub protocol: ProtocolChoice,
@@ -82,20 +83,22 @@ pub struct Server {
     pub locks: Vec<String>,
     pub allow: Vec<Rule>,
     pub enabled: bool,
-    /// The `[vars]` of the file that declares it, so that it works from any suite.
+    /// The `[vars]` of the declaring file, which let any suite use the server.
     pub vars: Vec<Arc<Definitions>>,
 }
 
-/// A `[[server]]` table, before any profile has changed it.
+/// A `[[server]]` table before any profile has changed it.
 #[derive(Debug)]
 pub(super) struct ServerDeclaration {
     pub table: Node,
     pub vars: Vec<Arc<Definitions>>,
 }
 
+/// The way in which a server process is started.
 #[derive(Clone, Debug)]
 pub enum Launch {
-    /// The table is kept to point at the key that cargo does not know.
+    /// The server is built with cargo. `table` lets an error point to the key that cargo does not
+    /// recognize.
     Crate {
         choice: CrateSelection,
         table: Node,
@@ -103,7 +106,7 @@ pub enum Launch {
     Command(Text),
 }
 
-/// The keys of a `[[server]]` that say what to build.
+/// The keys of a `[[server]]` table that select what cargo builds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CrateSelection {
     pub package: String,
@@ -154,7 +157,7 @@ impl Server {
         self.allow.contains(&rule)
     }
 
-    /// Visits every string that may hold variables.
+    /// Calls `visit` with every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         if let Some(Launch::Command(command)) = &self.launch {
             visit(command);
@@ -172,15 +175,15 @@ impl Server {
 
 fn read_launch(table: &Node, fields: &mut Fields) -> Option<Launch> {
     if !fields.has("package") {
-        keys::forbid(fields, CRATE_KEYS, "needs `package`");
+        keys::forbid(fields, CRATE_KEYS, "requires `package`");
         return fields.get("command", Text::read).map(Launch::Command);
     }
     fields.forbid(
         &["command"],
-        r#"cannot go with `package`; a profile can drop either, as in `unset = ["package"]`"#,
+        r#"cannot be used with `package`; a profile can remove either, as in `unset = ["package"]`"#,
     );
     if fields.has("bin") {
-        fields.forbid(&["example"], "cannot go with `bin`");
+        fields.forbid(&["example"], "cannot be used with `bin`");
     }
     let package = fields.get("package", Node::string);
     let choice = CrateSelection {
@@ -201,10 +204,10 @@ fn read_headers(fields: &mut Fields) -> Vec<(String, Text)> {
         .map_or(&[][..], Node::entries_or_none)
     {
         if !names.insert(entry.key.to_ascii_lowercase()) {
-            let message = format!("the header `{}` is given twice", entry.key);
-            fields
-                .diagnostics
-                .add(Diagnostic::at(&entry.span, message).help("header names ignore case"));
+            let message = format!("duplicate header `{}`", entry.key);
+            fields.diagnostics.add(
+                Diagnostic::at(&entry.span, message).help("header names are case-insensitive"),
+            );
         }
     }
     fields.map("headers", |entry| Text::read_scalar(&entry.value))
@@ -220,8 +223,10 @@ fn read_url(node: &Node) -> Result<Text, Diagnostic> {
         url::Url::parse(written).is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
     };
     if url.as_literal().is_some_and(|written| !is_http(written)) {
-        let help = "write it in full, as in `http://127.0.0.1:8080/mcp`";
-        return Err(Diagnostic::at(&node.span, "this is no HTTP address").help(help));
+        let help = "use a full URL, such as `http://127.0.0.1:8080/mcp`";
+        return Err(
+            Diagnostic::at(&node.span, "invalid URL: expected `http://` or `https://`").help(help),
+        );
     }
     Ok(url)
 }
@@ -235,7 +240,7 @@ fn read_protocol(node: &Node) -> Result<ProtocolChoice, Diagnostic> {
     (node.str()?.parse()).map_err(|message: String| Diagnostic::at(&node.span, message))
 }
 
-/// A table as the protocol has it, or only the names.
+/// Reads either a capabilities object as MCP defines it, or an array of capability names.
 fn read_capabilities(node: &Node) -> Result<Value, Diagnostic> {
     const NAMES: &[(&str, ())] = &[("roots", ()), ("elicitation", ()), ("sampling", ())];
     let named = |name: &Node| {
@@ -252,7 +257,7 @@ fn read_capabilities(node: &Node) -> Result<Value, Diagnostic> {
 fn read_rule(node: &Node) -> Result<Rule, Diagnostic> {
     let id = node.str()?;
     Rule::from_id(id).ok_or_else(|| {
-        Diagnostic::at(&node.span, format!("no rule is called `{id}`"))
+        Diagnostic::at(&node.span, format!("unknown rule `{id}`"))
             .help(text::suggest(id, Rule::ALL.map(Rule::id)))
     })
 }

@@ -1,8 +1,9 @@
-//! This module has the JSON Schema shapes of the values that keys take.
+//! This module defines the JSON Schema shapes of configuration values.
 
 use serde_json::{Value, json};
 
-/// Wrapped, since draft-07 ignores the neighbours of a `$ref`.
+/// Returns a reference to a definition. It is wrapped in `allOf`, because draft-07 ignores the
+/// siblings of `$ref`.
 pub fn reference(definition: &str) -> Value {
     json!({ "allOf": [{ "$ref": format!("#/definitions/{definition}") }] })
 }

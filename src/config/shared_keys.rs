@@ -1,4 +1,4 @@
-//! Small tables that several kinds of file share.
+//! This module reads the values that several kinds of file have in common.
 
 use std::sync::Arc;
 
@@ -10,13 +10,13 @@ use crate::{
     },
 };
 
-/// Environment variables to set or, with `None`, to remove.
+/// A list of environment variables to set. A value of `None` removes the variable.
 pub type EnvTable = Vec<(String, Option<Text>)>;
 
 pub fn read_env(fields: &mut Fields) -> EnvTable {
     fields.map("env", |entry| {
         if entry.key.is_empty() || entry.key.contains(['=', '\0']) {
-            let message = format!("`{}` cannot name an environment variable", entry.key);
+            let message = format!("`{}` is not a valid environment variable name", entry.key);
             return Err(Diagnostic::at(&entry.span, message));
         }
         match entry.value.kind {
@@ -40,45 +40,45 @@ fn read_definition(entry: &Entry) -> Result<(String, Template), Diagnostic> {
         return Err(Diagnostic::at(&entry.span, message).help("choose another name"));
     }
     if !vars::is_name(name) {
-        let message = format!("`{name}` cannot name a variable");
+        let message = format!("`{name}` is not a valid variable name");
         return Err(Diagnostic::at(&entry.span, message).help("use letters, digits, `_` and `-`"));
     }
     Ok((name.clone(), Template::read(&entry.value)?))
 }
 
-/// The tables of `[[key]]`.
+/// Returns the tables of `[[key]]`.
 pub fn read_array<'a>(fields: &mut Fields<'a, '_>, key: &str) -> &'a [Node] {
     let read = |node: &'a Node| node.array().map_err(|_| not_an_array(node, key));
     fields.get(key, read).unwrap_or_default()
 }
 
 pub fn not_an_array(node: &Node, header: &str) -> Diagnostic {
-    let help = format!("write it with double brackets, as in `[[{header}]]`");
+    let help = format!("use double brackets, as in `[[{header}]]`");
     node.mismatch("an array of tables").help(help)
 }
 
-/// Learns the secrets that a file spells out, before a message can quote their line.
-pub fn learn_written_secrets(node: &Node, secrets: &Secrets) {
+/// Registers the secrets written in a file, before a message can quote their lines.
+pub fn register_secrets(node: &Node, secrets: &Secrets) {
     for table in node.one_or_many() {
         for entry in table.entries_or_none() {
             match entry.key.as_str() {
-                "env" | "headers" => learn_values(&entry.value, &|name, value| {
+                "env" | "headers" => register_values(&entry.value, &|name, value| {
                     secrets.learn(name, &vars::to_text(value))
                 }),
-                "vars" | "each" => learn_values(&entry.value, &|name, value| {
+                "vars" | "each" => register_values(&entry.value, &|name, value| {
                     secrets.learn_variable(name, &value)
                 }),
-                "url" | "run" => learn_arguments(&entry.value, secrets),
-                // A server's are an array, and a tool's are not.
-                "args" if entry.value.array().is_ok() => learn_arguments(&entry.value, secrets),
+                "url" | "run" => register_arguments(&entry.value, secrets),
+                // A server's `args` is an array, and a tool's is not.
+                "args" if entry.value.array().is_ok() => register_arguments(&entry.value, secrets),
                 "args" | "params" | "expect" => {}
-                _ => learn_written_secrets(&entry.value, secrets),
+                _ => register_secrets(&entry.value, secrets),
             }
         }
     }
 }
 
-fn learn_arguments(node: &Node, secrets: &Secrets) {
+fn register_arguments(node: &Node, secrets: &Secrets) {
     let words = read_words(node).unwrap_or_default().into_iter();
     let literal = words.map(|word| {
         if word.value.starts_with("${") {
@@ -90,7 +90,7 @@ fn learn_arguments(node: &Node, secrets: &Secrets) {
     secrets.learn_arguments(&Vec::from_iter(literal));
 }
 
-fn learn_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
+fn register_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
     for entry in node.one_or_many().iter().flat_map(Node::entries_or_none) {
         if let Ok(Template::Fixed(value)) = Template::read(&entry.value) {
             learn(&entry.key, value);
@@ -98,7 +98,7 @@ fn learn_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
     }
 }
 
-/// A command: an array of words, or a string to split as a shell would.
+/// Reads a command: an array of words, or a string that is split as a shell would split it.
 pub fn read_words(node: &Node) -> Result<Vec<Spanned<String>>, Diagnostic> {
     let word = |item: &Node| match &item.kind {
         NodeKind::Number(_) | NodeKind::Bool(_) => Ok(item.spanned(item.to_json().to_string())),
@@ -108,7 +108,7 @@ pub fn read_words(node: &Node) -> Result<Vec<Spanned<String>>, Diagnostic> {
         NodeKind::Array(items) => items.iter().map(word).collect::<Result<_, Diagnostic>>()?,
         NodeKind::String(line) => shell_words::split(line)
             .map_err(|error| {
-                Diagnostic::at(&node.span, format!("cannot split the command: {error}"))
+                Diagnostic::at(&node.span, format!("failed to split the command: {error}"))
             })?
             .into_iter()
             .map(|word| node.spanned(word))

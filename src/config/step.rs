@@ -1,4 +1,4 @@
-//! A step of a case or a hook: an action, and what is expected of it.
+//! This module reads the steps of cases and hooks.
 
 use std::{path::Path, time::Duration};
 
@@ -21,11 +21,11 @@ use crate::{
 /// The keys that every kind of step accepts.
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("expect", || shape::reference("expect"), "What the answer must be like."),
-    Key::new("capture", || shape::reference("capture"), "Values of the answer, as variables for later steps."),
-    Key::new("eventually", shape::duration, "Repeat the step this long, while an expectation is unmet."),
-    Key::new("answer", || keys::schema(&[ANSWER_KEYS]), "What to reply if the server asks back."),
-    Key::new("profile", || shape::map_of(keys::schema(&[OVERRIDE_KEYS])), "Changes under the named profiles and their heirs."),
+    Key::new("expect", || shape::reference("expect"), "The expectations for the response."),
+    Key::new("capture", || shape::reference("capture"), "Values to capture from the response, as variables for later steps."),
+    Key::new("eventually", shape::duration, "Retry the step for up to this long, until its expectations are met."),
+    Key::new("answer", || keys::schema(&[ANSWER_KEYS]), "The replies to requests from the server."),
+    Key::new("profile", || shape::map_of(keys::schema(&[OVERRIDE_KEYS])), "Overrides for the named profiles and those that inherit from them."),
 ];
 
 /// The keys of a step that has its own table. In a single-step case they are case options.
@@ -38,15 +38,15 @@ const PLACEMENT_KEYS: &[Key] = &[
 /// The keys of a step's `profile.NAME` table.
 #[rustfmt::skip]
 const OVERRIDE_KEYS: &[Key] = &[
-    Key::new("args", shape::arguments, "Merged into the step's."),
-    Key::new("expect", || shape::reference("expect"), "Replaces the step's."),
+    Key::new("args", shape::arguments, "Merged into the step's `args`."),
+    Key::new("expect", || shape::reference("expect"), "Replaces the step's `expect`."),
 ];
 
 /// The keys of `answer`.
 #[rustfmt::skip]
 const ANSWER_KEYS: &[Key] = &[
-    Key::new("elicitation", || keys::schema(&[ELICITATION_KEYS]), "The reply to a question for the user."),
-    Key::new("sampling", shape::string, "The reply to a request for a model's text."),
+    Key::new("elicitation", || keys::schema(&[ELICITATION_KEYS]), "The reply to an elicitation request."),
+    Key::new("sampling", shape::string, "The reply to a sampling request."),
 ];
 
 /// The keys of `answer.elicitation`.
@@ -70,12 +70,13 @@ pub(super) fn schema() -> Value {
     schema
 }
 
-/// What reading a step needs to know of the project.
+/// The project information that is needed to read a step.
 pub(super) struct StepContext<'a> {
     pub root: &'a Path,
-    pub lineages: &'a ProfileAncestry,
+    pub ancestry: &'a ProfileAncestry,
 }
 
+/// A step consists of an action and the expectations for its response.
 #[derive(Debug)]
 pub struct Step {
     pub span: Span,
@@ -86,11 +87,11 @@ pub struct Step {
     pub captures: Captures,
     pub eventually: Option<Duration>,
     pub answers: Option<Box<StepAnswers>>,
-    /// The step as it is under the profiles that change it.
+    /// The versions of the step under the profiles that override it.
     variants: Vec<(String, Step)>,
 }
 
-/// What to reply when the server asks back.
+/// The replies to requests that the server sends during a step.
 #[derive(Debug)]
 pub struct StepAnswers {
     pub elicitation: Option<Template>,
@@ -98,19 +99,22 @@ pub struct StepAnswers {
 }
 
 impl Step {
-    /// Reads a table that holds a step and nothing else.
+    /// Reads a table that contains only a step.
     pub(super) fn read(
         table: &Node,
-        place: &str,
-        around: &StepContext,
+        table_name: &str,
+        context: &StepContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
-        let mut fields = keys::open(table, place, &all_keys(), diagnostics)?;
+        let mut fields = keys::open(table, table_name, &all_keys(), diagnostics)?;
         let server = fields.get("server", Node::name);
         let timeout = fields.get("timeout", Node::duration);
-        let mut step = Self::read_fields(table, &mut fields, around)?;
+        let mut step = Self::read_fields(table, &mut fields, context)?;
         if !step.action.needs_server() {
-            fields.forbid(&["server"], "has no use in a step that needs no server");
+            fields.forbid(
+                &["server"],
+                "cannot be used in a step that does not use a server",
+            );
         }
         for (_, variant) in &mut step.variants {
             (variant.server, variant.timeout) = (server.clone(), timeout);
@@ -122,15 +126,15 @@ impl Step {
         })
     }
 
-    /// Reads the step in a table that may hold other keys too.
+    /// Reads a step from a table that may also contain other keys.
     pub(super) fn read_fields(
         table: &Node,
         fields: &mut Fields,
-        around: &StepContext,
+        context: &StepContext,
     ) -> Option<Self> {
-        let step = Self::read_unchanged(fields, around.root)?;
+        let step = Self::read_base(fields, context.root)?;
         let variants = fields.nested("profile", |changes, diagnostics| {
-            read_variants(table, changes, around, diagnostics)
+            read_variants(table, changes, context, diagnostics)
         });
         Some(Self {
             variants: variants.unwrap_or_default(),
@@ -138,11 +142,11 @@ impl Step {
         })
     }
 
-    fn read_unchanged(fields: &mut Fields, root: &Path) -> Option<Self> {
+    fn read_base(fields: &mut Fields, root: &Path) -> Option<Self> {
         let action = Action::read(fields)?;
         let subject = action.subject();
         if !subject.is_request() {
-            fields.forbid(&["answer"], "goes only with a request to a server");
+            fields.forbid(&["answer"], "can only be used with a request to a server");
         }
         let expect = fields.nested("expect", |node, diagnostics| {
             Some(Expect::read(node, subject, root, diagnostics))
@@ -163,27 +167,29 @@ impl Step {
         })
     }
 
-    /// Whether the request must ask for progress and logs, and collect notifications.
+    /// Returns whether the request must ask for progress and logs, and collect notifications.
     pub fn listens(&self) -> bool {
         self.expect.listens() || self.captures.listens()
     }
 
-    pub fn under(&self, profile: &str) -> &Self {
+    /// Returns the version of the step that runs under `profile`.
+    pub fn for_profile(&self, profile: &str) -> &Self {
         let variant = self.variants.iter().find(|(name, _)| name == profile);
         variant.map_or(self, |(_, step)| step)
     }
 
-    /// Visits every string that may hold variables.
+    /// Calls `visit` with every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         self.action.visit(visit);
         self.expect.visit(visit);
         self.captures.visit(visit);
         if let Some(answers) = &self.answers {
-            answers
-                .elicitation
-                .iter()
-                .for_each(|reply| reply.visit(visit));
-            answers.sampling.iter().for_each(visit);
+            if let Some(reply) = &answers.elicitation {
+                reply.visit(visit);
+            }
+            if let Some(reply) = &answers.sampling {
+                visit(reply);
+            }
         }
     }
 }
@@ -191,7 +197,7 @@ impl Step {
 fn read_variants(
     step: &Node,
     changes: &Node,
-    around: &StepContext,
+    context: &StepContext,
     diagnostics: &mut Diagnostics,
 ) -> Option<Vec<(String, Step)>> {
     let mut by_profile = Vec::new();
@@ -200,20 +206,20 @@ fn read_variants(
             value: entry.key.clone(),
             span: entry.span.clone(),
         };
-        let profile = diagnostics.keep(around.lineages.find(&name));
+        let profile = diagnostics.keep(context.ancestry.find(&name));
         keys::open(
             &entry.value,
-            "a profile's change",
+            "a step's profile override",
             &[OVERRIDE_KEYS],
             diagnostics,
         );
         by_profile.extend(profile.map(|profile| (profile, &entry.value)));
     }
-    let variants = around.lineages.0.iter().filter_map(|(profile, lineage)| {
+    let variants = context.ancestry.0.iter().filter_map(|(profile, lineage)| {
         let mut changed = None;
         for ancestor in lineage {
             for (_, change) in by_profile.iter().filter(|(name, _)| name == ancestor) {
-                apply(
+                apply_override(
                     changed.get_or_insert_with(|| step.clone()),
                     change,
                     diagnostics,
@@ -227,16 +233,13 @@ fn read_variants(
             .iter()
             .map(|entry| entry.key.as_str());
         let mut fields = Fields::with_known_keys(&changed, "a step", present, diagnostics)?;
-        Some((
-            profile.clone(),
-            Step::read_unchanged(&mut fields, around.root)?,
-        ))
+        Some((profile.clone(), Step::read_base(&mut fields, context.root)?))
     });
     Some(variants.collect())
 }
 
-/// `args` merge, and `expect` replaces.
-fn apply(step: &mut Node, change: &Node, diagnostics: &mut Diagnostics) {
+/// Applies a profile's override to a step. `args` is merged, and `expect` is replaced.
+fn apply_override(step: &mut Node, change: &Node, diagnostics: &mut Diagnostics) {
     for mut entry in change.entries_or_none().iter().cloned() {
         match entry.key.as_str() {
             "expect" => step.remove("expect"),
@@ -274,9 +277,12 @@ fn read_elicitation(node: &Node, diagnostics: &mut Diagnostics) -> Option<Templa
         &[ELICITATION_KEYS],
         diagnostics,
     )?;
-    fields.require("action", |action| match action.str()?.contains("${") {
-        true => Ok(()),
-        false => action.choice(&ELICITATION_ACTIONS.map(|name| (name, ()))),
+    fields.require("action", |action| {
+        if action.str()?.contains("${") {
+            Ok(())
+        } else {
+            action.choice(&ELICITATION_ACTIONS.map(|name| (name, ())))
+        }
     });
     diagnostics.keep(Template::read(node))
 }

@@ -1,4 +1,4 @@
-//! A suite file, and the `_defaults.toml` files above it.
+//! This module reads suite files and the `_defaults.toml` files that they inherit from.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -18,7 +18,7 @@ use crate::syntax::{
 /// The top-level keys of a suite file, other than the hooks.
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("suite", || keys::schema(&SUITE_TABLE_KEYS), "What holds for every case of the file."),
+    Key::new("suite", || keys::schema(&SUITE_TABLE_KEYS), "Options for every case in the file."),
     Key::new("vars", shape::object, "Values for `${name}`."),
     Key::new("server", || shape::array(keys::named_schema(&server::KEYS)), "Servers. Their names are workspace-wide."),
     Key::new("case", || shape::array(case::schema()), "The test cases."),
@@ -30,17 +30,18 @@ pub(super) const HOOK_KEYS: &[Key] = &[
     Key::new(Hook::Setup.key(), shape::steps, "`run` or `write` steps, before the servers start."),
     Key::new(Hook::BeforeAll.key(), shape::steps, "Steps that run once for each server process, before its cases."),
     Key::new(Hook::BeforeEach.key(), shape::steps, "Steps that run before each case."),
-    Key::new(Hook::AfterEach.key(), shape::steps, "Steps that run after each case, whatever happened."),
-    Key::new(Hook::AfterAll.key(), shape::steps, "Steps that run before the servers stop, whatever happened."),
+    Key::new(Hook::AfterEach.key(), shape::steps, "Steps that run after each case, even after a failure."),
+    Key::new(Hook::AfterAll.key(), shape::steps, "Steps that run before the servers stop, even after a failure."),
     Key::new(Hook::Teardown.key(), shape::steps, "`run` or `write` steps, after the servers stop."),
 ];
 
 /// The keys of the `[suite]` table.
 #[rustfmt::skip]
 const SUITE_TABLE_KEYS: [&[Key]; 2] = [case_options::KEYS, &[
-    Key::new("locks", shape::names, "Cells that share one of these names never overlap."),
+    Key::new("locks", shape::names, "Suite runs that share one of these locks never run at the same time."),
 ]];
 
+/// A point before or after the cases at which a suite can run steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hook {
     Setup,
@@ -52,7 +53,7 @@ pub enum Hook {
 }
 
 impl Hook {
-    /// In the order in which they run.
+    /// All hooks, in the order in which they run.
     pub const ALL: [Self; 6] = [
         Self::Setup,
         Self::BeforeAll,
@@ -78,6 +79,7 @@ impl Hook {
     }
 }
 
+/// A suite is a file of test cases.
 #[derive(Debug)]
 pub struct Suite {
     pub id: Arc<str>,
@@ -86,18 +88,19 @@ pub struct Suite {
     pub cases: Vec<Case>,
 }
 
-/// All of a file but its cases, with what it inherits.
+/// The contents of a suite file other than its cases, including inherited values.
 #[derive(Clone, Debug, Default)]
 pub struct SuiteSettings {
     pub options: Arc<CaseOptions>,
     pub locks: Option<Vec<String>>,
-    /// Outermost first.
+    /// The `[vars]` tables, outermost first.
     pub vars: Vec<Arc<Definitions>>,
-    /// The servers of the innermost file that declares any.
-    pub own_servers: Vec<String>,
+    /// The names of the servers in the innermost file that declares any.
+    pub declared_servers: Vec<String>,
     hooks: [Vec<Arc<Step>>; 6],
 }
 
+/// The contents of one suite or defaults file.
 pub(super) struct SuiteFile {
     pub group: SuiteSettings,
     pub declarations: Vec<ServerDeclaration>,
@@ -113,6 +116,7 @@ impl Suite {
         self.group.hooks.iter().flatten().map(Arc::as_ref)
     }
 
+    /// Returns whether the suite has steps for either of `hooks`.
     pub fn has_any(&self, hooks: [Hook; 2]) -> bool {
         hooks.iter().any(|hook| !self.hooks(*hook).is_empty())
     }
@@ -122,14 +126,14 @@ impl SuiteFile {
     pub fn read(
         document: &Node,
         outer: &SuiteSettings,
-        around: &StepContext,
+        context: &StepContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(document, "a suite file", &[KEYS, HOOK_KEYS], diagnostics)?;
         let mut group = outer.clone();
         fields.nested("suite", |table, diagnostics| {
             let mut fields = keys::open(table, "[suite]", &SUITE_TABLE_KEYS, diagnostics)?;
-            group.options = Arc::new(group.options.refined(&mut fields));
+            group.options = Arc::new(group.options.with_overrides(&mut fields));
             group.locks = fields.list("locks", Node::string).or(group.locks.take());
             Some(())
         });
@@ -137,7 +141,7 @@ impl SuiteFile {
             .vars
             .extend(fields.nested("vars", shared_keys::read_definitions));
         for hook in Hook::ALL {
-            let own = read_hooks(hook, &mut fields, around);
+            let own = read_hooks(hook, &mut fields, context);
             let steps = &mut group.hooks[hook as usize];
             let at = if hook.is_after() { 0 } else { steps.len() };
             steps.splice(at..at, own);
@@ -148,7 +152,7 @@ impl SuiteFile {
             let names = servers
                 .iter()
                 .filter_map(|table| table.get("name")?.string().ok());
-            group.own_servers = names.collect();
+            group.declared_servers = names.collect();
         }
         let declare = |table: &Node| ServerDeclaration {
             table: table.clone(),
@@ -158,20 +162,22 @@ impl SuiteFile {
         Some(Self {
             declarations: servers.iter().map(declare).collect(),
             cases: cases
-                .filter_map(|case| Case::read(case, &group.options, around, diagnostics))
+                .filter_map(|case| Case::read(case, &group.options, context, diagnostics))
                 .collect(),
             group,
         })
     }
 }
 
-fn read_hooks(hook: Hook, fields: &mut Fields, around: &StepContext) -> Vec<Arc<Step>> {
-    let place = format!("[[{}]]", hook.key());
+fn read_hooks(hook: Hook, fields: &mut Fields, context: &StepContext) -> Vec<Arc<Step>> {
+    let table_name = format!("[[{}]]", hook.key());
     let tables = shared_keys::read_array(fields, hook.key()).iter();
     let steps = tables.filter_map(|table| {
-        let step = Step::read(table, &place, around, fields.diagnostics)?;
+        let step = Step::read(table, &table_name, context, fields.diagnostics)?;
         if matches!(hook, Hook::Setup | Hook::Teardown) && step.action.needs_server() {
-            let message = format!("{place} must be a `run` or `write` step: no server is up then");
+            let message = format!(
+                "{table_name} must be a `run` or `write` step: no server is running at that point"
+            );
             let help = "to call the server, use [[before-all]] or [[after-all]]";
             return fields
                 .diagnostics
@@ -180,7 +186,7 @@ fn read_hooks(hook: Hook, fields: &mut Fields, around: &StepContext) -> Vec<Arc<
         if matches!(step.action, Action::Agent(_)) {
             return fields.diagnostics.reject(Diagnostic::at(
                 &step.span,
-                "an `agent` step belongs in a case",
+                "an `agent` step is only allowed in a case",
             ));
         }
         Some(Arc::new(step))

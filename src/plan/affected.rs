@@ -1,4 +1,4 @@
-//! Which cells a changed file may matter to. In doubt it matters.
+//! This module decides which cells a changed file can affect.
 
 use std::path::Path;
 
@@ -8,6 +8,7 @@ use crate::{
     config::{Launch, Project, Server},
 };
 
+/// Returns whether a change to the file `changed` can affect `cell`. Returns `true` when in doubt.
 pub fn is_affected(
     cell: &Cell,
     changed: &Path,
@@ -16,15 +17,15 @@ pub fn is_affected(
 ) -> bool {
     let mut servers = cell.cases.iter().flat_map(|planned| &planned.servers);
     let declares = |server: &&Server| **server.span.file() == project.shown(changed);
-    let folder = changed.parent().unwrap_or(changed);
+    let dir = changed.parent().unwrap_or(changed);
 
     if project.suites.iter().any(|suite| suite.path == changed) {
         return cell.suite.path == changed || servers.any(declares);
     }
     if changed.ends_with("_defaults.toml") {
-        return cell.suite.path.starts_with(folder) || servers.any(declares);
+        return cell.suite.path.starts_with(dir) || servers.any(declares);
     }
-    if folder == project.profile_folder()
+    if dir == project.profile_dir()
         && changed
             .extension()
             .is_some_and(|extension| extension == "toml")

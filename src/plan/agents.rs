@@ -1,4 +1,5 @@
-//! Agents cost money and act, so a case with one runs only if it is asked for, and can be confined.
+//! This module skips agent cases. Agents cost money and have side effects, so a case runs only if
+//! its agent was requested and can be restricted.
 
 use std::sync::Arc;
 
@@ -10,21 +11,32 @@ use crate::{
     syntax::vars::Environment,
 };
 
-/// Among the names of `--agent`, it stands for every one.
+/// The value of `--agent` that selects every agent.
 pub const ALL_AGENTS: &str = "all";
 
+/// Marks a case as skipped if its agent was not requested, is not installed, or cannot be
+/// restricted.
 pub fn skip_agents(
     project: &Project,
     cells: &mut [Cell],
-    asked: &[String],
+    requested: &[String],
     environment: &Arc<Environment>,
 ) {
     for cell in cells {
         for planned in &mut cell.cases {
             if let (Some(runtime), None) = (planned.agent, &planned.skip) {
-                let setting =
-                    CellScope::sketch(project, cell.profile, &cell.suite.group.vars, environment);
-                let reason = hindrance(runtime, planned.case, asked, &setting.scope.environment);
+                let cell_scope = CellScope::with_placeholders(
+                    project,
+                    cell.profile,
+                    &cell.suite.group.vars,
+                    environment,
+                );
+                let reason = skip_reason(
+                    runtime,
+                    planned.case,
+                    requested,
+                    &cell_scope.scope.environment,
+                );
                 planned.skip = reason.map(|reason| Skip {
                     reason,
                     cause: SkipCause::Asked,
@@ -34,16 +46,16 @@ pub fn skip_agents(
     }
 }
 
-fn hindrance(
+fn skip_reason(
     runtime: &AgentRuntime,
     case: &Case,
-    asked: &[String],
+    requested: &[String],
     environment: &Environment,
 ) -> Option<String> {
     let name = runtime.name;
-    if !asked
+    if !requested
         .iter()
-        .any(|asked| asked == name || asked == ALL_AGENTS)
+        .any(|requested| requested == name || requested == ALL_AGENTS)
     {
         return Some(format!("it runs only with `--agent {name}`"));
     }

@@ -1,4 +1,4 @@
-//! What a case is called for each of its rows and agents.
+//! This module names the instances of a case, one for each row and agent.
 
 use std::sync::Arc;
 
@@ -41,43 +41,45 @@ pub(super) fn instances<'p>(
     Ok(instances)
 }
 
-/// One entry for a case without `each`.
+/// Returns each row with its name. A case without `each` has one entry.
 fn rows<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<NamedRow<'p>>, Diagnostic> {
     if case.rows.is_empty() {
-        return Ok(vec![(on_one_line(&case.name.value), None)]);
+        return Ok(vec![(escape_unprintable(&case.name.value), None)]);
     }
     let written = Text::parse(&case.name.value, &case.name.span)?;
     let name = |(index, row): (usize, &'p Arc<Definitions>)| {
         let name = match written.as_literal() {
             Some(name) => format!("{name} [{}]", index + 1),
-            None => fill(&written, suite, row)?,
+            None => expand_name(&written, suite, row)?,
         };
-        Ok((on_one_line(&name), Some(row)))
+        Ok((escape_unprintable(&name), Some(row)))
     };
     case.rows.iter().enumerate().map(name).collect()
 }
 
-/// Without the environment: an id is never masked, and is the same on every machine.
-fn fill(name: &Text, suite: &Suite, row: &Arc<Definitions>) -> Result<String, Diagnostic> {
+/// Expands the variables in a name. The environment is not available, because ids are never masked
+/// and must be the same on every machine.
+fn expand_name(name: &Text, suite: &Suite, row: &Arc<Definitions>) -> Result<String, Diagnostic> {
     let mut scope = Scope::new(Arc::default());
     scope.underlay(&suite.group.vars);
     scope.define(row);
     scope.text(name).map_err(|diagnostic| {
         Diagnostic::at(
             &name.span,
-            format!("cannot fill in this name: {}", diagnostic.message),
+            format!("failed to expand this name: {}", diagnostic.message),
         )
-        .help("a name can use the row and the suite's [vars], and not the environment")
+        .help("a name can use the row and the suite's [vars], but not the environment")
     })
 }
 
-/// An id must survive being printed and pasted, so what a terminal would act on is spelt out.
-fn on_one_line(name: &str) -> String {
+/// Escapes unprintable characters, so that an id can be printed and pasted.
+fn escape_unprintable(name: &str) -> String {
     let mut line = String::with_capacity(name.len());
     for c in name.chars() {
-        match crate::util::text::is_unprintable(c) {
-            true => line.extend(c.escape_default()),
-            false => line.push(c),
+        if crate::util::text::is_unprintable(c) {
+            line.extend(c.escape_default())
+        } else {
+            line.push(c)
         }
     }
     line

@@ -10,39 +10,39 @@ use crate::{
     syntax::vars::Definitions,
 };
 
-/// One suite under one profile against one server.
+/// A cell is one suite, run under one profile against one server.
 #[derive(Debug)]
 pub struct Cell<'p> {
     pub profile: &'p Profile,
     pub suite: &'p Suite,
-    /// Where steps go that name no server.
+    /// The server for steps that do not name one.
     pub server: Option<&'p Server>,
     pub cases: Vec<PlannedCase<'p>>,
 }
 
-/// A case, or one row of it, in one cell.
+/// A case, or one row of a case, in one cell.
 #[derive(Debug)]
 pub struct PlannedCase<'p> {
-    /// The place in plan order, among the cases that are selected.
+    /// The position in plan order, among the selected cases.
     pub index: usize,
     pub name: Arc<str>,
     pub case: &'p Case,
     pub row: Option<&'p Arc<Definitions>>,
     pub agent: Option<&'static AgentRuntime>,
-    /// Those that its steps and the suite's hooks talk to.
+    /// The servers that the case's steps and the suite's hooks use.
     pub servers: Vec<&'p Server>,
     pub skip: Option<Skip>,
     pub family: CaseGroup,
 }
 
-/// The copies of one case under all the profiles that would run it, selected or not.
+/// The copies of one case under all profiles that would run it, whether or not they are selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CaseGroup {
     pub(super) id: usize,
     pub size: usize,
 }
 
-/// Gives the cases their places in plan order, once it is known which of them run.
+/// Assigns each case its index in plan order. Call this after the cases have been selected.
 pub fn number(cells: &mut [Cell]) {
     let cases = cells.iter_mut().flat_map(|cell| &mut cell.cases);
     cases
@@ -61,7 +61,7 @@ impl<'p> Cell<'p> {
             .case
             .steps
             .iter()
-            .map(|step| step.under(&profile.name))
+            .map(|step| step.for_profile(&profile.name))
     }
 
     pub fn hooks(&self, hook: Hook) -> impl Iterator<Item = &'p Step> + use<'p> {
@@ -69,10 +69,10 @@ impl<'p> Cell<'p> {
         self.suite
             .hooks(hook)
             .iter()
-            .map(|step| step.under(&profile.name))
+            .map(|step| step.for_profile(&profile.name))
     }
 
-    /// The server that `step` talks to, if it needs one and the profile enables it.
+    /// Returns the server that `step` uses, if it needs one and the profile enables it.
     pub fn server_of(&self, step: &Step) -> Option<&'p Server> {
         match &step.server {
             _ if !step.action.needs_server() => None,
@@ -81,7 +81,7 @@ impl<'p> Cell<'p> {
         }
     }
 
-    /// Whether a warning of this rule is silenced for the cell's cases.
+    /// Returns whether warnings of `rule` are silenced for the cell's cases.
     pub fn allows(&self, rule: Rule) -> bool {
         match self.server {
             Some(server) => server.allows(rule),
@@ -89,7 +89,7 @@ impl<'p> Cell<'p> {
         }
     }
 
-    /// The server that a case is reported under.
+    /// Returns the server that a case is reported under.
     pub fn server_shown(&self, planned: &PlannedCase<'p>) -> Option<&'p Server> {
         let is_named = !planned.case.options.servers.is_empty();
         let is_used = |own: &&Server| planned.servers.iter().any(|used| used.name == own.name);

@@ -1,13 +1,15 @@
-//! What `--failed` selects, now that cases may have been renamed or removed.
+//! This module resolves `--failed`, allowing for cases that were renamed or removed since the last
+//! run.
 
 use std::collections::{BTreeSet, HashSet};
 
 use super::Cell;
 
+/// The case ids that `--failed` selects.
 pub struct FailedIds {
-    /// The recorded ids, and every case of a suite in which one of them is lost.
+    /// The recorded ids, and all cases of each suite in which a recorded id no longer exists.
     pub selected: HashSet<String>,
-    /// The recorded ids that no case has any more.
+    /// The recorded ids that no longer belong to a case.
     pub lost: BTreeSet<String>,
 }
 

@@ -1,11 +1,11 @@
-//! Profiles times suites times servers: the whole matrix, before any filter.
+//! This module builds the matrix of profiles, suites and servers, before any filter is applied.
 
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
     CaseGroup, Cell, CellScope, PlannedCase,
     case_names::{self, CaseInstance},
-    scope::skip_without,
+    scope::skip_for_missing_env,
     variables,
 };
 use crate::{
@@ -18,13 +18,15 @@ use crate::{
     util::text,
 };
 
+/// All cells of a project.
 pub struct Matrix<'p> {
-    /// By profile, then by suite.
+    /// The cells, ordered by profile and then by suite.
     pub cells: Vec<Cell<'p>>,
-    /// The cases that a profile does not run, in cells without a server.
+    /// The cases that a profile excludes, in cells without a server.
     pub left_out: Vec<Cell<'p>>,
 }
 
+/// Builds the matrix, and checks that every variable in it is defined.
 pub fn expand<'p>(
     project: &'p Project,
     environment: &Arc<Environment>,
@@ -32,11 +34,11 @@ pub fn expand<'p>(
 ) -> Matrix<'p> {
     let mut left_out = Vec::new();
     let mut by_profile: Vec<Vec<Cell>> = project.profiles.iter().map(|_| Vec::new()).collect();
-    let mut families = 0;
+    let mut group_count = 0;
     for suite in &project.suites {
         let mut matrix = SuiteMatrix::new(project, suite, environment);
         for case in &suite.cases {
-            let placed = matrix.place(case, &mut families);
+            let placed = matrix.add_case(case, &mut group_count);
             diagnostics.keep(placed);
         }
         for (cells, column) in by_profile.iter_mut().zip(matrix.columns) {
@@ -59,7 +61,7 @@ struct SuiteMatrix<'p> {
     names: HashMap<Arc<str>, &'p Span>,
 }
 
-/// The suite under one profile.
+/// The cells of one suite under one profile.
 struct ProfileColumn<'p> {
     profile: &'p Profile,
     environment: Arc<Environment>,
@@ -71,9 +73,14 @@ impl<'p> SuiteMatrix<'p> {
     fn new(project: &'p Project, suite: &'p Suite, environment: &Arc<Environment>) -> Self {
         let column = |profile| ProfileColumn {
             profile,
-            environment: CellScope::sketch(project, profile, &suite.group.vars, environment)
-                .scope
-                .environment,
+            environment: CellScope::with_placeholders(
+                project,
+                profile,
+                &suite.group.vars,
+                environment,
+            )
+            .scope
+            .environment,
             cells: Vec::new(),
             left_out: Cell {
                 profile,
@@ -90,20 +97,20 @@ impl<'p> SuiteMatrix<'p> {
         }
     }
 
-    fn place(&mut self, case: &'p Case, families: &mut usize) -> Result<(), Diagnostic> {
+    fn add_case(&mut self, case: &'p Case, group_count: &mut usize) -> Result<(), Diagnostic> {
         let targets = self.targets(case)?;
         for CaseInstance { name, row, agent } in case_names::instances(self.suite, case)? {
-            let name = self.claim(name, case)?;
+            let name = self.reserve_name(name, case)?;
             for &target in &targets {
                 let name = match target {
                     Some(server) if targets.len() > 1 => {
-                        self.claim(format!("{name} @{server}"), case)?
+                        self.reserve_name(format!("{name} @{server}"), case)?
                     }
                     _ => Arc::clone(&name),
                 };
-                *families += 1;
+                *group_count += 1;
                 let mut family = CaseGroup {
-                    id: *families,
+                    id: *group_count,
                     size: 0,
                 };
                 let planned = |servers, skip, family| PlannedCase {
@@ -116,14 +123,15 @@ impl<'p> SuiteMatrix<'p> {
                     skip,
                     family,
                 };
-                let mut homes = Vec::new();
+                let mut placements = Vec::new();
                 for column in &mut self.columns {
-                    match column.home_of(case, self.suite, target) {
+                    match column.find_cell(case, self.suite, target) {
                         Some((cell, servers)) => {
                             check_isolation(case, column.profile, &servers)?;
-                            let skip = skip(case, column.profile, &servers, &column.environment);
+                            let skip =
+                                find_skip(case, column.profile, &servers, &column.environment);
                             family.size += usize::from(skip.is_none());
-                            homes.push((&mut column.cells[cell], servers, skip));
+                            placements.push((&mut column.cells[cell], servers, skip));
                         }
                         None => column
                             .left_out
@@ -131,7 +139,7 @@ impl<'p> SuiteMatrix<'p> {
                             .push(planned(Vec::new(), None, family)),
                     }
                 }
-                for (cell, servers, skip) in homes {
+                for (cell, servers, skip) in placements {
                     cell.cases.push(planned(servers, skip, family));
                 }
             }
@@ -139,7 +147,8 @@ impl<'p> SuiteMatrix<'p> {
         Ok(())
     }
 
-    fn claim(&mut self, name: String, case: &'p Case) -> Result<Arc<str>, Diagnostic> {
+    /// Reserves a case name, and fails if the suite already uses it.
+    fn reserve_name(&mut self, name: String, case: &'p Case) -> Result<Arc<str>, Diagnostic> {
         let name: Arc<str> = name.into();
         match self.names.insert(Arc::clone(&name), &case.name.span) {
             None => Ok(name),
@@ -150,7 +159,7 @@ impl<'p> SuiteMatrix<'p> {
         }
     }
 
-    /// The servers to run `case` against, or one `None` if it does without a server of its own.
+    /// Returns the servers to run `case` against, or a single `None` if it needs no default server.
     fn targets(&self, case: &Case) -> Result<Vec<Option<&'p str>>, Diagnostic> {
         let declared = &self.project.server_names;
         let patterns = &case.options.servers;
@@ -160,7 +169,7 @@ impl<'p> SuiteMatrix<'p> {
                 .filter(|name| NamePattern::any_matches(patterns, name));
             return Ok(named.map(|name| Some(name.as_str())).collect());
         }
-        let implied = match (&self.suite.group.own_servers[..], &declared[..]) {
+        let implied = match (&self.suite.group.declared_servers[..], &declared[..]) {
             ([only], _) => Some(only.as_str()),
             _ if self.project.profiles[0].servers.contains_key(AD_HOC) => Some(AD_HOC),
             (_, [only]) => Some(only.as_str()),
@@ -180,21 +189,22 @@ impl<'p> SuiteMatrix<'p> {
         if implied.is_some() || !needs_one || self.project.is_partial {
             return Ok(vec![implied]);
         }
-        let help = match declared.is_empty() {
-            true => "declare a [[server]], or pass `--command` or `--url`".to_owned(),
-            false => format!(
+        let help = if declared.is_empty() {
+            "declare a [[server]], or pass `--command` or `--url`".to_owned()
+        } else {
+            format!(
                 "set `server` here or under [suite], to one of {}",
                 text::quoted_list(declared)
-            ),
+            )
         };
-        Err(Diagnostic::at(&case.span, "it is not said which server this case is for").help(help))
+        Err(Diagnostic::at(&case.span, "this case does not name a server").help(help))
     }
 }
 
 impl<'p> ProfileColumn<'p> {
-    /// The index of the cell that `case` belongs in, and the servers that it needs, unless the profile
-    /// leaves it or one of them out.
-    fn home_of(
+    /// Returns the index of the cell for `case` and the servers that it needs. Returns `None` if
+    /// the profile excludes the case or one of those servers.
+    fn find_cell(
         &mut self,
         case: &Case,
         suite: &'p Suite,
@@ -253,13 +263,14 @@ fn check_isolation(case: &Case, profile: &Profile, servers: &[&Server]) -> Resul
         return Ok(());
     };
     let message = format!(
-        "`isolated` needs a process of its own, but under `{}` the server `{}` has only a `url`",
+        "`isolated` requires a separate server process, but under profile `{}` the server `{}` has only a `url`",
         profile.name, server.name
     );
-    Err(Diagnostic::at(isolated, message).help("leave the case out there, with `exclude-profiles`"))
+    Err(Diagnostic::at(isolated, message)
+        .help("exclude the case from that profile with `exclude-profiles`"))
 }
 
-fn skip(
+fn find_skip(
     case: &Case,
     profile: &Profile,
     servers: &[&Server],
@@ -273,5 +284,5 @@ fn skip(
     }
     let required = (case.options.require_env.iter().chain(&profile.require_env))
         .chain(servers.iter().flat_map(|server| &server.require_env));
-    skip_without(required, environment)
+    skip_for_missing_env(required, environment)
 }

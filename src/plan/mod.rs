@@ -1,4 +1,5 @@
-//! The model to a plan: which cases run, under which profile and against which server.
+//! This module turns a project into a plan: which cases run, under which profile, and against which
+//! server.
 
 mod affected;
 mod agents;

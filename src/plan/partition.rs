@@ -1,7 +1,8 @@
-//! `--partition M/N`: one of several shares of the suites.
+//! This module implements `--partition M/N`, which splits the suites into N parts.
 
 use std::str::FromStr;
 
+/// A partition is one of several disjoint sets of suites.
 #[derive(Clone, Copy, Debug)]
 pub struct Partition {
     part: u64,
@@ -9,7 +10,8 @@ pub struct Partition {
 }
 
 impl Partition {
-    /// Goes by the id alone, so that a suite stays in its part as others come and go.
+    /// Returns whether the suite is in this partition. Only the id is used, so a suite does not
+    /// move when others are added or removed.
     pub fn holds(self, suite_id: &str) -> bool {
         crate::util::text::stable_hash(suite_id) % self.parts == self.part - 1
     }
@@ -22,7 +24,7 @@ impl FromStr for Partition {
         let numbers = written.split_once('/');
         match numbers.map(|(part, parts)| (part.parse(), parts.parse())) {
             Some((Ok(part), Ok(parts))) if (1..=parts).contains(&part) => Ok(Self { part, parts }),
-            _ => Err("write it as M/N, with M from 1 to N, as in 2/4"),
+            _ => Err("expected M/N with M from 1 to N, such as 2/4"),
         }
     }
 }

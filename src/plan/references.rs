@@ -1,4 +1,4 @@
-//! Checks that what the files name exists: profiles, servers, and the crates behind them.
+//! This module checks that the profiles, servers and packages named in the files exist.
 
 use crate::{
     cargo::CargoWorkspace,
@@ -7,6 +7,7 @@ use crate::{
     util::text,
 };
 
+/// Reports unknown profiles, servers and cargo targets, and any use of `only` in CI.
 pub fn check_references(
     project: &Project,
     workspace: Option<&CargoWorkspace>,
@@ -37,7 +38,8 @@ pub fn check_references(
                 diagnostics.keep(pattern.check("server", servers.clone()));
             }
             if let Some(only) = options.only.as_ref().filter(|_| is_ci) {
-                let message = "`only` would leave the other cases out, and CI is set";
+                let message =
+                    "`only` is not allowed when CI is set, because it excludes all other cases";
                 diagnostics.add(Diagnostic::at(only, message).help("remove it before you commit"));
             }
         }
@@ -52,10 +54,7 @@ fn check_step_server(step: &Step, project: &Project) -> Result<(), Diagnostic> {
     match &step.server {
         Some(name) if !project.is_partial && !servers.contains(&name.value) => {
             let help = text::suggest(&name.value, servers.iter().map(String::as_str));
-            Err(
-                Diagnostic::at(&name.span, format!("no server is called `{}`", name.value))
-                    .help(help),
-            )
+            Err(Diagnostic::at(&name.span, format!("unknown server `{}`", name.value)).help(help))
         }
         _ => Ok(()),
     }
@@ -65,7 +64,7 @@ fn check_crate(server: &Server, workspace: Option<&CargoWorkspace>) -> Result<()
     let Some(Launch::Crate { choice, table }) = &server.launch else {
         return Ok(());
     };
-    let place = |key| {
+    let span_of = |key| {
         table
             .get(key)
             .or(table.get("package"))
@@ -73,8 +72,8 @@ fn check_crate(server: &Server, workspace: Option<&CargoWorkspace>) -> Result<()
     };
     let workspace = workspace.ok_or_else(|| {
         Diagnostic::at(
-            place("package"),
-            "`package` needs a cargo workspace, and there is no Cargo.toml",
+            span_of("package"),
+            "`package` requires a cargo workspace, but there is no Cargo.toml",
         )
         .help("pass `--manifest-path`, or start the server with `command`")
     })?;
@@ -86,7 +85,7 @@ fn check_crate(server: &Server, workspace: Option<&CargoWorkspace>) -> Result<()
         );
         Diagnostic {
             help: (!error.candidates.is_empty()).then_some(help),
-            ..Diagnostic::at(place(error.key), error.message)
+            ..Diagnostic::at(span_of(error.key), error.message)
         }
     })
 }

@@ -1,4 +1,4 @@
-//! The variables and the environment that a suite has under a profile.
+//! This module builds the variables and the environment of a suite under a profile.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -11,15 +11,16 @@ use crate::{
     },
 };
 
+/// The variables and the environment of one cell.
 pub struct CellScope {
-    /// Its `${env.…}` sees the profile's `[env]` too.
+    /// The variables. `${env.…}` also sees the profile's `[env]`.
     pub scope: Scope,
-    /// The profile's `[env]`, filled in. A failure is that of whatever starts a process.
+    /// The profile's `[env]` after expansion. An error is reported by whatever starts a process.
     pub profile_env: Result<Vec<(String, Option<String>)>, Diagnostic>,
 }
 
 impl CellScope {
-    /// `vars` are the suite's, outermost first.
+    /// Builds the scope. `vars` are the suite's `[vars]` tables, outermost first.
     pub fn new(
         project: &Project,
         profile: &Profile,
@@ -34,7 +35,9 @@ impl CellScope {
         scope.set("root", project.root.to_string_lossy());
         scope.set("profile", &*profile.name);
         scope.set("tmp", tmp);
-        port.into_iter().for_each(|port| scope.set("port", port));
+        if let Some(port) = port {
+            scope.set("port", port);
+        }
 
         let fill = |(name, value): &(String, Option<_>)| {
             let value = value.as_ref().map(|value| scope.text(value)).transpose();
@@ -51,8 +54,8 @@ impl CellScope {
         }
     }
 
-    /// For questions asked before there is a folder or a port.
-    pub fn sketch(
+    /// Builds a scope with placeholders for `${tmp}` and `${port}`, for use before they exist.
+    pub fn with_placeholders(
         project: &Project,
         profile: &Profile,
         vars: &[Arc<Definitions>],
@@ -62,8 +65,8 @@ impl CellScope {
     }
 }
 
-/// The skip that `require-env` asks for, if any of `required` is unset or empty.
-pub fn skip_without<'a>(
+/// Returns the skip for `require-env` if any variable in `required` is unset or empty.
+pub fn skip_for_missing_env<'a>(
     required: impl Iterator<Item = &'a String>,
     environment: &Environment,
 ) -> Option<Skip> {

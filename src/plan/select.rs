@@ -1,4 +1,4 @@
-//! Narrows the matrix to what the command line asks for.
+//! This module filters the matrix by the options on the command line.
 
 use std::{collections::HashSet, path::PathBuf};
 
@@ -11,9 +11,10 @@ use crate::{
     util::text,
 };
 
+/// The criteria that select cases.
 #[derive(Debug, Default)]
 pub struct Filter {
-    /// Absolute.
+    /// The absolute paths of the files and directories to select suites from.
     pub paths: Vec<PathBuf>,
     pub profiles: Vec<NamePattern>,
     pub servers: Vec<NamePattern>,
@@ -22,11 +23,11 @@ pub struct Filter {
     pub exact: Vec<String>,
     pub tags: Vec<String>,
     pub exclude_tags: Vec<String>,
-    /// The ids that `--failed` stands for.
+    /// The ids that `--failed` selects.
     pub failed: Option<HashSet<String>>,
 }
 
-/// The profiles that `patterns` name; without any, the default ones.
+/// Returns the profiles that match `patterns`, or the default profiles if `patterns` is empty.
 pub fn select_profiles<'p>(project: &'p Project, patterns: &[NamePattern]) -> Vec<&'p Profile> {
     let patterns = if patterns.is_empty() {
         &project.manifest.default_profiles
@@ -40,7 +41,7 @@ pub fn select_profiles<'p>(project: &'p Project, patterns: &[NamePattern]) -> Ve
 }
 
 impl Filter {
-    /// Reports the names that stand for nothing.
+    /// Reports the patterns that match no profile, server or package.
     pub fn check(&self, project: &Project, diagnostics: &mut Diagnostics) {
         let profiles = project.profiles.iter();
         let packages = profiles
@@ -57,11 +58,11 @@ impl Filter {
                 .keep(pattern.check("server", project.server_names.iter().map(String::as_str)));
         }
         for pattern in &self.packages {
-            diagnostics.keep(pattern.check("server's package", packages.iter().copied()));
+            diagnostics.keep(pattern.check("server package", packages.iter().copied()));
         }
     }
 
-    /// Whether every case of the chosen profiles is selected.
+    /// Returns whether every case of the chosen profiles is selected.
     pub fn is_full(&self) -> bool {
         let lengths = [
             self.paths.len(),
@@ -75,6 +76,8 @@ impl Filter {
         lengths == [0; 7] && self.failed.is_none()
     }
 
+    /// Returns the selected cells, taking `only` into account, and reports filters that match
+    /// nothing.
     pub fn apply<'p>(
         &self,
         project: &Project,
@@ -101,11 +104,11 @@ impl Filter {
             .flat_map(|cell| &cell.cases)
             .find_map(|planned| planned.case.options.only.clone());
         if let Some(only) = only {
-            diagnostics.warn(Diagnostic::at(&only, "`only` leaves the other cases out"));
+            diagnostics.warn(Diagnostic::at(&only, "`only` excludes all other cases"));
             retain_cases(&mut cells, |_, planned| planned.case.options.only.is_some());
         }
         for diagnostic in mistyped {
-            // Beside an id that exists, a mistyped one would leave a case out of a green run.
+            // If other ids match, a mistyped one would omit a case from a passing run.
             if cells.is_empty() {
                 diagnostics.warn(diagnostic)
             } else {
@@ -118,11 +121,11 @@ impl Filter {
     /// Keeps the cases that pass every filter.
     pub fn retain(&self, project: &Project, cells: &mut Vec<Cell>) {
         // An id names its profile, which need not be a default one.
-        let goes_by_id =
+        let selects_by_id =
             self.profiles.is_empty() && (!self.exact.is_empty() || self.failed.is_some());
         let profiles = select_profiles(project, &self.profiles);
         cells.retain(|cell| {
-            (goes_by_id
+            (selects_by_id
                 || profiles
                     .iter()
                     .any(|profile| profile.name == cell.profile.name))

@@ -1,24 +1,25 @@
-//! Profiles times servers: the plan of the commands that go without cases.
+//! This module lists the servers of each profile, for commands that run no cases.
 
 use std::sync::Arc;
 
-use super::{CellScope, Filter, scope::skip_without, select::select_profiles};
+use super::{CellScope, Filter, scope::skip_for_missing_env, select::select_profiles};
 use crate::{
     config::{AD_HOC, Profile, Project, Server},
     events::Skip,
     syntax::vars::Environment,
 };
 
-/// One server under one profile.
+/// A target is one server under one profile.
 #[derive(Clone, Debug)]
 pub struct ServerTarget<'p> {
     pub profile: &'p Profile,
     pub server: &'p Server,
-    /// What `require-env` asks for.
+    /// The skip caused by `require-env`, if any.
     pub skip: Option<Skip>,
 }
 
-/// A server from the command line stands in for all that the files declare.
+/// Returns the targets that `filter` selects. A server given on the command line replaces all
+/// declared servers.
 pub fn targets<'p>(
     project: &'p Project,
     filter: &Filter,
@@ -26,7 +27,7 @@ pub fn targets<'p>(
 ) -> Vec<ServerTarget<'p>> {
     let mut targets = Vec::new();
     for profile in select_profiles(project, &filter.profiles) {
-        let environment = CellScope::sketch(project, profile, &[], environment)
+        let environment = CellScope::with_placeholders(project, profile, &[], environment)
             .scope
             .environment;
         let ad_hoc = profile.servers.get(AD_HOC);
@@ -40,12 +41,12 @@ pub fn targets<'p>(
                 .map(|server| ServerTarget {
                     profile,
                     server,
-                    skip: skip_without(
+                    skip: skip_for_missing_env(
                         profile
                             .require_env
                             .iter()
                             .chain(&server.require_env)
-                            .chain(required_beside(project, server)),
+                            .chain(required_by_declaring_suite(project, server)),
                         &environment,
                     ),
                 }),
@@ -54,12 +55,17 @@ pub fn targets<'p>(
     targets
 }
 
-/// A server that a suite declares for itself is likely to need what that suite requires.
-fn required_beside<'p>(project: &'p Project, server: &Server) -> impl Iterator<Item = &'p String> {
-    let home = project
+/// Returns the `require-env` of the suite that declares `server`, which the server probably needs
+/// too.
+fn required_by_declaring_suite<'p>(
+    project: &'p Project,
+    server: &Server,
+) -> impl Iterator<Item = &'p String> {
+    let declaring_suite = project
         .suites
         .iter()
         .find(|suite| project.shown(&suite.path) == **server.span.file());
-    home.into_iter()
+    declaring_suite
+        .into_iter()
         .flat_map(|suite| &suite.group.options.require_env)
 }

@@ -1,4 +1,4 @@
-//! Which snapshot belongs to which step.
+//! This module maps steps to their snapshots.
 
 use std::{collections::HashSet, path::PathBuf};
 
@@ -8,7 +8,8 @@ use crate::{
     expect::SnapshotKey,
 };
 
-/// How a step is told from its neighbours. The only step of a case needs no label.
+/// Returns the label that distinguishes a step from its siblings. It is empty for the only step of
+/// a case.
 pub fn step_label(hook: Option<Hook>, index: usize, count: usize) -> String {
     match hook {
         Some(hook) => format!("{} {}", hook.key(), index + 1),
@@ -17,7 +18,8 @@ pub fn step_label(hook: Option<Hook>, index: usize, count: usize) -> String {
     }
 }
 
-/// `planned` is absent for a hook that serves the whole cell.
+/// Returns the key of a step's snapshot. `planned` is `None` for a hook that runs once for the
+/// whole cell.
 pub fn snapshot_key(cell: &Cell, planned: Option<&PlannedCase>, step: String) -> SnapshotKey {
     SnapshotKey {
         suite_file: cell.suite.path.clone(),
@@ -34,23 +36,23 @@ pub fn snapshot_key(cell: &Cell, planned: Option<&PlannedCase>, step: String) ->
     }
 }
 
-/// Every snapshot that some step of `cells` would use.
+/// Returns every snapshot file that a step in `cells` would use.
 pub fn snapshot_files(cells: &[Cell]) -> HashSet<PathBuf> {
     let mut files = HashSet::new();
     for cell in cells {
-        let mut note = |planned, hook, steps: Vec<&Step>| {
+        let mut add_files = |planned, hook, steps: Vec<&Step>| {
             for (index, step) in steps.iter().enumerate() {
                 let key = snapshot_key(cell, planned, step_label(hook, index, steps.len()));
                 files.extend(step.expect.snapshot_file(&key));
             }
         };
         for hook in [Hook::Setup, Hook::BeforeAll, Hook::AfterAll, Hook::Teardown] {
-            note(None, Some(hook), cell.hooks(hook).collect());
+            add_files(None, Some(hook), cell.hooks(hook).collect());
         }
         for planned in &cell.cases {
-            note(Some(planned), None, cell.steps(planned).collect());
+            add_files(Some(planned), None, cell.steps(planned).collect());
             for hook in [Hook::BeforeEach, Hook::AfterEach] {
-                note(Some(planned), Some(hook), cell.hooks(hook).collect());
+                add_files(Some(planned), Some(hook), cell.hooks(hook).collect());
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The `unmatched-filter` rule: tags, regexes and paths that select or leave out nothing.
+//! This module implements the `unmatched-filter` rule, for tags, regexes and paths that match
+//! nothing.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -20,7 +21,8 @@ pub struct CheckedFilters<'a> {
     pub paths: &'a [PathBuf],
 }
 
-/// `cells` are the whole matrix, and `profiles` those that are selected.
+/// Returns the rule's warnings. `cells` is the whole matrix, and `profiles` are the selected
+/// profiles.
 pub fn warnings(
     filter: CheckedFilters,
     project: &Project,
@@ -70,7 +72,7 @@ pub fn warnings(
             .any(|suite| !suite.cases.is_empty() && suite.path.starts_with(path))
         {
             warnings.push(Diagnostic::new(format!(
-                "{} holds no case",
+                "{} contains no cases",
                 project.shown(path)
             )));
         }

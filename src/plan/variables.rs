@@ -1,4 +1,4 @@
-//! Finds, before anything runs, every `${name}` that would have no value.
+//! This module finds every undefined `${name}` before anything runs.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnostics) {
     for cell in cells {
-        let scope = CellScope::sketch(
+        let scope = CellScope::with_placeholders(
             project,
             cell.profile,
             &cell.suite.group.vars,
@@ -64,7 +64,7 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
     }
 }
 
-/// The names that have a value at one point of a cell.
+/// The variables that are defined at one point in a cell.
 #[derive(Clone)]
 struct DefinedNames<'p> {
     scope: Scope,
@@ -97,8 +97,8 @@ impl<'p> DefinedNames<'p> {
         }
     }
 
-    /// Checks the definitions that `text` leads to, once each, and returns how many variables
-    /// filling it in would use. In `uses`, a definition is `None` while it is being checked.
+    /// Checks each definition that `text` depends on once, and returns how many variables its
+    /// expansion would use. In `uses`, a definition is `None` while it is being checked.
     fn count_uses(
         &self,
         text: &Text,

@@ -1,4 +1,5 @@
-//! The syntax of the files that users write: TOML and JSON with spans, and `${…}` variables.
+//! This module handles the syntax of user-written files: TOML and JSON with spans, and `${…}`
+//! variables.
 
 pub mod document;
 pub mod toml_writer;

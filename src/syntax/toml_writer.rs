@@ -1,21 +1,22 @@
-//! Writes TOML for a person to read, paste and keep.
+//! This module writes TOML that is meant for people to read, paste and keep.
 
 use serde_json::Value;
 
 use super::vars;
 use crate::util::text::is_unprintable;
 
-/// A value on one line, for a place where variables are filled in: it comes back as it is.
+/// Formats a value on one line and escapes `${`, so that variable expansion restores the original.
 pub fn data(value: &Value) -> String {
     inline(value, &vars::escape)
 }
 
-/// A value on one line, with any `${…}` in it left to stand for a variable.
+/// Formats a value on one line and leaves each `${…}` as a variable.
 pub fn template(value: &Value) -> String {
     inline(value, &str::to_owned)
 }
 
-/// A whole file, from an object of tables and arrays of tables. Values are as for [`template`].
+/// Formats a whole file from an object of tables and arrays of tables. Values are formatted by
+/// [`template`].
 pub fn file(document: &Value) -> String {
     let mut sections = Vec::new();
     for (name, value) in document.as_object().into_iter().flatten() {
@@ -31,7 +32,7 @@ pub fn file(document: &Value) -> String {
     sections.join("\n")
 }
 
-/// Whether TOML can hold it: its integers end with `i64`.
+/// Returns whether TOML can represent `value`. TOML integers are limited to `i64`.
 pub fn fits(value: &Value) -> bool {
     match value {
         Value::Number(number) => number.is_i64() || number.is_f64(),
@@ -41,7 +42,7 @@ pub fn fits(value: &Value) -> bool {
     }
 }
 
-/// A key a line. What is expected is spread out, as people write it.
+/// Formats one key per line. `expect` is written with dotted keys, as people usually write it.
 fn lines(prefix: &str, table: &Value) -> String {
     let line = |(name, value): (&String, &Value)| {
         let path = format!("{prefix}{}", key(name));
@@ -57,26 +58,28 @@ fn lines(prefix: &str, table: &Value) -> String {
 
 pub fn key(name: &str) -> String {
     let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    match !name.is_empty() && name.chars().all(is_bare) {
-        true => name.to_owned(),
-        false => string(name),
+    if !name.is_empty() && name.chars().all(is_bare) {
+        name.to_owned()
+    } else {
+        string(name)
     }
 }
 
-/// Safe to print, whatever it holds.
+/// Formats a quoted string that is safe to print, whatever it contains.
 pub fn string(text: &str) -> String {
     let mut quoted = String::new();
-    // Every escape of JSON's is one of TOML's too.
+    // Every JSON escape is also a valid TOML escape.
     for c in Value::from(text).to_string().chars() {
-        match is_unprintable(c) {
-            true => quoted += &format!("\\u{:04x}", u32::from(c)),
-            false => quoted.push(c),
+        if is_unprintable(c) {
+            quoted += &format!("\\u{:04x}", u32::from(c))
+        } else {
+            quoted.push(c)
         }
     }
     quoted
 }
 
-/// One `#` line for each line of `text`.
+/// Formats each line of `text` as a `#` comment.
 pub fn comment(text: &str) -> String {
     let line = |line: &str| {
         format!("# {}", line.replace(is_unprintable, " "))
@@ -87,20 +90,20 @@ pub fn comment(text: &str) -> String {
     text.lines().map(line).collect()
 }
 
-fn inline(value: &Value, spell: &dyn Fn(&str) -> String) -> String {
+fn inline(value: &Value, escape: &dyn Fn(&str) -> String) -> String {
     match value {
         Value::Null => string("${null}"),
         Value::Bool(_) | Value::Number(_) => value.to_string(),
-        Value::String(text) => string(&spell(text)),
+        Value::String(text) => string(&escape(text)),
         Value::Array(items) => format!(
             "[{}]",
-            Vec::from_iter(items.iter().map(|item| inline(item, spell))).join(", ")
+            Vec::from_iter(items.iter().map(|item| inline(item, escape))).join(", ")
         ),
         Value::Object(fields) if fields.is_empty() => "{}".to_owned(),
         Value::Object(fields) => {
             let pairs = fields
                 .iter()
-                .map(|(name, field)| format!("{} = {}", key(&spell(name)), inline(field, spell)));
+                .map(|(name, field)| format!("{} = {}", key(&escape(name)), inline(field, escape)));
             format!("{{ {} }}", Vec::from_iter(pairs).join(", "))
         }
     }
@@ -119,7 +122,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn data_comes_back_as_it_was(text in r#"(\$|\{|\}|"|\\|\r\n|[\x00-\u{ff}]|\u{202e}|\u{1f600}){0,8}"#, whole: u64, real: f64) {
+        fn data_round_trips(text in r#"(\$|\{|\}|"|\\|\r\n|[\x00-\u{ff}]|\u{202e}|\u{1f600}){0,8}"#, whole: u64, real: f64) {
             let value = json!({ &text: [text, whole, real, null, true, {}] });
             let file = Node::from_toml(&format!("{}args = {}", super::comment(&text), super::data(&value)));
             let template = Template::read(file.get("args").unwrap()).unwrap();

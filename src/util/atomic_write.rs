@@ -1,4 +1,4 @@
-//! This module writes a file so that a reader never sees half of it.
+//! This module writes files atomically, so that a reader never sees a partial file.
 
 use std::{
     fs::{self, File},
@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+/// The writer that receives the contents of the file.
 pub type Sink<'a> = BufWriter<&'a File>;
 
 pub fn write_atomically(
@@ -21,11 +22,11 @@ pub fn write_atomically(
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
         return fill(&File::create(path)?);
     }
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    // Opened here, since tempfile's own files can be read by their owner alone.
-    let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    fill(draft.as_file())?;
-    draft.persist(path)?;
+    let dir = path.parent().unwrap_or(path);
+    fs::create_dir_all(dir)?;
+    // The file is created here, because tempfile's own files are readable only by their owner.
+    let temp_file = tempfile::Builder::new().make_in(dir, |path| File::create_new(path))?;
+    fill(temp_file.as_file())?;
+    temp_file.persist(path)?;
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Small helpers that know nothing of MCP.
+//! This module contains small helpers that are independent of MCP.
 
 pub mod atomic_write;
 pub mod numbers;

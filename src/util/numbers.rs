@@ -1,19 +1,20 @@
-//! Integers that do not fit 64 bits, which the JSON parser rounds to the nearest float.
+//! This module detects integers that do not fit in 64 bits, which the JSON parser rounds to the
+//! nearest float.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
 
-/// An integer as it was written, and the float that it was read as.
+/// An integer as it was written, and the float that it was parsed as.
 pub type RoundedInteger<'a> = (&'a str, f64);
 
-/// The numbers and the strings of a JSON text.
+/// This regex matches the numbers and strings in a JSON text.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("a valid regex")
 });
 
-/// The places of the integers in a JSON text that parsing would change.
+/// Returns the byte ranges of the integers in `json` that parsing would round.
 pub fn rounded_in_json(json: &str) -> impl Iterator<Item = Range<usize>> {
     let tokens = TOKEN.find_iter(json);
     tokens
@@ -21,7 +22,8 @@ pub fn rounded_in_json(json: &str) -> impl Iterator<Item = Range<usize>> {
         .map(|token| token.range())
 }
 
-/// Such integers anywhere in a text, since a string in a reply may hold JSON of its own.
+/// Returns the rounded integers anywhere in `text`, because a string in a response may itself
+/// contain JSON.
 pub fn rounded_in_text(text: &str) -> impl Iterator<Item = RoundedInteger<'_>> {
     static LONG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"-?[0-9]{19,}[0-9.eE+-]*").expect("a valid regex"));
@@ -41,18 +43,18 @@ fn rounded(written: &str) -> Option<RoundedInteger<'_>> {
     (float.to_string() != written).then_some((written, float))
 }
 
-/// Refuses a JSON text with an integer that could not be sent or compared as it is written.
+/// Fails if `json` contains an integer that cannot be sent or compared exactly as written.
 pub fn check_exact(json: &str) -> Result<(), String> {
     rounded_in_json(json)
         .next()
-        .map_or(Ok(()), |place| Err(too_large(&json[place])))
+        .map_or(Ok(()), |range| Err(too_large(&json[range])))
 }
 
 pub fn too_large(written: &str) -> String {
-    format!("the integer {written} does not fit 64 bits, so it cannot be held exactly")
+    format!("the integer {written} does not fit in 64 bits, so it cannot be represented exactly")
 }
 
-/// Whether any number within `value` meets `test`.
+/// Returns whether any number in `value` satisfies `test`.
 pub fn any_number(value: &Value, test: &mut impl FnMut(&serde_json::Number) -> bool) -> bool {
     match value {
         Value::Number(number) => test(number),
@@ -62,7 +64,7 @@ pub fn any_number(value: &Value, test: &mut impl FnMut(&serde_json::Number) -> b
     }
 }
 
-/// Whether a number is near or past the limits of a 64-bit integer.
+/// Returns whether a number is near or beyond the limits of a 64-bit integer.
 pub fn is_large(number: &serde_json::Number) -> bool {
     number.as_f64().is_some_and(|float| float.abs() > 9e18)
 }

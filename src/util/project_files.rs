@@ -1,10 +1,11 @@
-//! The files that are a project's own.
+//! This module decides which files belong to a project, and which directories to skip.
 
 use std::path::Path;
 
 use ignore::WalkBuilder;
 
-/// Passes over what git ignores, other repositories, build folders and installed packages.
+/// Returns a directory walker that skips git-ignored files, other repositories, build directories
+/// and installed packages.
 pub fn walk(root: &Path) -> WalkBuilder {
     let mut walk = WalkBuilder::new(root);
     walk.git_global(false)

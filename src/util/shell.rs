@@ -1,18 +1,20 @@
-//! Commands as a person would type them.
+//! This module formats commands as a person would type them.
 
-/// A line that a POSIX shell, interactive ones included, splits back into `words`.
+/// Returns a line that a POSIX shell, even an interactive one, splits back into `words`.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quoted: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
     quoted.join(" ")
 }
 
-/// Goes by what is known to be plain: `shell_words::quote` leaves `!`, `{` and `^` bare.
+/// Quotes a word unless all of its characters are known to be safe. `shell_words::quote` leaves
+/// `!`, `{` and `^` unquoted.
 fn quote(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@,+".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        // Split, since the console would escape what GitHub's runner takes for a command.
-        false => format!("'{}'", word.replace('\'', r"'\''").replace("##[", "##''[")),
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        // `##[` is split, because the console would escape it as a GitHub Actions command.
+        format!("'{}'", word.replace('\'', r"'\''").replace("##[", "##''["))
     }
 }
 

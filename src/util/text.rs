@@ -1,10 +1,10 @@
-//! Small pieces of wording that messages share.
+//! This module contains text helpers for messages and file names.
 
 use std::borrow::Cow;
 
 const MAX_CHOICES: usize = 50;
 
-/// The candidate that `name` is most likely a misspelling of.
+/// Returns the candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |word: &str| word.to_lowercase().replace('_', "-");
     let wanted = plain(name);
@@ -12,16 +12,16 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .into_iter()
         .map(|candidate| {
             let candidate_plain = plain(candidate);
-            let likeness = strsim::normalized_damerau_levenshtein(&wanted, &candidate_plain)
+            let similarity = strsim::normalized_damerau_levenshtein(&wanted, &candidate_plain)
                 + strsim::jaro_winkler(&wanted, &candidate_plain);
-            (likeness, candidate)
+            (similarity, candidate)
         })
-        .filter(|(likeness, _)| *likeness > 1.2)
+        .filter(|(similarity, _)| *similarity > 1.2)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }
 
-/// Names the nearest candidate or, when none is near, all of them.
+/// Returns help text that names the closest candidate, or lists the candidates if none is close.
 pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<&str> = candidates.into_iter().collect();
     match nearest(name, candidates.iter().copied()) {
@@ -36,7 +36,7 @@ pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     }
 }
 
-/// `` `a`, `b`, `c` ``
+/// Formats names as `` `a`, `b`, `c` ``.
 pub fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quoted: Vec<String> = names
         .into_iter()
@@ -45,12 +45,13 @@ pub fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     quoted.join(", ")
 }
 
-/// `1 case`, `2 cases`
+/// Formats a count, such as `1 case` or `2 cases`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Cuts `text` after `limit` characters, and says so. Mask secrets first: half of one is not found.
+/// Truncates `text` to `limit` characters and adds a note. Mask secrets first, because a truncated
+/// secret is not recognized.
 pub fn abbreviate(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}… (cut; {} bytes in all)", &text[..end], text.len()).into(),
@@ -58,7 +59,7 @@ pub fn abbreviate(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// Whether `c` would act on a terminal or an XML parser, or hide from the reader.
+/// Returns whether `c` is invisible, or would affect a terminal or an XML parser.
 pub fn is_unprintable(c: char) -> bool {
     let bidirectional = matches!(
         c,
@@ -70,7 +71,7 @@ pub fn is_unprintable(c: char) -> bool {
     c.is_control() || bidirectional || line_break || invisible || not_xml
 }
 
-/// Lowercase ASCII means the same to every file system.
+/// Converts `label` to lowercase ASCII words, which every file system treats the same.
 pub fn slug(label: &str) -> String {
     let words = label
         .split(|c: char| !c.is_ascii_alphanumeric())
@@ -78,7 +79,8 @@ pub fn slug(label: &str) -> String {
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
-/// FNV-1a. It names files and deals out partitions, so it must never change, as std's hash may.
+/// Returns the FNV-1a hash. File names and partitions depend on it, so unlike std's hash it must
+/// never change.
 pub fn stable_hash(text: &str) -> u64 {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     text.bytes().fold(0xcbf2_9ce4_8422_2325, mix)
@@ -89,7 +91,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn finds_the_word_that_was_meant() {
+    fn suggests_the_closest_candidate() {
         let keys = ["expect", "extra-args", "args", "tool", "timeout"];
         assert_eq!(nearest("expcet", keys), Some("expect"));
         assert_eq!(nearest("extra_args", keys), Some("extra-args"));
@@ -98,7 +100,7 @@ mod tests {
     }
 
     #[test]
-    fn cuts_between_characters() {
+    fn truncates_at_a_character_boundary() {
         assert_eq!(abbreviate("ééé", 2), "éé… (cut; 6 bytes in all)");
         assert_eq!(abbreviate("ééé", 3), "ééé");
     }

@@ -1,15 +1,15 @@
-//! Something that is wrong, with the line that it concerns: a mistake in a file, or an unmet
-//! expectation.
+//! This module defines diagnostics, such as errors in a file and failed expectations.
 
 use super::{Excerpt, Span};
 use crate::protocol::rules::Rule;
 
+/// An error or warning, with the source line that it refers to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
     pub excerpt: Option<Box<Excerpt>>,
     pub message: String,
     pub help: Option<String>,
-    /// A unified diff from what was expected to what came.
+    /// A unified diff from the expected value to the actual one.
     pub diff: Option<String>,
     pub rule: Option<Rule>,
 }
@@ -29,7 +29,7 @@ impl Diagnostic {
         }
     }
 
-    /// A syntax error.
+    /// Creates a diagnostic for a syntax error.
     pub fn unparsed(span: &Span, message: impl Into<String>) -> Self {
         let excerpt = Excerpt {
             is_unparsed: true,
@@ -41,7 +41,7 @@ impl Diagnostic {
         }
     }
 
-    /// Makes it a warning of this rule, which `allow` can silence.
+    /// Marks the diagnostic as a warning of `rule`, which `allow` can silence.
     pub fn of_rule(self, rule: Rule) -> Self {
         Self {
             message: format!("{rule}: {}", self.message),
@@ -58,7 +58,7 @@ impl Diagnostic {
     }
 }
 
-/// Collects mistakes, so that the user sees all of them in one go.
+/// A collection of errors and warnings, which lets the user see all of them at once.
 #[derive(Debug, Default)]
 pub struct Diagnostics {
     errors: Vec<Diagnostic>,
@@ -76,13 +76,13 @@ impl Diagnostics {
         }
     }
 
-    /// Records a mistake, and gives the `None` that the reader returns in place of a value.
+    /// Records an error and returns `None`, for a reader to return in place of a value.
     pub fn reject<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
         self.add(diagnostic);
         None
     }
 
-    /// The value of `result`, or `None` with its mistake recorded.
+    /// Returns the value of `result`, or records its error and returns `None`.
     pub fn keep<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.add(diagnostic)).ok()
     }
@@ -95,7 +95,8 @@ impl Diagnostics {
         std::mem::take(&mut self.warnings)
     }
 
-    /// In file order, and once each: a file that several profiles use is checked several times.
+    /// Returns the errors in file order. Duplicates are removed, because a file is checked once for
+    /// each profile that uses it.
     pub fn into_errors(mut self) -> Vec<Diagnostic> {
         self.errors.sort();
         self.errors.dedup();

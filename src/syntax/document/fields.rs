@@ -1,34 +1,35 @@
-//! Reads a table whose keys are known in advance.
+//! This module reads tables whose keys are known in advance.
 
 use super::{Diagnostic, Diagnostics, Entry, Node, Span};
 use crate::util::text;
 
-/// A table whose unknown keys have been reported. A value that cannot be read is recorded as a
-/// mistake and then treated as absent, so reading goes on and finds the other mistakes.
+/// A reader for a table whose unknown keys have been reported. An invalid value is recorded as an
+/// error and treated as absent, so that reading continues and finds the other errors.
 pub struct Fields<'a, 'p> {
     pub span: &'a Span,
     pub diagnostics: &'p mut Diagnostics,
-    place: &'a str,
+    table_name: &'a str,
     entries: &'a [Entry],
     has_unknown_key: bool,
 }
 
 impl<'a, 'p> Fields<'a, 'p> {
-    /// `place` names the table in messages, as in `[[case]]`. `known` holds groups of keys.
+    /// Opens a table and reports its unknown keys. `place` names the table in messages, for example
+    /// `[[case]]`. `known` contains groups of keys.
     pub fn new(
         node: &'a Node,
-        place: &'a str,
+        table_name: &'a str,
         known: &[&[&str]],
         diagnostics: &'p mut Diagnostics,
     ) -> Option<Self> {
         let known = known.iter().flat_map(|group| group.iter().copied());
-        Self::with_known_keys(node, place, known, diagnostics)
+        Self::with_known_keys(node, table_name, known, diagnostics)
     }
 
     /// Works like [`Self::new`], but takes the known keys as an iterator.
     pub fn with_known_keys<'k>(
         node: &'a Node,
-        place: &'a str,
+        table_name: &'a str,
         known: impl Iterator<Item = &'k str> + Clone,
         diagnostics: &'p mut Diagnostics,
     ) -> Option<Self> {
@@ -40,14 +41,14 @@ impl<'a, 'p> Fields<'a, 'p> {
             .filter(|entry| !known().any(|key| key == entry.key))
         {
             has_unknown_key = true;
-            let message = format!("unknown key `{}` in {place}", entry.key);
+            let message = format!("unknown key `{}` in {table_name}", entry.key);
             diagnostics
                 .add(Diagnostic::at(&entry.span, message).help(text::suggest(&entry.key, known())));
         }
         Some(Self {
             span: &node.span,
             diagnostics,
-            place,
+            table_name,
             entries,
             has_unknown_key,
         })
@@ -73,7 +74,7 @@ impl<'a, 'p> Fields<'a, 'p> {
         self.diagnostics.keep(read(self.node(key)?))
     }
 
-    /// As `get`, for a reader that may find several mistakes.
+    /// Works like [`Self::get`], for a reader that can report several errors.
     pub fn nested<T>(
         &mut self,
         key: &str,
@@ -93,17 +94,17 @@ impl<'a, 'p> Fields<'a, 'p> {
         self.get(key, read)
     }
 
-    /// Reports something missing, unless a misspelt key already explains it.
+    /// Reports that something is missing, unless a misspelled key already explains it.
     pub fn lacks(&mut self, what: &str) {
         if !self.has_unknown_key {
             self.diagnostics.add(Diagnostic::at(
                 self.span,
-                format!("{} needs {what}", self.place),
+                format!("{} needs {what}", self.table_name),
             ));
         }
     }
 
-    /// An array, or one value in its place.
+    /// Reads an array, or a single value as an array of one.
     pub fn list<T>(
         &mut self,
         key: &str,
@@ -117,7 +118,7 @@ impl<'a, 'p> Fields<'a, 'p> {
         )
     }
 
-    /// A table whose keys the user chooses.
+    /// Reads a table whose keys the user chooses.
     pub fn map<T>(
         &mut self,
         key: &str,

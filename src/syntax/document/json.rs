@@ -1,4 +1,4 @@
-//! JSON text to a tree.
+//! This module parses JSON text into a tree.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -7,10 +7,11 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast::Value, common::Ranged};
 use super::{Diagnostic, Entry, MAX_DEPTH, Node, NodeKind, Source, too_deep};
 use crate::util::numbers;
 
+/// The variant of JSON to accept.
 #[derive(Clone, Copy, PartialEq)]
 pub enum JsonDialect {
     Strict,
-    /// With comments and trailing commas, as editors write their settings.
+    /// This dialect allows comments and trailing commas, as editors' settings files do.
     Editor,
 }
 
@@ -37,17 +38,18 @@ pub fn parse_json(source: &Arc<Source>, dialect: JsonDialect) -> Result<Node, Di
         })?;
     let root = parsed
         .value
-        .ok_or_else(|| Diagnostic::new(format!("{} holds no JSON", source.name)))?;
+        .ok_or_else(|| Diagnostic::new(format!("{} contains no JSON value", source.name)))?;
     convert(root, source, 0)
 }
 
-/// As [`parse_json`], for values that are to be sent or compared exactly.
+/// Parses strict JSON and rejects integers that would be rounded. Use it for values that are sent
+/// or compared exactly.
 pub fn parse_exact_json(source: &Arc<Source>) -> Result<Node, Diagnostic> {
     let node = parse_json(source, JsonDialect::Strict)?;
     match numbers::rounded_in_json(&source.text).next() {
-        Some(place) => Err(Diagnostic::at(
-            &source.span(place.clone()),
-            numbers::too_large(&source.text[place]),
+        Some(range) => Err(Diagnostic::at(
+            &source.span(range.clone()),
+            numbers::too_large(&source.text[range]),
         )),
         None => Ok(node),
     }
@@ -80,12 +82,9 @@ fn convert(value: Value, source: &Arc<Source>, depth: usize) -> Result<Node, Dia
             let entries = object.properties.into_iter().map(|property| {
                 let span = source.span(property.start()..property.end());
                 let key = property.name.into_string();
-                // Keeping only the last one would drop cases in silence.
+                // Keeping only the last one would silently drop cases.
                 if !seen.insert(key.clone()) {
-                    return Err(Diagnostic::at(
-                        &span,
-                        format!("the key `{key}` is given twice"),
-                    ));
+                    return Err(Diagnostic::at(&span, format!("duplicate key `{key}`")));
                 }
                 Ok(Entry {
                     key,

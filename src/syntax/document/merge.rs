@@ -1,9 +1,10 @@
-//! Changing a table by another, with every value keeping the place where it was written.
+//! This module merges tables. Every value keeps its source span.
 
 use super::{Entry, Node, NodeKind};
 
 impl Node {
-    /// Tables merge key by key; any other value replaces.
+    /// Merges `later` into this node. Tables are merged key by key, and any other value is
+    /// replaced.
     pub fn merge(&mut self, later: &Node) {
         match (&self.kind, &later.kind) {
             (NodeKind::Table(_), NodeKind::Table(entries)) => {

@@ -1,4 +1,4 @@
-//! TOML and JSON files as one kind of tree, in which every value knows where it was written.
+//! This module parses TOML and JSON into one kind of tree, in which every value has a source span.
 
 mod chunks;
 mod depth;

@@ -1,4 +1,4 @@
-//! The tree, and the reading of one value as the type that a key needs.
+//! This module defines the document tree and converts its values to Rust types.
 
 use std::time::Duration;
 
@@ -7,12 +7,14 @@ use serde_json::{Number, Value};
 use super::{Diagnostic, Span, Spanned};
 use crate::util::text;
 
+/// A TOML or JSON value with its source span.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub kind: NodeKind,
     pub span: Span,
 }
 
+/// The type and contents of a [`Node`].
 #[derive(Clone, Debug)]
 pub enum NodeKind {
     Null,
@@ -23,16 +25,17 @@ pub enum NodeKind {
     Table(Vec<Entry>),
 }
 
+/// A key and its value in a table.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: String,
-    /// Of the key.
+    /// The span of the key.
     pub span: Span,
     pub value: Node,
 }
 
 impl Node {
-    /// A value that was not written out in a file, with every part of it placed at `span`.
+    /// Converts a value that was not written in a file. Every part of it gets `span`.
     pub fn from_json(value: Value, span: &Span) -> Self {
         let entry = |(key, value)| Entry {
             key,
@@ -75,7 +78,7 @@ impl Node {
         }
     }
 
-    /// The mistake of writing this value where `wanted` belongs.
+    /// Returns the error for finding this value where `wanted` was expected.
     pub fn mismatch(&self, wanted: &str) -> Diagnostic {
         let found = match &self.kind {
             NodeKind::Null => "null",
@@ -99,7 +102,7 @@ impl Node {
         self.str().map(str::to_owned)
     }
 
-    /// A string that is not blank, with its place.
+    /// Returns a non-blank string with its span.
     pub fn name(&self) -> Result<Spanned<String>, Diagnostic> {
         match self.str()? {
             name if name.trim().is_empty() => {
@@ -138,7 +141,7 @@ impl Node {
         parse_duration(written).map_err(|message| Diagnostic::at(&self.span, message))
     }
 
-    /// The value that `choices` pairs with this word.
+    /// Returns the value that `choices` pairs with this string.
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
         let word = self.str()?;
         let found = choices.iter().find(|(name, _)| *name == word);
@@ -155,7 +158,7 @@ impl Node {
         }
     }
 
-    /// The items of an array; any other value stands for an array of itself.
+    /// Returns the items of an array, or any other value as a slice of one.
     pub fn one_or_many(&self) -> &[Node] {
         match &self.kind {
             NodeKind::Array(items) => items,
@@ -192,16 +195,18 @@ impl Node {
     }
 }
 
-const DURATION_FORMS: &str = r#"write a duration with its unit, as in "250ms", "10s" or "2m""#;
+const DURATION_FORMS: &str = r#"expected a number with a unit, such as "250ms", "10s" or "2m""#;
 
-/// Clocks overflow on durations that the parser accepts.
+/// The longest duration allowed. The parser accepts durations that would overflow a clock.
 const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 pub fn parse_duration(written: &str) -> Result<Duration, String> {
     match humantime::parse_duration(written) {
-        Ok(Duration::ZERO) => Err("a duration must be more than zero".to_owned()),
-        Ok(duration) if duration > MAX_DURATION => Err("a duration is at most a year".to_owned()),
+        Ok(Duration::ZERO) => Err("a duration must be greater than zero".to_owned()),
+        Ok(duration) if duration > MAX_DURATION => {
+            Err("a duration cannot be longer than a year".to_owned())
+        }
         Ok(duration) => Ok(duration),
-        Err(_) => Err(format!("`{written}` is no duration: {DURATION_FORMS}")),
+        Err(_) => Err(format!("invalid duration `{written}`: {DURATION_FORMS}")),
     }
 }

@@ -13,10 +13,10 @@ impl Source {
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-            .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
+            .map_err(|error| Diagnostic::new(format!("failed to read {name}: {error}")))?;
         if bytes.len() as u64 > limit {
             return Err(Diagnostic::new(format!(
-                "{name} is past the limit of {MAX_FILE_MIB} MiB for a file"
+                "{name} exceeds the file size limit of {MAX_FILE_MIB} MiB"
             )));
         }
         let text = String::from_utf8(bytes).map_err(|error| {

@@ -1,17 +1,18 @@
-//! The text of a file, and places in it.
+//! This module defines source files and locations in them.
 
 use std::{fmt, ops::Range, sync::Arc};
 
+/// The text of a file.
 pub struct Source {
-    /// The path as messages show it.
+    /// The path as it appears in messages.
     pub name: Arc<str>,
     pub text: String,
     line_starts: Vec<usize>,
 }
 
 impl Source {
-    /// Drops a byte-order mark and the CR of CRLF, so that a multi-line string means the same
-    /// on every system.
+    /// Creates a source without any byte-order mark and with CRLF converted to LF, so that
+    /// multi-line strings are the same on every platform.
     pub fn new(name: &str, text: &str) -> Arc<Self> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
@@ -32,7 +33,7 @@ impl Source {
     }
 }
 
-/// Where something stands in a file, which is small enough for 32-bit offsets.
+/// A byte range in a file. Files are small enough for 32-bit offsets.
 #[derive(Clone)]
 pub struct Span {
     source: Arc<Source>,
@@ -82,19 +83,20 @@ impl fmt::Debug for Span {
     }
 }
 
-/// One line of a file, copied out so that secrets in it can be masked.
+/// A copy of one line of a file, in which secrets can be masked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Excerpt {
     pub file: Arc<str>,
-    /// Counted from 1.
+    /// The line number, starting at 1.
     pub line: usize,
-    /// The start and the end of what is meant, in bytes of `text`.
+    /// The start and end of the highlighted part, as byte offsets into `text`.
     pub marked: (usize, usize),
     pub text: String,
-    /// The file has a syntax error, so the secrets in it are not known.
+    /// This is true if the file has a syntax error, so that its secrets are unknown.
     pub is_unparsed: bool,
 }
 
+/// A value with its source span.
 #[derive(Clone, Debug)]
 pub struct Spanned<T> {
     pub value: T,

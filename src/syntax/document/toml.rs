@@ -1,4 +1,4 @@
-//! TOML text to a tree.
+//! This module parses TOML text into a tree.
 
 use std::{ops::Range, sync::Arc};
 
@@ -11,6 +11,7 @@ use super::{
 };
 use crate::util::numbers;
 
+/// Parses a TOML file. Returns `None` if it has syntax errors.
 pub fn parse_toml(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<Node> {
     let pieces = diagnostics.keep(pieces(source))?.into_iter();
     let parsed = Vec::from_iter(pieces.map(|range| {
@@ -49,21 +50,21 @@ impl Chunk<'_> {
     }
 }
 
-fn parse(piece: Chunk, text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
+fn parse(chunk: Chunk, text: &str, diagnostics: &mut Diagnostics) -> Option<Node> {
     let (table, errors) = DeTable::parse_recoverable(text);
-    // One slip often confuses the parser for the rest of its line.
+    // One error often confuses the parser for the rest of its line.
     let mut last_line = None;
     for error in &errors {
-        let span = piece.span(error.span().unwrap_or_default());
+        let span = chunk.span(error.span().unwrap_or_default());
         if last_line.replace(span.line()) != Some(span.line()) {
             let mut diagnostic =
                 Diagnostic::unparsed(&span, format!("invalid TOML: {}", error.message()));
-            let odd_space = span
+            let unusual_space = span
                 .excerpt()
                 .text
                 .chars()
                 .find(|c| c.is_whitespace() && !c.is_ascii());
-            diagnostic.help = odd_space.map(|c| {
+            diagnostic.help = unusual_space.map(|c| {
                 format!(
                     "this line has U+{:04X}, which only looks like a space",
                     u32::from(c)
@@ -75,16 +76,16 @@ fn parse(piece: Chunk, text: &str, diagnostics: &mut Diagnostics) -> Option<Node
     let root = toml::Spanned::new(0..0, DeValue::Table(table.into_inner()));
     errors
         .is_empty()
-        .then(|| convert(root, piece, 0, diagnostics))?
+        .then(|| convert(root, chunk, 0, diagnostics))?
 }
 
 fn convert(
     value: toml::Spanned<DeValue>,
-    piece: Chunk,
+    chunk: Chunk,
     depth: usize,
     diagnostics: &mut Diagnostics,
 ) -> Option<Node> {
-    let span = piece.span(value.span());
+    let span = chunk.span(value.span());
     if depth > MAX_DEPTH {
         return diagnostics.reject(too_deep(&span));
     }
@@ -102,23 +103,27 @@ fn convert(
         }
         DeValue::Float(float) => {
             let number = float.as_str().parse().ok().and_then(Number::from_f64);
-            let no_number =
-                || Diagnostic::at(&span, format!("JSON has no number `{}`", float.as_str()));
-            NodeKind::Number(diagnostics.keep(number.ok_or_else(no_number))?)
+            let not_finite = || {
+                Diagnostic::at(
+                    &span,
+                    format!("`{}` cannot be represented in JSON", float.as_str()),
+                )
+            };
+            NodeKind::Number(diagnostics.keep(number.ok_or_else(not_finite))?)
         }
         DeValue::Array(items) => NodeKind::Array(
             items
                 .into_iter()
-                .filter_map(|item| convert(item, piece, depth + 1, diagnostics))
+                .filter_map(|item| convert(item, chunk, depth + 1, diagnostics))
                 .collect(),
         ),
         DeValue::Table(table) => {
             let mut entries = Vec::with_capacity(table.len());
             for (key, value) in table {
-                let span = piece.span(key.span());
+                let span = chunk.span(key.span());
                 let key = key.into_inner().into_owned();
                 entries.extend(
-                    convert(value, piece, depth + 1, diagnostics).map(|value| Entry {
+                    convert(value, chunk, depth + 1, diagnostics).map(|value| Entry {
                         key,
                         span,
                         value,
@@ -133,7 +138,7 @@ fn convert(
 
 #[cfg(test)]
 impl Node {
-    /// The tree of a snippet that is known to be valid.
+    /// Parses a snippet that is known to be valid.
     pub fn from_toml(text: &str) -> Node {
         parse_toml(&Source::new("test.toml", text), &mut Diagnostics::default())
             .expect("valid TOML")

@@ -1,13 +1,14 @@
-//! The variables behind `${env.NAME}`.
+//! This module stores the environment variables that `${env.NAME}` reads.
 
 use std::collections::BTreeMap;
 
+/// A set of environment variables.
 #[derive(Clone, Debug, Default)]
 pub struct Environment(BTreeMap<String, String>);
 
 impl Environment {
-    /// Empty counts as unset, as in the shell's `${NAME:-default}`: CI systems pass a missing
-    /// secret as an empty string.
+    /// Returns the value unless it is unset or empty, like the shell's `${NAME:-default}`. CI
+    /// systems pass a missing secret as an empty string.
     pub fn filled(&self, name: &str) -> Option<&str> {
         self.get(name).filter(|value| !value.is_empty())
     }

@@ -1,4 +1,4 @@
-//! `${…}` variables: how they are written, and how they are filled in.
+//! This module parses and expands `${…}` variables.
 
 mod environment;
 mod scope;

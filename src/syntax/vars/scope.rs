@@ -1,4 +1,4 @@
-//! What the variables stand for at one point of a run.
+//! This module expands variables to the values that they have at one point in a run.
 
 use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 
@@ -10,24 +10,26 @@ use super::{
 };
 use crate::syntax::document::{Diagnostic, Span};
 
-/// Names that the runner defines, and files cannot.
+/// The variables that the runner defines. Files cannot redefine them.
 pub const BUILT_IN: &[&str] = &["root", "profile", "tmp", "port", "null"];
 
-/// A `[vars]` table or a row of `each`. Its values may use other variables.
+/// The variables of a `[vars]` table or a row of `each`. Their values may use other variables.
 pub type Definitions = BTreeMap<String, Template>;
 
-/// No honest chain of definitions is this long.
+/// The maximum length of a chain of definitions, which is far above any realistic use.
 pub const MAX_CHAIN: usize = 64;
-/// How many definitions one value may use, and how large they may make it.
+/// The maximum number of definitions that one value may use.
 pub const MAX_EXPANSIONS: usize = 100_000;
+/// The maximum size that definitions may add to one value.
 const MAX_EXPANDED_MIB: usize = 64;
 
+/// The variables that are visible at one point in a run.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub environment: Arc<Environment>,
-    /// The last wins.
+    /// The layers of definitions. Later layers override earlier ones.
     definitions: Vec<Arc<Definitions>>,
-    /// Captures and built-in names: taken as they are, and ahead of any definition.
+    /// The captures and built-in variables. They are never expanded, and they override definitions.
     data: BTreeMap<String, Value>,
 }
 
@@ -36,20 +38,20 @@ enum Binding<'a> {
     Defined(&'a Template),
 }
 
-/// How far the filling in of one value has gone.
+/// The progress of expanding one value, which is checked against the limits.
 #[derive(Clone, Copy)]
-struct Depth<'a> {
+struct Expansion<'a> {
     chain: usize,
-    /// The definitions that were used, and the bytes that they added.
-    spent: &'a Cell<(usize, usize)>,
+    /// The number of definitions used so far, and the bytes that they added.
+    usage: &'a Cell<(usize, usize)>,
 }
 
-impl<'a> Depth<'a> {
-    fn top(spent: &'a Cell<(usize, usize)>) -> Self {
-        Self { chain: 0, spent }
+impl<'a> Expansion<'a> {
+    fn top(usage: &'a Cell<(usize, usize)>) -> Self {
+        Self { chain: 0, usage }
     }
 
-    fn deeper(self) -> Self {
+    fn nested(self) -> Self {
         Self {
             chain: self.chain + 1,
             ..self
@@ -57,9 +59,9 @@ impl<'a> Depth<'a> {
     }
 
     /// Counts one use of a variable within a definition.
-    fn spend(self, bytes: usize, span: &Span) -> Result<(), Diagnostic> {
-        let (uses, size) = self.spent.get();
-        self.spent.set((uses + 1, size + bytes));
+    fn record_use(self, bytes: usize, span: &Span) -> Result<(), Diagnostic> {
+        let (uses, size) = self.usage.get();
+        self.usage.set((uses + 1, size + bytes));
         if uses >= MAX_EXPANSIONS || size + bytes > MAX_EXPANDED_MIB << 20 {
             return Err(too_many_expansions(span));
         }
@@ -94,7 +96,7 @@ impl Scope {
         self.definitions.push(Arc::clone(definitions));
     }
 
-    /// Adds definitions that yield to all others.
+    /// Adds definitions that all existing ones override.
     pub fn underlay(&mut self, layers: &[Arc<Definitions>]) {
         self.definitions.splice(..0, layers.iter().cloned());
     }
@@ -117,72 +119,74 @@ impl Scope {
             .map(String::as_str)
     }
 
-    /// The captures and the built-in variables.
+    /// Returns the captures and the built-in variables.
     pub fn data(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.data.iter().map(|(name, value)| (name.as_str(), value))
     }
 
-    /// Fills in a value. A string that is one variable keeps the variable's type.
+    /// Expands a value. A string that consists of one variable keeps that variable's type.
     pub fn value(&self, template: &Template) -> Result<Value, Diagnostic> {
-        self.fill_value(template, Depth::top(&Cell::default()))
+        self.expand_value(template, Expansion::top(&Cell::default()))
     }
 
     pub fn text(&self, text: &Text) -> Result<String, Diagnostic> {
-        self.fill_text(text, str::to_owned, Depth::top(&Cell::default()))
+        self.expand_text(text, str::to_owned, Expansion::top(&Cell::default()))
     }
 
-    /// Fills in a regex or a glob. Data goes through `quote`, so that it is matched literally.
+    /// Expands a regex or a glob. Data is passed through `quote`, so that it matches literally.
     pub fn pattern(&self, text: &Text, quote: fn(&str) -> String) -> Result<String, Diagnostic> {
-        self.fill_text(text, quote, Depth::top(&Cell::default()))
+        self.expand_text(text, quote, Expansion::top(&Cell::default()))
     }
 
-    fn fill_value(&self, template: &Template, depth: Depth) -> Result<Value, Diagnostic> {
+    fn expand_value(&self, template: &Template, expansion: Expansion) -> Result<Value, Diagnostic> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
             Template::Text(text) => match &*text.parts {
                 [TextPart::Variable(variable)] => {
-                    match self.look_up(variable, &text.span, depth)? {
+                    match self.look_up(variable, &text.span, expansion)? {
                         Binding::Data(value) => Ok(value),
-                        Binding::Defined(template) => self.fill_value(template, depth.deeper()),
+                        Binding::Defined(template) => {
+                            self.expand_value(template, expansion.nested())
+                        }
                     }
                 }
                 _ => self
-                    .fill_text(text, str::to_owned, depth)
+                    .expand_text(text, str::to_owned, expansion)
                     .map(Value::String),
             },
             Template::Array(items) => items
                 .iter()
-                .map(|item| self.fill_value(item, depth))
+                .map(|item| self.expand_value(item, expansion))
                 .collect(),
             Template::Object(pairs) => pairs
                 .iter()
                 .map(|(key, value)| {
                     Ok((
-                        self.fill_text(key, str::to_owned, depth)?,
-                        self.fill_value(value, depth)?,
+                        self.expand_text(key, str::to_owned, expansion)?,
+                        self.expand_value(value, expansion)?,
                     ))
                 })
                 .collect(),
         }
     }
 
-    fn fill_text(
+    fn expand_text(
         &self,
         text: &Text,
         quote: fn(&str) -> String,
-        depth: Depth,
+        expansion: Expansion,
     ) -> Result<String, Diagnostic> {
         let fill = |part: &TextPart| match part {
             TextPart::Literal(literal) => Ok(literal.clone()),
-            TextPart::Variable(variable) => match self.look_up(variable, &text.span, depth)? {
+            TextPart::Variable(variable) => match self.look_up(variable, &text.span, expansion)? {
                 Binding::Data(value) => Ok(quote(&to_text(value))),
                 Binding::Defined(Template::Fixed(Value::String(written))) => Ok(written.clone()),
                 Binding::Defined(Template::Text(inner)) => {
-                    self.fill_text(inner, quote, depth.deeper())
+                    self.expand_text(inner, quote, expansion.nested())
                 }
-                Binding::Defined(other) => {
-                    Ok(quote(&to_text(self.fill_value(other, depth.deeper())?)))
-                }
+                Binding::Defined(other) => Ok(quote(&to_text(
+                    self.expand_value(other, expansion.nested())?,
+                ))),
             },
         };
         text.parts.iter().map(fill).collect()
@@ -192,15 +196,15 @@ impl Scope {
         &self,
         variable: &Variable,
         span: &Span,
-        depth: Depth,
+        expansion: Expansion,
     ) -> Result<Binding<'_>, Diagnostic> {
-        let binding = self.binding(variable, span, depth)?;
-        if depth.chain > 0 {
+        let binding = self.binding(variable, span, expansion)?;
+        if expansion.chain > 0 {
             let bytes = match &binding {
                 Binding::Data(value) => size_of_value(value),
                 Binding::Defined(template) => template.literal_size(),
             };
-            depth.spend(bytes, span)?;
+            expansion.record_use(bytes, span)?;
         }
         Ok(binding)
     }
@@ -209,7 +213,7 @@ impl Scope {
         &self,
         variable: &Variable,
         span: &Span,
-        depth: Depth,
+        expansion: Expansion,
     ) -> Result<Binding<'_>, Diagnostic> {
         match variable {
             Variable::Env { name, default } => {
@@ -219,11 +223,11 @@ impl Scope {
                 };
                 value.map(|value| Binding::Data(value.into())).ok_or_else(|| {
                     Diagnostic::at(span, format!("the environment variable {name} is not set")).help(format!(
-                        "set it, give a default with `${{env.{name}:-…}}`, or skip without it through `require-env`"
+                        "set it, add a default with `${{env.{name}:-…}}`, or use `require-env` to skip when it is unset"
                     ))
                 })
             }
-            Variable::Named(name) if depth.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
+            Variable::Named(name) if expansion.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
             Variable::Named(name) => (self.data.get(name).cloned().map(Binding::Data))
                 .or_else(|| self.definition(name).map(Binding::Defined))
                 .ok_or_else(|| Diagnostic::at(span, format!("`${{{name}}}` has no value here"))),
@@ -231,7 +235,8 @@ impl Scope {
     }
 }
 
-/// A value inside a longer string: a string as it is, anything else as JSON.
+/// Formats a value for use inside a longer string. Strings are unchanged, and other values become
+/// JSON.
 pub fn to_text(value: Value) -> String {
     match value {
         Value::String(text) => text,

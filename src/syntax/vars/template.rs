@@ -1,10 +1,11 @@
-//! Strings and values with `${…}` in them. They are parsed once, at load, which is why nothing that
-//! is filled in can be expanded again.
+//! This module parses strings and values that contain `${…}`. They are parsed once, at load time,
+//! so a substituted value is never expanded again.
 
 use serde_json::Value;
 
 use crate::syntax::document::{Diagnostic, Node, NodeKind, Span};
 
+/// A reference to a variable: `${name}` or `${env.NAME}`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Variable {
     Named(String),
@@ -20,7 +21,7 @@ pub(super) enum TextPart {
     Variable(Variable),
 }
 
-/// A string with variables.
+/// A string that may contain variables.
 #[derive(Clone, Debug)]
 pub struct Text {
     pub(super) parts: Box<[TextPart]>,
@@ -32,7 +33,7 @@ impl Text {
         Self::parse(node.str()?, &node.span)
     }
 
-    /// As `read`, for a place where a number or a boolean means its own spelling.
+    /// Works like [`Self::read`], but also accepts a number or a boolean as its text.
     pub fn read_scalar(node: &Node) -> Result<Self, Diagnostic> {
         match node.kind {
             NodeKind::Number(_) | NodeKind::Bool(_) => {
@@ -50,8 +51,7 @@ impl Text {
     }
 
     pub fn parse(written: &str, span: &Span) -> Result<Self, Diagnostic> {
-        let mistake =
-            |message| Diagnostic::at(span, message).help("write `$${` for a literal `${`");
+        let error = |message| Diagnostic::at(span, message).help("write `$${` for a literal `${`");
         let mut parts = Vec::new();
         let mut literal = String::new();
         let mut rest = written;
@@ -63,9 +63,9 @@ impl Text {
             }
             let (inside, after) = after
                 .split_once('}')
-                .ok_or_else(|| mistake("`${` is never closed".to_owned()))?;
+                .ok_or_else(|| error("`${` is never closed".to_owned()))?;
             let variable = parse_variable(inside)
-                .ok_or_else(|| mistake(format!("`${{{inside}}}` is no variable")))?;
+                .ok_or_else(|| error(format!("invalid variable reference `${{{inside}}}`")))?;
             literal.push_str(before);
             if !literal.is_empty() {
                 parts.push(TextPart::Literal(std::mem::take(&mut literal)));
@@ -83,7 +83,7 @@ impl Text {
         })
     }
 
-    /// The string itself, when it holds no variable.
+    /// Returns the string if it contains no variables.
     pub fn as_literal(&self) -> Option<&str> {
         match &*self.parts {
             [TextPart::Literal(text)] => Some(text),
@@ -114,12 +114,12 @@ fn parse_variable(inside: &str) -> Option<Variable> {
     })
 }
 
-/// How to write `text` so that nothing in it is taken for a variable.
+/// Escapes `text` so that no part of it is parsed as a variable.
 pub fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
-/// The same value, with nothing in it taken for a variable.
+/// Applies [`escape`] to every string and key in `value`.
 pub fn escape_all(value: Value) -> Value {
     match value {
         Value::String(text) => escape(&text).into(),
@@ -168,9 +168,9 @@ impl Template {
         })
     }
 
-    /// The bytes that it has before any variable is filled in.
+    /// Returns the size in bytes before variables are expanded.
     pub(super) fn literal_size(&self) -> usize {
-        let of_text = |text: &Text| -> usize {
+        let text_size = |text: &Text| -> usize {
             let size = |part: &TextPart| match part {
                 TextPart::Literal(literal) => literal.len(),
                 TextPart::Variable(_) => 0,
@@ -179,16 +179,16 @@ impl Template {
         };
         match self {
             Self::Fixed(value) => size_of_value(value),
-            Self::Text(text) => of_text(text),
+            Self::Text(text) => text_size(text),
             Self::Array(items) => items.iter().map(Self::literal_size).sum(),
             Self::Object(pairs) => pairs
                 .iter()
-                .map(|(key, value)| of_text(key) + value.literal_size())
+                .map(|(key, value)| text_size(key) + value.literal_size())
                 .sum(),
         }
     }
 
-    /// Visits every string that may hold variables.
+    /// Calls `visit` with every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         match self {
             Self::Fixed(_) => {}

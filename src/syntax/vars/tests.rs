@@ -1,3 +1,5 @@
+//! These tests cover the parsing and expansion of variables.
+
 use std::sync::Arc;
 
 use proptest::prelude::*;
@@ -45,7 +47,7 @@ fn a_lone_variable_keeps_its_type() {
 }
 
 #[test]
-fn a_default_stands_in_for_unset_and_empty() {
+fn a_default_replaces_unset_and_empty_values() {
     let scope = scope(&[("EMPTY", ""), ("SET", "x")], &[]);
     let filled =
         scope.text(&text("${env.EMPTY:-a}${env.UNSET:-b}${env.SET:-c}${env.EMPTY}").unwrap());
@@ -55,7 +57,7 @@ fn a_default_stands_in_for_unset_and_empty() {
 }
 
 #[test]
-fn a_circle_of_definitions_is_an_error() {
+fn cyclic_definitions_are_an_error() {
     let scope = scope(&[], &[("a", "'x${b}'"), ("b", "['${a}']")]);
     assert!(
         scope
@@ -67,9 +69,12 @@ fn a_circle_of_definitions_is_an_error() {
 }
 
 #[test]
-fn broken_references_are_named() {
+fn invalid_references_are_reported() {
     assert_eq!(text("${a").unwrap_err(), "`${` is never closed");
-    assert_eq!(text("${a b}").unwrap_err(), "`${a b}` is no variable");
+    assert_eq!(
+        text("${a b}").unwrap_err(),
+        "invalid variable reference `${a b}`"
+    );
 }
 
 proptest! {

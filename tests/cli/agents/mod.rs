@@ -216,9 +216,9 @@ fn invalid_agent_steps_are_rejected_at_load() {
     .says_all(&[
         "`cluade` is not one of",
         "needs `task`",
-        "not the plain start of a command",
+        "invalid command prefix",
         "must name the same agents",
-        "belongs in a case",
+        "only allowed in a case",
     ]);
 }
 

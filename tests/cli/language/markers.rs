@@ -19,7 +19,7 @@ fn only_narrows_a_run_but_never_in_ci() {
         .run(&[])
         .exits(0)
         .results(&["PASS default::suite::2"])
-        .says("`only` leaves the other cases out");
+        .says("`only` excludes all other cases");
     project
         .run_with(&[("CI", "true")], &[])
         .exits(2)

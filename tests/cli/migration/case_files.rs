@@ -116,7 +116,7 @@ fn an_error_shows_its_source_line() {
         ),
         (
             r#"{"test_cases": {"a": [], "a": []}}"#.to_owned(),
-            "`a` is given twice",
+            "duplicate key `a`",
         ),
         (r#"{"test_cases": {"a": [,]}}"#.to_owned(), "invalid JSON"),
         (r#"{"testcases": {}}"#.to_owned(), "needs `test_cases`"),

@@ -61,7 +61,7 @@ fn the_nearest_dotenv_file_in_the_repository_is_loaded() {
     project
         .run(&["--env-file", "none.env"])
         .exits(2)
-        .says("cannot read none.env");
+        .says("failed to read none.env");
 }
 
 #[test]

@@ -48,12 +48,12 @@ fn errors_in_all_files_are_reported_together() {
     project.run(&[]).exits(2).says_all(&[
         r#""250ms", "10s" or "2m""#,
         "unknown variable `${nope}`",
-        "a step has one action",
+        "a step has only one action",
         "did you mean `faulty`?",
-        "no profile is called `bda`",
+        "unknown profile `bda`",
         "an empty `expect`",
-        "JSON has no number `nan`",
-        "no profile is called `base`",
+        "`nan` cannot be represented in JSON",
+        "unknown profile `base`",
         "did you mean `extra-args`?",
     ]);
     assert!(project.log("start").is_empty());

@@ -89,11 +89,11 @@ fn an_unknown_profile_server_path_or_id_is_an_error() {
     project
         .run(&["-P", "c"])
         .exits(2)
-        .says("no profile is called `c`");
+        .says("unknown profile `c`");
     project
         .run(&["-s", "z"])
         .exits(2)
-        .says("no server is called `z`");
+        .says("unknown server `z`");
     project
         .run(&["suites/none.toml"])
         .exits(2)

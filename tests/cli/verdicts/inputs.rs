@@ -30,10 +30,7 @@ fn header_names_ignore_case() {
         "profiles/p.toml",
         format!("{OVER_HTTP}headers = {{ a = '1', A = '2' }}"),
     );
-    project
-        .run(&[])
-        .exits(2)
-        .says("the header `A` is given twice");
+    project.run(&[]).exits(2).says("duplicate header `A`");
 }
 
 #[test]
@@ -165,7 +162,7 @@ fn a_suite_named_like_the_settings_file_is_still_a_suite() {
     project
         .run(&["mcp-test.toml"])
         .exits(2)
-        .says("would both be the suite `mcp-test`");
+        .says("have the same suite id `mcp-test`");
     std::fs::remove_file(project.root.join("suites/mcp-test.toml")).unwrap();
     project
         .run(&["mcp-test.toml"])

@@ -260,22 +260,22 @@ fn an_integer_beyond_64_bits_is_not_sent() {
         Project::with_suite(&[], &case("1", &format!("tool = 'json'; {body}")))
             .run(&[])
             .exits(2)
-            .says("does not fit 64 bits");
+            .says("does not fit in 64 bits");
     }
     let project = Project::with_suite(&[], &case("1", "tool = 'json'; args = '${env.ARGS}'"));
     project
         .run_with(&[("ARGS", &arguments)], &[])
         .statuses("ERROR")
-        .says("does not fit 64 bits");
+        .says("does not fit in 64 bits");
     project
         .run(&["call", "json", &arguments])
         .exits(2)
-        .says("does not fit 64 bits");
+        .says("does not fit in 64 bits");
     project.write(
         "suites/a_cases.json",
         format!(r#"{{"test_cases": {{"json": [{{"name": "a", "parameters": {arguments}}}]}}}}"#),
     );
-    project.run(&[]).exits(2).says("does not fit 64 bits");
+    project.run(&[]).exits(2).says("does not fit in 64 bits");
     assert_eq!(project.calls(), [""; 0]);
 }
 
@@ -295,7 +295,7 @@ fn an_integer_beyond_64_bits_is_not_compared() {
         .run(&[])
         .statuses("ERROR FAIL ERROR ERROR PASS PASS")
         .says_all(&[
-            "does not fit 64 bits",
+            "does not fit in 64 bits",
             "cannot tell 9007199254740993 from another number",
         ]);
 }
