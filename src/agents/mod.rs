@@ -1,4 +1,4 @@
-//! Coding agents, and how each is started.
+//! Describes the supported coding agents and how to start each one.
 
 mod runtime;
 mod runtimes;

@@ -1,4 +1,4 @@
-//! From a row of the table to a program that is ready to run.
+//! Turns the description of an agent runtime into a program that is ready to run.
 
 use std::{fs, io, path::Path, sync::LazyLock};
 
@@ -9,41 +9,45 @@ use crate::{
     syntax::{toml_writer, vars::Environment},
 };
 
-/// What the agent knows the server as. Runtimes make tool names of it, each by rules of its own.
+/// The name under which the agent sees the server. Each runtime derives tool names from it by its
+/// own rules.
 pub(super) const SERVER: &str = "server";
 
-/// In `args`, `confined`, `unconfined`, `env` and `cwd`, a `{name}` is filled in by [`AgentTask::fill`].
+/// Describes how to invoke one coding agent.
+///
+/// A `{name}` placeholder in the arguments, `env` or `cwd` is expanded by [`AgentTask::expand`].
 #[derive(Debug)]
 pub struct AgentRuntime {
     pub name: &'static str,
     pub(super) args: &'static [&'static str],
-    /// Further arguments that give it the server, if the step has one.
+    /// The extra arguments that configure the server, used if the step has one.
     pub(super) server_args: &'static [&'static str],
-    /// Further arguments that leave it the server's tools and the allowed commands, if there are such.
+    /// The extra arguments that restrict the agent to the server's tools and the allowed commands,
+    /// or `None` if the runtime cannot be restricted.
     pub(super) confined: Option<&'static [&'static str]>,
-    /// The same under `skip-permissions`.
+    /// The arguments that replace `confined_args` under `skip-permissions`.
     pub(super) unconfined: &'static [&'static str],
-    /// Whether it can be given some commands without being given all.
+    /// Whether the runtime can allow some commands without allowing all of them.
     pub(super) limits_commands: bool,
     pub(super) env: &'static [(&'static str, &'static str)],
     pub(super) cwd: &'static str,
-    /// Settings to write into the folder, by path.
+    /// Returns the path and content of each settings file to write into the task's directory.
     pub(super) files: fn(&AgentTask) -> Vec<(&'static str, String)>,
-    /// Finds the final answer in its stdout.
+    /// Extracts the agent's final answer from its stdout.
     pub answer: fn(&str) -> String,
-    /// What `skip-on` holds by default.
+    /// The default value of `skip-on`.
     pub troubles: &'static [&'static str],
 }
 
-/// One task for one agent.
+/// The prompt, server and permissions for one invocation of an agent.
 pub struct AgentTask<'a> {
     pub prompt: &'a str,
-    /// The command that serves MCP on its stdio, if the step has a server.
+    /// The command that serves MCP over stdio, if the step has a server.
     pub relay: Option<&'a [String; 3]>,
     pub commands: &'a [String],
     pub is_confined: bool,
     pub root: &'a Path,
-    /// Private, and removed afterwards.
+    /// A private directory that is removed after the task.
     pub folder: &'a Path,
     pub environment: &'a Environment,
 }
@@ -55,18 +59,20 @@ impl PartialEq for AgentRuntime {
 }
 
 impl AgentRuntime {
-    /// The program that the user named, as with `CLAUDE_BIN`.
+    /// Returns the program set by the runtime's environment variable, such as `CLAUDE_BIN`.
     pub fn named_program<'e>(&self, environment: &'e Environment) -> Option<&'e str> {
         environment.filled(&format!("{}_BIN", self.name.to_uppercase()))
     }
 
-    /// A program that is named and missing is an error later, and no reason to skip.
+    /// Returns whether the runtime is on `PATH` or set by its environment variable. A program that
+    /// is set but missing causes an error later, not a skip.
     pub fn is_installed(&self, environment: &Environment) -> bool {
         self.named_program(environment).is_some()
             || which::which_in(self.name, environment.get("PATH"), ".").is_ok()
     }
 
-    /// Why it would get more than the server's tools and `commands`.
+    /// Returns the reason why the runtime cannot be restricted to the server's tools and
+    /// `commands`, if there is one.
     pub fn looseness(&self, commands: &[String]) -> Option<&'static str> {
         match self.confined {
             None => Some("approves everything"),
@@ -77,7 +83,8 @@ impl AgentRuntime {
         }
     }
 
-    /// Writes the settings, and gives `program` its arguments and variables.
+    /// Writes the settings files, and sets the arguments, environment and working directory of
+    /// `program`.
     pub fn configure(&self, program: &mut Program, brief: &AgentTask) -> io::Result<()> {
         for (name, content) in (self.files)(brief) {
             let path = brief.folder.join(name);
@@ -106,7 +113,7 @@ impl AgentRuntime {
 }
 
 impl AgentTask<'_> {
-    /// In one pass, so that nothing in a prompt is taken for a placeholder.
+    /// Expands the placeholders in a single pass, so that prompt text is never treated as one.
     fn fill(&self, template: &str) -> String {
         static PLACEHOLDER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\{([a-z-]+)\}").expect("a valid regex"));

@@ -1,4 +1,4 @@
-//! The runtimes, and how each is invoked. No row touches the user's own settings.
+//! Lists the supported agent runtimes. None of them modifies the user's own settings.
 
 use std::{fs, path::PathBuf};
 
@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{AgentRuntime, AgentTask, runtime::SERVER};
 use crate::syntax::toml_writer;
 
+/// The supported agent runtimes.
 #[rustfmt::skip]
 pub static RUNTIMES: [AgentRuntime; 5] = [
     AgentRuntime {
@@ -56,7 +57,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         unconfined: &["--approval-mode", "yolo"],
         limits_commands: true,
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
-        // No flag or variable gives it a server; the settings of its working folder do.
+        // Gemini has no flag or variable for servers; it reads them from its working directory.
         cwd: "{folder}",
         files: |brief| vec![(".gemini/settings.json", server_list(brief)), ("policy.toml", gemini_policy(brief))],
         answer: whole,
@@ -73,7 +74,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         cwd: "{root}",
         files: |brief| vec![("opencode.json", opencode_config(brief))],
         answer: whole,
-        // It has been seen to hang when it has no terminal.
+        // OpenCode has been seen to hang without a terminal.
         troubles: &["timeout"],
     },
     AgentRuntime {
@@ -107,7 +108,8 @@ fn gemini_policy(brief: &AgentTask) -> String {
     toml_writer::file(&json!({ "rule": rules }))
 }
 
-/// An agent's own permissions beat the user's, and among them the last that matches wins.
+/// Returns the OpenCode configuration. An agent's permissions override the user's, and the last
+/// matching permission wins.
 fn opencode_config(brief: &AgentTask) -> String {
     let mut permission = json!({ "*": "deny", format!("{SERVER}_*"): "allow" });
     for command in brief.commands {
@@ -123,7 +125,8 @@ fn opencode_config(brief: &AgentTask) -> String {
     config.to_string()
 }
 
-/// It keeps its servers and its model in one folder, so ours gets a copy of the latter.
+/// Returns a copy of the user's model settings. OpenHands reads its servers and its model from the
+/// same directory, so the task's directory needs both.
 fn openhands_settings(AgentTask { environment, .. }: &AgentTask) -> Option<(&'static str, String)> {
     const FILE: &str = "agent_settings.json";
     let usual = || Some(std::env::home_dir()?.join(".openhands"));
@@ -138,7 +141,8 @@ fn whole(stdout: &str) -> String {
     stdout.trim().to_owned()
 }
 
-/// It prints an event a line, among other text.
+/// Extracts the final answer from OpenHands' output, which mixes one JSON event per line with other
+/// text.
 fn openhands_answer(stdout: &str) -> String {
     let events = Vec::from_iter(
         stdout
@@ -153,7 +157,7 @@ fn openhands_answer(stdout: &str) -> String {
             action if action["kind"] == "FinishAction" => action["message"].as_str(),
             _ => event["llm_message"]["content"][0]["text"].as_str(),
         });
-    // The events repeat the task, which must not pass for an answer.
+    // The events repeat the prompt, which must not be mistaken for an answer.
     let fallback = if own.count() == 0 { stdout } else { "" };
     whole(said.next_back().unwrap_or(fallback))
 }
