@@ -1,4 +1,6 @@
-//! What a run tells the reporters. Secrets are already masked here; nothing is cut or escaped yet.
+//! Defines the events that a run sends to the reporters.
+//!
+//! Secrets in events are already masked, but nothing is truncated or escaped yet.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -7,56 +9,59 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
+/// Something that happened during a run.
 #[derive(Debug)]
 pub enum Event {
-    /// Comes before any result. The counts are of what is planned.
+    /// The run has started. This precedes every result, and the counts come from the plan.
     Started {
         cases: usize,
         cells: usize,
         profiles: Vec<Arc<str>>,
     },
-    /// A line of cargo's own progress or diagnostics.
+    /// Cargo printed a line of progress or diagnostics.
     Cargo(String),
-    /// A line of a server's traffic, sent only under `--verbose`.
+    /// A line was exchanged with a server. This is sent only under `--verbose`.
     Wire {
         server: String,
         line: String,
     },
     Finished(Box<CaseResult>),
-    /// A rule broken by a server as a whole. The same one may come from several cells.
+    /// A server broke a rule outside any one case. Several cells may report the same finding.
     Finding(Finding),
-    /// A server broke a rule, of this level, while it served a suite.
+    /// A server broke a rule of this level while it served a suite.
     SuiteFinding {
         profile: Arc<str>,
         suite: Arc<str>,
         level: Level,
     },
-    /// How many of the selected cases a profile does not run.
+    /// A profile excludes this many of the selected cases.
     LeftOut {
         profile: Arc<str>,
         cases: usize,
     },
-    /// What a server offered, and what cases called. Those of one profile and server add up.
+    /// A server offered these tools, and cases called these. Events for the same profile and server
+    /// are merged.
     Coverage(Coverage),
-    /// Something that counts as a warning and belongs to no case or rule.
+    /// A warning was raised that belongs to no case or rule.
     Warning(Diagnostic),
-    /// Why the command found nothing to do of what it was asked.
+    /// The command matched nothing, for this reason.
     Unmatched(String),
-    /// A line for the user's information, under a status word such as `Removed`.
+    /// An informational line should be printed after a status word such as `Removed`.
     Note {
         word: &'static str,
         text: String,
     },
 }
 
+/// The result of running one case under one profile.
 #[derive(Clone, Debug)]
 pub struct CaseResult {
-    /// The place in plan order.
+    /// The position of the case in the plan.
     pub index: usize,
     pub profile: Arc<str>,
     pub suite: Arc<str>,
     pub name: String,
-    /// Absent for a case that needs no server.
+    /// The name of the server, or `None` if the case needs none.
     pub server: Option<Arc<str>>,
     /// The first tool that the case calls.
     pub tool: Option<String>,
@@ -64,9 +69,9 @@ pub struct CaseResult {
     pub line: usize,
     pub outcome: Outcome,
     pub duration: Duration,
-    /// More than one with a pass means flaky.
+    /// The number of attempts. A case that passes after more than one is flaky.
     pub attempts: usize,
-    /// In characters, of the text of the last answer.
+    /// The length of the last response's text, in characters.
     pub response_length: usize,
     pub warnings: Vec<String>,
 }
@@ -77,50 +82,55 @@ impl CaseResult {
     }
 }
 
+/// The way in which a case ended.
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Pass,
-    /// An expectation is unmet, or the answer broke a rule.
+    /// An expectation was not met, or the response broke a rule.
     Fail(Arc<Explanation>),
-    /// The case could not be judged: a crash, a timeout, a failed hook or build.
+    /// The case could not be evaluated because of a crash, a timeout, or a failed hook or build.
     Error(Arc<Explanation>),
     Skip(Skip),
 }
 
+/// The reason why a case was skipped.
 #[derive(Clone, Debug)]
 pub struct Skip {
     pub reason: String,
     pub cause: SkipCause,
 }
 
+/// The category of a skip.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SkipCause {
-    /// `skip`, `xfail`, or an agent that was not asked for.
+    /// The case has `skip` or `xfail`, or needs an agent that was not requested.
     Asked,
     MissingEnv,
     MissingTool(String),
-    /// The same, where no profile of the run is known to list the tool.
+    /// The tool is missing, and no profile of the run is known to list it.
     UnverifiedTool(String),
-    /// `--bail` or an interrupt came first.
+    /// The run was stopped first, by `--bail` or an interrupt.
     NotRun,
 }
 
 /// Everything needed to understand a failure without running it again.
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
-    /// Never empty. The first is the headline.
+    /// The diagnostics, of which there is at least one. The first is the headline.
     pub diagnostics: Vec<Diagnostic>,
-    /// Labelled context, such as `request`, `response`, `stderr` and `note`. May span lines.
+    /// Labelled context, such as `request`, `response`, `stderr` and `note`. A value may span
+    /// several lines.
     pub facts: Vec<(&'static str, String)>,
-    /// A command that is ready to paste.
+    /// A command that reruns the case, ready to paste.
     pub rerun: Option<String>,
-    /// The case's traffic, a line a message.
+    /// The case's traffic, with one message per line.
     pub transcript: Vec<String>,
-    /// Set when many cases share one cause, such as a failed build or start. The console explains
-    /// each shared cause once.
+    /// The cause that several cases share, such as a failed build or server start. The console
+    /// explains each shared cause once.
     pub shared_cause: Option<String>,
 }
 
+/// A rule violation, with the profile and server in which it occurred.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {
     pub profile: Arc<str>,
@@ -129,7 +139,7 @@ pub struct Finding {
     pub level: Level,
     pub subject: Option<String>,
     pub message: String,
-    /// A `[[case]]` that shows the fault again.
+    /// A `[[case]]` that reproduces the violation.
     pub case: Option<String>,
 }
 
@@ -153,6 +163,7 @@ impl Finding {
     }
 }
 
+/// The tools that a server offered under one profile, and those that cases called.
 #[derive(Clone, Debug)]
 pub struct Coverage {
     pub profile: Arc<str>,
