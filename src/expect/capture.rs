@@ -1,4 +1,4 @@
-//! Values that a step takes from its answer, for the steps after it.
+//! Captures values from a step's response for use in later steps.
 
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ use crate::{
     util::text,
 };
 
+/// The `capture` table of a step.
 #[derive(Clone, Debug, Default)]
 pub struct Captures(Arc<[Capture]>);
 
@@ -28,7 +29,8 @@ pub struct Captures(Arc<[Capture]>);
 struct Capture {
     name: String,
     span: Span,
-    /// `None` after a mistake. The name is kept, so that its uses are not reported as well.
+    /// The source of the value, or `None` if it is invalid. The name stays defined, so that its
+    /// uses are not reported as errors too.
     source: Option<(Field, CaptureSource)>,
 }
 
@@ -56,14 +58,14 @@ impl Captures {
         self.0.iter().map(|capture| capture.name.as_str())
     }
 
-    /// Whether the request must ask for progress and logs.
+    /// Returns whether the request must ask for progress and log notifications.
     pub fn listens(&self) -> bool {
         self.0
             .iter()
             .any(|capture| matches!(capture.source, Some((Field::Notifications, _))))
     }
 
-    /// Visits every string that may hold variables.
+    /// Visits every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         for (_, finder) in self.0.iter().filter_map(|capture| capture.source.as_ref()) {
             match finder {
@@ -73,8 +75,9 @@ impl Captures {
         }
     }
 
-    /// The values that were found, and a problem for each that was not. The problems quote nothing
-    /// of the answer, which may hold the very secret that was to be captured.
+    /// Returns the captured values, and a diagnostic for each capture that failed.
+    ///
+    /// The diagnostics never quote the response, which may contain the secret being captured.
     pub fn take(
         &self,
         answer: &Response,
@@ -130,7 +133,7 @@ impl Capture {
                     pattern::regex(source).map_err(|message| Diagnostic::at(&written.span, message))
                 };
                 let (regex, shown) = pattern::fill(written, regex::escape, scope, compile)?;
-                // The first group that took part, or the whole match of a regex without groups.
+                // Use the first group that matched, or the whole match if there are no groups.
                 let groups = value.as_str().and_then(|text| regex.captures(text));
                 let found = groups.and_then(|groups| {
                     groups

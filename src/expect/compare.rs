@@ -1,9 +1,10 @@
-//! Equality, order and inclusion of JSON values.
+//! Compares JSON values for equality, order and inclusion.
 
 use std::cmp::Ordering;
 
 use serde_json::{Number, Value};
 
+/// A type that the `type` matcher accepts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JsonType {
     Null,
@@ -15,7 +16,7 @@ pub enum JsonType {
     Object,
 }
 
-/// Each with its name in a suite, and in a sentence.
+/// Every type, with its name in a suite and its name in a message.
 pub const TYPES: &[super::KeySpec<JsonType>] = &[
     (JsonType::Null, "null", "null"),
     (JsonType::Boolean, "boolean", "a boolean"),
@@ -51,7 +52,7 @@ impl JsonType {
     }
 }
 
-/// The number as an integer, if that loses nothing.
+/// Converts the number to an integer, if that is lossless.
 fn whole(number: &Number) -> Option<i128> {
     let float = || {
         number
@@ -67,7 +68,7 @@ fn float(number: &Number) -> f64 {
     number.as_f64().unwrap_or(f64::NAN)
 }
 
-/// Exact: as floats, neighbouring integers above 2^53 would be equal.
+/// Compares two numbers exactly. As floats, neighbouring integers above 2^53 would be equal.
 pub fn order(a: &Number, b: &Number) -> Ordering {
     match (whole(a), whole(b)) {
         (Some(a), Some(b)) => a.cmp(&b),
@@ -79,7 +80,7 @@ pub fn is_close(a: &Number, b: &Number, within: &Number) -> bool {
     if let (Some(a), Some(b)) = (whole(a), whole(b)) {
         return (a - b).abs() <= whole(within).unwrap_or(float(within) as i128);
     }
-    // In binary, 1.1 is a hair more than 0.1 away from 1.0.
+    // In floating point, 1.1 - 1.0 is slightly more than 0.1.
     (float(a) - float(b)).abs() <= float(within) * (1.0 + 1e-9)
 }
 
@@ -98,8 +99,10 @@ pub fn equal(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Objects may have more keys, and arrays more items in any order. An empty array or object is
-/// part of everything, so it stands for an empty one.
+/// Returns whether `actual` includes `part`: objects may have extra keys, and arrays may have extra
+/// items in any order.
+///
+/// An empty array or object matches only an empty one, because it would otherwise match every one.
 pub fn includes(actual: &Value, part: &Value) -> bool {
     match (actual, part) {
         (Value::Object(actual), Value::Object(part)) if !part.is_empty() => part
@@ -113,8 +116,8 @@ pub fn includes(actual: &Value, part: &Value) -> bool {
     }
 }
 
-/// Whether the values would be equal or, if `partial`, the one would include the other, were every
-/// value of the wrong type taken to fit. Null is of no wrong type.
+/// Like `equal`, or `includes` if `partial` is set, but treats every type mismatch as a match. Null
+/// never counts as a type mismatch.
 pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> bool {
     let fits = |actual, expected| fits_ignoring_types(actual, expected, partial);
     match (actual, expected) {
@@ -144,7 +147,8 @@ pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> b
     }
 }
 
-/// Bipartite matching: taking the first item that fits could rob a later part of its only one.
+/// Returns whether each part can be assigned a distinct item. This uses bipartite matching, because
+/// a greedy choice could take the only item that matches a later part.
 fn each_has_its_own_item(items: usize, parts: usize, fits: &dyn Fn(usize, usize) -> bool) -> bool {
     fn place(
         part: usize,
@@ -166,15 +170,16 @@ fn each_has_its_own_item(items: usize, parts: usize, fits: &dyn Fn(usize, usize)
     parts <= items && (0..parts).all(|part| place(part, fits, &mut owners, &mut vec![false; items]))
 }
 
-/// The first place where two values part ways.
+/// The first position at which two values differ.
 pub struct Difference<'a> {
-    /// Relative, as in `.rows[0]`.
+    /// The relative path, such as `.rows[0]`.
     pub path: String,
     pub actual: Option<&'a Value>,
     pub expected: Option<&'a Value>,
 }
 
-/// For values that are not `equal` or, if `partial`, where `includes` does not hold.
+/// Finds the first difference between values for which `equal`, or `includes` if `partial` is set,
+/// returned false.
 pub fn first_difference<'a>(
     actual: &'a Value,
     expected: &'a Value,

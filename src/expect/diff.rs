@@ -1,4 +1,4 @@
-//! Shows where two long texts differ. Both must be masked already, because diffs are cut.
+//! Shows where two long texts differ. Secrets must be masked first, because diffs are truncated.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ const MAX_LINES: usize = 200;
 const MAX_LINE_LENGTH: usize = 400;
 const CHARACTERS_AROUND: usize = 30;
 
-/// After this, the diff is still right but no longer the shortest.
+/// The time limit for a diff. After it, the diff is still correct but may not be minimal.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 pub fn unified(expected: &str, actual: &str) -> String {
@@ -30,7 +30,7 @@ pub fn unified(expected: &str, actual: &str) -> String {
     }
 }
 
-/// The words around the first difference, for lines that are too long to be shown whole.
+/// Describes the text around the first difference, for lines that are too long to show in full.
 pub fn close_up(expected: &str, actual: &str) -> Option<String> {
     let pairs = expected.chars().zip(actual.chars());
     let shared = pairs.take_while(|(a, b)| a == b).count();
@@ -51,7 +51,8 @@ pub fn has_long_line(text: &str) -> bool {
     text.lines().any(|line| line.len() >= MAX_LINE_LENGTH)
 }
 
-/// Turns control characters other than tab and newline into their pictures, such as `␍`.
+/// Replaces control characters other than tab and newline with Unicode control pictures, such as
+/// `␍`.
 pub fn visible(text: &str) -> String {
     let picture = |c: char| match c {
         '\t' | '\n' => c,

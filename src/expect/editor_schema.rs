@@ -1,4 +1,4 @@
-//! `expect` and `capture` as JSON Schema (draft-07), made from the tables that the loader reads by.
+//! Generates the JSON Schema (draft-07) for `expect` and `capture` from the loader's key tables.
 
 use serde_json::{Map, Value, json};
 
@@ -23,7 +23,7 @@ pub fn schema_definitions() -> Map<String, Value> {
     .collect()
 }
 
-/// Draft-07 ignores the neighbours of a `$ref`, descriptions among them.
+/// Wraps the `$ref` in `allOf`, because draft-07 ignores its siblings, including `description`.
 fn value_or_matchers() -> Value {
     json!({ "allOf": [{ "$ref": "#/definitions/matchers" }] })
 }
@@ -75,7 +75,7 @@ fn matchers() -> Value {
     let mut keys = properties(LEAVES, operand);
     keys.extend(properties(BRANCHES, |_| value_or_matchers()));
     let mut matchers = table(keys);
-    // Keywords about properties pass over other values, which mean `equals`.
+    // The property keywords ignore values other than objects, which are shorthand for `equals`.
     matchers["type"] = json!(["object", "array", "string", "number", "boolean"]);
     matchers["patternProperties"] = json!({ r"^\$": value_or_matchers() });
     matchers

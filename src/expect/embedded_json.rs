@@ -1,11 +1,12 @@
-//! Finds the JSON in what an agent wrote.
+//! Extracts JSON from an agent's text output.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-/// The first fenced JSON block, else the first inline object or array, else the whole answer.
+/// Returns the first fenced JSON block, or else the whole text if it is JSON, or else the first
+/// inline object or array.
 pub fn json_in_prose(prose: &str) -> Option<Value> {
     static FENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?ms)```([A-Za-z0-9]*)[ \t\r]*\n(.*?)```[ \t\r]*$").expect("a valid regex")
@@ -28,7 +29,7 @@ fn inline_json(mut rest: &str) -> Option<Value> {
         {
             Ok(value) => return Some(value),
             Err(error) if error.is_eof() => return None,
-            // Go on from the mistake: a piece of broken JSON must not stand in for the whole.
+            // Resume after the error, so that a fragment of invalid JSON is not returned.
             Err(error) => {
                 let lines = rest.split_inclusive('\n').take(error.line() - 1);
                 let mistake = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);

@@ -1,4 +1,4 @@
-//! Holds an answer against a step's expectations, and against the rules that need no stating.
+//! Checks a response against a step's explicit and implicit expectations.
 
 use std::borrow::Cow;
 
@@ -26,24 +26,26 @@ use crate::{
     },
 };
 
+/// The state and settings that are needed to evaluate a step's expectations.
 pub struct EvaluationContext<'a> {
     pub scope: &'a Scope,
     pub secrets: &'a Secrets,
     pub verdict: ToolOutcomeRule,
     /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
     pub unknown_method_is_refusal: bool,
-    /// Whether the case has `xfail`, under which an unmet expectation goes unnoticed.
+    /// Whether the case has `xfail`, which would hide an unmet expectation.
     pub expects_failure: bool,
-    /// Where a failure points that belongs to no one expectation.
+    /// The span to report for a failure that belongs to no single expectation.
     pub step: &'a Span,
     pub snapshots: &'a Snapshots,
     pub snapshot_key: &'a dyn Fn() -> (SnapshotKey, SnapshotContext),
 }
 
+/// The result of checking a response against a step's expectations.
 #[derive(Debug, Default)]
 pub struct Evaluation {
     pub unmet: Vec<Diagnostic>,
-    /// What could not be judged, such as an expectation with an unset `${env.X}`.
+    /// The expectations that could not be evaluated, such as one with an unset `${env.X}`.
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -78,7 +80,7 @@ pub fn evaluate(expect: &Expect, answer: &Response, context: &EvaluationContext)
         }
     }
     let mut judgement = judge.judgement;
-    // Last, so that `--update` knows whether the answer is fit to be kept.
+    // Snapshots come last, so that `--update` knows whether everything else passed.
     for expectation in expect.0.iter() {
         if let Expectation::Snapshot(snapshot) = &expectation.value
             && let Err(error) =
@@ -97,7 +99,7 @@ struct Evaluator<'a> {
     answer: &'a Response,
     context: &'a EvaluationContext<'a>,
     wording: MessageFormatter<'a>,
-    /// What the verdict holds against an answer that is otherwise no error.
+    /// The reason why the verdict rejects a response that is otherwise successful.
     objection: Option<String>,
     judgement: Evaluation,
 }
@@ -111,7 +113,8 @@ impl Evaluator<'_> {
         self.answer.is_error() || self.objection.is_some()
     }
 
-    /// No error unless one is expected, and exit status 0 unless another is.
+    /// Checks the implicit expectations: no error, and exit status 0, unless the step expects
+    /// otherwise.
     fn unstated(&mut self, expect: &Expect) {
         if !self.is_error() {
             return self.judgement.warnings.extend(

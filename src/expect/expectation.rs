@@ -1,4 +1,4 @@
-//! The `expect` table of a step, as it is read from a file.
+//! Parses the `expect` table of a step.
 
 use std::{
     path::{Path, PathBuf},
@@ -23,18 +23,21 @@ use crate::{
     util::text,
 };
 
+/// The `expect` table of a step.
 #[derive(Clone, Debug, Default)]
 pub struct Expect(pub(super) Arc<[Spanned<Expectation>]>);
 
+/// One key of an `expect` table.
 #[derive(Debug)]
 pub(super) enum Expectation {
     Field(Field, Matchers),
-    /// With no matchers, any error will do.
+    /// The response must be an error. If there are no matchers, any error is accepted.
     Error(Box<[(ErrorField, Matchers)]>),
     Duration(Duration),
     Snapshot(Box<Snapshot>),
 }
 
+/// A key of `expect.error`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum ErrorField {
     Kind,
@@ -86,7 +89,7 @@ impl Expect {
         Self(entries.iter().filter_map(read).collect())
     }
 
-    /// Visits every string that may hold variables.
+    /// Visits every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         for expectation in self.each() {
             match expectation {
@@ -100,12 +103,12 @@ impl Expect {
         }
     }
 
-    /// Whether the request must ask for progress and logs.
+    /// Returns whether the request must ask for progress and log notifications.
     pub fn listens(&self) -> bool {
         self.looks_at(Field::Notifications)
     }
 
-    /// Whether it looks at the tools that an agent called.
+    /// Returns whether any expectation checks the tools that an agent called.
     pub fn needs_calls(&self) -> bool {
         self.looks_at(Field::Called)
     }
@@ -133,7 +136,8 @@ impl Expect {
 }
 
 impl Expectation {
-    /// `None` for a mistake, and for `false`, which only says what holds anyway.
+    /// Parses one entry. Returns `None` if it is invalid, or is `false`, which restates the
+    /// default.
     fn read(
         Entry { key, value, .. }: &Entry,
         root: &Path,

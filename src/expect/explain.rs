@@ -1,4 +1,4 @@
-//! Says why a matcher does not hold, as close to the offending value as it can.
+//! Explains why a matcher failed, pointing as closely as possible at the offending value.
 
 use std::slice;
 
@@ -17,13 +17,14 @@ use crate::{syntax::document::Diagnostic, util::text};
 
 const MISFITS_SHOWN: usize = 3;
 
-/// A value, and what messages call it.
+/// A value, with the name that messages use for it.
 pub struct LabelledValue<'a> {
     pub name: String,
     pub found: PathMatch<'a>,
-    /// Said of a value that is missing or derived.
+    /// A note to show when the value is missing or derived.
     pub note: Option<String>,
-    /// The matches of a non-singular path, rather than an array of the answer.
+    /// Whether the value is the list of matches of a non-singular path, rather than an array in the
+    /// response.
     is_matches: bool,
 }
 
@@ -37,7 +38,7 @@ impl<'a> LabelledValue<'a> {
         }
     }
 
-    /// The name of what lies at `steps`, such as `.rows[0]`, below this.
+    /// Returns the name of the value at the relative path `steps`, such as `.rows[0]`.
     fn below(&self, steps: &str) -> String {
         match self.name.as_str() {
             name if steps.is_empty() => name.to_owned(),
@@ -79,7 +80,7 @@ impl<'a> LabelledValue<'a> {
     }
 }
 
-/// One problem for each of `matchers` that does not hold.
+/// Returns the diagnostics for each of `matchers` that fails.
 pub fn unmet(
     matchers: &[Resolved],
     place: &LabelledValue,
@@ -138,7 +139,7 @@ fn why_not(
     }
 }
 
-/// For `matchers` that should not hold together, but do or cannot be judged.
+/// Explains negated `matchers` that all matched, or could not be evaluated.
 fn why_not_false(
     matchers: &[Resolved],
     place: &LabelledValue,
@@ -174,7 +175,7 @@ fn mismatch(
     }
 }
 
-/// Adds what the two values alone do not show at a glance.
+/// Adds help or a diff for differences that are hard to see from the two values alone.
 fn with_detail(
     mut diagnostic: Diagnostic,
     leaf: &LeafMatcher,
@@ -215,7 +216,8 @@ fn with_detail(
     }
 }
 
-/// Where two values of one type first part ways, unless the message shows it already.
+/// Describes the first difference between two values of the same type, unless the message already
+/// shows it.
 fn parting(
     actual: &Value,
     expected: &Value,

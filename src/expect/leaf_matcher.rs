@@ -1,4 +1,4 @@
-//! The matchers that compare a value with an operand.
+//! Implements the matchers that compare a value with an operand.
 
 use std::{path::Path, sync::Arc};
 
@@ -18,6 +18,7 @@ use crate::{
     util::text,
 };
 
+/// The name of a matcher that takes an operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MatcherName {
     Equals,
@@ -62,7 +63,7 @@ pub const LEAVES: &[KeySpec<MatcherName>] = &[
     (MatcherName::Schema, "schema", "Fits this JSON Schema: a table, or the path of a JSON file."),
 ];
 
-/// A matcher with an operand that is known to suit it.
+/// A matcher with a validated operand.
 #[derive(Clone, Debug)]
 pub struct LeafMatcher {
     pub name: MatcherName,
@@ -108,7 +109,8 @@ impl LeafMatcher {
         })
     }
 
-    /// `None` if the value is missing or of the wrong type, which no `not` turns into a pass.
+    /// Evaluates the matcher. Returns `None` if the value is missing or has the wrong type, which
+    /// fails even under `not`.
     pub fn holds(&self, found: &PathMatch) -> Option<bool> {
         let operand = &self.operand;
         if self.name == MatcherName::Exists {
@@ -149,7 +151,7 @@ impl LeafMatcher {
         })
     }
 
-    /// The operands of `contains-all` that `value` does not contain.
+    /// Returns the operands of `contains-all` that `value` does not contain.
     pub fn lacking(&self, value: &Value) -> Option<Vec<Value>> {
         let mut lacking = Vec::new();
         for wanted in self.operand.as_array()? {
@@ -160,7 +162,7 @@ impl LeafMatcher {
         Some(lacking)
     }
 
-    /// Whether it can hold or fail on a value of this type, rather than never apply.
+    /// Returns whether the matcher can be evaluated on a value of this type.
     pub fn applies_to(&self, kind: JsonType) -> bool {
         let sample = match kind {
             JsonType::String => Value::from(""),
@@ -170,7 +172,8 @@ impl LeafMatcher {
         self.holds(&(&sample).into()).is_some()
     }
 
-    /// Whether keeping it would keep a compiled pattern alive that no cache has room for.
+    /// Returns whether the matcher owns a compiled pattern or schema for which the cache had no
+    /// room.
     pub fn is_heavy(&self) -> bool {
         match &self.compiled {
             Some(CompiledOperand::Pattern(regex)) => Arc::strong_count(regex) == 1,
@@ -187,7 +190,7 @@ impl LeafMatcher {
     }
 }
 
-/// Refuses an operand of the wrong type, and one that would decide the outcome by itself.
+/// Rejects an operand that has the wrong type, or that makes the outcome independent of the value.
 fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
     let key = spelling(LEAVES, name);
     let (suits, wanted) = match name {
@@ -252,7 +255,8 @@ fn tolerance(operand: &Value) -> Option<(&Number, &Number)> {
     is_sound.then_some((operand["value"].as_number()?, within))
 }
 
-/// `not = 500` must not pass on "500". Only null can be told apart from a value of any type.
+/// Returns whether `value` equals a candidate, or `None` on a type mismatch, so that `not = 500`
+/// fails on "500". Only null is comparable with every type.
 fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
     let is_comparable = candidates
         .iter()

@@ -1,4 +1,4 @@
-//! Trees of matchers: how they are read from a file, and how their variables are filled in.
+//! Parses trees of matchers and resolves their variables.
 
 use std::{borrow::Cow, path::PathBuf};
 
@@ -20,7 +20,7 @@ use crate::{
     util::text,
 };
 
-/// A matcher that holds other matchers.
+/// A matcher that contains other matchers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Combinator {
     Length,
@@ -39,12 +39,14 @@ pub const BRANCHES: &[KeySpec<Combinator>] = &[
     (Combinator::Not, "not", "Every matcher inside fails, on a value that is there and of the right type."),
 ];
 
+/// A node in a tree of matchers, with leaves of type `L` and paths of type `P`.
 #[derive(Debug)]
 pub struct Matcher<L, P> {
     pub span: Span,
     pub test: MatcherKind<L, P>,
 }
 
+/// The operation that a matcher performs.
 #[derive(Debug)]
 pub enum MatcherKind<L, P> {
     Leaf(L),
@@ -53,9 +55,10 @@ pub enum MatcherKind<L, P> {
 }
 
 type Unresolved = Matcher<LeafSource, PathSource>;
+/// A matcher whose variables have been substituted.
 pub type Resolved<'a> = Matcher<Cow<'a, LeafMatcher>, Cow<'a, Path>>;
 
-/// A leaf as a file has it: compiled already, unless it holds variables.
+/// A parsed leaf matcher, which is compiled at load time unless it contains variables.
 #[derive(Debug)]
 enum LeafSource {
     Ready(LeafMatcher),
@@ -66,17 +69,18 @@ enum LeafSource {
 struct DeferredLeaf {
     name: MatcherName,
     operand: Template,
-    /// Only a string can be meant, so a captured number stands for its digits.
+    /// Whether the operand must be a string, in which case a captured number is converted to one.
     is_for_text: bool,
     root: PathBuf,
 }
 
-/// What is written where "a value or matchers" belongs. All of them must hold.
+/// A literal value or a table of matchers, all of which must match.
 #[derive(Debug)]
 pub struct Matchers(Box<[Unresolved]>);
 
 impl Matchers {
-    /// `fixed_type` is the type that the value always has, if it has one.
+    /// Parses the matchers. `fixed_type` is the type of the checked value, if it is known in
+    /// advance.
     pub fn read(
         node: &Node,
         fixed_type: Option<JsonType>,
@@ -92,7 +96,8 @@ impl Matchers {
         visit_all(&self.0, visit);
     }
 
-    /// Fills in everything before any of it is checked, so that no short cut hides a mistake.
+    /// Substitutes every variable before anything is evaluated, so that short-circuiting cannot
+    /// hide an error.
     pub fn fill(&self, scope: &Scope) -> Result<Box<[Resolved<'_>]>, Diagnostic> {
         fill_all(&self.0, scope)
     }
@@ -123,7 +128,7 @@ impl MatcherReader<'_> {
                 .reject(diagnostic.help("for an empty object, write `equals = {}`"));
         }
         let read = entries.iter().map(|entry| self.matcher(entry, fixed_type));
-        // Collected twice, so that reading goes on past the first mistake.
+        // Collect twice, so that parsing continues after the first error.
         read.collect::<Vec<_>>().into_iter().collect()
     }
 

@@ -1,4 +1,4 @@
-//! Values and matchers as a message spells them. Secrets are masked before anything is cut.
+//! Formats values and matchers for messages.
 
 use serde_json::Value;
 
@@ -12,9 +12,10 @@ use super::{
 };
 use crate::{secrets::Secrets, util::text};
 
-/// How many characters of one value a message shows.
+/// The maximum number of characters of one value that a message shows.
 pub const VALUE_LIMIT: usize = 200;
 
+/// Formats parts of a message, masking secrets before it truncates anything.
 #[derive(Clone, Copy)]
 pub struct MessageFormatter<'a>(pub &'a Secrets);
 
@@ -27,7 +28,7 @@ impl MessageFormatter<'_> {
         self.cut(&value.to_string())
     }
 
-    /// `the string "3"`
+    /// Formats a value with its type, as in `the string "3"`.
     pub fn typed(self, value: &Value) -> String {
         let noun = match value {
             Value::Null => return "null".to_owned(),
@@ -40,7 +41,7 @@ impl MessageFormatter<'_> {
         format!("the {noun} {}", self.json(value))
     }
 
-    /// `is the string "3"`
+    /// Describes the result of a lookup, as in `is the string "3"`.
     pub fn state(self, found: &PathMatch) -> String {
         match found {
             PathMatch::Value(value) => format!("is {}", self.typed(value)),
@@ -49,7 +50,8 @@ impl MessageFormatter<'_> {
         }
     }
 
-    /// What follows "expected": that `matchers` all hold or, if not `wanted`, that they do not.
+    /// Returns the text after "expected": that `matchers` all match or, if `wanted` is false, that
+    /// they do not.
     pub fn expectation(self, matchers: &[Resolved], wanted: bool) -> String {
         if wanted && let Some(value) = plain_value(matchers) {
             return self.typed(value);
@@ -116,7 +118,7 @@ impl MessageFormatter<'_> {
         format!("{verb} {}", self.json(operand))
     }
 
-    /// Matchers as a suite has them, with their variables filled in.
+    /// Formats matchers in suite syntax, with their variables substituted.
     fn notation(self, matchers: &[Resolved]) -> String {
         if let Some(value) = plain_value(matchers).filter(|value| !value.is_object()) {
             return self.json(value);

@@ -1,4 +1,4 @@
-//! What a step expects of its answer, and whether the answer meets it.
+//! Parses a step's expectations and captures, and evaluates them against its response.
 
 mod capture;
 mod compare;
@@ -34,7 +34,7 @@ pub use response_kind::ResponseKind;
 pub use snapshot::{SnapshotContext, SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 pub use tool_outcome::ToolOutcomeRule;
 
-/// A key that files may use: what it stands for, its spelling, and what editors say of it.
+/// One row of a key table: the parsed value, the key's name, and its description for editors.
 type KeySpec<T> = (T, &'static str, &'static str);
 
 fn look_up<T: Copy>(table: &[KeySpec<T>], key: &str) -> Option<T> {

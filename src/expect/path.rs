@@ -1,4 +1,4 @@
-//! JSONPath, with a result whose shape depends on the path alone.
+//! Evaluates JSONPath queries. The shape of a result depends only on the path, not on the data.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -15,12 +15,13 @@ use crate::{
     util::numbers::any_number,
 };
 
-/// The parser backtracks, so its time grows exponentially with the depth of brackets.
+/// The maximum depth of brackets. The parser backtracks, so its time grows exponentially with
+/// depth.
 const MAX_NESTING: usize = 8;
 
 pub(super) const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#;
 
-/// The leading segments that each select one name or index (RFC 9535, 2.3.5.1).
+/// Matches the leading segments that each select one name or index (RFC 9535, 2.3.5.1).
 static SINGULAR_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^\$(?:{})*", singular_segment())).expect("a valid regex")
 });
@@ -30,19 +31,21 @@ pub(super) fn singular_segment() -> String {
     format!(r"{blank}(?:\.[^.\[* \t\r\n]+|\[{blank}(?:-?[0-9]+|{QUOTED}){blank}\])")
 }
 
+/// A parsed JSONPath.
 #[derive(Clone, Debug)]
 pub struct Path {
     pub written: Box<str>,
     query: JsonPath,
-    /// `None` if the whole path is singular.
+    /// The singular prefix of the path, or `None` if the whole path is singular.
     prefix: Option<Box<JsonPath>>,
 }
 
-/// A value that was looked for.
+/// The result of looking up a value.
 #[derive(Debug)]
 pub enum PathMatch<'a> {
     Value(Cow<'a, Value>),
-    /// A non-singular path matched nothing: an empty array, which does not exist.
+    /// A non-singular path matched nothing. This acts as an empty array for which `exists` is
+    /// false.
     NoMatch,
     Missing,
 }
@@ -83,7 +86,7 @@ impl Path {
                 "its brackets are nested past the limit of {MAX_NESTING} levels"
             )));
         }
-        // The parser panics when the text ends here.
+        // The parser panics on input that ends with one of these.
         if [r"\u", r"\ud", r"\uD"]
             .iter()
             .any(|end| source.ends_with(end))
@@ -116,7 +119,7 @@ impl Path {
         let Some(prefix) = &self.prefix else {
             return self.query.query(root).first().map(Cow::Borrowed).into();
         };
-        // `$.rows[*]` must not read `"rows": null` as a table without rows.
+        // `$.rows[*]` must not treat `"rows": null` as an empty array.
         if !matches!(
             prefix.query(root).first(),
             Some(Value::Array(_) | Value::Object(_))
@@ -129,7 +132,7 @@ impl Path {
         }
     }
 
-    /// The last value that the path reaches before it is lost, and the path to it.
+    /// Returns the longest singular prefix of the path that exists in `root`, and its value.
     pub fn last_reached<'a>(&self, root: &'a Value) -> Option<(&str, &'a Value)> {
         let prefix = SINGULAR_PREFIX.find(&self.written)?.as_str();
         let ends = prefix
@@ -142,7 +145,7 @@ impl Path {
         })
     }
 
-    /// The value in which a non-singular path starts to search, and the rest of the path.
+    /// Returns the value at the singular prefix of a non-singular path, and the rest of the path.
     pub fn search_start<'a>(&self, root: &'a Value) -> Option<(&'a Value, &str)> {
         let start = self.prefix.as_ref()?.query(root).first()?;
         Some((
@@ -151,7 +154,8 @@ impl Path {
         ))
     }
 
-    /// Filters compare numbers as floats. Fails if that would take one in `root` for another.
+    /// Fails if a filter could confuse a literal with a different number in `root`, because filters
+    /// compare numbers as floats.
     pub fn check_precision(&self, root: &Value) -> Result<(), String> {
         static LONG: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(&format!(r"{QUOTED}|(-?[0-9]{{16,}})")).expect("a valid regex")
@@ -175,7 +179,7 @@ impl Path {
         Ok(())
     }
 
-    /// The JSON Pointer of each match.
+    /// Returns the JSON Pointer of each match.
     pub fn pointers(&self, root: &Value) -> Vec<String> {
         let matches = self.query.query_located(root);
         matches
@@ -185,7 +189,7 @@ impl Path {
     }
 }
 
-/// `match` and `search` take a regex that does not compile for one that matches nothing.
+/// Rejects invalid regexes in `match` and `search`, which would otherwise silently match nothing.
 fn check_regexes(source: &str) -> Result<(), String> {
     // No other function has a second argument.
     static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -226,7 +230,7 @@ fn nesting(source: &str) -> usize {
     depths.max().unwrap_or(0)
 }
 
-/// A path as a file has it: parsed already, unless it holds variables.
+/// A path from a suite, which is parsed at load time unless it contains variables.
 #[derive(Debug)]
 pub enum PathSource {
     Ready(Path),
@@ -259,8 +263,8 @@ impl PathSource {
     }
 }
 
-/// These escapes mean the same between either kind of quotes, and are a mistake outside them, so
-/// data can never change the shape of a path.
+/// Escapes a variable's value so that it cannot change the structure of a path. The escapes mean
+/// the same in both kinds of quotes, and are invalid outside them.
 fn quote(data: &str) -> String {
     if data.parse::<serde_json::Number>().is_ok() {
         return data.to_owned();

@@ -1,4 +1,4 @@
-//! Compiles regexes, globs and JSON Schemas, once each however many cases repeat them.
+//! Compiles regexes, globs and JSON Schemas, and caches them for cases that repeat them.
 
 use std::{
     collections::BTreeMap,
@@ -18,7 +18,8 @@ use crate::{
     },
 };
 
-/// A compiled regex can take 100 kB, and a generated suite can have another in every case.
+/// The capacity of each cache. A compiled regex can take 100 kB, and a generated suite can have a
+/// different one in every case.
 const CACHE_SIZE: usize = 512;
 
 type PatternCache<T> = Mutex<BTreeMap<String, Arc<T>>>;
@@ -40,8 +41,10 @@ fn cached<T>(
     Ok(compiled)
 }
 
-/// Compiles a pattern whose variables are quoted, and gives its text with them unquoted. Messages
-/// show the latter, because masking does not know a secret that has backslashes put into it.
+/// Compiles a pattern with its variables escaped, and also returns its text with them unescaped.
+///
+/// Messages use the unescaped text, because masking does not recognise a secret after backslashes
+/// have been inserted.
 pub fn fill<T>(
     pattern: &Text,
     quote: fn(&str) -> String,
@@ -76,7 +79,8 @@ pub fn regex(source: &str) -> Result<Arc<Regex>, String> {
     })
 }
 
-/// globset matches the bytes of paths, where `?` takes half an `é`. This matches characters.
+/// Compiles a glob that matches characters. globset matches bytes, so its `?` would match half of
+/// `é`.
 pub fn glob(source: &str) -> Result<Arc<Regex>, String> {
     static ESCAPES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\\\\|((?:\\x[0-9a-f]{2})+)").expect("a valid regex"));
@@ -98,7 +102,7 @@ pub fn glob(source: &str) -> Result<Arc<Regex>, String> {
     regex(&of_characters.replacen("(?-u)", "(?s)", 1))
 }
 
-/// `globset::escape` leaves backslashes and commas their meaning.
+/// Escapes `data` for use in a glob. `globset::escape` does not escape backslashes or commas.
 pub fn quote_glob(data: &str) -> String {
     let spell = |c: char| {
         r"\*?[]{},!"
@@ -120,7 +124,7 @@ pub fn schema(schema: &Value) -> Result<Arc<Validator>, String> {
         return Err("an empty schema admits every value".to_owned());
     }
     cached(&COMPILED, &schema.to_string(), || {
-        // Whoever writes `format` in a test means it to be checked.
+        // A `format` in a test's own schema is meant to be checked.
         let options = ValidatorOptions {
             checks_formats: true,
             allows_earlier_drafts: false,

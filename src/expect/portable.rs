@@ -1,4 +1,5 @@
-//! Text for files that are committed: the same on every run and machine, and free of secrets.
+//! Removes secrets, paths and ports from text, so that committed files are the same on every run
+//! and machine.
 
 use std::{path::Path, sync::LazyLock};
 
@@ -6,19 +7,20 @@ use regex::{Captures, Regex};
 
 use crate::secrets::{Masking, Secrets};
 
-/// In text with more numbers than this of a port's length, one may equal the port by chance.
+/// The most five-digit numbers that a text may have for bare ports to be replaced. With more, one
+/// of them could equal the port by chance.
 const FEW_NUMBERS: usize = 16;
 
-/// What differs from run to run, or from machine to machine.
+/// Replaces the values that differ between runs or machines with placeholders.
 #[derive(Clone, Copy)]
 pub struct PathRedactor<'a> {
-    /// Only the secrets that are known whichever cases are selected.
+    /// The secrets that are known regardless of which cases are selected.
     pub secrets: &'a Secrets,
     pub tmp: &'a Path,
-    /// `None` to leave the root as it is.
+    /// The project root, or `None` to leave it unchanged.
     pub root: Option<&'a Path>,
     pub ports: &'a [u16],
-    /// Whether a port is also replaced where no `:` stands before it.
+    /// Whether to also replace a port that is not preceded by `:`.
     pub bare_ports: bool,
 }
 
@@ -26,7 +28,7 @@ static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"([:.]?)([0-9A-Za-z]+)").expect("a valid regex"));
 
 impl PathRedactor<'_> {
-    /// Decides `bare_ports` for a whole answer, in a way that does not depend on the port.
+    /// Sets `bare_ports` for a whole response, in a way that does not depend on the port.
     pub fn for_answer(self, answer: &str) -> Self {
         let is_like_port =
             |groups: &Captures| groups[2].len() == 5 && groups[2].parse::<u32>().is_ok();
@@ -40,7 +42,7 @@ impl PathRedactor<'_> {
 
     pub fn text(&self, text: &str) -> String {
         let text = self.secrets.mask_for(Masking::Stored, text);
-        // The temporary folder may lie inside the root.
+        // The temporary directory may be inside the root, so it is replaced first.
         let mut text = match self.tmp.parent() {
             Some(_) => text.replace(&*self.tmp.to_string_lossy(), "${tmp}"),
             None => text.into_owned(),
@@ -65,7 +67,7 @@ impl PathRedactor<'_> {
     }
 }
 
-/// Replaces `folder` where a path starts with it, and not inside another path, name or URL.
+/// Replaces `dir` at the start of a path, but not inside another path, name or URL.
 fn replace_path(text: &str, folder: &str, placeholder: &str) -> String {
     let is_name = |c: char| c.is_alphanumeric() || "-_~%+@".contains(c);
     let starts_path = |before: &str| {
@@ -75,7 +77,7 @@ fn replace_path(text: &str, folder: &str, placeholder: &str) -> String {
                 !before.ends_with(|c| is_name(c) || ".]}".contains(c))
                     || [r"\n", r"\t"].iter().any(|escape| before.ends_with(escape))
             }
-            // As in `file://` and `sqlite:///`, which name no host.
+            // Allow URLs without a host, such as `file://` and `sqlite:///`.
             slashes => slashes >= 2 && without_slashes.ends_with(':'),
         }
     };

@@ -1,4 +1,4 @@
-//! Refuses comparisons whose outcome would depend on how a large integer was rounded.
+//! Rejects comparisons whose outcome would depend on how a large integer was rounded.
 
 use serde_json::Value;
 
@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{syntax::document::Diagnostic, util::numbers};
 
-/// `value` is the part of `answer` that the matchers look at.
+/// Fails if rounding could affect `matchers` on `value`, which is the part of `response` they
+/// check.
 pub fn check(matchers: &[Resolved], value: &Value, answer: &Response) -> Result<(), Diagnostic> {
     for matcher in matchers {
         let at_matcher = |message| Diagnostic::at(&matcher.span, message);
@@ -31,7 +32,7 @@ pub fn check(matchers: &[Resolved], value: &Value, answer: &Response) -> Result<
     Ok(())
 }
 
-/// Fails if a number in `value` cannot be told from an integer of the answer that was rounded.
+/// Fails if a number in `value` is indistinguishable from a rounded integer in the response.
 pub fn check_value(value: &Value, answer: &Response) -> Result<(), String> {
     match answer.rounded_integers_in(value).first() {
         Some(written) => Err(format!(

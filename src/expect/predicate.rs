@@ -1,7 +1,7 @@
-//! Whether matchers hold, in three-valued logic.
+//! Evaluates matchers in three-valued logic.
 //!
-//! `None` is the third value: the thing looked at is missing or of the wrong type. It fails like
-//! `Some(false)`, but negation leaves it as it is, so nothing passes by accident.
+//! `None` is the third value, and means that the checked value is missing or has the wrong type. It
+//! fails like `Some(false)`, but negation leaves it unchanged, so nothing passes by accident.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! What came back from a step, as the values that expectations look at.
+//! Exposes the output of a step as the fields that expectations check.
 
 use std::{
     borrow::Cow,
@@ -15,20 +15,22 @@ use crate::{
     util::numbers,
 };
 
+/// The output of a step: a server's reply, a command's output or an agent's answer.
 #[derive(Debug)]
 pub struct Response {
     pub(super) origin: ResponseSource,
     pub(super) duration: Duration,
-    /// A string, kept as a value so that matchers can borrow it.
+    /// The text, stored as a `Value` so that matchers can borrow it.
     text: Option<Value>,
-    /// Parsed on first use: most steps never ask.
+    /// The JSON in the text. It is parsed on first use, because most steps do not need it.
     json_in_text: OnceLock<Option<Value>>,
-    /// `json` is to be the text's, though there is `structuredContent`.
+    /// Whether `json` comes from the text even if there is `structuredContent`.
     pub(super) prefers_text: bool,
-    /// The messages as they came, in which large integers still have all their digits.
+    /// The raw messages, in which large integers still have all their digits.
     messages: Vec<Arc<str>>,
 }
 
+/// The producer of a response, with the data that is specific to it.
 #[derive(Debug)]
 pub(super) enum ResponseSource {
     Server {
@@ -70,7 +72,8 @@ impl Response {
         )
     }
 
-    /// `ending` says how the command ended, as in "exit status 3" or "signal 9".
+    /// Creates the response of a command. `ending` describes how it ended, such as "exit status 3"
+    /// or "signal 9".
     pub fn of_command(
         exit_code: Option<i32>,
         ending: String,
@@ -110,7 +113,7 @@ impl Response {
         Self { messages, ..self }
     }
 
-    /// The integers of this answer that were rounded to one of the numbers in `value`, sorted.
+    /// Returns the integers in this response that were rounded to one of the numbers in `value`.
     pub(super) fn rounded_integers_in(&self, value: &Value) -> BTreeSet<&str> {
         let mut large = HashSet::new();
         numbers::any_number(value, &mut |number| {
@@ -168,7 +171,7 @@ impl Response {
         self.json_in_text.get_or_init(parse).as_ref()
     }
 
-    /// Whether the server or the command itself said that it failed.
+    /// Returns whether the server or the command reported a failure.
     pub fn is_error(&self) -> bool {
         match &self.origin {
             ResponseSource::Server {
@@ -181,7 +184,7 @@ impl Response {
         }
     }
 
-    /// The `response` line of a failure, neither masked nor cut.
+    /// Returns the text for the `response` line of a failure, neither masked nor truncated.
     pub fn shown(&self) -> String {
         match (self.json(), self.text(), &self.origin) {
             (Some(json), ..) => json.to_string(),
@@ -197,7 +200,7 @@ impl Response {
         }
     }
 
-    /// What an error says: its `message`, else the text, else whatever came.
+    /// Returns the error's `message`, falling back to the text and then to the raw response.
     pub(super) fn message(&self) -> Cow<'_, str> {
         let message = self
             .protocol_error()
@@ -228,7 +231,7 @@ impl Response {
         }
     }
 
-    /// The content parts that `text` leaves out: images, audio, blobs and links.
+    /// Returns the content parts that `text` omits: images, audio, blobs and links.
     pub(super) fn other_parts(&self) -> impl Iterator<Item = &Value> {
         let all = self
             .result()
@@ -254,7 +257,8 @@ impl Response {
         Some(Cow::Borrowed(borrowed))
     }
 
-    /// An item without the key gives null, so that it cannot slip past `all` or `none`.
+    /// Returns the name or URI of each item in a list. An item without the key yields null, so that
+    /// `all` and `none` still see it.
     fn column(&self, field: Field) -> Option<Value> {
         let (ResponseKind::List(kind), result) = self.result()? else {
             return None;
@@ -268,7 +272,7 @@ impl Response {
         Some(items.iter().map(|item| item[key].clone()).collect())
     }
 
-    /// Why `field` has no value.
+    /// Explains why `field` has no value.
     pub(super) fn lack(&self, field: Field) -> String {
         match (field, self.text()) {
             _ if self.protocol_error().is_some() => "the answer is a protocol error".to_owned(),

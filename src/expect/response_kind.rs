@@ -1,8 +1,9 @@
-//! The kinds of step, and the values that each one's answer has.
+//! Defines the kinds of response and the fields that each one has.
 
 use super::{KeySpec, compare::JsonType, spelling};
 use crate::protocol::ListKind;
 
+/// The kind of step that produced a response.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ResponseKind {
     Tool,
@@ -20,7 +21,7 @@ impl ResponseKind {
         !matches!(self, Self::Write | Self::Run | Self::Agent)
     }
 
-    /// As in "… has no `exit`".
+    /// Describes the step for a message, as in "a `tool` step".
     pub(super) fn step(self) -> String {
         let action = match self {
             Self::Tool => "tool",
@@ -51,7 +52,7 @@ impl ResponseKind {
     }
 }
 
-/// A value of an answer that matchers and captures can look at.
+/// A field of a response that matchers and captures can read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Field {
     Text,
@@ -83,7 +84,7 @@ impl Field {
         spelling(FIELDS, self)
     }
 
-    /// The type that it has in every answer, if there is one.
+    /// Returns the type of the field, if it is the same in every response.
     pub fn fixed_type(self) -> Option<JsonType> {
         match self {
             Self::Json | Self::Result => None,

@@ -1,4 +1,4 @@
-//! What counts as an error answer: what the protocol calls one, and what a verdict finds in the text.
+//! Implements the `verdict` setting, which decides whether a tool's response counts as an error.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Response, leaf_matcher::length, messages::MessageFormatter};
 
+/// The rule that finds errors in responses that the protocol treats as successful.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ToolOutcomeRule {
     #[default]
@@ -15,13 +16,13 @@ pub enum ToolOutcomeRule {
     Envelope,
 }
 
-/// In JSON text, a word that starts a line follows the `n` of `\n`.
+/// Matches an error keyword. In JSON text, a word at the start of a line follows the `n` of `\n`.
 static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:\b|\\[nrt])(error|failed|exception)\b").expect("a valid regex")
 });
 
 impl ToolOutcomeRule {
-    /// Makes `json` the envelope, wherever in the answer that is.
+    /// Makes the response's `json` field refer to the envelope, wherever the envelope is.
     pub fn read(self, mut answer: Response) -> Response {
         answer.prefers_text = self == Self::Envelope
             && !answer.json().is_some_and(is_envelope)
@@ -29,7 +30,7 @@ impl ToolOutcomeRule {
         answer
     }
 
-    /// Why an answer that the protocol calls a success is none.
+    /// Returns the reason why this rule rejects a response that the protocol treats as successful.
     pub(super) fn objection(self, answer: &Response, wording: MessageFormatter) -> Option<String> {
         match self {
             Self::Protocol => None,
@@ -74,7 +75,8 @@ impl ToolOutcomeRule {
     }
 }
 
-/// Some SDKs wrap `structuredContent` in a `result` key, and leave the text as the tool wrote it.
+/// Returns the JSON values that may be the envelope. Some SDKs wrap `structuredContent` in a
+/// `result` key, but leave the text as the tool wrote it.
 fn documents(answer: &Response) -> impl Iterator<Item = &Value> {
     answer.json().into_iter().chain(answer.json_in_text())
 }

@@ -1,4 +1,5 @@
-//! The `weak-expectation` rule: matchers that hold without having examined what they name.
+//! Implements the `weak-expectation` rule, which warns about matchers that pass without checking
+//! what they refer to.
 
 use std::sync::LazyLock;
 
@@ -19,14 +20,16 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
-/// Returns a warning for each of `matchers`, which hold for `value`, that holds for want of a name.
+/// Returns a warning for each of `matchers` that passes vacuously. All of them must pass on
+/// `value`.
 pub fn warnings(matchers: &[Resolved], value: &Value) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     visit(matchers, &[value], false, &mut warnings);
     warnings
 }
 
-/// `values` are all that the matchers were applied to: one value, or the items of arrays.
+/// Collects the warnings for `matchers`, which were applied to `values`: either one value or the
+/// items of arrays.
 fn visit(
     matchers: &[Resolved],
     values: &[&Value],
@@ -87,7 +90,7 @@ fn visit(
                 );
                 None
             }
-            // Most paths lead to plain comparisons, which cannot hold for a missing value.
+            // Most paths lead to plain comparisons, which cannot pass on a missing value.
             MatcherKind::Path(path, inner)
                 if path.is_singular() && !is_negated && inner.iter().all(is_plain) =>
             {
@@ -102,7 +105,7 @@ fn visit(
                 );
                 let inside = Vec::from_iter(found.iter().filter_map(PathMatch::value));
                 visit(inner, &inside, is_negated, warnings);
-                // A filter with `!=` selects what lacks the name.
+                // A filter with `!=` also selects the items that do not have the key.
                 let is_doubtful =
                     found.is_empty() || (!path.is_singular() && path.written.contains("!="));
                 is_doubtful
@@ -135,7 +138,7 @@ fn has_other_keys(values: &[&Value], operand: &Value) -> bool {
     })
 }
 
-/// A key of `part` that none of `values` has in that place.
+/// Returns a key of `part` that none of `values` has at the same position.
 fn absent_key<'a>(values: &[&Value], part: &'a Value) -> Option<&'a str> {
     let inner = Vec::from_iter(values.iter().flat_map(|value| items(value)));
     let in_items = || items(part).iter().find_map(|part| absent_key(&inner, part));
@@ -151,7 +154,7 @@ fn absent_key<'a>(values: &[&Value], part: &'a Value) -> Option<&'a str> {
     in_fields.or_else(in_items)
 }
 
-/// Why the path finds nothing, unless that is just the absence that it was written to show.
+/// Explains why the path matches nothing, unless that is the absence it was written to check.
 fn why_absent(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<String> {
     let mut reasons = values.iter().map(|value| match path.search_start(value) {
         Some((start, rest)) if start.is_array() || start.is_object() => {
@@ -163,7 +166,8 @@ fn why_absent(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<Stri
     reasons.all(|reason| reason.is_some()).then_some(first)
 }
 
-/// For a path that is lost before its last segment, or whose last segment does not suit its value.
+/// Explains a path that fails before its last segment, or whose last segment is applied to a value
+/// of the wrong type.
 fn lost_early(path: &Path, root: &Value) -> Option<String> {
     static SEGMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&singular_segment()).expect("a valid regex"));
@@ -188,7 +192,8 @@ fn lost_early(path: &Path, root: &Value) -> Option<String> {
     (next != rest).then(|| format!("{reached}{next} is missing"))
 }
 
-/// A name that the rest of a path depends on, and that no object in `start` has.
+/// Reports a key that the rest of a path depends on, if no object in `start` has it with a suitable
+/// type.
 fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(
@@ -210,7 +215,7 @@ fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> 
             let after = &rest[token.get(0)?.end()..];
             let is_needed = match after.chars().next() {
                 None => looks_at_items,
-                // Any other name ends a test for its existence.
+                // In any other position, the name is an existence test.
                 Some(next) => ".[=!<>,".contains(next),
             };
             if is_needed && !has_field(start, name, &|_| true) {
@@ -224,7 +229,7 @@ fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> 
         })
 }
 
-/// The type of the literal in a comparison, for a text that starts with the operator.
+/// Returns the type of the literal in `comparison`, which must start with the operator.
 fn compared_type(comparison: &str) -> Option<JsonType> {
     let literal = comparison
         .strip_prefix(['=', '!', '<', '>'])?

@@ -1,4 +1,4 @@
-//! `expect.snapshot`: an answer against the one that `--update` kept.
+//! Parses `expect.snapshot`, and renders and stores the snapshots that `--update` saves.
 
 mod render;
 mod store;
@@ -21,6 +21,7 @@ use crate::{
     },
 };
 
+/// The options of `expect.snapshot`.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     name: Option<String>,
@@ -66,7 +67,8 @@ impl Snapshot {
         key.file(self.name.as_deref())
     }
 
-    /// Adds to `judgement`. Only an answer that is sound in every other way is ever kept.
+    /// Compares the response with its snapshot, and adds the outcome to `evaluation`. `--update`
+    /// saves a response only if the rest of its step passes.
     pub fn evaluate(
         &self,
         answer: &Response,

@@ -1,4 +1,5 @@
-//! The text of a snapshot: the same on every run and machine, and free of secrets.
+//! Renders a response as snapshot text that has no secrets and is the same on every run and
+//! machine.
 
 use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, path::PathBuf};
 
@@ -14,27 +15,29 @@ const REDACTED: &str = "[redacted]";
 
 const LARGE_INTEGERS: &str = "large integers";
 
-/// What differs between the places in which a step runs.
+/// The values that vary between runs of a step, and are replaced in its snapshot.
 #[derive(Debug, Default)]
 pub struct SnapshotContext {
-    /// Only those that are known whichever other cases are selected.
+    /// The secrets that are known regardless of which other cases are selected.
     pub secrets: Secrets,
     pub tmp: PathBuf,
     pub root: PathBuf,
     pub ports: Vec<u16>,
 }
 
-/// The ways in which a kept snapshot may have been written.
+/// The ways in which a stored snapshot may have been rendered.
 #[derive(Clone, Copy)]
 pub enum SnapshotStyle<'a> {
     Current,
-    /// On a machine with another root, where text that only looks like this one's was left alone.
+    /// The root is not replaced. This matches a snapshot from a machine with a different root,
+    /// where text that happens to equal this machine's root was left unchanged.
     LiteralRoot,
-    /// With every secret of the run masked, no port replaced, and large integers rounded.
+    /// Every secret of the run is masked, ports are not replaced, and large integers are rounded.
     Format1(&'a Secrets),
 }
 
-/// A header that says whose snapshot it is and what it holds, a rule, and the answer.
+/// Renders a header that identifies the step and the kind of content, a `---` line, and the
+/// response.
 pub fn render(
     answer: &Response,
     redact: &[Cow<Path>],
@@ -99,7 +102,7 @@ pub fn has_large_integers(snapshot: &str) -> bool {
 fn redacted(value: &Value, paths: &[Cow<Path>]) -> Value {
     let mut copy = value.clone();
     for pointer in paths.iter().flat_map(|path| path.pointers(value)) {
-        // It is gone if something around it was redacted first.
+        // The value no longer exists if one of its ancestors was redacted first.
         if let Some(found) = copy.pointer_mut(&pointer) {
             *found = REDACTED.into();
         }
@@ -107,7 +110,7 @@ fn redacted(value: &Value, paths: &[Cow<Path>]) -> Value {
     copy
 }
 
-/// A content part with the size and fingerprint of its base64 in place of it.
+/// Returns a content part with its base64 data replaced by its size and fingerprint.
 fn summary(part: &Value) -> Value {
     let mut part = part.clone();
     for pointer in ["/data", "/blob", "/resource/blob"] {
@@ -119,7 +122,7 @@ fn summary(part: &Value) -> Value {
     part
 }
 
-/// Takes out what differs from run to run.
+/// Replaces the values that differ between runs.
 struct Normalizer<'a> {
     portable: PathRedactor<'a>,
     site: &'a SnapshotContext,
@@ -141,7 +144,7 @@ impl Normalizer<'_> {
             return self.portable.text(text);
         }
         let mut folders = [(&self.site.tmp, "${tmp}"), (&self.site.root, "${root}")];
-        // The temporary folder may lie inside the root.
+        // The temporary directory may be inside the root, so replace the longer path first.
         folders.sort_by_key(|(folder, _)| Reverse(folder.as_os_str().len()));
         let folders = folders
             .into_iter()
@@ -181,7 +184,7 @@ impl Normalizer<'_> {
                 });
                 let mut sorted = Map::new();
                 for (mut key, value) in fields {
-                    // Two keys that were masked alike both keep their value.
+                    // If masking makes two keys equal, keep both values.
                     while sorted.contains_key(&key) {
                         key.push('\'');
                     }
@@ -194,7 +197,7 @@ impl Normalizer<'_> {
     }
 }
 
-/// Leaves matches inside a longer word alone.
+/// Replaces `needle`, except where it is part of a longer word.
 fn replace_whole(text: &str, changing: &str, placeholder: &str) -> String {
     let joins = |before: &str, after: &str| {
         before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)

@@ -1,4 +1,4 @@
-//! Where snapshots are kept: one file each, so that parallel cells never write the same one.
+//! Stores snapshots in one file each, so that parallel cells never write to the same file.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -15,18 +15,19 @@ use crate::syntax::document::Source;
 
 const FOLDER: &str = "__snapshots__";
 
-/// Leaves room for the folders above it within the 260 characters of a Windows path.
+/// The maximum length of a file stem. It leaves room for the parent directories within the 260
+/// characters of a Windows path.
 const MAX_STEM: usize = 90;
 
-/// Whose snapshot it is.
+/// Identifies the step that a snapshot belongs to.
 #[derive(Clone, Debug, Default)]
 pub struct SnapshotKey {
     pub suite_file: PathBuf,
     pub profile: String,
     pub server: Option<String>,
-    /// With its row.
+    /// The name of the case, including its row.
     pub case: String,
-    /// Such as "2" or "before-all 1". Empty for a case of one step.
+    /// The step's label, such as "2" or "before-all 1". It is empty if the case has only one step.
     pub step: String,
 }
 
@@ -41,7 +42,8 @@ impl SnapshotKey {
         ]
     }
 
-    /// The stem is for people. The fingerprint tells apart names that it spells alike.
+    /// Returns the snapshot's path. The stem is for readability, and the fingerprint distinguishes
+    /// keys that have the same stem.
     pub(super) fn file(&self, name: Option<&str>) -> PathBuf {
         let suite = self
             .suite_file
@@ -79,7 +81,8 @@ pub(super) fn shown_name(file: &Path) -> String {
     )
 }
 
-/// A snapshot never holds a CR, so those of a checkout on Windows can go.
+/// Reads a snapshot, or returns `None` if it does not exist. Snapshots never contain a CR, so those
+/// added by a Windows checkout are removed.
 pub(super) fn read(file: &Path) -> io::Result<Option<String>> {
     match fs::read(file) {
         Ok(bytes) => Ok(Some(
@@ -92,7 +95,7 @@ pub(super) fn read(file: &Path) -> io::Result<Option<String>> {
     }
 }
 
-/// The snapshots of one run.
+/// Writes the snapshots of one run, and records which files changed.
 #[derive(Debug)]
 pub struct Snapshots {
     pub(super) update: bool,
@@ -107,7 +110,7 @@ impl Snapshots {
         }
     }
 
-    /// The files that were new or changed.
+    /// Returns the files that were created or changed.
     pub fn written(&self) -> Vec<PathBuf> {
         self.written
             .lock()
@@ -120,7 +123,7 @@ impl Snapshots {
     pub(super) fn write(&self, file: &Path, text: &str) -> io::Result<()> {
         let folder = file.parent().unwrap_or(Path::new(FOLDER));
         fs::create_dir_all(folder)?;
-        // Made by hand, because a temporary file is otherwise for its owner's eyes only.
+        // Create the file explicitly, because by default only its owner can read a temporary file.
         let mut draft =
             tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
         draft.write_all(text.as_bytes())?;
@@ -133,9 +136,9 @@ impl Snapshots {
     }
 }
 
-/// The snapshots in and below `roots` that are not `used`.
+/// Returns the snapshots under `roots` that are not in `used`.
 pub fn unused_snapshots(roots: &[PathBuf], used: &HashSet<PathBuf>) -> Vec<PathBuf> {
-    // They are about to be deleted, so another spelling of a path must not count as another file.
+    // The results will be deleted, so compare canonical paths.
     let mut seen: HashSet<PathBuf> = used
         .iter()
         .filter_map(|file| file.canonicalize().ok())
@@ -163,7 +166,8 @@ fn is_another_project(entry: &DirEntry) -> bool {
             || ["Cargo.toml", "CACHEDIR.TAG", ".git"].into_iter().any(has))
 }
 
-/// Jest keeps its own `.snap` files in folders of the same name.
+/// Returns whether this tool wrote the file. Jest stores `.snap` files in directories of the same
+/// name.
 fn is_snapshot(entry: &DirEntry) -> bool {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[a-z0-9_-]*_[0-9a-f]{16}\.snap$").expect("a valid regex"));
@@ -175,7 +179,7 @@ fn is_snapshot(entry: &DirEntry) -> bool {
         && NAME.is_match(&entry.file_name().to_string_lossy())
 }
 
-/// Removes its folder too, if that is left empty.
+/// Removes a snapshot, and its directory if that becomes empty.
 pub fn remove_snapshot(file: &Path) -> io::Result<()> {
     fs::remove_file(file)?;
     match file.parent().map(fs::remove_dir) {

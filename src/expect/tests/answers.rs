@@ -1,4 +1,4 @@
-//! The values of each kind of answer, errors, and verdicts.
+//! Tests the fields of each kind of response, error expectations, and verdicts.
 
 use super::*;
 use crate::protocol::ListKind;
@@ -168,7 +168,7 @@ fn a_command_must_exit_with_zero_unless_stated() {
 
 #[test]
 fn verdicts_read_the_text() {
-    // An answer, and whether it passes under `keywords` and under `envelope`.
+    // Each row has a response, and whether it passes under `keywords` and under `envelope`.
     #[rustfmt::skip]
     let table = [
         ("all is well; no errors, error_count 0", true, true),

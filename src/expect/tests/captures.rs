@@ -1,4 +1,4 @@
-//! What captures take, and what they say when there is nothing to take.
+//! Tests the values that captures extract, and their error messages.
 
 use super::*;
 

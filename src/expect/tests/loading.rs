@@ -1,4 +1,4 @@
-//! Mistakes in `expect`, and the JSON Schema that tells editors of them.
+//! Tests the errors for an invalid `expect` table, and the JSON Schema for editors.
 
 use super::*;
 use crate::protocol::ListKind;
@@ -10,7 +10,8 @@ fn fits_schema(definition: &str, toml: &str) -> bool {
         .is_valid(&Node::from_toml(toml).to_json())
 }
 
-/// A mistake, a piece of its message, and whether the schema knows it too.
+/// Each row has invalid TOML, a fragment of its error, and whether the editor schema rejects it
+/// too.
 #[rustfmt::skip]
 const MISTAKES: &[(&str, &str, bool)] = &[
     ("", "an empty `expect`", true),

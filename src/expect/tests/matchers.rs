@@ -1,9 +1,9 @@
-//! Every matcher, passing and failing, and the ways in which one could pass by accident.
+//! Tests that every matcher passes and fails correctly, and never passes by accident.
 
 use super::*;
 use crate::expect::{leaf_matcher::LEAVES, matcher::BRANCHES};
 
-/// A matcher for `$.v`, a value that meets it, one that does not, and what is said of that.
+/// Each row has a matcher for `$.v`, a passing value, a failing value, and the failure message.
 #[rustfmt::skip]
 const TABLE: &[(&str, &str, &str, &str)] = &[
     ("equals = 3", "3.0", r#""3""#, r#"$.v is the string "3", expected the number 3"#),
@@ -42,7 +42,7 @@ const TABLE: &[(&str, &str, &str, &str)] = &[
     ("not.'$.a' = 1", r#"{"a":2}"#, r#"{"a":1}"#, "$.v.a is the number 1, expected it not to be the number 1"),
 ];
 
-/// An answer whose `$.v` is this JSON, or missing if it is empty.
+/// Returns a response whose `$.v` is `json`, or is missing if `json` is empty.
 fn with_v(json: &str) -> Response {
     if json.is_empty() {
         text("{}")

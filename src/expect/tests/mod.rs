@@ -1,4 +1,4 @@
-//! Expectations as a suite writes them, against answers as a server sends them.
+//! Tests expectations written in suite syntax against responses in wire format.
 
 mod answers;
 mod captures;
@@ -71,7 +71,7 @@ fn load(toml: &str, subject: ResponseKind) -> Result<Expect, Vec<Diagnostic>> {
     }
 }
 
-/// Everything around a step.
+/// The context in which a test evaluates a step.
 struct Bench {
     scope: Scope,
     secrets: Arc<Secrets>,
@@ -93,7 +93,8 @@ impl Bench {
         }
     }
 
-    /// `toml` is the inside of `expect`; an empty one stands for a step without.
+    /// Evaluates `toml` as the contents of `expect`. An empty string means that there is no
+    /// `expect`.
     fn evaluate(&self, toml: &str, answer: &Response) -> Evaluation {
         let expect = match toml {
             "" => Expect::default(),
@@ -121,7 +122,8 @@ impl Bench {
         evaluate(&expect, answer, &context)
     }
 
-    /// The messages of what is unmet, a line each. Empty if the step passes.
+    /// Returns the message of each unmet expectation on its own line, or nothing if the step
+    /// passes.
     fn says(&self, toml: &str, answer: &Response) -> String {
         let judgement = self.evaluate(toml, answer);
         assert_eq!(judgement.errors, [], "{toml}");

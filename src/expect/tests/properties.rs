@@ -1,10 +1,10 @@
-//! Laws that the matchers keep on any value.
+//! Tests properties that the matchers must have for any value.
 
 use proptest::{collection, prelude::*, sample::select};
 
 use super::*;
 
-/// Few enough different scalars and keys that values often agree.
+/// Generates values from so few scalars and keys that they are often equal.
 fn value() -> impl Strategy<Value = Value> {
     let scalar = prop_oneof![
         Just(Value::Null),
@@ -21,7 +21,7 @@ fn value() -> impl Strategy<Value = Value> {
     })
 }
 
-/// One `key = operand` of a table of matchers.
+/// Generates one `key = operand` entry of a table of matchers.
 fn matcher() -> impl Strategy<Value = String> {
     #[rustfmt::skip]
     let leaves = [

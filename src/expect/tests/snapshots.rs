@@ -1,4 +1,4 @@
-//! Snapshots on a real file system.
+//! Tests snapshots on a real file system.
 
 use std::{collections::HashSet, fs, path::PathBuf};
 
@@ -30,7 +30,7 @@ fn file(key: &SnapshotKey) -> PathBuf {
         .unwrap()
 }
 
-/// What `--update` writes, from the header's `holds` on.
+/// Returns the text that `--update` writes, starting at the `holds` header.
 fn kept(bench: &Bench, toml: &str, answer: &Response) -> String {
     assert_eq!(bench.says(toml, answer), "");
     let whole = fs::read_to_string(file(&bench.key)).unwrap();
@@ -165,7 +165,7 @@ fn names_are_safe_distinct_and_fixed() {
         );
         assert!(names.insert(name.to_lowercase()), "{name}");
     }
-    // Repositories hold these names.
+    // Users commit these file names, so they must not change.
     let file = file(&bench(&TempDir::new().unwrap(), false).key);
     assert_eq!(
         file.file_name().unwrap(),
