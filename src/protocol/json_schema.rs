@@ -1,14 +1,14 @@
-//! Reading a JSON Schema as a schema: which values are subschemas, and where a `$ref` leads.
+//! Traverses JSON Schemas: finds their subschemas and resolves `$ref`.
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::validator::{Validator, ValidatorOptions};
 
-/// What a keyword's operand is.
+/// The kind of value that a keyword takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operand {
-    /// One schema, or an array of them.
+    /// The keyword takes one schema, or an array of them.
     Schemas,
     SchemasByName,
     Data,
@@ -40,18 +40,18 @@ impl Operand {
     }
 }
 
-/// A schema, and its place within the root.
+/// A schema and its location in the root schema.
 pub struct Subschema<'a> {
     pub schema: &'a Value,
-    /// A JSON Pointer.
+    /// The location as a JSON Pointer.
     pub path: String,
-    /// The keyword that holds it; empty for the root.
+    /// The keyword that contains the schema. It is empty for the root.
     pub keyword: &'a str,
-    /// What `#` means here: the nearest schema with an `$id` of its own, else the root.
+    /// The schema that `#` refers to here: the nearest one with its own `$id`, or else the root.
     pub base: &'a Value,
 }
 
-/// The root, and every schema within it. No `$ref` is followed.
+/// Returns the root and every schema inside it, without following `$ref`.
 pub fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
     let mut found = Vec::new();
     let mut pending = vec![Subschema {
@@ -100,7 +100,7 @@ pub fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
     found
 }
 
-/// `None` for a reference that dangles, or leads to another document.
+/// Resolves a `$ref`. Returns `None` if its target is missing or is in another document.
 pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
     let fragment = percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy();
     if fragment.is_empty() || fragment.starts_with('/') {
@@ -118,7 +118,8 @@ pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
         .find(is_anchor)
 }
 
-/// Formats only annotate unless a validator opts in, so a misfit there breaks no MUST.
+/// Compiles a server's schema without checking formats. They are only annotations unless a
+/// validator opts in, so a mismatch violates no MUST.
 pub fn validator(schema: &Value) -> Option<Validator> {
     let options = ValidatorOptions {
         checks_formats: false,
@@ -127,7 +128,7 @@ pub fn validator(schema: &Value) -> Option<Validator> {
     Validator::new(schema, options).ok()
 }
 
-/// The range of an integer `format` such as `uint16`, which schemars and OpenAPI write.
+/// Returns the range of an integer `format` such as `uint16`, as used by schemars and OpenAPI.
 pub fn integer_range(format: &str) -> Option<(i128, i128)> {
     let bits = match format.trim_start_matches('u').strip_prefix("int")? {
         "" => 64,
@@ -141,17 +142,17 @@ pub fn integer_range(format: &str) -> Option<(i128, i128)> {
     })
 }
 
-/// Nothing, if it is no object.
+/// Returns the entries of an object, or nothing for any other value.
 pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {
     value.as_object().into_iter().flatten()
 }
 
-/// Nothing, if it is no array.
+/// Returns the items of an array, or nothing for any other value.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The names that `type` gives, whether as one or as several.
+/// Returns the names in `type`, which may be a string or an array.
 pub fn types(schema: &Value) -> Vec<&str> {
     let stated = &schema["type"];
     items(stated)

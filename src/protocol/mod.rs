@@ -1,4 +1,4 @@
-//! The vocabulary of MCP that every layer shares: revisions, lists and replies.
+//! Defines the MCP types that every layer shares: revisions, lists and replies.
 
 pub mod json_schema;
 pub mod rules;
@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-/// A published revision of the protocol, oldest first.
+/// A published revision of the protocol. The variants are ordered from oldest to newest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Revision {
     V2024_11_05,
@@ -41,12 +41,12 @@ impl Revision {
         }
     }
 
-    /// The revision with this date, if there is one.
+    /// Returns the revision with this date, if there is one.
     pub fn named(date: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|known| known.as_str() == date)
     }
 
-    /// Whether a connection opens with `initialize`, rather than `server/discover`.
+    /// Returns whether a connection opens with `initialize` rather than `server/discover`.
     pub fn has_handshake(self) -> bool {
         self < Self::V2026_07_28
     }
@@ -58,7 +58,7 @@ impl fmt::Display for Revision {
     }
 }
 
-/// How the revision of a connection is chosen.
+/// The way in which the revision of a connection is chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ProtocolChoice {
     #[default]
@@ -80,7 +80,7 @@ impl FromStr for ProtocolChoice {
     }
 }
 
-/// One of the paged lists that a server can offer.
+/// One of the paginated lists that a server can offer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ListKind {
     Tools,
@@ -97,7 +97,7 @@ impl ListKind {
         Self::Prompts,
     ];
 
-    /// The list's name in a suite.
+    /// Returns the list's name in a suite.
     pub fn name(self) -> &'static str {
         match self {
             Self::Tools => "tools",
@@ -116,7 +116,7 @@ impl ListKind {
         }
     }
 
-    /// The capability that a server declares if it has this list.
+    /// Returns the capability that a server declares if it has this list.
     pub fn capability(self) -> &'static str {
         match self {
             Self::ResourceTemplates => "resources",
@@ -124,7 +124,7 @@ impl ListKind {
         }
     }
 
-    /// The key that tells one item from another.
+    /// Returns the key that identifies an item.
     pub fn item_key(self) -> &'static str {
         match self {
             Self::Tools | Self::Prompts => "name",
@@ -133,7 +133,7 @@ impl ListKind {
         }
     }
 
-    /// The key of the result that holds the items.
+    /// Returns the key of the result that contains the items.
     pub fn field(self) -> &'static str {
         match self {
             Self::ResourceTemplates => "resourceTemplates",
@@ -142,7 +142,7 @@ impl ListKind {
     }
 }
 
-/// A server's answer to a request, exactly as it was sent.
+/// A server's reply to a request, exactly as it was sent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reply {
     /// The `result` member.
@@ -151,22 +151,22 @@ pub enum Reply {
     Error(Value),
 }
 
-/// The most bytes that one message, or a command's stdout, may hold.
+/// The maximum size in bytes of one message, or of a command's stdout.
 pub const MESSAGE_LIMIT: usize = 64 << 20;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
-/// The errors that only a server without a handshake sends: a header mismatch, a missing client
-/// capability and an unsupported version.
+/// The error codes that only a server without a handshake sends: header mismatch, missing client
+/// capability and unsupported version.
 pub const DISCOVERY_ERA_ERRORS: [i64; 3] = [-32020, -32021, UNSUPPORTED_VERSION];
 
-/// Whether a tool, as it is listed, promises to change nothing.
+/// Returns whether a tool definition is annotated as read-only.
 pub fn is_read_only(tool: &Value) -> bool {
     tool["annotations"]["readOnlyHint"] == true
 }
 
-/// Whether a result only names a task, whose own result has to be fetched later.
+/// Returns whether a result only identifies a task, whose own result must be fetched later.
 pub fn is_task_handle(result: &Value, revision: Revision) -> bool {
     result["resultType"] == "task"
         || (revision == Revision::V2025_11_25 && !result["task"]["taskId"].is_null())

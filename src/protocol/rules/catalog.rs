@@ -1,8 +1,9 @@
-//! The table of rules: each one's id, level and advice.
+//! Lists every rule with its id, level and advice.
 
 use std::fmt;
 
-/// An error breaks a MUST of the specification; a warning is legal but hurts real clients.
+/// The severity of a violation. An error violates a MUST of the specification, while a warning is
+/// allowed but causes problems for real clients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     Warning,
@@ -20,7 +21,7 @@ impl fmt::Display for Level {
 
 macro_rules! rules {
     ($($name:ident, $id:literal, $level:ident, $advice:literal;)*) => {
-        /// Something that a server or a suite must not do, or had better not.
+        /// A requirement or recommendation for a server or a suite.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Rule {
             $($name,)*
@@ -29,21 +30,21 @@ macro_rules! rules {
         impl Rule {
             pub const ALL: [Self; [$($id),*].len()] = [$(Self::$name),*];
 
-            /// The stable name that reports show and `allow` takes.
+            /// Returns the stable name that reports show and `allow` accepts.
             pub fn id(self) -> &'static str {
                 match self {
                     $(Self::$name => $id,)*
                 }
             }
 
-            /// The usual level. A violation may be milder under an older revision.
+            /// Returns the default level. A violation may be less severe under an older revision.
             pub fn level(self) -> Level {
                 match self {
                     $(Self::$name => Level::$level,)*
                 }
             }
 
-            /// Who it breaks, and the fix.
+            /// Returns help text that says who is affected and how to fix the problem.
             pub fn advice(self) -> &'static str {
                 match self {
                     $(Self::$name => $advice,)*

@@ -1,4 +1,4 @@
-//! Reading a line from a server: which JSON-RPC messages it holds, and what is wrong with them.
+//! Parses a line from a server into JSON-RPC messages, and detects malformed ones.
 
 use std::sync::LazyLock;
 
@@ -8,34 +8,36 @@ use serde_json::{Map, Value};
 use crate::protocol::Reply;
 
 const MEMBERS: [&str; 5] = ["id", "method", "params", "result", "error"];
-/// Bounds the search for a message inside a line of noise, which is otherwise quadratic.
+/// The limit on attempts to find a message in a noisy line. Without it, the search is quadratic.
 const RECOVERY_ATTEMPTS: usize = 32;
 
+/// A JSON-RPC message from a server.
 #[derive(Debug, PartialEq)]
 pub enum Message {
-    /// A request if it has an id, else a notification.
+    /// A request if it has an id, and otherwise a notification.
     Call {
         id: Option<Value>,
         method: String,
         params: Option<Value>,
     },
-    /// A missing id reads as null.
+    /// A response. A missing id is treated as null.
     Response { id: Value, reply: Reply },
-    /// Meant as a message, but it breaks `bad-envelope`. The id is that of the request answered.
+    /// A message that violates `bad-envelope`. The id is that of the request it responds to.
     Broken { id: Value, diagnostic: String },
-    /// Valid as far as it could be read, but nested too deeply.
+    /// A response that is valid as far as it could be parsed, but is nested too deeply.
     TooDeep { id: Value },
 }
 
+/// The messages in one line, HTTP body or event.
 #[derive(Debug, Default, PartialEq)]
 pub struct ParsedLine {
     pub messages: Vec<Message>,
-    /// It holds something besides one message or batch.
+    /// Whether the line contains anything other than one message or batch.
     pub is_noisy: bool,
     pub is_batch: bool,
 }
 
-/// Reads a line, HTTP body or event. `is_utf8` tells whether `text` was decoded without loss.
+/// Parses a line, HTTP body or event. `is_utf8` says whether `text` was decoded without loss.
 pub fn read(text: &str, is_utf8: bool) -> ParsedLine {
     let mut line = match serde_json::from_str(text) {
         Ok(Value::Array(items)) if !items.is_empty() && items.iter().all(is_message) => {
@@ -72,7 +74,7 @@ fn not_utf8(message: Message) -> Message {
     }
 }
 
-/// Finds the messages in a line that is no JSON, so that their calls need not time out.
+/// Finds the messages in a line that is not valid JSON, so that their calls do not time out.
 fn recover(text: &str, error: &serde_json::Error) -> ParsedLine {
     let mut messages = Vec::new();
     let mut rest = if text.contains("\"jsonrpc\"") {
@@ -109,7 +111,7 @@ fn recover(text: &str, error: &serde_json::Error) -> ParsedLine {
     }
 }
 
-/// A line that opens like a reply, and then stops being JSON.
+/// Recognises a line that starts like a response but cannot be parsed.
 fn unreadable_reply(text: &str, error: &serde_json::Error) -> Option<Message> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         let version = r#"(?:"jsonrpc": ?"2\.0", ?)?"#;
@@ -128,7 +130,8 @@ fn unreadable_reply(text: &str, error: &serde_json::Error) -> Option<Message> {
     })
 }
 
-/// A JSON log line may well have an `id`, a `method` or an `error`, but has other keys too.
+/// Distinguishes a message from a JSON log line, which may have an `id`, a `method` or an `error`,
+/// but has other keys too.
 fn is_message(value: &Value) -> bool {
     value.as_object().is_some_and(|object| {
         let only_members = object.keys().all(|key| MEMBERS.contains(&key.as_str()));
@@ -194,7 +197,7 @@ fn response(id: Value, mut object: Map<String, Value>) -> Result<Message, &'stat
     Ok(Message::Response { id, reply })
 }
 
-/// JSON has one kind of number, so `3.0` is an integer too.
+/// Returns the value as an integer. JSON has only one number type, so `3.0` is an integer too.
 pub fn as_integer(value: &Value) -> Option<i64> {
     let whole = || value.as_f64().filter(|number| number.fract() == 0.0);
     value

@@ -1,4 +1,4 @@
-//! Protocol rules: what they are called, and the pure judging of what a server sent.
+//! Defines the protocol rules, and checks server messages against them without doing any I/O.
 
 mod catalog;
 pub mod envelope;

@@ -1,4 +1,4 @@
-//! The `output-schema` rule: a tool's results against the schema that it declares.
+//! Implements the `output-schema` rule, which checks a tool's results against its declared schema.
 
 use serde_json::Value;
 
@@ -13,18 +13,19 @@ const MISFITS_SHOWN: usize = 5;
 /// A tool's `outputSchema`, compiled once for all its calls.
 #[derive(Debug)]
 pub struct OutputSchema {
-    /// Or why there is none.
+    /// The compiled schema, or the reason why it failed to compile.
     validator: Result<Validator, String>,
     revision: Revision,
 }
 
 impl OutputSchema {
-    /// `None` if the tool declares none, or the revision has no such thing.
+    /// Compiles the schema. Returns `None` if the tool declares none, or the revision predates
+    /// output schemas.
     pub fn compile(schema: &Value, revision: Revision) -> Option<Self> {
         if schema.is_null() || revision < Revision::V2025_06_18 {
             return None;
         }
-        // Only 2025-11-25 made 2020-12 the default.
+        // Draft 2020-12 has been the default only since 2025-11-25.
         let options = ValidatorOptions {
             checks_formats: false,
             allows_earlier_drafts: revision < Revision::V2025_11_25,

@@ -1,4 +1,4 @@
-//! The `bad-progress` rule.
+//! Implements the `bad-progress` rule, which checks progress notifications.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use super::{Rule, Violation, quote};
 pub struct Progress(Option<f64>);
 
 impl Progress {
-    /// Takes the `params` of the request's next progress notification.
+    /// Records and checks the `params` of the request's next progress notification.
     pub fn advance(&mut self, params: &Value) -> Option<Violation> {
         let message = match params["progress"].as_f64() {
             None => format!("progress is no number in {}", quote(&params.to_string())),
@@ -22,7 +22,7 @@ impl Progress {
     }
 }
 
-/// Progress that belongs to no request in flight.
+/// Returns the violation for a progress token that belongs to no request in flight.
 pub fn unplaced(token: &Value, was_issued: bool) -> Violation {
     let token = quote(&token.to_string());
     let why = if was_issued {

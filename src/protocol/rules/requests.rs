@@ -1,4 +1,4 @@
-//! The `undeclared-request` rule: what a server may ask of this client.
+//! Implements the `undeclared-request` rule, which checks what a server requests from the client.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ pub const ELICIT: &str = "elicitation/create";
 pub const SAMPLE: &str = "sampling/createMessage";
 pub const LIST_ROOTS: &str = "roots/list";
 
-/// Judges a JSON-RPC request from the server.
+/// Checks a JSON-RPC request from the server.
 pub fn check_request(
     method: &str,
     params: &Value,
@@ -24,7 +24,8 @@ pub fn check_request(
     Some(Violation::new(Rule::UndeclaredRequest, message).about(method))
 }
 
-/// Judges what the server asks for, in either era's way, against the client's capabilities.
+/// Checks a server's request, sent directly or in an `input_required` result, against the client's
+/// capabilities.
 pub fn check_input(
     method: &str,
     params: &Value,
@@ -56,7 +57,8 @@ pub fn check_input(
     Some(violation)
 }
 
-/// Whether only a client sends this method, so that on stdout it is the echo of a request.
+/// Returns whether only clients send this method, in which case it is an echoed request on the
+/// server's stdout.
 pub fn is_client_method(method: &str) -> bool {
     let family = method.split('/').next().unwrap_or_default();
     matches!(

@@ -1,4 +1,5 @@
-//! The `bad-result` and `cache-hints` rules: what each method's result must hold.
+//! Implements the `bad-result` and `cache-hints` rules, which check the fields of each method's
+//! result.
 
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::protocol::{ListKind, Revision};
 
-/// The kinds of content, each with the revision that brought it.
+/// The content types, each with the revision that introduced it.
 const CONTENT_KINDS: [(&str, Revision); 5] = [
     ("text", Revision::V2024_11_05),
     ("image", Revision::V2024_11_05),
@@ -19,14 +20,14 @@ const CONTENT_KINDS: [(&str, Revision); 5] = [
     ("resource_link", Revision::V2025_06_18),
 ];
 
-/// What makes this result unusable, if anything.
+/// Returns the violation that makes this result unusable, if there is one.
 pub fn check(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
     let diagnostic = check_shape(method, &CheckedValue::root(result), revision).err()?;
     let message = format!("in the answer to `{method}`, {diagnostic}");
     Some(Violation::new(Rule::BadResult, message).about(method))
 }
 
-/// Under 2026-07-28, lists and reads must say how they may be cached.
+/// Checks that a list or read says how it may be cached, as 2026-07-28 requires.
 pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
     let cacheable =
         matches!(method, "server/discover" | "resources/read") || list_of(method).is_some();
@@ -49,7 +50,8 @@ pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<V
     })
 }
 
-/// Content from a later revision. The official SDKs send it to every client, so it only warns.
+/// Checks for content types from a later revision. This is only a warning, because the official
+/// SDKs send them to every client.
 pub fn later_content(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
     let parts = result["content"]
         .as_array()

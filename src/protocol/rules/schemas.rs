@@ -1,4 +1,4 @@
-//! The rules about one schema of a tool.
+//! Checks a tool's input or output schema against the `schema-*` rules.
 
 use std::collections::HashSet;
 
@@ -38,8 +38,9 @@ const EARLIER_DRAFTS: [&str; 2] = [
     "http://json-schema.org/draft-04/schema#",
 ];
 
+/// A tool's input or output schema.
 pub struct ToolSchema<'a> {
-    /// `inputSchema` or `outputSchema`.
+    /// The schema's key in the tool definition: `inputSchema` or `outputSchema`.
     pub key: &'static str,
     pub root: &'a Value,
     pub revision: Revision,
@@ -105,7 +106,7 @@ impl ToolSchema<'_> {
             schema["$schema"] = draft.into();
             self.misfits(&schema)
         };
-        // Only 2025-11-25 made 2020-12 the default.
+        // Draft 2020-12 has been the default only since 2025-11-25.
         let fits_earlier = self.revision < Revision::V2025_11_25
             && EARLIER_DRAFTS
                 .iter()
@@ -117,7 +118,8 @@ impl ToolSchema<'_> {
         }
     }
 
-    /// The meta-schema of a dialect that is not known is never fetched.
+    /// Validates `schema` against its meta-schema. The meta-schema of an unknown dialect is never
+    /// fetched.
     fn misfits(&self, schema: &Value) -> Vec<Violation> {
         let Ok(meta) = jsonschema::meta::validator_for(schema) else {
             let seen = format!(
@@ -169,7 +171,7 @@ impl ToolSchema<'_> {
         {
             add(Rule::SchemaFormat, format!("has the format \"{format}\""));
         }
-        // It is model APIs that stumble here, and they are not shown output schemas.
+        // Nullable types only affect model APIs, which never see output schemas.
         let types = json_schema::types(schema);
         if self.is_input() && types.len() > 1 && types.contains(&"null") {
             add(

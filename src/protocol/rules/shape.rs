@@ -1,4 +1,4 @@
-//! A place in a result, and checks of what must be there. Paths are only built for a fault.
+//! Checks the shape of the values in a result. A path is formatted only when a check fails.
 
 use std::fmt;
 
@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::quote;
 
-/// The first thing that is wrong, as a sentence.
+/// The result of a check, with a sentence that describes the first error.
 pub type ShapeResult = Result<(), String>;
 
-/// As lenient as the decoders of real clients, which do without padding.
+/// A decoder that is as lenient as those of real clients, which do not require padding.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -19,6 +19,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
+/// A value that may be missing, with its path in the result.
 #[derive(Clone, Copy)]
 pub struct CheckedValue<'a> {
     value: Option<&'a Value>,
@@ -52,7 +53,7 @@ impl<'a> CheckedValue<'a> {
         self.value?.as_str()
     }
 
-    /// Null counts as absent, as it does for most clients.
+    /// Returns whether the value exists. Null counts as absent, as it does for most clients.
     pub fn is_present(&self) -> bool {
         self.value.is_some_and(|value| !value.is_null())
     }

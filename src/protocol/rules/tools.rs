@@ -1,4 +1,4 @@
-//! The rules about a list of tools.
+//! Checks the names, descriptions and schemas in a list of tools.
 
 use std::collections::HashSet;
 
@@ -18,7 +18,7 @@ pub fn check(tools: &[Value], revision: Revision) -> Vec<Violation> {
     }
     let (mut all, mut names) = (Vec::new(), HashSet::new());
     for tool in tools {
-        // One without a name is a matter for `bad-result`.
+        // `bad-result` reports a tool without a name.
         let Some(name) = tool["name"].as_str() else {
             continue;
         };

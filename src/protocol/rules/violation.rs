@@ -1,14 +1,15 @@
-//! One sighting of a broken rule.
+//! Defines the record of a rule violation.
 
 use super::{Level, Rule};
 
+/// One occurrence of a broken rule.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Violation {
     pub rule: Rule,
     pub level: Level,
     /// The tool or method concerned, if there is one.
     pub subject: Option<String>,
-    /// What was seen. The fix is the rule's [`advice`](Rule::advice).
+    /// A description of what happened. The rule's [`advice`](Rule::advice) says how to fix it.
     pub message: String,
 }
 
@@ -28,10 +29,11 @@ impl Violation {
     }
 }
 
-/// Reports cut long values after masking secrets. This cut only bounds memory, and so comes late.
+/// The maximum length of quoted text, in bytes. It only bounds memory, and is high because reports
+/// truncate values themselves after masking secrets.
 const QUOTE_LIMIT: usize = 8 << 10;
 
-/// A server's text, for use in a message.
+/// Truncates a server's text for use in a message.
 pub fn quote(text: &str) -> String {
     let (kept, rest) = text.split_at(text.floor_char_boundary(QUOTE_LIMIT));
     match rest.len() {

@@ -1,11 +1,12 @@
-//! A bounded collection of violations, for servers that break a rule on every line.
+//! Limits the violations that are kept, because a server may break a rule on every line.
 
 use super::Violation;
 
-/// How many different sightings of one rule on one subject are worth reading.
+/// The maximum number of distinct violations to keep for one rule, subject and level.
 const EXAMPLES: usize = 3;
 const LIMIT: usize = 200;
 
+/// A bounded set of distinct violations.
 #[derive(Debug, Default)]
 pub struct ViolationSet(Vec<Violation>);
 

@@ -1,7 +1,7 @@
-//! An estimate of the work that listing a value's errors takes.
+//! Estimates the cost of listing a value's validation errors.
 //!
-//! The validator remembers whether a value fits a subschema, but collects the errors of every
-//! alternative anew, which takes exponential time and memory on a recursive `anyOf`.
+//! The validator caches whether a value matches a subschema, but collects the errors of every
+//! alternative again, which takes exponential time and memory on a recursive `anyOf`.
 
 use std::collections::HashMap;
 
@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use crate::protocol::json_schema::{entries, items, resolve};
 
-/// How many repeated visits are always affordable.
+/// The number of repeated visits that is always affordable.
 const FREE_VISITS: u64 = 20_000;
 const VISITS_PER_PAIR: u64 = 10;
-/// The estimate recurses, and a chain of references may be of any length.
+/// The recursion limit, which is needed because a chain of references can have any length.
 const MAX_DEPTH: usize = 1_000;
 
 pub fn is_affordable(schema: &Value, value: &Value) -> bool {
@@ -25,7 +25,7 @@ pub fn is_affordable(schema: &Value, value: &Value) -> bool {
 
 struct Estimate<'a> {
     root: &'a Value,
-    /// By the addresses of a subschema and a value.
+    /// The visit counts so far, keyed by the addresses of a subschema and a value.
     known: HashMap<(*const Value, *const Value), u64>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Estimate<'a> {
         visits
     }
 
-    /// Every subschema that may apply to the value or to one of its parts.
+    /// Returns every subschema that may apply to the value or to one of its children.
     fn applicable<'v>(&self, schema: &'a Value, value: &'v Value) -> Vec<(&'a Value, &'v Value)> {
         let mut pairs = Vec::new();
         for (keyword, operand) in entries(schema) {

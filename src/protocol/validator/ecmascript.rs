@@ -1,5 +1,5 @@
-//! Patterns in the lenient syntax that JavaScript engines accept (ECMA-262, annex B), rewritten in
-//! the strict syntax that the validator reads.
+//! Rewrites patterns from the lenient syntax that JavaScript engines accept (ECMA-262, annex B) to
+//! the strict syntax that the validator requires.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,7 @@ use crate::protocol::json_schema::subschemas;
 /// Returns the schema with every `pattern` and every key of `patternProperties` rewritten.
 pub fn with_strict_patterns(schema: &Value) -> Value {
     let mut copy = schema.clone();
-    // Inner ones first, since a rewritten key is part of their paths.
+    // Rewrite inner schemas first, because their paths contain the keys that will change.
     for found in subschemas(schema).into_iter().rev() {
         let Some(Value::Object(keywords)) = copy.pointer_mut(&found.path) else {
             continue;
@@ -40,7 +40,7 @@ fn strict(pattern: &str) -> String {
         (Some(""), _) => r"[^\s\S]".to_owned(),
         (Some(members), _) => format!("[{}{}]", &token[1], strict_class(members)),
         (None, bracket @ ("{" | "}" | "]")) => format!(r"\{bracket}"),
-        // In JavaScript only ASCII makes words.
+        // In JavaScript, only ASCII characters are word characters.
         (None, r"\b") => r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))".to_owned(),
         (None, r"\B") => r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))".to_owned(),
         (None, pair)
@@ -54,7 +54,8 @@ fn strict(pattern: &str) -> String {
     TOKEN.replace_all(pattern, rewrite).into_owned()
 }
 
-/// A `-` beside `\w`, `\d` or `\s` is itself, and makes no range.
+/// Rewrites the members of a character class. A `-` next to `\w`, `\d` or `\s` is a literal, not a
+/// range.
 fn strict_class(members: &str) -> String {
     static MEMBER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)\\?.").expect("a valid regex"));
@@ -71,7 +72,7 @@ fn strict_class(members: &str) -> String {
     members.iter().enumerate().map(rewrite).collect()
 }
 
-/// A backslash before a character with no meaning as an escape is dropped.
+/// Removes the backslash from an escape that has no special meaning.
 fn strict_escape(token: &str) -> &str {
     let has_meaning =
         |c: char| c.is_ascii_digit() || r"^$\.*+?()[]{}|-bBcdDfknpPrsStuvwWx".contains(c);

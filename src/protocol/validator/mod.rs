@@ -1,4 +1,4 @@
-//! Compiling a JSON Schema as a client would, and saying in bounded time why a value does not fit.
+//! Compiles a JSON Schema as a client would, and describes validation errors in bounded time.
 
 mod cost;
 mod ecmascript;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::json_schema;
 use crate::util::{numbers, text};
 
-/// Keywords that check nothing in any draft.
+/// The keywords that validate nothing in any draft.
 #[rustfmt::skip]
 const ANNOTATIONS: &[&str] = &[
     "$comment", "$defs", "$id", "$schema", "default", "definitions", "deprecated", "description",
@@ -18,21 +18,23 @@ const ANNOTATIONS: &[&str] = &[
 
 const TOO_MANY_ALTERNATIVES: &str = "the schema has too many nested alternatives to say where";
 
+/// A compiled JSON Schema.
 #[derive(Debug)]
 pub struct Validator {
     compiled: jsonschema::Validator,
     schema: Value,
 }
 
+/// The options for compiling a schema.
 #[derive(Clone, Copy, Default)]
 pub struct ValidatorOptions {
     pub checks_formats: bool,
-    /// Whether a schema that names no dialect may be of an earlier draft than 2020-12.
+    /// Whether a schema without `$schema` may use a draft earlier than 2020-12.
     pub allows_earlier_drafts: bool,
 }
 
 impl Validator {
-    /// Fails with the reason if the schema is invalid, of an unknown dialect, or refers to another
+    /// Compiles a schema. Fails if it is invalid, uses an unknown dialect, or refers to another
     /// document.
     pub fn new(schema: &Value, options: ValidatorOptions) -> Result<Self, String> {
         let schema = ecmascript::with_strict_patterns(schema);
@@ -59,7 +61,8 @@ impl Validator {
         self.compiled.is_valid(value)
     }
 
-    /// Whether the outcome for `value` may depend on how an integer beyond 64 bits was rounded.
+    /// Returns whether the outcome for `value` may depend on how an integer beyond 64 bits was
+    /// rounded.
     pub fn depends_on_rounding(&self, value: &Value) -> bool {
         let has_large = |value| numbers::any_number(value, &mut numbers::is_large);
         let needs_every_digit = || {
@@ -74,7 +77,8 @@ impl Validator {
         may_be_rounded && (has_large(&self.schema) || needs_every_digit())
     }
 
-    /// Whether the schema is about objects or arrays alone, and so admits `value` unseen.
+    /// Returns whether the schema only constrains objects or arrays, and so accepts `value` without
+    /// checking it.
     pub fn skips_type_of(&self, value: &Value) -> bool {
         let has = |keyword| self.schema.get(keyword).is_some();
         let is_for_objects = has("properties") || has("required");
@@ -84,7 +88,7 @@ impl Validator {
             && !(has("items") && value.is_array())
     }
 
-    /// Describes up to `limit` of the places where `value` does not fit.
+    /// Describes up to `limit` validation errors in `value`.
     pub fn describe_errors(
         &self,
         value: &Value,
@@ -97,7 +101,7 @@ impl Validator {
         Vec::from_iter(self.compiled.iter_errors(value).take(limit).map(describe)).join("; ")
     }
 
-    /// Describes the keywords and formats that have no effect, as a misspelt one has not.
+    /// Describes the keywords and formats that have no effect, such as misspelled ones.
     pub fn ignored_parts(&self) -> Vec<String> {
         let draft = self.compiled.draft();
         let formats = jsonschema::options();
