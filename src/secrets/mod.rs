@@ -1,4 +1,4 @@
-//! Knows which values are secret, and masks them in text.
+//! Tracks secret values and masks them in text.
 
 mod names;
 mod store;
@@ -18,26 +18,28 @@ pub use names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url
 
 pub const MASK: &str = "[masked]";
 
-/// Shorter values under a secret name are settings, such as `TOKEN_LIMIT=1`.
+/// The minimum length of a secret. Shorter values under a secret name are settings, such as
+/// `TOKEN_LIMIT=1`.
 const MIN_LENGTH: usize = 8;
 
-/// What the masked text is for.
+/// The purpose of the masked text, which decides which secrets are masked.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Masking {
-    /// The console and the reports, where masking too much costs little.
+    /// The text is for the console or a report, where masking too much does little harm.
     Shown,
-    /// A file that is committed, and must match on a machine with other secrets.
+    /// The text is for a committed file, which must match on a machine with different secrets.
     Stored,
-    /// A comparison with a file that was written under the first definition of a secret.
+    /// The text is compared with a format 1 file, which used a narrower definition of a secret.
     Format1,
 }
 
+/// The secret values that are known so far.
 #[derive(Debug, Default)]
 pub struct Secrets {
-    /// The manifest's `secrets`.
+    /// The names in the manifest's `secrets` key.
     listed_names: Arc<[String]>,
     values: RwLock<SecretStore>,
-    /// Its values are masked too.
+    /// The parent set, whose values are masked too.
     parent: Option<Arc<Self>>,
 }
 
@@ -49,7 +51,7 @@ impl Secrets {
         }
     }
 
-    /// Returns a set that has these secrets, and keeps those that it learns to itself.
+    /// Returns a set that inherits these secrets. Secrets added to it do not affect this set.
     pub fn child(self: &Arc<Self>) -> Self {
         Self {
             listed_names: Arc::clone(&self.listed_names),
@@ -58,28 +60,28 @@ impl Secrets {
         }
     }
 
-    /// Returns a set with the parent's secrets alone, for text that must not depend on what else
-    /// has run.
+    /// Returns a set with only the parent's secrets, for text that must not depend on what else has
+    /// run.
     pub fn sibling(&self) -> Self {
         self.parent.as_ref().map(Self::child).unwrap_or_default()
     }
 
-    /// Takes note of a variable or header, in case it is or holds a secret.
+    /// Records any secrets in an environment variable or header.
     pub fn learn(&self, name: &str, value: &str) {
         self.learn_text(name, is_secret_name(name), value);
     }
 
-    /// Takes note of an entry of `[vars]` or of a row, where a bare `key` is ordinary data.
+    /// Records any secrets in an entry of `[vars]` or of a row, where the name `key` is not secret.
     pub fn learn_variable(&self, name: &str, value: &Value) {
         self.learn_tree(name, name != "key" && is_secret_name(name), value);
     }
 
-    /// Takes note of a capture, or of other data from a server or for it.
+    /// Records any secrets in a capture, or in other data sent to or received from a server.
     pub fn learn_value(&self, name: &str, value: &Value) {
         self.learn_tree(name, names::is_secret_field(name), value);
     }
 
-    /// Takes note of the secrets in a command's arguments.
+    /// Records any secrets in a command's arguments.
     pub fn learn_arguments(&self, words: &[String]) {
         for (index, word) in words.iter().enumerate() {
             let flag = flag_before(words, index).unwrap_or_default();
@@ -144,7 +146,8 @@ impl Secrets {
         }
     }
 
-    /// A server may repeat the token of `Bearer TOKEN`, or one line of a key, on its own.
+    /// Adds a secret and its parts, because a server may repeat only the token of `Bearer TOKEN`,
+    /// or one line of a key.
     fn add_with_pieces(&self, value: &str, is_listed: bool, in_format_1: bool) {
         let token = value
             .split_once(' ')
@@ -168,7 +171,7 @@ impl Secrets {
         }
     }
 
-    /// The places of the secrets in `text`, in order and without overlaps.
+    /// Returns the ranges of the secrets in `text`, sorted and without overlaps.
     fn find(&self, text: &str, masking: Masking) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = url_passwords(text).collect();
         if masking != Masking::Format1 {
@@ -188,7 +191,8 @@ impl Secrets {
         replace(text, &self.find(text, masking))
     }
 
-    /// Whether `text` has a secret that is too ordinary to be masked in a stored file.
+    /// Returns whether `text` contains a secret that is too ordinary a word to mask in a stored
+    /// file.
     pub fn has_ordinary_secret(&self, text: &str) -> bool {
         self.find(text, Masking::Shown) != self.find(text, Masking::Stored)
     }
@@ -233,7 +237,7 @@ impl Secrets {
         }
     }
 
-    /// Keeps the underline on the text that it was under.
+    /// Masks an excerpt, and moves its underline so that it still marks the same text.
     fn mask_excerpt(&self, excerpt: &mut Excerpt) {
         let line = &excerpt.text;
         let mut found = self.find(line, Masking::Shown);

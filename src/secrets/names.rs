@@ -1,10 +1,10 @@
-//! The one definition of what is a secret: by its name, or by its place in a URL or a command.
+//! Identifies secrets by their name, or by their position in a URL or command.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-/// The words that made a name secret when files of format 1 were first written.
+/// The words that mark a name as secret in format 1 files.
 const FORMAT_1_WORDS: &[&str] = &[
     "_TOKEN_",
     "_SECRET_",
@@ -15,7 +15,8 @@ const FORMAT_1_WORDS: &[&str] = &[
     "_AUTHORIZATION_",
     "_COOKIE_",
 ];
-/// Those without a leading `_` may end a longer word, as in `PGPASSWORD`.
+/// The other words that mark a name as secret. Those without a leading `_` may end a longer word,
+/// as in `PGPASSWORD`.
 const FURTHER_WORDS: &[&str] = &[
     "TOKEN_",
     "SECRET_",
@@ -27,10 +28,10 @@ const FURTHER_WORDS: &[&str] = &[
     "_MYSQL_PWD_",
     "_AUTH_HEADER_",
 ];
-/// These have other meanings too, so they count only as the last word.
+/// The words that mark a name as secret only at its end, because they have other meanings too.
 const LAST_WORDS: &[&str] = &["_KEY", "_PASS", "_PAT", "_AUTH"];
 
-/// Whether the value of a variable, header, flag or query parameter of this name is a secret.
+/// Returns whether a variable, header, flag or query parameter with this name contains a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let words = words(name);
     has_secret_word(&words)
@@ -39,7 +40,8 @@ pub fn is_secret_name(name: &str) -> bool {
             .any(|word| words.trim_end_matches('_').ends_with(word))
 }
 
-/// The same for a capture or a key in data, where `key` is far more often an identifier.
+/// Returns whether a capture or data field with this name contains a secret. In data, `key` is far
+/// more often an identifier.
 pub fn is_secret_field(name: &str) -> bool {
     has_secret_word(&words(name))
 }
@@ -75,7 +77,8 @@ fn words(name: &str) -> String {
     words
 }
 
-/// Whether a value is one short word, such as `postgres`, that other text may hold as well.
+/// Returns whether a value is one short word, such as `postgres`, that may also occur in other
+/// text.
 pub fn is_ordinary(value: &str) -> bool {
     let is_word = |text: &str, case: fn(&u8) -> bool| text.as_bytes().iter().all(case);
     let rest = value
@@ -85,7 +88,8 @@ pub fn is_ordinary(value: &str) -> bool {
         && (is_word(rest, u8::is_ascii_lowercase) || is_word(rest, u8::is_ascii_uppercase))
 }
 
-/// The places of passwords in URLs. Each runs to the last `@` before the path, as parsers read it.
+/// Returns the ranges of passwords in URLs. As in URL parsers, each ends at the last `@` before the
+/// path.
 pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#":(?:\\*/){2}[^:/@ \t\n"]*:([^/ \t\n"]+)@"#).expect("a valid regex")
@@ -96,8 +100,8 @@ pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         .flatten()
 }
 
-/// The places of passwords in connection strings: `host=db password=x`, `Uid=a;Pwd={x}`,
-/// `user:x@tcp(db)`, and URLs whose password has a `/` that should have been escaped.
+/// Returns the ranges of passwords in connection strings: `host=db password=x`, `Uid=a;Pwd={x}`,
+/// `user:x@tcp(db)`, and URLs whose password has an unescaped `/`.
 pub fn dsn_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
         let name = r"(?-u:\b)(?:(?i-u:password|passwd)|[Pp]wd)=|;PWD=";
@@ -118,7 +122,7 @@ pub fn dsn_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         .flatten()
 }
 
-/// A `${…}` in a source line only stands for a value.
+/// Returns the range of the first matched group in each match, skipping `${…}` placeholders.
 fn values<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> {
     let values = regex
         .captures_iter(text)
@@ -129,8 +133,8 @@ fn values<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usi
         .map(|value| value.range())
 }
 
-/// Each secret name inside a text, with the place of its value: `--token=…`, `?key=…`,
-/// `Authorization: Bearer …`, `"token": "…"`.
+/// Returns each secret name in `text` with the range of its value, as in `--token=…`, `?key=…`,
+/// `Authorization: Bearer …` and `"token": "…"`.
 pub fn labelled_values(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
     static LABEL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"([A-Za-z0-9_-]+)(?:=|"?: *"?)"#).expect("a valid regex"));
@@ -149,14 +153,14 @@ pub fn labelled_values(text: &str) -> impl Iterator<Item = (&str, Range<usize>)>
     })
 }
 
-/// The flag that the word at `index` of a command is the value of, as in `--token VALUE`.
+/// Returns the flag whose value is the argument at `index`, as in `--token VALUE`.
 pub fn flag_before(words: &[String], index: usize) -> Option<&str> {
     let flag = &words[index.checked_sub(1)?];
     (flag.starts_with('-') && !flag.contains('=') && !words[index].starts_with('-')).then_some(flag)
 }
 
-/// Where the rest of a line begins after its first secret name. In a line that does not parse,
-/// nothing else tells where a value lies.
+/// Returns the offset after the first secret name in `line`. In a line that failed to parse, this
+/// is the only indication of where a value is.
 pub fn after_secret_name(line: &str) -> Option<usize> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"([A-Za-z0-9_-]+)["']?[ \t]*[=:,]?[ \t]*"#).expect("a valid regex")

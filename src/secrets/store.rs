@@ -1,4 +1,4 @@
-//! A set of secret values, and the search for them in text.
+//! Stores secret values and searches for them in text.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -11,14 +11,16 @@ use regex::{Regex, RegexBuilder};
 
 use super::Masking;
 
-/// Up to this many secrets are each searched for. Past it, the index picks the candidates.
+/// The largest number of secrets to search for one by one. Above it, the index selects candidates.
 const FEW: usize = 8;
 const ANCHOR_LENGTH: usize = 6;
 
+/// An indexed set of secret values.
 #[derive(Debug, Default)]
 pub struct SecretStore {
     secrets: IndexMap<String, Secret>,
-    /// Each secret under one run of its letters and digits, which every spelling of it has.
+    /// The index of each secret, keyed by a run of its letters and digits that every encoding
+    /// preserves.
     by_anchor: HashMap<Box<[u8]>, Vec<usize>>,
     anchor_lengths: BTreeSet<usize>,
 }
@@ -26,14 +28,15 @@ pub struct SecretStore {
 #[derive(Debug)]
 struct Secret {
     traits: MaskRules,
-    /// Compiled on first use: a run in which nothing fails masks next to nothing.
+    /// The regex for every encoding. It is compiled on first use, because a run without failures
+    /// masks almost nothing.
     spellings: OnceLock<Regex>,
 }
 
-/// What decides where a secret is masked.
+/// The properties of a secret that decide where it is masked.
 #[derive(Clone, Copy, Debug)]
 pub struct MaskRules {
-    /// It is a plain word, which text may hold for other reasons.
+    /// Whether the secret is a plain word, which may occur in text for other reasons.
     pub is_ordinary: bool,
     pub is_masked_in_format_1: bool,
 }
@@ -45,7 +48,7 @@ impl SecretStore {
             known.traits.is_masked_in_format_1 |= traits.is_masked_in_format_1;
             return;
         }
-        // Tokens often share a prefix, so the least used anchor is taken.
+        // Tokens often share a prefix, so choose the least used anchor.
         let anchors = runs(secret).flat_map(|run| run.windows(run.len().min(ANCHOR_LENGTH)));
         let uses = |anchor: &&[u8]| self.by_anchor.get(*anchor).map_or(0, Vec::len);
         let anchor = anchors.min_by_key(uses).unwrap_or_default();
@@ -60,7 +63,7 @@ impl SecretStore {
             .insert(secret.to_owned(), Secret { traits, spellings });
     }
 
-    /// Adds the place of every secret in `text` that `masking` covers.
+    /// Appends to `found` the range of every secret in `text` that `masking` covers.
     pub fn find(&self, text: &str, masking: Masking, found: &mut Vec<Range<usize>>) {
         for index in self.candidates(text) {
             let (value, secret) = self.secrets.get_index(index).expect("it is indexed");
@@ -93,14 +96,14 @@ impl SecretStore {
     }
 }
 
-/// The runs of ASCII letters and digits, which no encoder changes.
+/// Returns the runs of ASCII letters and digits, which no encoder changes.
 fn runs(text: &str) -> impl Iterator<Item = &[u8]> {
     let runs = text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
     runs.filter(|run| !run.is_empty())
 }
 
-/// Matches `secret` raw, percent-encoded, or JSON-escaped any number of times. Encoders differ in
-/// which characters they escape, so each character has its own alternatives.
+/// Builds a regex that matches `secret` raw, percent-encoded, or JSON-escaped any number of times.
+/// Encoders differ in which characters they escape, so each character has its own alternatives.
 fn every_spelling(secret: &str) -> Regex {
     let spell = |c: char| {
         if c.is_ascii_alphanumeric() {

@@ -1,4 +1,4 @@
-//! Which values are secrets, and how they are found.
+//! Tests which values count as secrets, and how they are masked.
 
 use super::*;
 
