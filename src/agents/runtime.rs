@@ -77,7 +77,7 @@ impl AgentRuntime {
         match self.confined {
             None => Some("approves everything"),
             Some(_) if !commands.is_empty() && !self.limits_commands => {
-                Some("cannot be held to `allow-commands`")
+                Some("cannot enforce `allow-commands`")
             }
             Some(_) => None,
         }
@@ -136,7 +136,7 @@ impl AgentTask<'_> {
                 .iter()
                 .map(|command| format!(",Bash({command} *)"))
                 .collect(),
-            other => unreachable!("the table has no placeholder `{other}`"),
+            other => unreachable!("unknown placeholder `{other}`"),
         };
         PLACEHOLDER.replace_all(template, value).into_owned()
     }
