@@ -105,7 +105,7 @@ impl Capture {
         let (field, finder) = self
             .source
             .as_ref()
-            .ok_or_else(|| nothing("it has a mistake".to_owned()))?;
+            .ok_or_else(|| nothing("its definition is invalid".to_owned()))?;
         let value = answer
             .field(*field)
             .ok_or_else(|| nothing(answer.lack(*field)))?;
@@ -160,7 +160,7 @@ fn vet_name(Entry { key, span, .. }: &Entry) -> Result<(), Diagnostic> {
         Ok(())
     } else {
         Err(
-            Diagnostic::at(span, format!("`{key}` is no name for a variable"))
+            Diagnostic::at(span, format!("invalid variable name `{key}`"))
                 .help("use letters, digits, `_` and `-`"),
         )
     }
@@ -171,8 +171,7 @@ fn read_source(node: &Node, subject: ResponseKind) -> Result<(Field, CaptureSour
         NodeKind::String(_) => ("json", node),
         NodeKind::Table(entries) if let [only] = &entries[..] => (only.key.as_str(), &only.value),
         _ => {
-            let message =
-                "a capture is a JSONPath, or a table of one key, such as `{ text = 'REGEX' }`";
+            let message = "invalid capture: expected a JSONPath, or a table with one key, such as `{ text = 'REGEX' }`";
             return Err(Diagnostic::at(&node.span, message));
         }
     };

@@ -26,7 +26,10 @@ pub fn unified(expected: &str, actual: &str) -> String {
     }
     match lines.count() {
         0 => shown,
-        left => format!("{shown}… (cut; {} left out)\n", text::count(left, "line")),
+        left => format!(
+            "{shown}… (truncated; {} omitted)\n",
+            text::count(left, "line")
+        ),
     }
 }
 

@@ -47,7 +47,7 @@ fn expect() -> Value {
         _ => value_or_matchers(),
     }));
     let snapshot = table(json!({
-        "name": { "type": "string", "description": "A label that goes into the file's name." },
+        "name": { "type": "string", "description": "A label to include in the snapshot's file name." },
         "redact": {
             "type": ["string", "array"],
             "items": { "type": "string" },
@@ -55,9 +55,9 @@ fn expect() -> Value {
         },
     }));
     let mut expect = table(properties(FIELDS, |_| value_or_matchers()));
-    expect["description"] = "What the answer must be like.".into();
+    expect["description"] = "The expectations that the response must meet.".into();
     expect["properties"]["error"] = json!({
-        "description": "The answer must be an error.",
+        "description": "The response must be an error.",
         "anyOf": [{ "type": "boolean" }, error],
     });
     expect["properties"]["duration"] = json!({
@@ -65,7 +65,7 @@ fn expect() -> Value {
         "type": "string",
     });
     expect["properties"]["snapshot"] = json!({
-        "description": "The answer must equal the one that `--update` kept.",
+        "description": "The response must equal the snapshot that `--update` saved.",
         "anyOf": [{ "type": "boolean" }, snapshot],
     });
     expect

@@ -71,7 +71,7 @@ pub fn evaluate(expect: &Expect, answer: &Response, context: &EvaluationContext)
             Expectation::Error(parts) => judge.error(parts, &expectation.span),
             Expectation::Duration(limit) if answer.duration > *limit => {
                 let message = format!(
-                    "the answer took {:.1?}, expected at most {limit:?}",
+                    "the response took {:.1?}, expected at most {limit:?}",
                     answer.duration
                 );
                 judge.fail(Diagnostic::at(&expectation.span, message));
@@ -135,7 +135,7 @@ impl Evaluator<'_> {
             &self.answer.origin,
             self.answer.protocol_error(),
         ) {
-            (Some(objection), ..) => format!("the answer fails its verdict: {objection}"),
+            (Some(objection), ..) => format!("the response fails its verdict: {objection}"),
             (
                 _,
                 ResponseSource::Command {
@@ -151,13 +151,13 @@ impl Evaluator<'_> {
             }
             (.., Some(error)) => {
                 format!(
-                    "the server answered with the error {}: {}",
+                    "the server returned error {}: {}",
                     error["code"],
                     self.wording.cut(&self.answer.message())
                 )
             }
             _ => format!(
-                "the tool answered with an error: {}",
+                "the tool returned an error: {}",
                 self.wording.cut(&self.answer.message())
             ),
         };
@@ -200,7 +200,7 @@ impl Evaluator<'_> {
             let answer = self.wording.cut(&self.answer.shown());
             return self.fail(Diagnostic::at(
                 span,
-                format!("the answer is the success {answer}, expected an error"),
+                format!("expected an error, but the request succeeded: {answer}"),
             ));
         }
         let error = self.answer.protocol_error();
@@ -209,10 +209,11 @@ impl Evaluator<'_> {
             && !parts.iter().any(|(part, _)| *part == ErrorField::Code)
         {
             let message = format!(
-                "the error is \"method not found\" ({METHOD_NOT_FOUND}), expected one that refuses this request"
+                "the error is \"method not found\" ({METHOD_NOT_FOUND}), expected an error that rejects this specific request"
             );
-            let help =
-                format!("if that is what you mean, write `expect.error.code = {METHOD_NOT_FOUND}`");
+            let help = format!(
+                "if this error is intended, write `expect.error.code = {METHOD_NOT_FOUND}`"
+            );
             self.fail(Diagnostic::at(span, message).help(help));
         }
         let kind = if error.is_some() { "protocol" } else { "tool" };

@@ -50,7 +50,7 @@ pub(super) enum ErrorField {
 pub(super) const ERROR_PARTS: &[KeySpec<ErrorField>] = &[
     (ErrorField::Kind, "kind", "\"tool\" for `isError` or a failed verdict; \"protocol\" for a JSON-RPC error."),
     (ErrorField::Code, "code", "The code of a JSON-RPC error."),
-    (ErrorField::Message, "message", "The message of a JSON-RPC error, or the text of a tool's."),
+    (ErrorField::Message, "message", "The message of a JSON-RPC error, or the text of a tool error."),
     (ErrorField::Data, "data", "The `data` of a JSON-RPC error."),
 ];
 
@@ -157,7 +157,9 @@ impl Expectation {
             ("error", _) => {
                 let mistake = value.mismatch("`true`, or a table of `code`, `message` and `kind`");
                 diagnostics.reject(
-                    mistake.help("for a piece of its text, write `expect.error.message.contains`"),
+                    mistake.help(
+                        "to match part of the message, write `expect.error.message.contains`",
+                    ),
                 )
             }
             _ => Some(Self::Snapshot(Snapshot::read(value, diagnostics)?.into())),
@@ -203,7 +205,9 @@ fn vet_key(Entry { key, span, .. }: &Entry, subject: ResponseKind) -> Result<(),
     let suitable = || keys().filter(|key| suits(key, subject));
     if !keys().any(|known| known == key) {
         let help = match key.starts_with('$') {
-            true => format!("a JSONPath goes below a value, as in `expect.json.\"{key}\"`"),
+            true => {
+                format!("a JSONPath must be nested under a field, as in `expect.json.\"{key}\"`")
+            }
             false => text::suggest(key, suitable()),
         };
         return Err(Diagnostic::at(span, format!("unknown key `{key}` in `expect`")).help(help));
@@ -214,6 +218,9 @@ fn vet_key(Entry { key, span, .. }: &Entry, subject: ResponseKind) -> Result<(),
     let mistake = Diagnostic::at(span, format!("{} has no `expect.{key}`", subject.step()));
     Err(match subject {
         ResponseKind::Write => mistake,
-        _ => mistake.help(format!("it has {}", text::quoted_list(suitable()))),
+        _ => mistake.help(format!(
+            "this step supports {}",
+            text::quoted_list(suitable())
+        )),
     })
 }

@@ -195,7 +195,7 @@ fn with_detail(
         }
         MatcherName::ContainsAll => leaf
             .lacking(value)
-            .map(|lacking| format!("it lacks {}", wording.json(&lacking.into()))),
+            .map(|lacking| format!("it does not contain {}", wording.json(&lacking.into()))),
         MatcherName::Schema => leaf.schema().map(|schema| {
             schema.describe_errors(value, MISFITS_SHOWN, |error| {
                 let why = error

@@ -58,9 +58,9 @@ pub const LEAVES: &[KeySpec<MatcherName>] = &[
     (MatcherName::Le, "le", "A number is at most this."),
     (MatcherName::CloseTo, "close-to", "A number is at most `within` away from `value`."),
     (MatcherName::Type, "type", "Has this JSON type."),
-    (MatcherName::Exists, "exists", "Is there, even if null; with `false`, is not."),
-    (MatcherName::Truthy, "truthy", "Is anything but `false`, 0, \"\" or null; with `false`, is one of them."),
-    (MatcherName::Schema, "schema", "Fits this JSON Schema: a table, or the path of a JSON file."),
+    (MatcherName::Exists, "exists", "Is present, even if null. With `false`, is absent."),
+    (MatcherName::Truthy, "truthy", "Is anything but `false`, 0, \"\" or null. With `false`, is one of them."),
+    (MatcherName::Schema, "schema", "Matches this JSON Schema: a table, or the path of a JSON file."),
 ];
 
 /// A matcher with a validated operand.
@@ -215,7 +215,7 @@ fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
             "a table or the path of a file",
         ),
         MatcherName::CloseTo => {
-            let mistake = "`close-to` takes `{ value, within }`: two numbers, of which `within` is not negative";
+            let mistake = "`close-to` takes `{ value, within }`: both must be numbers, and `within` must not be negative";
             return tolerance(operand)
                 .map(drop)
                 .ok_or_else(|| mistake.to_owned());
@@ -229,7 +229,7 @@ fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
     }
     match (name, operand) {
         (MatcherName::Type, Value::String(word)) if look_up(TYPES, word).is_none() => Err(format!(
-            "`{word}` is no type: {}",
+            "unknown type `{word}`: {}",
             text::suggest(word, spellings(TYPES))
         )),
         (MatcherName::ContainsAll, Value::Array(items)) if items.iter().any(|item| item == "") => {

@@ -33,10 +33,10 @@ pub enum Combinator {
 #[rustfmt::skip]
 pub const BRANCHES: &[KeySpec<Combinator>] = &[
     (Combinator::Length, "length", "The number of characters, items or keys."),
-    (Combinator::All, "all", "Holds for every item of an array, which must not be empty."),
-    (Combinator::Any, "any", "Holds for some item of an array."),
-    (Combinator::None, "none", "Holds for no item of an array."),
-    (Combinator::Not, "not", "Every matcher inside fails, on a value that is there and of the right type."),
+    (Combinator::All, "all", "Matches every item of an array, which must not be empty."),
+    (Combinator::Any, "any", "Matches at least one item of an array."),
+    (Combinator::None, "none", "Matches no item of an array."),
+    (Combinator::Not, "not", "Every nested matcher fails. The value must exist and have the right type."),
 ];
 
 /// A node in a tree of matchers, with leaves of type `L` and paths of type `P`.
@@ -137,8 +137,9 @@ impl MatcherReader<'_> {
         let test = if key.starts_with('$') {
             let path = self.diagnostics.keep(match fixed_type {
                 Some(scalar @ (JsonType::String | JsonType::Number)) => {
-                    let message = format!("a JSONPath finds nothing in {}", scalar.noun());
-                    Err(Diagnostic::at(span, message).help("`expect.json` reads the text as JSON"))
+                    let message = format!("a JSONPath cannot be applied to {}", scalar.noun());
+                    Err(Diagnostic::at(span, message)
+                        .help("use `expect.json` to parse the text as JSON"))
                 }
                 _ => PathSource::read(key, span),
             });
@@ -209,18 +210,18 @@ impl MatcherReader<'_> {
 fn never_holds(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
     let diagnostic = Diagnostic::at(
         span,
-        format!("this `{key}` can never hold: the value is {}", kind.noun()),
+        format!("this `{key}` can never match: the value is {}", kind.noun()),
     );
     match kind {
-        JsonType::Array => diagnostic.help("to look at its items, use `all`, `any` or `none`"),
-        JsonType::String => diagnostic.help("`expect.json` reads the text as JSON"),
+        JsonType::Array => diagnostic.help("to check its items, use `all`, `any` or `none`"),
+        JsonType::String => diagnostic.help("use `expect.json` to parse the text as JSON"),
         _ => diagnostic,
     }
 }
 
 fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Diagnostic {
     let for_data = format!(
-        "a table always holds matchers: put data under `equals` or `includes`, or pick a field with `\"$.{key}\"`"
+        "a table is always read as matchers: put data under `equals` or `includes`, or select a field with `\"$.{key}\"`"
     );
     let help = match text::nearest(key, spellings(LEAVES).chain(spellings(BRANCHES))) {
         Some(near) => format!("did you mean `{near}`? If not, {for_data}"),

@@ -113,7 +113,7 @@ impl MessageFormatter<'_> {
             MatcherName::Ge => "be at least",
             MatcherName::Lt => "be less than",
             MatcherName::Le => "be at most",
-            MatcherName::Schema => "fit the schema",
+            MatcherName::Schema => "match the schema",
         };
         format!("{verb} {}", self.json(operand))
     }

@@ -79,11 +79,12 @@ impl PathMatch<'_> {
 
 impl Path {
     fn parse(source: &str, written: &str, span: &Span) -> Result<Self, Diagnostic> {
-        let invalid =
-            |reason: String| Diagnostic::at(span, format!("`{written}` is no JSONPath: {reason}"));
+        let invalid = |reason: String| {
+            Diagnostic::at(span, format!("invalid JSONPath `{written}`: {reason}"))
+        };
         if nesting(source) > MAX_NESTING {
             return Err(invalid(format!(
-                "its brackets are nested past the limit of {MAX_NESTING} levels"
+                "brackets are nested past the limit of {MAX_NESTING} levels"
             )));
         }
         // The parser panics on input that ends with one of these.
@@ -91,11 +92,11 @@ impl Path {
             .iter()
             .any(|end| source.ends_with(end))
         {
-            return Err(invalid("it ends inside an escape".to_owned()));
+            return Err(invalid("incomplete escape sequence at the end".to_owned()));
         }
         let parse = |source| {
             JsonPath::parse(source).map_err(|error| {
-                invalid(error.to_string()).help("write a name with `-`, a space or another sign in brackets: `$['content-type']`")
+                invalid(error.to_string()).help("use brackets for a name that contains `-`, a space or other punctuation: `$['content-type']`")
             })
         };
         let query = parse(source)?;
@@ -172,7 +173,7 @@ impl Path {
                 number.as_f64() == float && number.to_string() != literal
             }) {
                 return Err(format!(
-                    "a filter compares numbers as floats, and cannot tell {literal} from another number in the answer"
+                    "a filter compares numbers as floats, and cannot tell {literal} from another number in the response"
                 ));
             }
         }

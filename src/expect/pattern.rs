@@ -64,7 +64,7 @@ pub fn fill<T>(
 pub fn regex(source: &str) -> Result<Arc<Regex>, String> {
     static COMPILED: PatternCache<Regex> = Mutex::new(BTreeMap::new());
     if source.is_empty() {
-        return Err("an empty regex matches every text".to_owned());
+        return Err("an empty regex matches any text".to_owned());
     }
     cached(&COMPILED, source, || {
         Regex::new(source).map_err(|error| {
@@ -72,7 +72,7 @@ pub fn regex(source: &str) -> Result<Arc<Regex>, String> {
             let explanation = error.to_string();
             let reason = explanation.lines().last().unwrap_or_default();
             format!(
-                "`{source}` is no regex: {}",
+                "invalid regex `{source}`: {}",
                 reason.trim_start_matches("error: ")
             )
         })
@@ -88,7 +88,7 @@ pub fn glob(source: &str) -> Result<Arc<Regex>, String> {
         .backslash_escape(true)
         .empty_alternates(true)
         .build();
-    let glob = glob.map_err(|error| format!("`{source}` is no glob: {}", error.kind()))?;
+    let glob = glob.map_err(|error| format!("invalid glob `{source}`: {}", error.kind()))?;
     let of_characters =
         ESCAPES.replace_all(glob.regex(), |escape: &Captures| match escape.get(1) {
             Some(bytes) => {
@@ -121,7 +121,7 @@ pub fn schema(schema: &Value) -> Result<Arc<Validator>, String> {
             .as_object()
             .is_some_and(|keywords| keywords.is_empty())
     {
-        return Err("an empty schema admits every value".to_owned());
+        return Err("an empty schema accepts any value".to_owned());
     }
     cached(&COMPILED, &schema.to_string(), || {
         // A `format` in a test's own schema is meant to be checked.

@@ -275,15 +275,15 @@ impl Response {
     /// Explains why `field` has no value.
     pub(super) fn lack(&self, field: Field) -> String {
         match (field, self.text()) {
-            _ if self.protocol_error().is_some() => "the answer is a protocol error".to_owned(),
+            _ if self.protocol_error().is_some() => "the response is a protocol error".to_owned(),
             (Field::Text, _) => "the result has no text part".to_owned(),
             (Field::Json, None) => "the result has neither structuredContent nor text".to_owned(),
             (Field::Json, Some(text)) => match serde_json::from_str::<Value>(text) {
                 Err(error) => format!("the text is not JSON: {error}"),
-                Ok(_) => "the answer holds no JSON".to_owned(),
+                Ok(_) => "the response contains no JSON".to_owned(),
             },
-            (Field::Exit, _) => "the command did not end by itself".to_owned(),
-            _ => format!("the answer has no {}", field.name()),
+            (Field::Exit, _) => "the command did not exit normally".to_owned(),
+            _ => format!("the response has no {}", field.name()),
         }
     }
 }

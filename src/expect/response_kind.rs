@@ -69,14 +69,14 @@ pub(super) enum Field {
 #[rustfmt::skip]
 pub(super) const FIELDS: &[KeySpec<Field>] = &[
     (Field::Text, "text", "The text parts of a result, joined by newlines; a command's stdout; an agent's answer."),
-    (Field::Json, "json", "`structuredContent`, else the text read as JSON."),
+    (Field::Json, "json", "`structuredContent`, or else the text parsed as JSON."),
     (Field::Result, "result", "The raw result, exactly as sent."),
     (Field::Names, "names", "The names in a list."),
     (Field::Uris, "uris", "The URIs in a list of resources or resource templates."),
-    (Field::Exit, "exit", "A command's exit status. It is 0 unless stated."),
+    (Field::Exit, "exit", "A command's exit status. It is expected to be 0 by default."),
     (Field::Stderr, "stderr", "What a command wrote to stderr."),
     (Field::Notifications, "notifications", "The `{method, params}` of each notification between the request and its reply."),
-    (Field::Called, "called", "The tools that an agent really called."),
+    (Field::Called, "called", "The tools that an agent actually called."),
 ];
 
 impl Field {

@@ -38,7 +38,7 @@ impl ToolOutcomeRule {
                 let status = &envelope["status"];
                 if let Some(error) = envelope["results"].get("error") {
                     Some(format!(
-                        "its `results` hold the error {}",
+                        "its `results` contain the error {}",
                         wording.json(error)
                     ))
                 } else if status
@@ -58,7 +58,7 @@ impl ToolOutcomeRule {
                 let text = text.or_else(|| Some(answer.structured()?.to_string().into()))?;
                 let word = KEYWORD.captures(&text)?.get(1)?.as_str();
                 Some(format!(
-                    "its text has the word \"{word}\": {}",
+                    "its text contains the word \"{word}\": {}",
                     wording.cut(&text)
                 ))
             }
@@ -71,7 +71,7 @@ impl ToolOutcomeRule {
         }
         let results = documents(answer).find_map(|json| json.get("results"))?;
         (results.is_null() || length(results) == Some(0))
-            .then(|| format!("the answer's `results` are empty: {results}"))
+            .then(|| format!("the response's `results` are empty: {results}"))
     }
 }
 

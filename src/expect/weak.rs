@@ -40,7 +40,7 @@ fn visit(
         let reason = match &matcher.test {
             MatcherKind::Leaf(leaf) if leaf.name == MatcherName::Includes && is_negated => {
                 absent_key(values, &leaf.operand)
-                    .map(|key| format!("no object there has the key `{key}`"))
+                    .map(|key| format!("no object at this path has the key `{key}`"))
             }
             MatcherKind::Leaf(leaf)
                 if is_negated
@@ -53,7 +53,7 @@ fn visit(
                     inside.collect()
                 };
                 has_other_keys(&compared, &leaf.operand).then(|| {
-                    "no object there has exactly these keys; for some of them, use `includes`"
+                    "no object at this path has exactly these keys; to match a subset, use `includes`"
                         .to_owned()
                 })
             }
@@ -63,7 +63,7 @@ fn visit(
                 }) =>
             {
                 Some(format!(
-                    "the schema has no `type`, and checks nothing of {}",
+                    "the schema has no `type`, so it checks nothing in {}",
                     JsonType::of(values[0]).noun()
                 ))
             }
@@ -114,8 +114,11 @@ fn visit(
             }
         };
         warnings.extend(reason.map(|reason| {
-            Diagnostic::at(&matcher.span, format!("this holds, but {reason}"))
-                .of_rule(Rule::WeakExpectation)
+            Diagnostic::at(
+                &matcher.span,
+                format!("this expectation passes, but {reason}"),
+            )
+            .of_rule(Rule::WeakExpectation)
         }));
     }
 }
@@ -219,13 +222,13 @@ fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> 
                 Some(next) => ".[=!<>,".contains(next),
             };
             if is_needed && !has_field(start, name, &|_| true) {
-                return Some(format!("no object there has the key `{name}`"));
+                return Some(format!("no object at this path has the key `{name}`"));
             }
             let compared = compared_type(after)?;
             let is_never_that = !has_field(start, name, &|field| {
                 field.is_null() || JsonType::of(field) == compared
             });
-            is_never_that.then(|| format!("`{name}` is never {} there", compared.noun()))
+            is_never_that.then(|| format!("`{name}` is never {} at this path", compared.noun()))
         })
 }
 

@@ -47,9 +47,9 @@ impl Snapshot {
         let name = fields.get("name", |node| match node.name()?.value {
             name if name.contains("${") => Err(Diagnostic::at(
                 &node.span,
-                "a snapshot's name cannot hold variables",
+                "a snapshot's name cannot contain variables",
             )
-            .help("every row has a snapshot of its own already")),
+            .help("each row already has its own snapshot")),
             name => Ok(name),
         });
         let redact = fields.list("redact", |node| PathSource::read(node.str()?, &node.span));
@@ -90,7 +90,10 @@ impl Snapshot {
         let file = self.file(&key);
         let name = store::shown_name(&file);
         let cannot = |verb, error| {
-            Diagnostic::at(span, format!("cannot {verb} the snapshot {name}: {error}"))
+            Diagnostic::at(
+                span,
+                format!("failed to {verb} the snapshot {name}: {error}"),
+            )
         };
         let kept = store::read(&file).map_err(|error| cannot("read", error))?;
         let matches = |style| kept.is_some() && render(style).ok() == kept;
@@ -101,7 +104,7 @@ impl Snapshot {
         if context.snapshots.update && judgement.unmet.is_empty() && judgement.errors.is_empty() {
             if site.secrets.has_ordinary_secret(&actual) {
                 let message = format!(
-                    "{name} holds a secret that is too ordinary to mask; to mask it anyway, list its name under `secrets`"
+                    "{name} contains a secret that is too ordinary to mask; to mask it anyway, list its name under `secrets`"
                 );
                 judgement
                     .warnings
@@ -115,7 +118,7 @@ impl Snapshot {
         if matches(SnapshotStyle::Format1(context.secrets)) {
             if render::has_large_integers(&actual) {
                 let message = format!(
-                    "{name} holds large integers rounded; `--update` keeps all their digits"
+                    "{name} contains rounded large integers; run with `--update` to save all their digits"
                 );
                 judgement
                     .warnings
@@ -125,12 +128,12 @@ impl Snapshot {
         }
         let actual = context.secrets.mask(&actual);
         let message = match kept {
-            Some(_) => format!("the answer differs from its snapshot {name}"),
+            Some(_) => format!("the response differs from its snapshot {name}"),
             None => format!("there is no snapshot {name} yet"),
         };
         let mut help = match context.snapshots.update {
-            true => "`--update` keeps an answer only if the rest of its step passes",
-            false => "if the answer is right, keep it with `--update`",
+            true => "`--update` saves a response only if the rest of its step passes",
+            false => "if the response is correct, save it with `--update`",
         }
         .to_owned();
         if let Some(kept) = &kept

@@ -67,7 +67,7 @@ pub fn render(
         (Some(error), ..) => ("a protocol error", json(error)),
         (_, Some(value), _) => ("json", json(value)),
         _ if !redact.is_empty() => {
-            return Err("`redact` needs JSON, and the answer holds none".to_owned());
+            return Err("`redact` requires JSON, but the response contains none".to_owned());
         }
         (.., Some(text)) if text.ends_with('\n') => {
             ("text that ends in a newline", steady.text(text))

@@ -87,7 +87,7 @@ fn lists_notifications_calls_and_time_can_be_expected() {
     );
     assert_eq!(
         says("duration = '19ms'", &list),
-        "the answer took 20.0ms, expected at most 19ms"
+        "the response took 20.0ms, expected at most 19ms"
     );
     let nameless = result(
         ResponseKind::List(ListKind::Tools),
@@ -121,17 +121,17 @@ fn lists_notifications_calls_and_time_can_be_expected() {
 fn an_error_fails_unless_that_error_is_expected() {
     #[rustfmt::skip]
     let table = [
-        ("", tool_error(), "the tool answered with an error: read-only"),
-        ("error = false\ntext = 'read-only'", tool_error(), "the tool answered with an error: read-only"),
-        ("", refusal(-32602), "the server answered with the error -32602: no such thing"),
-        ("error = true", text("fine"), "the answer is the success fine, expected an error"),
+        ("", tool_error(), "the tool returned an error: read-only"),
+        ("error = false\ntext = 'read-only'", tool_error(), "the tool returned an error: read-only"),
+        ("", refusal(-32602), "the server returned error -32602: no such thing"),
+        ("error = true", text("fine"), "expected an error, but the request succeeded: fine"),
         ("error = true", tool_error(), ""),
         ("error = { kind = 'tool', message.contains = 'only' }", tool_error(), ""),
         ("error = { kind = 'protocol', code = -32602, data.'$.uri' = 'a://b' }", refusal(-32602), ""),
         ("error.kind = 'tool'", refusal(-32602), r#"error.kind is the string "protocol", expected the string "tool""#),
         ("error.code = -32602", tool_error(), "error.code is missing, expected the number -32602"),
         ("error.code = -32601", refusal(-32601), ""),
-        ("error.message.contains = 'no such'", refusal(-32601), r#"the error is "method not found" (-32601), expected one that refuses this request"#),
+        ("error.message.contains = 'no such'", refusal(-32601), r#"the error is "method not found" (-32601), expected an error that rejects this specific request"#),
     ];
     for (toml, answer, message) in table {
         assert_eq!(says(toml, &answer), message, "{toml}");
@@ -216,7 +216,7 @@ fn an_envelope_is_found_behind_wrapped_structured_content() {
     };
     assert_eq!(
         bench.says("", &result(ResponseKind::Tool, raw)),
-        r#"the answer fails its verdict: its `status` is "denied", not "success""#
+        r#"the response fails its verdict: its `status` is "denied", not "success""#
     );
 }
 

@@ -62,12 +62,12 @@ fn finding_nothing_is_a_problem() {
 #[test]
 fn mistakes_are_found_at_load_and_leave_the_name_defined() {
     for (toml, message) in [
-        ("x = 'rows'", "is no JSONPath"),
-        ("x.text = '('", "is no regex"),
+        ("x = 'rows'", "invalid JSONPath"),
+        ("x.text = '('", "invalid regex"),
         ("x.stderr = 'a'", "a `tool` step has no `stderr`"),
-        ("x = { text = 'a', json = '$' }", "a table of one key"),
+        ("x = { text = 'a', json = '$' }", "a table with one key"),
         ("tmp = '$'", "is built in"),
-        ("'a b' = '$'", "is no name"),
+        ("'a b' = '$'", "invalid variable name"),
     ] {
         let (captures, said) = read(toml);
         assert!(

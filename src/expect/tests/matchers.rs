@@ -31,7 +31,7 @@ const TABLE: &[(&str, &str, &str, &str)] = &[
     ("exists = false", "", "null", "$.v is null, expected it to be absent"),
     ("truthy = true", "[]", "0", "$.v is the number 0, expected it to be truthy"),
     ("truthy = false", r#""""#, r#""no""#, r#"$.v is the string "no", expected it to be falsy"#),
-    ("schema = { format = 'date' }", r#""2026-01-31""#, r#""soon""#, r#"$.v is the string "soon", expected it to fit the schema {"format":"date"}"#),
+    ("schema = { format = 'date' }", r#""2026-01-31""#, r#""soon""#, r#"$.v is the string "soon", expected it to match the schema {"format":"date"}"#),
     ("length = 2", r#""éé""#, "[1]", "the length of $.v is the number 1, expected the number 2"),
     ("length.ge = 1", r#"{"a":1}"#, "7", "$.v is the number 7, expected it to have the length { ge = 1 }"),
     ("all.gt = 0", "[1,2]", "[1,0,-1]", "$.v[1] is the number 0, expected it to be greater than 0 (2 of 3 items fail)"),
@@ -147,7 +147,7 @@ fn help_leads_to_the_cause() {
         ("json.'$.rows[0].m.x' = 1", r#"$.rows[0] is the object {"n":1,"tags":["a"]}"#),
         ("json.includes.rows = [{ n = 2 }]", r#"$.rows is the array [{"n":1,"tags":["a"]}], expected it to include [{"n":2}]"#),
         ("json.equals.rows = [{ n = 1 }]", r#"$.rows[0].tags is the array ["a"], expected nothing there"#),
-        ("json.'$..tags[*]'.contains-all = ['a', 'b']", r#"it lacks ["b"]"#),
+        ("json.'$..tags[*]'.contains-all = ['a', 'b']", r#"it does not contain ["b"]"#),
         ("json.'$.rows[0].tags'.length = 2", r#"$.rows[0].tags is the array ["a"]"#),
         ("json.'$.rows[0]'.schema.properties.n.type = 'string'", r#"at /n, 1 is not of type "string""#),
     ];

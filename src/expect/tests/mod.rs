@@ -145,6 +145,6 @@ fn only_unmet(toml: &str, answer: &Response) -> Diagnostic {
         .evaluate(toml, answer)
         .unmet
         .try_into()
-        .expect("one problem");
+        .expect("exactly one diagnostic");
     diagnostic
 }

@@ -119,7 +119,7 @@ proptest! {
         let toml = format!("json.{}.exists = true", Value::from(path));
         match load(&toml, ResponseKind::Tool) {
             Ok(_) => prop_assert_eq!(Bench::new().evaluate(&toml, &text("[{}]")).errors, []),
-            Err(diagnostics) => prop_assert!(diagnostics[0].message.contains("is no JSONPath")),
+            Err(diagnostics) => prop_assert!(diagnostics[0].message.contains("invalid JSONPath")),
         }
     }
 }
