@@ -163,7 +163,7 @@ fn classify(value: Value) -> Option<Message> {
 
 fn call(id: Option<Value>, mut object: Map<String, Value>) -> Result<Message, &'static str> {
     let Some(Value::String(method)) = object.remove("method") else {
-        return Err("has a `method` that is no string");
+        return Err("has a `method` that is not a string");
     };
     if id
         .as_ref()
@@ -184,13 +184,13 @@ fn response(id: Value, mut object: Map<String, Value>) -> Result<Message, &'stat
         (None, None) => return Err("has neither `result` nor `error`"),
         (Some(result), None) => Reply::Result(result),
         (None, Some(error)) if !error.is_object() => {
-            return Err("has an `error` that is no object");
+            return Err("has an `error` that is not an object");
         }
         (None, Some(error)) if as_integer(&error["code"]).is_none() => {
-            return Err("has an error whose `code` is no integer");
+            return Err("has an error whose `code` is not an integer");
         }
         (None, Some(error)) if !error["message"].is_string() => {
-            return Err("has an error whose `message` is no string");
+            return Err("has an error whose `message` is not a string");
         }
         (None, Some(error)) => Reply::Error(error),
     };

@@ -53,14 +53,16 @@ impl OutputSchema {
             (None, _) => "its result has no structuredContent".to_owned(),
             (Some(_), Err(reason)) => return unchecked(reason),
             (Some(content), Ok(validator)) if validator.depends_on_rounding(content) => {
-                return unchecked("a number in it is beyond 64 bits, and cannot be held exactly");
+                return unchecked(
+                    "a number in it exceeds 64 bits and cannot be represented exactly",
+                );
             }
             (Some(content), Ok(validator)) if validator.is_valid(content) => return None,
             (Some(content), Ok(validator)) => {
                 let errors = validator.describe_errors(content, MISFITS_SHOWN, |error| {
                     format!("at structuredContent{}, {error}", error.instance_path())
                 });
-                format!("its result does not fit: {errors}")
+                format!("its result does not match it: {errors}")
             }
         };
         let message = format!("`{tool}` declares an outputSchema, but {diagnostic}");

@@ -12,10 +12,10 @@ impl Progress {
     /// Records and checks the `params` of the request's next progress notification.
     pub fn advance(&mut self, params: &Value) -> Option<Violation> {
         let message = match params["progress"].as_f64() {
-            None => format!("progress is no number in {}", quote(&params.to_string())),
+            None => format!("progress is not a number in {}", quote(&params.to_string())),
             Some(now) => {
                 let before = self.0.replace(now).filter(|&before| now <= before)?;
-                format!("progress went from {before} to {now}, and must rise each time")
+                format!("progress went from {before} to {now}, but must increase each time")
             }
         };
         Some(Violation::new(Rule::BadProgress, message))
@@ -28,11 +28,11 @@ pub fn unplaced(token: &Value, was_issued: bool) -> Violation {
     let why = if was_issued {
         "whose request was already answered"
     } else {
-        "which no request gave"
+        "which no request included"
     };
     Violation::new(
         Rule::BadProgress,
-        format!("progress came for the token {token}, {why}"),
+        format!("received progress for the token {token}, {why}"),
     )
 }
 

@@ -20,7 +20,9 @@ pub fn check_request(
         return check_input(method, params, offered, revision);
     }
     let method = quote(method);
-    let message = format!("the server sent the request `{method}`, and {revision} allows it none");
+    let message = format!(
+        "the server sent the request `{method}`, but {revision} does not allow server requests"
+    );
     Some(Violation::new(Rule::UndeclaredRequest, message).about(method))
 }
 

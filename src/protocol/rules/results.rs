@@ -23,7 +23,7 @@ const CONTENT_KINDS: [(&str, Revision); 5] = [
 /// Returns the violation that makes this result unusable, if there is one.
 pub fn check(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
     let diagnostic = check_shape(method, &CheckedValue::root(result), revision).err()?;
-    let message = format!("in the answer to `{method}`, {diagnostic}");
+    let message = format!("in the response to `{method}`, {diagnostic}");
     Some(Violation::new(Rule::BadResult, message).about(method))
 }
 
@@ -45,7 +45,7 @@ pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<V
     ];
     let diagnostics: Vec<_> = checks.into_iter().filter_map(Result::err).collect();
     (!diagnostics.is_empty()).then(|| {
-        let message = format!("in the answer to `{method}`, {}", diagnostics.join("; "));
+        let message = format!("in the response to `{method}`, {}", diagnostics.join("; "));
         Violation::new(Rule::CacheHints, message).about(method)
     })
 }
@@ -59,7 +59,8 @@ pub fn later_content(method: &str, result: &Value, revision: Revision) -> Option
     let (kind, since) = CONTENT_KINDS
         .into_iter()
         .find(|&(kind, since)| since > revision && parts.iter().any(|part| part["type"] == kind))?;
-    let message = format!("`{kind}` content came under {revision}, but exists only since {since}");
+    let message =
+        format!("`{kind}` content was sent under {revision}, but was only introduced in {since}");
     let violation = Violation::new(Rule::BadResult, message).about(method);
     Some(Violation {
         level: Level::Warning,

@@ -77,7 +77,7 @@ impl ToolSchema<'_> {
         if self.root["type"] != "object" && (self.is_input() || self.revision.has_handshake()) {
             let seen = match self.root.get("type") {
                 Some(other) => format!("has the type {other}, not \"object\""),
-                None => "lacks \"type\": \"object\"".to_owned(),
+                None => "is missing \"type\": \"object\"".to_owned(),
             };
             found.push(self.violation(Rule::SchemaRoot, "", seen));
         }
@@ -123,7 +123,7 @@ impl ToolSchema<'_> {
     fn misfits(&self, schema: &Value) -> Vec<Violation> {
         let Ok(meta) = jsonschema::meta::validator_for(schema) else {
             let seen = format!(
-                "is not checked, since its dialect {} is not known",
+                "is not checked, because its dialect {} is unknown",
                 schema["$schema"]
             );
             return vec![self.violation(Rule::SchemaUnchecked, "", seen)];
@@ -135,7 +135,7 @@ impl ToolSchema<'_> {
             .map(|error| {
                 let seen = match error.kind() {
                     ValidationErrorKind::AnyOf { .. } => format!("cannot be {}", error.instance()),
-                    _ => format!("is wrong: {error}"),
+                    _ => format!("is invalid: {error}"),
                 };
                 self.violation(Rule::SchemaInvalid, error.instance_path().as_str(), seen)
             })
@@ -159,7 +159,7 @@ impl ToolSchema<'_> {
         {
             add(
                 Rule::SchemaInvalid,
-                format!("refers to \"{reference}\", which is not there"),
+                format!("refers to \"{reference}\", which does not exist"),
             );
         }
         if **schema == true && ["properties", "items", "prefixItems"].contains(keyword) {
@@ -192,11 +192,11 @@ impl ToolSchema<'_> {
             let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
             let is_unfit = |kind: &&str| ["number", "array", "object"].contains(kind);
             let diagnostic = if name.is_empty() || !name.chars().all(is_token) {
-                "which is no header name"
+                "which is not a valid header name"
             } else if !names.insert(name.to_ascii_lowercase()) {
-                "as another property has"
+                "which another property also uses"
             } else if json_schema::types(schema).iter().any(is_unfit) {
-                "but is no string, integer or boolean"
+                "but is not a string, integer or boolean"
             } else if path
                 .split('/')
                 .skip(1)

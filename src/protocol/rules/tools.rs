@@ -13,7 +13,7 @@ pub fn check(tools: &[Value], revision: Revision) -> Vec<Violation> {
     if tools.is_empty() {
         return vec![Violation::new(
             Rule::NoTools,
-            "the `tools` capability is declared, and the list is empty",
+            "the `tools` capability is declared, but the list is empty",
         )];
     }
     let (mut all, mut names) = (Vec::new(), HashSet::new());

@@ -16,7 +16,8 @@ const ANNOTATIONS: &[&str] = &[
     "examples", "readOnly", "title", "writeOnly",
 ];
 
-const TOO_MANY_ALTERNATIVES: &str = "the schema has too many nested alternatives to say where";
+const TOO_MANY_ALTERNATIVES: &str =
+    "the schema has too many nested alternatives to locate the error";
 
 /// A compiled JSON Schema.
 #[derive(Debug)]
