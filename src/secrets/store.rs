@@ -66,7 +66,10 @@ impl SecretStore {
     /// Appends to `found` the range of every secret in `text` that `masking` covers.
     pub fn find(&self, text: &str, masking: Masking, found: &mut Vec<Range<usize>>) {
         for index in self.candidates(text) {
-            let (value, secret) = self.secrets.get_index(index).expect("it is indexed");
+            let (value, secret) = self
+                .secrets
+                .get_index(index)
+                .expect("the index refers to a stored secret");
             let is_covered = match masking {
                 Masking::Shown => true,
                 Masking::Stored => !secret.traits.is_ordinary,
