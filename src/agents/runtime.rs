@@ -11,7 +11,7 @@ use crate::{
 
 /// The name under which the agent sees the server. Each runtime derives tool names from it by its
 /// own rules.
-pub(super) const SERVER: &str = "server";
+pub(super) const SERVER_NAME: &str = "server";
 
 /// Describes how to invoke one coding agent.
 ///
@@ -24,9 +24,9 @@ pub struct AgentRuntime {
     pub(super) server_args: &'static [&'static str],
     /// The extra arguments that restrict the agent to the server's tools and the allowed commands,
     /// or `None` if the runtime cannot be restricted.
-    pub(super) confined: Option<&'static [&'static str]>,
+    pub(super) confined_args: Option<&'static [&'static str]>,
     /// The arguments that replace `confined_args` under `skip-permissions`.
-    pub(super) unconfined: &'static [&'static str],
+    pub(super) unconfined_args: &'static [&'static str],
     /// Whether the runtime can allow some commands without allowing all of them.
     pub(super) limits_commands: bool,
     pub(super) env: &'static [(&'static str, &'static str)],
@@ -74,7 +74,7 @@ impl AgentRuntime {
     /// Returns the reason why the runtime cannot be restricted to the server's tools and
     /// `commands`, if there is one.
     pub fn looseness(&self, commands: &[String]) -> Option<&'static str> {
-        match self.confined {
+        match self.confined_args {
             None => Some("approves everything"),
             Some(_) if !commands.is_empty() && !self.limits_commands => {
                 Some("cannot enforce `allow-commands`")
@@ -85,43 +85,43 @@ impl AgentRuntime {
 
     /// Writes the settings files, and sets the arguments, environment and working directory of
     /// `program`.
-    pub fn configure(&self, program: &mut Program, brief: &AgentTask) -> io::Result<()> {
-        for (name, content) in (self.files)(brief) {
-            let path = brief.folder.join(name);
-            fs::create_dir_all(path.parent().unwrap_or(brief.folder))?;
+    pub fn configure(&self, program: &mut Program, task: &AgentTask) -> io::Result<()> {
+        for (name, content) in (self.files)(task) {
+            let path = task.folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(task.folder))?;
             fs::write(path, content)?;
         }
         let permissions = self
-            .confined
-            .filter(|_| brief.is_confined)
-            .unwrap_or(self.unconfined);
+            .confined_args
+            .filter(|_| task.is_confined)
+            .unwrap_or(self.unconfined_args);
         program.args = self
             .args
             .iter()
-            .chain(self.server_args.iter().filter(|_| brief.relay.is_some()))
+            .chain(self.server_args.iter().filter(|_| task.relay.is_some()))
             .chain(permissions)
-            .map(|arg| brief.fill(arg))
+            .map(|arg| task.expand(arg))
             .collect();
         let env = self
             .env
             .iter()
-            .map(|(name, value)| (name.to_string(), Some(brief.fill(value).into())));
+            .map(|(name, value)| (name.to_string(), Some(task.expand(value).into())));
         program.env.extend(env);
-        program.cwd = brief.fill(self.cwd).into();
+        program.cwd = task.expand(self.cwd).into();
         Ok(())
     }
 }
 
 impl AgentTask<'_> {
     /// Expands the placeholders in a single pass, so that prompt text is never treated as one.
-    fn fill(&self, template: &str) -> String {
+    fn expand(&self, template: &str) -> String {
         static PLACEHOLDER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\{([a-z-]+)\}").expect("a valid regex"));
         let value = |found: &Captures| match &found[1] {
             "prompt" => self.prompt.to_owned(),
             "folder" => self.folder.display().to_string(),
             "root" => self.root.display().to_string(),
-            "server" => SERVER.to_owned(),
+            "server" => SERVER_NAME.to_owned(),
             "relay-program" => self
                 .relay
                 .map(|relay| toml_writer::string(&relay[0]))

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{AgentRuntime, AgentTask, runtime::SERVER};
+use super::{AgentRuntime, AgentTask, runtime::SERVER_NAME};
 use crate::syntax::toml_writer;
 
 /// The supported agent runtimes.
@@ -14,16 +14,16 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         name: "claude",
         args: &["-p", "{prompt}", "--mcp-config", "{folder}/mcp.json", "--strict-mcp-config", "--no-session-persistence"],
         server_args: &[],
-        confined: Some(&[
+        confined_args: Some(&[
             "--allowedTools", "mcp__{server}{bash-rules}", "--tools={bash}",
             "--permission-mode", "dontAsk", "--setting-sources=",
         ]),
-        unconfined: &["--dangerously-skip-permissions"],
+        unconfined_args: &["--dangerously-skip-permissions"],
         limits_commands: true,
         env: &[],
         cwd: "{root}",
-        files: |brief| vec![("mcp.json", server_list(brief))],
-        answer: whole,
+        files: |task| vec![("mcp.json", server_list(task))],
+        answer: trimmed,
         troubles: &[],
     },
     AgentRuntime {
@@ -37,13 +37,13 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
             "-c", "mcp_servers.{server}.required=true",
             "-c", "mcp_servers.{server}.default_tools_approval_mode='approve'",
         ],
-        confined: Some(&["--sandbox", "read-only", "--disable", "shell_tool", "-c", "web_search='disabled'"]),
-        unconfined: &["--dangerously-bypass-approvals-and-sandbox"],
+        confined_args: Some(&["--sandbox", "read-only", "--disable", "shell_tool", "-c", "web_search='disabled'"]),
+        unconfined_args: &["--dangerously-bypass-approvals-and-sandbox"],
         limits_commands: false,
         env: &[],
         cwd: "{root}",
         files: |_| Vec::new(),
-        answer: whole,
+        answer: trimmed,
         troubles: &[],
     },
     AgentRuntime {
@@ -53,27 +53,27 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
             "--allowed-mcp-server-names", "{server}", "--extensions", "none",
         ],
         server_args: &[],
-        confined: Some(&["--approval-mode", "default", "--policy", "{folder}/policy.toml"]),
-        unconfined: &["--approval-mode", "yolo"],
+        confined_args: Some(&["--approval-mode", "default", "--policy", "{folder}/policy.toml"]),
+        unconfined_args: &["--approval-mode", "yolo"],
         limits_commands: true,
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         // Gemini has no flag or variable for servers; it reads them from its working directory.
         cwd: "{folder}",
-        files: |brief| vec![(".gemini/settings.json", server_list(brief)), ("policy.toml", gemini_policy(brief))],
-        answer: whole,
+        files: |task| vec![(".gemini/settings.json", server_list(task)), ("policy.toml", gemini_policy(task))],
+        answer: trimmed,
         troubles: &[],
     },
     AgentRuntime {
         name: "opencode",
         args: &["run", "{prompt}", "--pure"],
         server_args: &[],
-        confined: Some(&["--agent", "mcp-test"]),
-        unconfined: &["--auto"],
+        confined_args: Some(&["--agent", "mcp-test"]),
+        unconfined_args: &["--auto"],
         limits_commands: true,
         env: &[("OPENCODE_CONFIG", "{folder}/opencode.json")],
         cwd: "{root}",
-        files: |brief| vec![("opencode.json", opencode_config(brief))],
-        answer: whole,
+        files: |task| vec![("opencode.json", opencode_config(task))],
+        answer: trimmed,
         // OpenCode has been seen to hang without a terminal.
         troubles: &["timeout"],
     },
@@ -81,28 +81,33 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         name: "openhands",
         args: &["--headless", "--exit-without-confirmation", "-t", "{prompt}", "--json", "--override-with-envs"],
         server_args: &[],
-        confined: None,
-        unconfined: &[],
+        confined_args: None,
+        unconfined_args: &[],
         limits_commands: false,
         env: &[("OPENHANDS_PERSISTENCE_DIR", "{folder}")],
         cwd: "{root}",
-        files: |brief| [("mcp.json", server_list(brief))].into_iter().chain(openhands_settings(brief)).collect(),
+        files: |task| [("mcp.json", server_list(task))].into_iter().chain(openhands_settings(task)).collect(),
         answer: openhands_answer,
         troubles: &["McpError: Connection closed"],
     },
 ];
 
 fn server_list(AgentTask { relay, .. }: &AgentTask) -> String {
-    let servers = relay.map(|relay| (SERVER, json!({ "command": relay[0], "args": relay[1..] })));
+    let servers = relay.map(|relay| {
+        (
+            SERVER_NAME,
+            json!({ "command": relay[0], "args": relay[1..] }),
+        )
+    });
     json!({ "mcpServers": Value::from_iter(servers) }).to_string()
 }
 
-fn gemini_policy(brief: &AgentTask) -> String {
+fn gemini_policy(task: &AgentTask) -> String {
     let mut rules = vec![
         json!({ "toolName": "*", "decision": "deny", "priority": 998 }),
-        json!({ "toolName": "*", "mcpName": SERVER, "decision": "allow", "priority": 999 }),
+        json!({ "toolName": "*", "mcpName": SERVER_NAME, "decision": "allow", "priority": 999 }),
     ];
-    rules.extend(brief.commands.iter().map(|command| {
+    rules.extend(task.commands.iter().map(|command| {
         json!({ "toolName": "run_shell_command", "commandPrefix": command, "decision": "allow", "priority": 999 })
     }));
     toml_writer::file(&json!({ "rule": rules }))
@@ -110,14 +115,14 @@ fn gemini_policy(brief: &AgentTask) -> String {
 
 /// Returns the OpenCode configuration. An agent's permissions override the user's, and the last
 /// matching permission wins.
-fn opencode_config(brief: &AgentTask) -> String {
-    let mut permission = json!({ "*": "deny", format!("{SERVER}_*"): "allow" });
-    for command in brief.commands {
+fn opencode_config(task: &AgentTask) -> String {
+    let mut permission = json!({ "*": "deny", format!("{SERVER_NAME}_*"): "allow" });
+    for command in task.commands {
         permission["bash"][format!("{command} *")] = "allow".into();
     }
-    let servers = brief
+    let servers = task
         .relay
-        .map(|relay| (SERVER, json!({ "type": "local", "command": relay })));
+        .map(|relay| (SERVER_NAME, json!({ "type": "local", "command": relay })));
     let config = json!({
         "mcp": Value::from_iter(servers),
         "agent": { "mcp-test": { "mode": "primary", "permission": permission } },
@@ -129,15 +134,15 @@ fn opencode_config(brief: &AgentTask) -> String {
 /// same directory, so the task's directory needs both.
 fn openhands_settings(AgentTask { environment, .. }: &AgentTask) -> Option<(&'static str, String)> {
     const FILE: &str = "agent_settings.json";
-    let usual = || Some(std::env::home_dir()?.join(".openhands"));
+    let default_dir = || Some(std::env::home_dir()?.join(".openhands"));
     let folder = environment
         .filled("OPENHANDS_PERSISTENCE_DIR")
         .map(PathBuf::from)
-        .or_else(usual)?;
+        .or_else(default_dir)?;
     Some((FILE, fs::read_to_string(folder.join(FILE)).ok()?))
 }
 
-fn whole(stdout: &str) -> String {
+fn trimmed(stdout: &str) -> String {
     stdout.trim().to_owned()
 }
 
@@ -149,8 +154,8 @@ fn openhands_answer(stdout: &str) -> String {
             .lines()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok()),
     );
-    let own = events.iter().filter(|event| event["source"].is_string());
-    let mut said = own
+    let sourced = events.iter().filter(|event| event["source"].is_string());
+    let mut messages = sourced
         .clone()
         .filter(|event| event["source"] == "agent")
         .filter_map(|event| match &event["action"] {
@@ -158,6 +163,6 @@ fn openhands_answer(stdout: &str) -> String {
             _ => event["llm_message"]["content"][0]["text"].as_str(),
         });
     // The events repeat the prompt, which must not be mistaken for an answer.
-    let fallback = if own.count() == 0 { stdout } else { "" };
-    whole(said.next_back().unwrap_or(fallback))
+    let fallback = if sourced.count() == 0 { stdout } else { "" };
+    trimmed(messages.next_back().unwrap_or(fallback))
 }
