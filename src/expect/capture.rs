@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{
     Response, ResponseKind,
     compare::JsonType,
-    expectation::filled_table,
-    look_up,
+    expectation::non_empty_table,
+    lookup,
     path::{PathMatch, PathSource},
     pattern, precision,
     response_kind::{FIELDS, Field},
@@ -41,15 +41,15 @@ enum CaptureSource {
 }
 
 impl Captures {
-    pub fn read(node: &Node, subject: ResponseKind, diagnostics: &mut Diagnostics) -> Self {
+    pub fn read(node: &Node, response_kind: ResponseKind, diagnostics: &mut Diagnostics) -> Self {
         let entries = diagnostics
-            .keep(filled_table(node, "`capture`"))
+            .keep(non_empty_table(node, "`capture`"))
             .unwrap_or_default();
         let read = |entry: &Entry| Capture {
             name: entry.key.clone(),
             span: entry.span.clone(),
             source: diagnostics
-                .keep(vet_name(entry).and_then(|()| read_source(&entry.value, subject))),
+                .keep(validate_name(entry).and_then(|()| read_source(&entry.value, response_kind))),
         };
         Self(entries.iter().map(read).collect())
     }
@@ -67,8 +67,8 @@ impl Captures {
 
     /// Visits every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
-        for (_, finder) in self.0.iter().filter_map(|capture| capture.source.as_ref()) {
-            match finder {
+        for (_, source) in self.0.iter().filter_map(|capture| capture.source.as_ref()) {
+            match source {
                 CaptureSource::Path(path) => path.visit(visit),
                 CaptureSource::Regex(regex) => visit(regex),
             }
@@ -80,12 +80,12 @@ impl Captures {
     /// The diagnostics never quote the response, which may contain the secret being captured.
     pub fn take(
         &self,
-        answer: &Response,
+        response: &Response,
         scope: &Scope,
     ) -> (Vec<(String, Value)>, Vec<Diagnostic>) {
         let (mut values, mut diagnostics) = (Vec::new(), Vec::new());
         for capture in self.0.iter() {
-            match capture.take(answer, scope) {
+            match capture.take(response, scope) {
                 Ok(value) => values.push((capture.name.clone(), value)),
                 Err(diagnostic) => diagnostics.push(diagnostic),
             }
@@ -95,33 +95,36 @@ impl Captures {
 }
 
 impl Capture {
-    fn take(&self, answer: &Response, scope: &Scope) -> Result<Value, Diagnostic> {
-        let nothing = |why: String| {
+    fn take(&self, response: &Response, scope: &Scope) -> Result<Value, Diagnostic> {
+        let not_found = |reason: String| {
             Diagnostic::at(
                 &self.span,
-                format!("the capture `{}` found nothing: {why}", self.name),
+                format!("the capture `{}` found nothing: {reason}", self.name),
             )
         };
-        let (field, finder) = self
+        let (field, source) = self
             .source
             .as_ref()
-            .ok_or_else(|| nothing("its definition is invalid".to_owned()))?;
-        let value = answer
+            .ok_or_else(|| not_found("its definition is invalid".to_owned()))?;
+        let value = response
             .field(*field)
-            .ok_or_else(|| nothing(answer.lack(*field)))?;
-        match finder {
+            .ok_or_else(|| not_found(response.missing_reason(*field)))?;
+        match source {
             CaptureSource::Path(path) => {
                 let path = path.fill(scope)?;
-                let inexact = |why| {
-                    Diagnostic::at(&self.span, format!("cannot capture `{}`: {why}", self.name))
+                let inexact = |reason| {
+                    Diagnostic::at(
+                        &self.span,
+                        format!("cannot capture `{}`: {reason}", self.name),
+                    )
                 };
                 path.check_precision(&value).map_err(inexact)?;
                 match path.find(&value) {
                     PathMatch::Value(found) => {
-                        precision::check_value(&found, answer).map_err(inexact)?;
+                        precision::check_value(&found, response).map_err(inexact)?;
                         Ok(found.into_owned())
                     }
-                    _ => Err(nothing(format!(
+                    _ => Err(not_found(format!(
                         "the {} has no {}",
                         field.name(),
                         path.written
@@ -143,14 +146,14 @@ impl Capture {
                         .next()
                 });
                 found.map(|found| found.as_str().into()).ok_or_else(|| {
-                    nothing(format!("the {} does not match `{shown}`", field.name()))
+                    not_found(format!("the {} does not match `{shown}`", field.name()))
                 })
             }
         }
     }
 }
 
-fn vet_name(Entry { key, span, .. }: &Entry) -> Result<(), Diagnostic> {
+fn validate_name(Entry { key, span, .. }: &Entry) -> Result<(), Diagnostic> {
     if BUILT_IN.contains(&key.as_str()) {
         Err(Diagnostic::at(
             span,
@@ -166,7 +169,10 @@ fn vet_name(Entry { key, span, .. }: &Entry) -> Result<(), Diagnostic> {
     }
 }
 
-fn read_source(node: &Node, subject: ResponseKind) -> Result<(Field, CaptureSource), Diagnostic> {
+fn read_source(
+    node: &Node,
+    response_kind: ResponseKind,
+) -> Result<(Field, CaptureSource), Diagnostic> {
     let (key, value) = match &node.kind {
         NodeKind::String(_) => ("json", node),
         NodeKind::Table(entries) if let [only] = &entries[..] => (only.key.as_str(), &only.value),
@@ -175,18 +181,21 @@ fn read_source(node: &Node, subject: ResponseKind) -> Result<(Field, CaptureSour
             return Err(Diagnostic::at(&node.span, message));
         }
     };
-    let field = look_up(FIELDS, key)
-        .filter(|field| subject.has(*field))
+    let field = lookup(FIELDS, key)
+        .filter(|field| response_kind.has(*field))
         .ok_or_else(|| {
-            let suitable = FIELDS
+            let supported = FIELDS
                 .iter()
-                .filter(|known| subject.has(known.0))
+                .filter(|known| response_kind.has(known.0))
                 .map(|known| known.1);
             Diagnostic::at(
                 &node.span,
-                format!("{} has no `{key}` to capture from", subject.step()),
+                format!(
+                    "{} has no `{key}` to capture from",
+                    response_kind.describe_step()
+                ),
             )
-            .help(text::suggest(key, suitable))
+            .help(text::suggest(key, supported))
         })?;
     if field.fixed_type() != Some(JsonType::String) {
         return Ok((

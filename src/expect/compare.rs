@@ -39,7 +39,7 @@ impl JsonType {
         }
     }
 
-    pub fn admits(self, value: &Value) -> bool {
+    pub fn accepts(self, value: &Value) -> bool {
         match self {
             Self::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
             other => other == Self::of(value),
@@ -53,7 +53,7 @@ impl JsonType {
 }
 
 /// Converts the number to an integer, if that is lossless.
-fn whole(number: &Number) -> Option<i128> {
+fn as_integer(number: &Number) -> Option<i128> {
     let float = || {
         number
             .as_f64()
@@ -70,15 +70,15 @@ fn float(number: &Number) -> f64 {
 
 /// Compares two numbers exactly. As floats, neighbouring integers above 2^53 would be equal.
 pub fn order(a: &Number, b: &Number) -> Ordering {
-    match (whole(a), whole(b)) {
+    match (as_integer(a), as_integer(b)) {
         (Some(a), Some(b)) => a.cmp(&b),
         _ => float(a).total_cmp(&float(b)),
     }
 }
 
 pub fn is_close(a: &Number, b: &Number, within: &Number) -> bool {
-    if let (Some(a), Some(b)) = (whole(a), whole(b)) {
-        return (a - b).abs() <= whole(within).unwrap_or(float(within) as i128);
+    if let (Some(a), Some(b)) = (as_integer(a), as_integer(b)) {
+        return (a - b).abs() <= as_integer(within).unwrap_or(float(within) as i128);
     }
     // In floating point, 1.1 - 1.0 is slightly more than 0.1.
     (float(a) - float(b)).abs() <= float(within) * (1.0 + 1e-9)
@@ -110,7 +110,7 @@ pub fn includes(actual: &Value, part: &Value) -> bool {
             .all(|(key, part)| actual.get(key).is_some_and(|actual| includes(actual, part))),
         (Value::Array(actual), Value::Array(parts)) if !parts.is_empty() => {
             let fits = |item: usize, part: usize| includes(&actual[item], &parts[part]);
-            each_has_its_own_item(actual.len(), parts.len(), &fits)
+            has_distinct_matches(actual.len(), parts.len(), &fits)
         }
         _ => equal(actual, part),
     }
@@ -118,8 +118,8 @@ pub fn includes(actual: &Value, part: &Value) -> bool {
 
 /// Like `equal`, or `includes` if `partial` is set, but treats every type mismatch as a match. Null
 /// never counts as a type mismatch.
-pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> bool {
-    let fits = |actual, expected| fits_ignoring_types(actual, expected, partial);
+pub fn matches_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> bool {
+    let fits = |actual, expected| matches_ignoring_types(actual, expected, partial);
     match (actual, expected) {
         (Value::Object(actual), Value::Object(expected)) => {
             (actual.len() == expected.len() || (partial && !expected.is_empty()))
@@ -134,9 +134,9 @@ pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> b
                     .any(|item| JsonType::of(item) == JsonType::of(part))
             };
             let has_its_type = Vec::from_iter(parts.iter().map(has_its_type));
-            each_has_its_own_item(items.len(), parts.len(), &|item, part| {
-                let is_alike = JsonType::of(&items[item]) == JsonType::of(&parts[part]);
-                (is_alike || !has_its_type[part]) && fits(&items[item], &parts[part])
+            has_distinct_matches(items.len(), parts.len(), &|item, part| {
+                let same_type = JsonType::of(&items[item]) == JsonType::of(&parts[part]);
+                (same_type || !has_its_type[part]) && fits(&items[item], &parts[part])
             })
         }
         (Value::Array(actual), Value::Array(expected)) => {
@@ -149,8 +149,8 @@ pub fn fits_ignoring_types(actual: &Value, expected: &Value, partial: bool) -> b
 
 /// Returns whether each part can be assigned a distinct item. This uses bipartite matching, because
 /// a greedy choice could take the only item that matches a later part.
-fn each_has_its_own_item(items: usize, parts: usize, fits: &dyn Fn(usize, usize) -> bool) -> bool {
-    fn place(
+fn has_distinct_matches(items: usize, parts: usize, fits: &dyn Fn(usize, usize) -> bool) -> bool {
+    fn assign(
         part: usize,
         fits: &dyn Fn(usize, usize) -> bool,
         owners: &mut [Option<usize>],
@@ -161,13 +161,14 @@ fn each_has_its_own_item(items: usize, parts: usize, fits: &dyn Fn(usize, usize)
             (0..owners.len()).find(|&item| {
                 fits(item, part)
                     && !std::mem::replace(&mut tried[item], true)
-                    && owners[item].is_some_and(|owner| place(owner, fits, owners, tried))
+                    && owners[item].is_some_and(|owner| assign(owner, fits, owners, tried))
             })
         });
         item.inspect(|&item| owners[item] = Some(part)).is_some()
     }
     let mut owners = vec![None; items];
-    parts <= items && (0..parts).all(|part| place(part, fits, &mut owners, &mut vec![false; items]))
+    parts <= items
+        && (0..parts).all(|part| assign(part, fits, &mut owners, &mut vec![false; items]))
 }
 
 /// The first position at which two values differ.
@@ -191,7 +192,7 @@ pub fn first_difference<'a>(
     };
     let child = match (actual, expected) {
         (Value::Object(a), Value::Object(b)) => (b.keys().chain(a.keys().filter(|_| !partial)))
-            .map(|key| (member(key), a.get(key), b.get(key)))
+            .map(|key| (key_segment(key), a.get(key), b.get(key)))
             .find(differ),
         (Value::Array(a), Value::Array(b)) if !partial => (0..a.len().max(b.len()))
             .map(|index| (format!("[{index}]"), a.get(index), b.get(index)))
@@ -219,7 +220,7 @@ pub fn first_difference<'a>(
     }
 }
 
-fn member(key: &str) -> String {
+fn key_segment(key: &str) -> String {
     let is_plain = key.starts_with(|c: char| !c.is_numeric())
         && key.chars().all(|c| c.is_alphanumeric() || c == '_');
     if is_plain {

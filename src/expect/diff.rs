@@ -8,15 +8,15 @@ use crate::util::text;
 
 const MAX_LINES: usize = 200;
 const MAX_LINE_LENGTH: usize = 400;
-const CHARACTERS_AROUND: usize = 30;
+const CONTEXT_CHARS: usize = 30;
 
 /// The time limit for a diff. After it, the diff is still correct but may not be minimal.
-const PATIENCE: Duration = Duration::from_millis(500);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub fn unified(expected: &str, actual: &str) -> String {
-    let (expected, actual) = (visible(expected), visible(actual));
+    let (expected, actual) = (escape_controls(expected), escape_controls(actual));
     let diff = TextDiff::configure()
-        .timeout(PATIENCE)
+        .timeout(DIFF_TIMEOUT)
         .diff_lines(&expected, &actual);
     let whole = diff.unified_diff().header("expected", "actual").to_string();
     let mut lines = whole.lines();
@@ -34,12 +34,12 @@ pub fn unified(expected: &str, actual: &str) -> String {
 }
 
 /// Describes the text around the first difference, for lines that are too long to show in full.
-pub fn close_up(expected: &str, actual: &str) -> Option<String> {
+pub fn describe_first_difference(expected: &str, actual: &str) -> Option<String> {
     let pairs = expected.chars().zip(actual.chars());
     let shared = pairs.take_while(|(a, b)| a == b).count();
     let around = |text: &str| -> String {
-        let from = text.chars().skip(shared.saturating_sub(CHARACTERS_AROUND));
-        from.take(2 * CHARACTERS_AROUND).collect()
+        let from = text.chars().skip(shared.saturating_sub(CONTEXT_CHARS));
+        from.take(2 * CONTEXT_CHARS).collect()
     };
     (expected != actual).then(|| {
         let (expected, actual) = (around(expected), around(actual));
@@ -56,7 +56,7 @@ pub fn has_long_line(text: &str) -> bool {
 
 /// Replaces control characters other than tab and newline with Unicode control pictures, such as
 /// `␍`.
-pub fn visible(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     let picture = |c: char| match c {
         '\t' | '\n' => c,
         '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(c),

@@ -5,11 +5,11 @@ use serde_json::{Map, Value, json};
 use super::{
     KeySpec,
     compare::{JsonType, TYPES},
-    expectation::{ERROR_KINDS, ERROR_PARTS, ErrorField},
-    leaf_matcher::{LEAVES, MatcherName},
-    matcher::BRANCHES,
+    expectation::{ERROR_FIELDS, ERROR_KINDS, ErrorField},
+    key_names,
+    leaf_matcher::{LEAF_MATCHERS, MatcherName},
+    matcher::COMBINATORS,
     response_kind::FIELDS,
-    spellings,
 };
 
 pub fn schema_definitions() -> Map<String, Value> {
@@ -42,7 +42,7 @@ fn table(properties: impl Into<Value>) -> Value {
 }
 
 fn expect() -> Value {
-    let error = table(properties(ERROR_PARTS, |part| match part {
+    let error = table(properties(ERROR_FIELDS, |part| match part {
         ErrorField::Kind => json!({ "enum": ERROR_KINDS }),
         _ => value_or_matchers(),
     }));
@@ -72,8 +72,8 @@ fn expect() -> Value {
 }
 
 fn matchers() -> Value {
-    let mut keys = properties(LEAVES, operand);
-    keys.extend(properties(BRANCHES, |_| value_or_matchers()));
+    let mut keys = properties(LEAF_MATCHERS, operand);
+    keys.extend(properties(COMBINATORS, |_| value_or_matchers()));
     let mut matchers = table(keys);
     // The property keywords ignore values other than objects, which are shorthand for `equals`.
     matchers["type"] = json!(["object", "array", "string", "number", "boolean"]);
@@ -103,7 +103,7 @@ fn operand(name: MatcherName) -> Value {
             tolerance["required"] = json!(["value", "within"]);
             or_variable(tolerance)
         }
-        MatcherName::Type => or_variable(json!({ "enum": spellings(TYPES).collect::<Vec<_>>() })),
+        MatcherName::Type => or_variable(json!({ "enum": key_names(TYPES).collect::<Vec<_>>() })),
         MatcherName::Exists | MatcherName::Truthy => or_variable(json!({ "type": "boolean" })),
         MatcherName::Schema => json!({ "type": ["object", "string"] }),
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// Returns the first fenced JSON block, or else the whole text if it is JSON, or else the first
 /// inline object or array.
-pub fn json_in_prose(prose: &str) -> Option<Value> {
+pub fn extract_json(prose: &str) -> Option<Value> {
     static FENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?ms)```([A-Za-z0-9]*)[ \t\r]*\n(.*?)```[ \t\r]*$").expect("a valid regex")
     });
@@ -32,8 +32,8 @@ fn inline_json(mut rest: &str) -> Option<Value> {
             // Resume after the error, so that a fragment of invalid JSON is not returned.
             Err(error) => {
                 let lines = rest.split_inclusive('\n').take(error.line() - 1);
-                let mistake = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-                rest = &rest[rest.ceil_char_boundary(mistake.max(1))..];
+                let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+                rest = &rest[rest.ceil_char_boundary(offset.max(1))..];
             }
         }
     }

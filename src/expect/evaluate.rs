@@ -6,16 +6,17 @@ use serde_json::Value;
 
 use super::{
     Expect, Response, SnapshotContext, SnapshotKey, Snapshots, ToolOutcomeRule,
-    expectation::{ERROR_PARTS, ErrorField, Expectation},
+    expectation::{ERROR_FIELDS, ErrorField, Expectation},
     explain::{self, LabelledValue},
+    key_name,
     matcher::Matchers,
     messages::MessageFormatter,
     path::PathMatch,
     precision,
-    predicate::all_hold,
+    predicate::eval_all,
     response::ResponseSource,
     response_kind::Field,
-    spelling, weak,
+    weak,
 };
 use crate::{
     protocol::METHOD_NOT_FOUND,
@@ -50,100 +51,105 @@ pub struct Evaluation {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn evaluate(expect: &Expect, answer: &Response, context: &EvaluationContext) -> Evaluation {
-    let wording = MessageFormatter(context.secrets);
-    let objection = (!answer.is_error()).then(|| context.verdict.objection(answer, wording));
-    let mut judge = Evaluator {
-        answer,
+pub fn evaluate(expect: &Expect, response: &Response, context: &EvaluationContext) -> Evaluation {
+    let formatter = MessageFormatter(context.secrets);
+    let verdict_failure =
+        (!response.is_error()).then(|| context.verdict.failure_reason(response, formatter));
+    let mut evaluator = Evaluator {
+        response,
         context,
-        wording,
-        objection: objection.flatten(),
-        judgement: Evaluation::default(),
+        formatter,
+        verdict_failure: verdict_failure.flatten(),
+        evaluation: Evaluation::default(),
     };
-    judge.unstated(expect);
+    evaluator.check_implicit(expect);
     for expectation in expect.0.iter() {
         match &expectation.value {
             Expectation::Field(field, matchers) => {
-                judge.matchers(matchers, field.name(), answer.field(*field).into(), || {
-                    answer.lack(*field)
-                });
+                evaluator.check_matchers(
+                    matchers,
+                    field.name(),
+                    response.field(*field).into(),
+                    || response.missing_reason(*field),
+                );
             }
-            Expectation::Error(parts) => judge.error(parts, &expectation.span),
-            Expectation::Duration(limit) if answer.duration > *limit => {
+            Expectation::Error(fields) => evaluator.check_error(fields, &expectation.span),
+            Expectation::Duration(limit) if response.duration > *limit => {
                 let message = format!(
                     "the response took {:.1?}, expected at most {limit:?}",
-                    answer.duration
+                    response.duration
                 );
-                judge.fail(Diagnostic::at(&expectation.span, message));
+                evaluator.fail(Diagnostic::at(&expectation.span, message));
             }
             Expectation::Duration(_) | Expectation::Snapshot(_) => {}
         }
     }
-    let mut judgement = judge.judgement;
+    let mut evaluation = evaluator.evaluation;
     // Snapshots come last, so that `--update` knows whether everything else passed.
     for expectation in expect.0.iter() {
         if let Expectation::Snapshot(snapshot) = &expectation.value
             && let Err(error) =
-                snapshot.evaluate(answer, &expectation.span, context, &mut judgement)
+                snapshot.evaluate(response, &expectation.span, context, &mut evaluation)
         {
-            judgement.errors.push(error);
+            evaluation.errors.push(error);
         }
     }
-    for diagnostic in judgement.unmet.iter_mut().chain(&mut judgement.errors) {
+    for diagnostic in evaluation.unmet.iter_mut().chain(&mut evaluation.errors) {
         context.secrets.mask_diagnostic(diagnostic);
     }
-    judgement
+    evaluation
 }
 
 struct Evaluator<'a> {
-    answer: &'a Response,
+    response: &'a Response,
     context: &'a EvaluationContext<'a>,
-    wording: MessageFormatter<'a>,
+    formatter: MessageFormatter<'a>,
     /// The reason why the verdict rejects a response that is otherwise successful.
-    objection: Option<String>,
-    judgement: Evaluation,
+    verdict_failure: Option<String>,
+    evaluation: Evaluation,
 }
 
 impl Evaluator<'_> {
     fn fail(&mut self, diagnostic: Diagnostic) {
-        self.judgement.unmet.push(diagnostic);
+        self.evaluation.unmet.push(diagnostic);
     }
 
     fn is_error(&self) -> bool {
-        self.answer.is_error() || self.objection.is_some()
+        self.response.is_error() || self.verdict_failure.is_some()
     }
 
     /// Checks the implicit expectations: no error, and exit status 0, unless the step expects
     /// otherwise.
-    fn unstated(&mut self, expect: &Expect) {
+    fn check_implicit(&mut self, expect: &Expect) {
         if !self.is_error() {
-            return self.judgement.warnings.extend(
-                self.context
-                    .verdict
-                    .warning(self.answer)
-                    .map(Diagnostic::new),
-            );
+            let warning = self.context.verdict.warning(self.response);
+            self.evaluation
+                .warnings
+                .extend(warning.map(Diagnostic::new));
+            return;
         }
         if expect
-            .each()
-            .any(|one| matches!(one, Expectation::Error(_)))
+            .iter()
+            .any(|expectation| matches!(expectation, Expectation::Error(_)))
         {
             return;
         }
         let message = match (
-            &self.objection,
-            &self.answer.origin,
-            self.answer.protocol_error(),
+            &self.verdict_failure,
+            &self.response.source,
+            self.response.protocol_error(),
         ) {
-            (Some(objection), ..) => format!("the response fails its verdict: {objection}"),
+            (Some(verdict_failure), ..) => {
+                format!("the response fails its verdict: {verdict_failure}")
+            }
             (
                 _,
                 ResponseSource::Command {
                     exit_code: Some(_), ..
                 },
                 _,
-            ) if expect.looks_at(Field::Exit) => return,
-            (_, ResponseSource::Command { ending, .. }, _) if expect.looks_at(Field::Exit) => {
+            ) if expect.checks_field(Field::Exit) => return,
+            (_, ResponseSource::Command { ending, .. }, _) if expect.checks_field(Field::Exit) => {
                 format!("the command ended with {ending}, expected an exit status")
             }
             (_, ResponseSource::Command { ending, .. }, _) => {
@@ -153,60 +159,60 @@ impl Evaluator<'_> {
                 format!(
                     "the server returned error {}: {}",
                     error["code"],
-                    self.wording.cut(&self.answer.message())
+                    self.formatter.truncate(&self.response.message())
                 )
             }
             _ => format!(
                 "the tool returned an error: {}",
-                self.wording.cut(&self.answer.message())
+                self.formatter.truncate(&self.response.message())
             ),
         };
         self.fail(Diagnostic::at(self.context.step, message));
     }
 
-    fn matchers(
+    fn check_matchers(
         &mut self,
         matchers: &Matchers,
         name: &str,
         found: PathMatch,
-        lack: impl FnOnce() -> String,
+        missing_reason: impl FnOnce() -> String,
     ) {
         let filled = matchers.fill(self.context.scope).and_then(|filled| {
             found.value().map_or(Ok(()), |value| {
-                precision::check(&filled, value, self.answer)
+                precision::check(&filled, value, self.response)
             })?;
             Ok(filled)
         });
         match filled {
-            Err(diagnostic) => self.judgement.errors.push(diagnostic),
-            Ok(filled) if all_hold(&filled, &found) == Some(true) => {
+            Err(diagnostic) => self.evaluation.errors.push(diagnostic),
+            Ok(filled) if eval_all(&filled, &found) == Some(true) => {
                 let warnings = found.value().map(|value| weak::warnings(&filled, value));
-                self.judgement
+                self.evaluation
                     .warnings
                     .extend(warnings.into_iter().flatten());
             }
             Ok(filled) => {
                 let mut place = LabelledValue::new(name, found);
-                place.note = (!place.found.exists()).then(lack);
-                self.judgement
+                place.note = (!place.found.exists()).then(missing_reason);
+                self.evaluation
                     .unmet
-                    .extend(explain::unmet(&filled, &place, self.wording));
+                    .extend(explain::unmet(&filled, &place, self.formatter));
             }
         }
     }
 
-    fn error(&mut self, parts: &[(ErrorField, Matchers)], span: &Span) {
+    fn check_error(&mut self, fields: &[(ErrorField, Matchers)], span: &Span) {
         if !self.is_error() {
-            let answer = self.wording.cut(&self.answer.shown());
+            let response = self.formatter.truncate(&self.response.shown());
             return self.fail(Diagnostic::at(
                 span,
-                format!("expected an error, but the request succeeded: {answer}"),
+                format!("expected an error, but the request succeeded: {response}"),
             ));
         }
-        let error = self.answer.protocol_error();
+        let error = self.response.protocol_error();
         if error.is_some_and(|error| error["code"].as_f64() == Some(METHOD_NOT_FOUND as f64))
             && !self.context.unknown_method_is_refusal
-            && !parts.iter().any(|(part, _)| *part == ErrorField::Code)
+            && !fields.iter().any(|(field, _)| *field == ErrorField::Code)
         {
             let message = format!(
                 "the error is \"method not found\" ({METHOD_NOT_FOUND}), expected an error that rejects this specific request"
@@ -217,16 +223,21 @@ impl Evaluator<'_> {
             self.fail(Diagnostic::at(span, message).help(help));
         }
         let kind = if error.is_some() { "protocol" } else { "tool" };
-        for (part, matchers) in parts {
-            let key = spelling(ERROR_PARTS, *part);
-            let value = match (part, error) {
+        for (field, matchers) in fields {
+            let key = key_name(ERROR_FIELDS, *field);
+            let value = match (field, error) {
                 (ErrorField::Kind, _) => Some(Cow::Owned(Value::from(kind))),
                 (_, Some(error)) => error.get(key).map(Cow::Borrowed),
-                (ErrorField::Message, None) => self.answer.field(Field::Text),
+                (ErrorField::Message, None) => self.response.field(Field::Text),
                 (ErrorField::Code | ErrorField::Data, None) => None,
             };
-            let lack = || format!("this is a {kind} error without a `{key}`");
-            self.matchers(matchers, &format!("error.{key}"), value.into(), lack);
+            let missing_reason = || format!("this is a {kind} error without a `{key}`");
+            self.check_matchers(
+                matchers,
+                &format!("error.{key}"),
+                value.into(),
+                missing_reason,
+            );
         }
     }
 }

@@ -9,11 +9,10 @@ use std::{
 use super::{
     KeySpec, ResponseKind, SnapshotKey,
     compare::JsonType,
-    look_up,
+    key_names, lookup,
     matcher::Matchers,
     response_kind::{FIELDS, Field},
     snapshot::Snapshot,
-    spellings,
 };
 use crate::{
     syntax::{
@@ -47,7 +46,7 @@ pub(super) enum ErrorField {
 }
 
 #[rustfmt::skip]
-pub(super) const ERROR_PARTS: &[KeySpec<ErrorField>] = &[
+pub(super) const ERROR_FIELDS: &[KeySpec<ErrorField>] = &[
     (ErrorField::Kind, "kind", "\"tool\" for `isError` or a failed verdict; \"protocol\" for a JSON-RPC error."),
     (ErrorField::Code, "code", "The code of a JSON-RPC error."),
     (ErrorField::Message, "message", "The message of a JSON-RPC error, or the text of a tool error."),
@@ -57,29 +56,29 @@ pub(super) const ERROR_PARTS: &[KeySpec<ErrorField>] = &[
 pub(super) const ERROR_KINDS: [&str; 2] = ["tool", "protocol"];
 
 fn keys() -> impl Iterator<Item = &'static str> {
-    spellings(FIELDS).chain(["error", "duration", "snapshot"])
+    key_names(FIELDS).chain(["error", "duration", "snapshot"])
 }
 
-fn suits(key: &str, subject: ResponseKind) -> bool {
-    match look_up(FIELDS, key) {
-        Some(field) => subject.has(field),
-        None if key == "error" => subject.is_request(),
-        None => subject != ResponseKind::Write,
+fn is_supported(key: &str, response_kind: ResponseKind) -> bool {
+    match lookup(FIELDS, key) {
+        Some(field) => response_kind.has(field),
+        None if key == "error" => response_kind.is_request(),
+        None => response_kind != ResponseKind::Write,
     }
 }
 
 impl Expect {
     pub fn read(
         node: &Node,
-        subject: ResponseKind,
+        response_kind: ResponseKind,
         root: &Path,
         diagnostics: &mut Diagnostics,
     ) -> Self {
         let entries = diagnostics
-            .keep(filled_table(node, "`expect`"))
+            .keep(non_empty_table(node, "`expect`"))
             .unwrap_or_default();
         let read = |entry: &Entry| {
-            diagnostics.keep(vet_key(entry, subject))?;
+            diagnostics.keep(validate_key(entry, response_kind))?;
             let value = Expectation::read(entry, root, diagnostics)?;
             Some(Spanned {
                 value,
@@ -91,12 +90,12 @@ impl Expect {
 
     /// Visits every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
-        for expectation in self.each() {
+        for expectation in self.iter() {
             match expectation {
                 Expectation::Field(_, matchers) => matchers.visit(visit),
-                Expectation::Error(parts) => {
-                    parts.iter().for_each(|(_, matchers)| matchers.visit(visit))
-                }
+                Expectation::Error(fields) => fields
+                    .iter()
+                    .for_each(|(_, matchers)| matchers.visit(visit)),
                 Expectation::Snapshot(snapshot) => snapshot.visit(visit),
                 Expectation::Duration(_) => {}
             }
@@ -105,33 +104,34 @@ impl Expect {
 
     /// Returns whether the request must ask for progress and log notifications.
     pub fn listens(&self) -> bool {
-        self.looks_at(Field::Notifications)
+        self.checks_field(Field::Notifications)
     }
 
     /// Returns whether any expectation checks the tools that an agent called.
     pub fn needs_calls(&self) -> bool {
-        self.looks_at(Field::Called)
+        self.checks_field(Field::Called)
     }
 
     pub fn is_timed(&self) -> bool {
-        self.each()
-            .any(|one| matches!(one, Expectation::Duration(_)))
+        self.iter()
+            .any(|expectation| matches!(expectation, Expectation::Duration(_)))
     }
 
     pub fn snapshot_file(&self, key: &SnapshotKey) -> Option<PathBuf> {
-        self.each().find_map(|one| match one {
+        self.iter().find_map(|expectation| match expectation {
             Expectation::Snapshot(snapshot) => Some(snapshot.file(key)),
             _ => None,
         })
     }
 
-    pub(super) fn looks_at(&self, wanted: Field) -> bool {
-        self.each()
-            .any(|one| matches!(one, Expectation::Field(field, _) if *field == wanted))
+    pub(super) fn checks_field(&self, wanted: Field) -> bool {
+        self.iter().any(
+            |expectation| matches!(expectation, Expectation::Field(field, _) if *field == wanted),
+        )
     }
 
-    pub(super) fn each(&self) -> impl Iterator<Item = &Expectation> {
-        self.0.iter().map(|one| &one.value)
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Expectation> {
+        self.0.iter().map(|expectation| &expectation.value)
     }
 }
 
@@ -143,7 +143,7 @@ impl Expectation {
         root: &Path,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
-        if let Some(field) = look_up(FIELDS, key) {
+        if let Some(field) = lookup(FIELDS, key) {
             return Some(Self::Field(
                 field,
                 Matchers::read(value, field.fixed_type(), root, diagnostics)?,
@@ -155,9 +155,9 @@ impl Expectation {
             ("error", NodeKind::Bool(true)) => Some(Self::Error([].into())),
             ("error", NodeKind::Table(_)) => read_error(value, root, diagnostics).map(Self::Error),
             ("error", _) => {
-                let mistake = value.mismatch("`true`, or a table of `code`, `message` and `kind`");
+                let error = value.mismatch("`true`, or a table of `code`, `message` and `kind`");
                 diagnostics.reject(
-                    mistake.help(
+                    error.help(
                         "to match part of the message, write `expect.error.message.contains`",
                     ),
                 )
@@ -172,12 +172,12 @@ fn read_error(
     root: &Path,
     diagnostics: &mut Diagnostics,
 ) -> Option<Box<[(ErrorField, Matchers)]>> {
-    let entries = diagnostics.keep(filled_table(node, "`expect.error`"))?;
-    let known: Vec<&str> = spellings(ERROR_PARTS).collect();
+    let entries = diagnostics.keep(non_empty_table(node, "`expect.error`"))?;
+    let known: Vec<&str> = key_names(ERROR_FIELDS).collect();
     Fields::new(node, "`expect.error`", &[&known], diagnostics)?;
     let read = |Entry { key, value, .. }: &Entry| {
-        let part = look_up(ERROR_PARTS, key)?;
-        let fixed_type = match part {
+        let field = lookup(ERROR_FIELDS, key)?;
+        let fixed_type = match field {
             ErrorField::Kind => {
                 diagnostics.keep(value.choice(&ERROR_KINDS.map(|kind| (kind, ()))))?;
                 Some(JsonType::String)
@@ -186,12 +186,12 @@ fn read_error(
             ErrorField::Message => Some(JsonType::String),
             ErrorField::Data => None,
         };
-        Some((part, Matchers::read(value, fixed_type, root, diagnostics)?))
+        Some((field, Matchers::read(value, fixed_type, root, diagnostics)?))
     };
     Some(entries.iter().filter_map(read).collect())
 }
 
-pub(super) fn filled_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry], Diagnostic> {
+pub(super) fn non_empty_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry], Diagnostic> {
     match node.entries()? {
         [] => Err(Diagnostic::at(
             &node.span,
@@ -201,26 +201,31 @@ pub(super) fn filled_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry
     }
 }
 
-fn vet_key(Entry { key, span, .. }: &Entry, subject: ResponseKind) -> Result<(), Diagnostic> {
-    let suitable = || keys().filter(|key| suits(key, subject));
+fn validate_key(
+    Entry { key, span, .. }: &Entry,
+    response_kind: ResponseKind,
+) -> Result<(), Diagnostic> {
+    let supported = || keys().filter(|key| is_supported(key, response_kind));
     if !keys().any(|known| known == key) {
-        let help = match key.starts_with('$') {
-            true => {
-                format!("a JSONPath must be nested under a field, as in `expect.json.\"{key}\"`")
-            }
-            false => text::suggest(key, suitable()),
+        let help = if key.starts_with('$') {
+            format!("a JSONPath must be nested under a field, as in `expect.json.\"{key}\"`")
+        } else {
+            text::suggest(key, supported())
         };
         return Err(Diagnostic::at(span, format!("unknown key `{key}` in `expect`")).help(help));
     }
-    if suits(key, subject) {
+    if is_supported(key, response_kind) {
         return Ok(());
     }
-    let mistake = Diagnostic::at(span, format!("{} has no `expect.{key}`", subject.step()));
-    Err(match subject {
-        ResponseKind::Write => mistake,
-        _ => mistake.help(format!(
+    let error = Diagnostic::at(
+        span,
+        format!("{} has no `expect.{key}`", response_kind.describe_step()),
+    );
+    Err(match response_kind {
+        ResponseKind::Write => error,
+        _ => error.help(format!(
             "this step supports {}",
-            text::quoted_list(suitable())
+            text::quoted_list(supported())
         )),
     })
 }

@@ -11,11 +11,11 @@ use super::{
     matcher::{Combinator, MatcherKind, Resolved},
     messages::{MessageFormatter, VALUE_LIMIT},
     path::{Path, PathMatch},
-    predicate::{all_hold, holds, length_of},
+    predicate::{eval, eval_all, length_of},
 };
 use crate::{syntax::document::Diagnostic, util::text};
 
-const MISFITS_SHOWN: usize = 3;
+const MAX_SCHEMA_ERRORS: usize = 3;
 
 /// A value, with the name that messages use for it.
 pub struct LabelledValue<'a> {
@@ -39,7 +39,7 @@ impl<'a> LabelledValue<'a> {
     }
 
     /// Returns the name of the value at the relative path `steps`, such as `.rows[0]`.
-    fn below(&self, steps: &str) -> String {
+    fn child_name(&self, steps: &str) -> String {
         match self.name.as_str() {
             name if steps.is_empty() => name.to_owned(),
             "json" => format!("${steps}"),
@@ -52,14 +52,17 @@ impl<'a> LabelledValue<'a> {
         &self,
         path: &Path,
         root: &'v Value,
-        wording: MessageFormatter,
+        formatter: MessageFormatter,
     ) -> LabelledValue<'v> {
-        let name = |written: &str| self.below(written.trim_start_matches('$'));
+        let name = |written: &str| self.child_name(written.trim_start_matches('$'));
         let found = path.find(root);
-        let reached = (!found.exists()).then(|| path.last_reached(root)).flatten();
+        let reached = (!found.exists())
+            .then(|| path.longest_existing_prefix(root))
+            .flatten();
         LabelledValue {
             name: name(&path.written),
-            note: reached.map(|(at, value)| format!("{} is {}", name(at), wording.typed(value))),
+            note: reached
+                .map(|(at, value)| format!("{} is {}", name(at), formatter.typed_value(value))),
             is_matches: !path.is_singular(),
             found,
         }
@@ -74,7 +77,7 @@ impl<'a> LabelledValue<'a> {
 
     fn item(&self, index: usize) -> LabelledValue<'_> {
         LabelledValue::new(
-            self.below(&format!("[{index}]")),
+            self.child_name(&format!("[{index}]")),
             (&self.items()[index]).into(),
         )
     }
@@ -83,75 +86,90 @@ impl<'a> LabelledValue<'a> {
 /// Returns the diagnostics for each of `matchers` that fails.
 pub fn unmet(
     matchers: &[Resolved],
-    place: &LabelledValue,
-    wording: MessageFormatter,
+    target: &LabelledValue,
+    formatter: MessageFormatter,
 ) -> Vec<Diagnostic> {
     let failing = matchers
         .iter()
-        .filter(|matcher| holds(matcher, &place.found) != Some(true));
+        .filter(|matcher| eval(matcher, &target.found) != Some(true));
     failing
-        .flat_map(|matcher| why_not(matcher, place, wording))
+        .flat_map(|matcher| explain_failure(matcher, target, formatter))
         .collect()
 }
 
-fn why_not(
+fn explain_failure(
     matcher: &Resolved,
-    place: &LabelledValue,
-    wording: MessageFormatter,
+    target: &LabelledValue,
+    formatter: MessageFormatter,
 ) -> Vec<Diagnostic> {
-    let plainly = || mismatch(slice::from_ref(matcher), true, place, wording);
-    match (&matcher.test, place.found.value()) {
-        (MatcherKind::Branch(Combinator::Not, inner), _) => (inner.iter())
-            .filter(|matcher| holds(matcher, &place.found) != Some(false))
-            .map(|matcher| why_not_false(slice::from_ref(matcher), place, wording))
+    let plain_mismatch = || mismatch(slice::from_ref(matcher), true, target, formatter);
+    match (&matcher.kind, target.found.value()) {
+        (MatcherKind::Combinator(Combinator::Not, inner), _) => (inner.iter())
+            .filter(|matcher| eval(matcher, &target.found) != Some(false))
+            .map(|matcher| explain_negated_failure(slice::from_ref(matcher), target, formatter))
             .collect(),
         (MatcherKind::Path(path, inner), Some(root)) => {
-            unmet(inner, &place.follow(path, root, wording), wording)
+            unmet(inner, &target.follow(path, root, formatter), formatter)
         }
         (MatcherKind::Leaf(leaf), Some(value)) => {
-            vec![with_detail(plainly(), leaf, value, place, wording)]
+            vec![with_detail(
+                plain_mismatch(),
+                leaf,
+                value,
+                target,
+                formatter,
+            )]
         }
-        (MatcherKind::Branch(Combinator::Length, inner), _)
-            if let Some(length) = length_of(&place.found) =>
+        (MatcherKind::Combinator(Combinator::Length, inner), _)
+            if let Some(length) = length_of(&target.found) =>
         {
-            let mut length = LabelledValue::new(format!("the length of {}", place.name), length);
-            length.note = Some(format!("{} {}", place.name, wording.state(&place.found)));
-            unmet(inner, &length, wording)
+            let mut length = LabelledValue::new(format!("the length of {}", target.name), length);
+            length.note = Some(format!(
+                "{} {}",
+                target.name,
+                formatter.describe_match(&target.found)
+            ));
+            unmet(inner, &length, formatter)
         }
-        (MatcherKind::Branch(branch @ (Combinator::All | Combinator::None), inner), _) => {
-            let wanted = *branch == Combinator::All;
-            let items = place.items();
+        (MatcherKind::Combinator(combinator @ (Combinator::All | Combinator::None), inner), _) => {
+            let wanted = *combinator == Combinator::All;
+            let items = target.items();
             let mut offenders = (0..items.len())
-                .filter(|&index| all_hold(inner, &(&items[index]).into()) != Some(wanted));
+                .filter(|&index| eval_all(inner, &(&items[index]).into()) != Some(wanted));
             let Some(first) = offenders.next() else {
-                return vec![plainly()];
+                return vec![plain_mismatch()];
             };
-            let mut diagnostics = match wanted {
-                true => unmet(inner, &place.item(first), wording),
-                false => vec![why_not_false(inner, &place.item(first), wording)],
+            let mut diagnostics = if wanted {
+                unmet(inner, &target.item(first), formatter)
+            } else {
+                vec![explain_negated_failure(
+                    inner,
+                    &target.item(first),
+                    formatter,
+                )]
             };
             if let (more @ 1.., Some(last)) = (offenders.count(), diagnostics.last_mut()) {
                 last.message += &format!(" ({} of {} items fail)", more + 1, items.len());
             }
             diagnostics
         }
-        _ => vec![plainly()],
+        _ => vec![plain_mismatch()],
     }
 }
 
 /// Explains negated `matchers` that all matched, or could not be evaluated.
-fn why_not_false(
+fn explain_negated_failure(
     matchers: &[Resolved],
-    place: &LabelledValue,
-    wording: MessageFormatter,
+    target: &LabelledValue,
+    formatter: MessageFormatter,
 ) -> Diagnostic {
-    if let ([only], Some(root)) = (matchers, place.found.value())
-        && let MatcherKind::Path(path, inner) = &only.test
+    if let ([only], Some(root)) = (matchers, target.found.value())
+        && let MatcherKind::Path(path, inner) = &only.kind
     {
-        return why_not_false(inner, &place.follow(path, root, wording), wording);
+        return explain_negated_failure(inner, &target.follow(path, root, formatter), formatter);
     }
-    let mut diagnostic = mismatch(matchers, false, place, wording);
-    if all_hold(matchers, &place.found).is_none() {
+    let mut diagnostic = mismatch(matchers, false, target, formatter);
+    if eval_all(matchers, &target.found).is_none() {
         diagnostic.message +=
             "; a value that is missing or of another type fails under `not` and `none` too";
     }
@@ -161,16 +179,16 @@ fn why_not_false(
 fn mismatch(
     matchers: &[Resolved],
     wanted: bool,
-    place: &LabelledValue,
-    wording: MessageFormatter,
+    target: &LabelledValue,
+    formatter: MessageFormatter,
 ) -> Diagnostic {
     let (state, expectation) = (
-        wording.state(&place.found),
-        wording.expectation(matchers, wanted),
+        formatter.describe_match(&target.found),
+        formatter.expectation(matchers, wanted),
     );
-    let message = format!("{} {state}, expected {expectation}", place.name);
+    let message = format!("{} {state}, expected {expectation}", target.name);
     Diagnostic {
-        help: place.note.clone(),
+        help: target.note.clone(),
         ..Diagnostic::at(&matchers[0].span, message)
     }
 }
@@ -180,8 +198,8 @@ fn with_detail(
     mut diagnostic: Diagnostic,
     leaf: &LeafMatcher,
     value: &Value,
-    place: &LabelledValue,
-    wording: MessageFormatter,
+    target: &LabelledValue,
+    formatter: MessageFormatter,
 ) -> Diagnostic {
     let detail = match leaf.name {
         MatcherName::Equals | MatcherName::Includes
@@ -189,19 +207,19 @@ fn with_detail(
         {
             let partial = leaf.name == MatcherName::Includes;
             if !partial {
-                diagnostic.diff = diff_of(&leaf.operand, value, wording);
+                diagnostic.diff = diff_of(&leaf.operand, value, formatter);
             }
-            parting(value, &leaf.operand, partial, place, wording)
+            describe_difference(value, &leaf.operand, partial, target, formatter)
         }
         MatcherName::ContainsAll => leaf
-            .lacking(value)
-            .map(|lacking| format!("it does not contain {}", wording.json(&lacking.into()))),
+            .missing_items(value)
+            .map(|missing| format!("it does not contain {}", formatter.json(&missing.into()))),
         MatcherName::Schema => leaf.schema().map(|schema| {
-            schema.describe_errors(value, MISFITS_SHOWN, |error| {
+            schema.describe_errors(value, MAX_SCHEMA_ERRORS, |error| {
                 let why = error
-                    .masked_with(wording.json(error.instance()))
+                    .masked_with(formatter.json(error.instance()))
                     .to_string();
-                let why = text::abbreviate(&wording.0.mask(&why), 3 * VALUE_LIMIT).into_owned();
+                let why = text::abbreviate(&formatter.0.mask(&why), 3 * VALUE_LIMIT).into_owned();
                 match error.instance_path().as_str() {
                     "" => why,
                     pointer => format!("at {pointer}, {why}"),
@@ -218,38 +236,41 @@ fn with_detail(
 
 /// Describes the first difference between two values of the same type, unless the message already
 /// shows it.
-fn parting(
+fn describe_difference(
     actual: &Value,
     expected: &Value,
     partial: bool,
-    place: &LabelledValue,
-    wording: MessageFormatter,
+    target: &LabelledValue,
+    formatter: MessageFormatter,
 ) -> Option<String> {
     let difference = first_difference(actual, expected, partial);
-    let name = place.below(&difference.path);
+    let name = target.child_name(&difference.path);
     if let (Some(Value::String(actual)), Some(Value::String(expected))) =
         (difference.actual, difference.expected)
         && actual.len().max(expected.len()) > VALUE_LIMIT
     {
-        let close_up = diff::close_up(&wording.0.mask(expected), &wording.0.mask(actual))?;
-        return Some(format!("in {name}, {close_up}"));
+        let difference_note = diff::describe_first_difference(
+            &formatter.0.mask(expected),
+            &formatter.0.mask(actual),
+        )?;
+        return Some(format!("in {name}, {difference_note}"));
     }
-    let state = wording.state(
+    let state = formatter.describe_match(
         &difference
             .actual
             .map_or(PathMatch::Missing, PathMatch::from),
     );
     let expectation = match difference.expected {
         Some(part @ Value::Array(items)) if partial && !items.is_empty() => {
-            format!("it to include {}", wording.json(part))
+            format!("it to include {}", formatter.json(part))
         }
-        Some(value) => wording.typed(value),
+        Some(value) => formatter.typed_value(value),
         None => "nothing there".to_owned(),
     };
     (!difference.path.is_empty()).then(|| format!("{name} {state}, expected {expectation}"))
 }
 
-fn diff_of(expected: &Value, actual: &Value, wording: MessageFormatter) -> Option<String> {
+fn diff_of(expected: &Value, actual: &Value, formatter: MessageFormatter) -> Option<String> {
     let is_hard_to_compare = |value: &Value| match value {
         Value::String(text) => text.trim_end().contains('\n'),
         other => other.to_string().len() > VALUE_LIMIT / 2,
@@ -260,7 +281,7 @@ fn diff_of(expected: &Value, actual: &Value, wording: MessageFormatter) -> Optio
         let text = value
             .as_str()
             .map_or_else(|| format!("{value:#}\n"), str::to_owned);
-        wording.0.mask(&text).into_owned()
+        formatter.0.mask(&text).into_owned()
     };
     (is_hard_to_compare(expected) || is_hard_to_compare(actual))
         .then(|| diff::unified(&lines(expected), &lines(actual)))

@@ -8,9 +8,9 @@ use serde_json::{Number, Value};
 use super::{
     KeySpec,
     compare::{self, JsonType, TYPES},
-    look_up,
+    key_name, key_names, lookup,
     path::PathMatch,
-    pattern, spelling, spellings,
+    pattern,
 };
 use crate::{
     protocol::validator::Validator,
@@ -42,7 +42,7 @@ pub enum MatcherName {
 }
 
 #[rustfmt::skip]
-pub const LEAVES: &[KeySpec<MatcherName>] = &[
+pub const LEAF_MATCHERS: &[KeySpec<MatcherName>] = &[
     (MatcherName::Equals, "equals", "Equals this value, which may be a table."),
     (MatcherName::Includes, "includes", "Has at least these keys or items, at any depth."),
     (MatcherName::Contains, "contains", "A string has this substring, or an array has this element."),
@@ -84,8 +84,8 @@ impl LeafMatcher {
         root: &Path,
         span: &Span,
     ) -> Result<Self, Diagnostic> {
-        let mistake = |message| Diagnostic::at(span, message);
-        vet(name, &operand).map_err(mistake)?;
+        let error = |message| Diagnostic::at(span, message);
+        validate_operand(name, &operand).map_err(error)?;
         let compiled = match (name, &operand) {
             (MatcherName::Matches, Value::String(source)) => {
                 Some(pattern::regex(source).map(CompiledOperand::Pattern))
@@ -101,7 +101,7 @@ impl LeafMatcher {
             }
             _ => None,
         };
-        let compiled = compiled.transpose().map_err(mistake)?;
+        let compiled = compiled.transpose().map_err(error)?;
         Ok(Self {
             name,
             operand,
@@ -111,7 +111,7 @@ impl LeafMatcher {
 
     /// Evaluates the matcher. Returns `None` if the value is missing or has the wrong type, which
     /// fails even under `not`.
-    pub fn holds(&self, found: &PathMatch) -> Option<bool> {
+    pub fn eval(&self, found: &PathMatch) -> Option<bool> {
         let operand = &self.operand;
         if self.name == MatcherName::Exists {
             return (found.exists() || *operand == false).then(|| *operand == found.exists());
@@ -119,16 +119,16 @@ impl LeafMatcher {
         let value = found.value()?;
         let order = || Some(compare::order(value.as_number()?, operand.as_number()?));
         Some(match self.name {
-            MatcherName::Equals => is_among(value, std::slice::from_ref(operand))?,
-            MatcherName::OneOf => is_among(value, operand.as_array()?)?,
+            MatcherName::Equals => equals_any(value, std::slice::from_ref(operand))?,
+            MatcherName::OneOf => equals_any(value, operand.as_array()?)?,
             MatcherName::Includes if JsonType::of(value) != JsonType::of(operand) => return None,
             MatcherName::Includes if compare::includes(value, operand) => true,
-            MatcherName::Includes if compare::fits_ignoring_types(value, operand, true) => {
+            MatcherName::Includes if compare::matches_ignoring_types(value, operand, true) => {
                 return None;
             }
             MatcherName::Includes => false,
             MatcherName::Contains => contains(value, operand)?,
-            MatcherName::ContainsAll => self.lacking(value)?.is_empty(),
+            MatcherName::ContainsAll => self.missing_items(value)?.is_empty(),
             MatcherName::StartsWith => value.as_str()?.starts_with(operand.as_str()?),
             MatcherName::EndsWith => value.as_str()?.ends_with(operand.as_str()?),
             MatcherName::Gt => order()?.is_gt(),
@@ -139,7 +139,7 @@ impl LeafMatcher {
                 let (target, within) = tolerance(operand)?;
                 compare::is_close(value.as_number()?, target, within)
             }
-            MatcherName::Type => look_up(TYPES, operand.as_str()?)?.admits(value),
+            MatcherName::Type => lookup(TYPES, operand.as_str()?)?.accepts(value),
             MatcherName::Truthy => *operand == is_truthy(value),
             MatcherName::Matches
             | MatcherName::Glob
@@ -152,14 +152,14 @@ impl LeafMatcher {
     }
 
     /// Returns the operands of `contains-all` that `value` does not contain.
-    pub fn lacking(&self, value: &Value) -> Option<Vec<Value>> {
-        let mut lacking = Vec::new();
+    pub fn missing_items(&self, value: &Value) -> Option<Vec<Value>> {
+        let mut missing = Vec::new();
         for wanted in self.operand.as_array()? {
             if !contains(value, wanted)? {
-                lacking.push(wanted.clone());
+                missing.push(wanted.clone());
             }
         }
-        Some(lacking)
+        Some(missing)
     }
 
     /// Returns whether the matcher can be evaluated on a value of this type.
@@ -169,12 +169,12 @@ impl LeafMatcher {
             JsonType::Array => Value::Array(Vec::new()),
             _ => Value::from(0),
         };
-        self.holds(&(&sample).into()).is_some()
+        self.eval(&(&sample).into()).is_some()
     }
 
     /// Returns whether the matcher owns a compiled pattern or schema for which the cache had no
     /// room.
-    pub fn is_heavy(&self) -> bool {
+    pub fn is_uncached(&self) -> bool {
         match &self.compiled {
             Some(CompiledOperand::Pattern(regex)) => Arc::strong_count(regex) == 1,
             Some(CompiledOperand::Schema(schema)) => Arc::strong_count(schema) == 1,
@@ -191,9 +191,9 @@ impl LeafMatcher {
 }
 
 /// Rejects an operand that has the wrong type, or that makes the outcome independent of the value.
-fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
-    let key = spelling(LEAVES, name);
-    let (suits, wanted) = match name {
+fn validate_operand(name: MatcherName, operand: &Value) -> Result<(), String> {
+    let key = key_name(LEAF_MATCHERS, name);
+    let (has_right_type, wanted) = match name {
         MatcherName::Equals => return Ok(()),
         MatcherName::Contains => (true, "a value"),
         MatcherName::Includes => (
@@ -215,22 +215,20 @@ fn vet(name: MatcherName, operand: &Value) -> Result<(), String> {
             "a table or the path of a file",
         ),
         MatcherName::CloseTo => {
-            let mistake = "`close-to` takes `{ value, within }`: both must be numbers, and `within` must not be negative";
-            return tolerance(operand)
-                .map(drop)
-                .ok_or_else(|| mistake.to_owned());
+            let error = "`close-to` takes `{ value, within }`: both must be numbers, and `within` must not be negative";
+            return tolerance(operand).map(drop).ok_or_else(|| error.to_owned());
         }
     };
-    if !suits {
+    if !has_right_type {
         return Err(format!(
             "`{key}` takes {wanted}, not {}",
             JsonType::of(operand).noun()
         ));
     }
     match (name, operand) {
-        (MatcherName::Type, Value::String(word)) if look_up(TYPES, word).is_none() => Err(format!(
+        (MatcherName::Type, Value::String(word)) if lookup(TYPES, word).is_none() => Err(format!(
             "unknown type `{word}`: {}",
-            text::suggest(word, spellings(TYPES))
+            text::suggest(word, key_names(TYPES))
         )),
         (MatcherName::ContainsAll, Value::Array(items)) if items.iter().any(|item| item == "") => {
             Err(format!("`{key}` checks nothing with an empty string"))
@@ -251,13 +249,13 @@ fn read_schema(root: &Path, file: &str, span: &Span) -> Result<Value, Diagnostic
 
 fn tolerance(operand: &Value) -> Option<(&Number, &Number)> {
     let within = operand["within"].as_number()?;
-    let is_sound = length(operand) == Some(2) && within.as_f64()? >= 0.0;
-    is_sound.then_some((operand["value"].as_number()?, within))
+    let is_valid = length(operand) == Some(2) && within.as_f64()? >= 0.0;
+    is_valid.then_some((operand["value"].as_number()?, within))
 }
 
 /// Returns whether `value` equals a candidate, or `None` on a type mismatch, so that `not = 500`
 /// fails on "500". Only null is comparable with every type.
-fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
+fn equals_any(value: &Value, candidates: &[Value]) -> Option<bool> {
     let is_comparable = candidates
         .iter()
         .any(|candidate| JsonType::of(candidate) == JsonType::of(value))
@@ -268,11 +266,11 @@ fn is_among(value: &Value, candidates: &[Value]) -> Option<bool> {
     {
         return Some(true);
     }
-    let is_mistyped_inside = candidates.iter().any(|candidate| {
+    let has_nested_type_mismatch = candidates.iter().any(|candidate| {
         JsonType::of(candidate) == JsonType::of(value)
-            && compare::fits_ignoring_types(value, candidate, false)
+            && compare::matches_ignoring_types(value, candidate, false)
     });
-    (is_comparable && !is_mistyped_inside).then_some(false)
+    (is_comparable && !has_nested_type_mismatch).then_some(false)
 }
 
 fn contains(value: &Value, wanted: &Value) -> Option<bool> {
@@ -280,7 +278,7 @@ fn contains(value: &Value, wanted: &Value) -> Option<bool> {
         Value::String(text) => Some(text.contains(wanted.as_str()?)),
         Value::Array(items) if items.is_empty() || wanted.is_null() => Some(items.contains(wanted)),
         // `not.contains = "drop"` must not pass on an array of objects.
-        Value::Array(items) => is_among(wanted, items),
+        Value::Array(items) => equals_any(wanted, items),
         _ => None,
     }
 }

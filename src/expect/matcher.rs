@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::{
     KeySpec,
     compare::JsonType,
-    leaf_matcher::{LEAVES, LeafMatcher, MatcherName},
-    look_up,
+    key_name, key_names,
+    leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
+    lookup,
     path::{Path, PathSource},
-    pattern, spelling, spellings,
+    pattern,
 };
 use crate::{
     syntax::{
@@ -31,7 +32,7 @@ pub enum Combinator {
 }
 
 #[rustfmt::skip]
-pub const BRANCHES: &[KeySpec<Combinator>] = &[
+pub const COMBINATORS: &[KeySpec<Combinator>] = &[
     (Combinator::Length, "length", "The number of characters, items or keys."),
     (Combinator::All, "all", "Matches every item of an array, which must not be empty."),
     (Combinator::Any, "any", "Matches at least one item of an array."),
@@ -43,14 +44,14 @@ pub const BRANCHES: &[KeySpec<Combinator>] = &[
 #[derive(Debug)]
 pub struct Matcher<L, P> {
     pub span: Span,
-    pub test: MatcherKind<L, P>,
+    pub kind: MatcherKind<L, P>,
 }
 
 /// The operation that a matcher performs.
 #[derive(Debug)]
 pub enum MatcherKind<L, P> {
     Leaf(L),
-    Branch(Combinator, Box<[Matcher<L, P>]>),
+    Combinator(Combinator, Box<[Matcher<L, P>]>),
     Path(P, Box<[Matcher<L, P>]>),
 }
 
@@ -62,7 +63,7 @@ pub type Resolved<'a> = Matcher<Cow<'a, LeafMatcher>, Cow<'a, Path>>;
 #[derive(Debug)]
 enum LeafSource {
     Ready(LeafMatcher),
-    Late(Box<DeferredLeaf>),
+    Deferred(Box<DeferredLeaf>),
 }
 
 #[derive(Debug)]
@@ -70,7 +71,7 @@ struct DeferredLeaf {
     name: MatcherName,
     operand: Template,
     /// Whether the operand must be a string, in which case a captured number is converted to one.
-    is_for_text: bool,
+    needs_string: bool,
     root: PathBuf,
 }
 
@@ -111,11 +112,11 @@ struct MatcherReader<'a> {
 impl MatcherReader<'_> {
     fn matchers(&mut self, node: &Node, fixed_type: Option<JsonType>) -> Option<Box<[Unresolved]>> {
         let NodeKind::Table(entries) = &node.kind else {
-            let test = self.leaf(MatcherName::Equals, node, fixed_type)?;
+            let kind = self.leaf(MatcherName::Equals, node, fixed_type)?;
             return Some(
                 [Matcher {
                     span: node.span.clone(),
-                    test,
+                    kind,
                 }]
                 .into(),
             );
@@ -134,7 +135,7 @@ impl MatcherReader<'_> {
 
     fn matcher(&mut self, entry: &Entry, fixed_type: Option<JsonType>) -> Option<Unresolved> {
         let Entry { key, span, value } = entry;
-        let test = if key.starts_with('$') {
+        let kind = if key.starts_with('$') {
             let path = self.diagnostics.keep(match fixed_type {
                 Some(scalar @ (JsonType::String | JsonType::Number)) => {
                     let message = format!("a JSONPath cannot be applied to {}", scalar.noun());
@@ -145,24 +146,24 @@ impl MatcherReader<'_> {
             });
             let inner = self.matchers(value, None);
             MatcherKind::Path(path?, inner?)
-        } else if let Some(branch) = look_up(BRANCHES, key) {
-            let inner_type = match (branch, fixed_type) {
+        } else if let Some(combinator) = lookup(COMBINATORS, key) {
+            let inner_type = match (combinator, fixed_type) {
                 (Combinator::Not, _) => fixed_type,
                 (Combinator::Length, None | Some(JsonType::String | JsonType::Array)) => {
                     Some(JsonType::Number)
                 }
                 (_, None | Some(JsonType::Array)) => None,
-                (_, Some(kind)) => return self.diagnostics.reject(never_holds(key, kind, span)),
+                (_, Some(kind)) => return self.diagnostics.reject(never_matches(key, kind, span)),
             };
-            MatcherKind::Branch(branch, self.matchers(value, inner_type)?)
-        } else if let Some(name) = look_up(LEAVES, key) {
+            MatcherKind::Combinator(combinator, self.matchers(value, inner_type)?)
+        } else if let Some(name) = lookup(LEAF_MATCHERS, key) {
             self.leaf(name, value, fixed_type)?
         } else {
             return self.diagnostics.reject(unknown_matcher(entry));
         };
         Some(Matcher {
             span: span.clone(),
-            test,
+            kind,
         })
     }
 
@@ -173,21 +174,21 @@ impl MatcherReader<'_> {
         fixed_type: Option<JsonType>,
     ) -> Option<MatcherKind<LeafSource, PathSource>> {
         let operand = self.diagnostics.keep(Template::read(node))?;
-        let late = |operand| {
-            let is_for_text = matches!(name, MatcherName::StartsWith | MatcherName::EndsWith)
+        let deferred = |operand| {
+            let needs_string = matches!(name, MatcherName::StartsWith | MatcherName::EndsWith)
                 || (name == MatcherName::Contains && fixed_type == Some(JsonType::String));
-            let late = DeferredLeaf {
+            let deferred = DeferredLeaf {
                 name,
                 operand,
-                is_for_text,
+                needs_string,
                 root: self.root.to_owned(),
             };
-            Some(MatcherKind::Leaf(LeafSource::Late(late.into())))
+            Some(MatcherKind::Leaf(LeafSource::Deferred(deferred.into())))
         };
         let mut has_variable = false;
         operand.visit(&mut |text| has_variable |= text.as_literal().is_none());
         if has_variable {
-            return late(operand);
+            return deferred(operand);
         }
         let value = self.diagnostics.keep(Scope::default().value(&operand))?;
         let leaf = self
@@ -197,17 +198,18 @@ impl MatcherReader<'_> {
             Some(kind) if name == MatcherName::Equals => self
                 .diagnostics
                 .reject(node.mismatch(&format!("{} or matchers", kind.noun()))),
-            Some(kind) => {
-                self.diagnostics
-                    .reject(never_holds(spelling(LEAVES, name), kind, &node.span))
-            }
-            None if leaf.is_heavy() => late(operand),
+            Some(kind) => self.diagnostics.reject(never_matches(
+                key_name(LEAF_MATCHERS, name),
+                kind,
+                &node.span,
+            )),
+            None if leaf.is_uncached() => deferred(operand),
             None => Some(MatcherKind::Leaf(LeafSource::Ready(leaf))),
         }
     }
 }
 
-fn never_holds(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
+fn never_matches(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
     let diagnostic = Diagnostic::at(
         span,
         format!("this `{key}` can never match: the value is {}", kind.noun()),
@@ -223,7 +225,7 @@ fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Diagnostic {
     let for_data = format!(
         "a table is always read as matchers: put data under `equals` or `includes`, or select a field with `\"$.{key}\"`"
     );
-    let help = match text::nearest(key, spellings(LEAVES).chain(spellings(BRANCHES))) {
+    let help = match text::nearest(key, key_names(LEAF_MATCHERS).chain(key_names(COMBINATORS))) {
         Some(near) => format!("did you mean `{near}`? If not, {for_data}"),
         None => for_data,
     };
@@ -232,10 +234,10 @@ fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Diagnostic {
 
 fn visit_all(matchers: &[Unresolved], visit: &mut dyn FnMut(&Text)) {
     for matcher in matchers {
-        match &matcher.test {
+        match &matcher.kind {
             MatcherKind::Leaf(LeafSource::Ready(_)) => {}
-            MatcherKind::Leaf(LeafSource::Late(late)) => late.operand.visit(visit),
-            MatcherKind::Branch(_, inner) => visit_all(inner, visit),
+            MatcherKind::Leaf(LeafSource::Deferred(deferred)) => deferred.operand.visit(visit),
+            MatcherKind::Combinator(_, inner) => visit_all(inner, visit),
             MatcherKind::Path(path, inner) => {
                 path.visit(visit);
                 visit_all(inner, visit);
@@ -248,14 +250,14 @@ fn fill_all<'a>(
     matchers: &'a [Unresolved],
     scope: &Scope,
 ) -> Result<Box<[Resolved<'a>]>, Diagnostic> {
-    let fill = |Matcher { span, test }: &'a Unresolved| {
-        let test = match test {
+    let fill = |Matcher { span, kind }: &'a Unresolved| {
+        let kind = match kind {
             MatcherKind::Leaf(LeafSource::Ready(leaf)) => MatcherKind::Leaf(Cow::Borrowed(leaf)),
-            MatcherKind::Leaf(LeafSource::Late(late)) => {
-                MatcherKind::Leaf(Cow::Owned(late.fill(scope, span)?))
+            MatcherKind::Leaf(LeafSource::Deferred(deferred)) => {
+                MatcherKind::Leaf(Cow::Owned(deferred.fill(scope, span)?))
             }
-            MatcherKind::Branch(branch, inner) => {
-                MatcherKind::Branch(*branch, fill_all(inner, scope)?)
+            MatcherKind::Combinator(combinator, inner) => {
+                MatcherKind::Combinator(*combinator, fill_all(inner, scope)?)
             }
             MatcherKind::Path(path, inner) => {
                 MatcherKind::Path(path.fill(scope)?, fill_all(inner, scope)?)
@@ -263,7 +265,7 @@ fn fill_all<'a>(
         };
         Ok(Matcher {
             span: span.clone(),
-            test,
+            kind,
         })
     };
     matchers.iter().map(fill).collect()
@@ -276,7 +278,7 @@ impl DeferredLeaf {
             (MatcherName::Glob, Template::Text(text)) => (text, pattern::quote_glob),
             (_, operand) => {
                 let operand = match scope.value(operand)? {
-                    Value::Number(number) if self.is_for_text => number.to_string().into(),
+                    Value::Number(number) if self.needs_string => number.to_string().into(),
                     value => value,
                 };
                 return LeafMatcher::new(self.name, operand, &self.root, span);

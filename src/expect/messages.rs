@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::{
     compare::TYPES,
-    leaf_matcher::{LEAVES, LeafMatcher, MatcherName},
-    look_up,
-    matcher::{BRANCHES, Combinator, MatcherKind, Resolved},
+    key_name,
+    leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
+    lookup,
+    matcher::{COMBINATORS, Combinator, MatcherKind, Resolved},
     path::PathMatch,
-    spelling,
 };
 use crate::{secrets::Secrets, util::text};
 
@@ -20,16 +20,16 @@ pub const VALUE_LIMIT: usize = 200;
 pub struct MessageFormatter<'a>(pub &'a Secrets);
 
 impl MessageFormatter<'_> {
-    pub fn cut(self, text: &str) -> String {
+    pub fn truncate(self, text: &str) -> String {
         text::abbreviate(&self.0.mask(text), VALUE_LIMIT).into_owned()
     }
 
     pub fn json(self, value: &Value) -> String {
-        self.cut(&value.to_string())
+        self.truncate(&value.to_string())
     }
 
     /// Formats a value with its type, as in `the string "3"`.
-    pub fn typed(self, value: &Value) -> String {
+    pub fn typed_value(self, value: &Value) -> String {
         let noun = match value {
             Value::Null => return "null".to_owned(),
             Value::Bool(_) => "boolean",
@@ -42,9 +42,9 @@ impl MessageFormatter<'_> {
     }
 
     /// Describes the result of a lookup, as in `is the string "3"`.
-    pub fn state(self, found: &PathMatch) -> String {
+    pub fn describe_match(self, found: &PathMatch) -> String {
         match found {
-            PathMatch::Value(value) => format!("is {}", self.typed(value)),
+            PathMatch::Value(value) => format!("is {}", self.typed_value(value)),
             PathMatch::NoMatch => "matches nothing".to_owned(),
             PathMatch::Missing => "is missing".to_owned(),
         }
@@ -54,36 +54,39 @@ impl MessageFormatter<'_> {
     /// they do not.
     pub fn expectation(self, matchers: &[Resolved], wanted: bool) -> String {
         if wanted && let Some(value) = plain_value(matchers) {
-            return self.typed(value);
+            return self.typed_value(value);
         }
-        let predicates: Vec<String> = matchers.iter().map(|one| self.predicate(one)).collect();
+        let predicates: Vec<String> = matchers
+            .iter()
+            .map(|matcher| self.predicate(matcher))
+            .collect();
         let to = if wanted { "to" } else { "not to" };
         format!("it {to} {}", predicates.join(" and "))
     }
 
     fn predicate(self, matcher: &Resolved) -> String {
-        match &matcher.test {
+        match &matcher.kind {
             MatcherKind::Leaf(leaf) => self.leaf_predicate(leaf),
             MatcherKind::Path(path, inner) => {
-                format!("have {} = {}", path.written, self.notation(inner))
+                format!("have {} = {}", path.written, self.suite_syntax(inner))
             }
-            MatcherKind::Branch(branch, inner) => {
-                let verb = match branch {
+            MatcherKind::Combinator(combinator, inner) => {
+                let verb = match combinator {
                     Combinator::Length => "have the length",
                     Combinator::All => "have items that all meet",
                     Combinator::Any => "have an item that meets",
                     Combinator::None => "have no item that meets",
                     Combinator::Not => "fail each of",
                 };
-                format!("{verb} {}", self.notation(inner))
+                format!("{verb} {}", self.suite_syntax(inner))
             }
         }
     }
 
     fn leaf_predicate(self, LeafMatcher { name, operand, .. }: &LeafMatcher) -> String {
         let verb = match name {
-            MatcherName::Equals => return format!("be {}", self.typed(operand)),
-            MatcherName::Contains => return format!("contain {}", self.typed(operand)),
+            MatcherName::Equals => return format!("be {}", self.typed_value(operand)),
+            MatcherName::Contains => return format!("contain {}", self.typed_value(operand)),
             MatcherName::Exists if *operand == true => return "exist".to_owned(),
             MatcherName::Exists => return "be absent".to_owned(),
             MatcherName::Truthy if *operand == true => return "be truthy".to_owned(),
@@ -97,10 +100,10 @@ impl MessageFormatter<'_> {
                 } else {
                     "regex"
                 };
-                let pattern = self.cut(operand.as_str().unwrap_or_default());
+                let pattern = self.truncate(operand.as_str().unwrap_or_default());
                 return format!("match the {kind} `{pattern}`");
             }
-            MatcherName::Type => match operand.as_str().and_then(|word| look_up(TYPES, word)) {
+            MatcherName::Type => match operand.as_str().and_then(|word| lookup(TYPES, word)) {
                 Some(kind) => return format!("be {}", kind.noun()),
                 None => "have the type",
             },
@@ -119,23 +122,27 @@ impl MessageFormatter<'_> {
     }
 
     /// Formats matchers in suite syntax, with their variables substituted.
-    fn notation(self, matchers: &[Resolved]) -> String {
+    fn suite_syntax(self, matchers: &[Resolved]) -> String {
         if let Some(value) = plain_value(matchers).filter(|value| !value.is_object()) {
             return self.json(value);
         }
-        let entry = |matcher: &Resolved| match &matcher.test {
+        let entry = |matcher: &Resolved| match &matcher.kind {
             MatcherKind::Leaf(leaf) => {
                 format!(
                     "{} = {}",
-                    spelling(LEAVES, leaf.name),
+                    key_name(LEAF_MATCHERS, leaf.name),
                     self.json(&leaf.operand)
                 )
             }
-            MatcherKind::Branch(branch, inner) => {
-                format!("{} = {}", spelling(BRANCHES, *branch), self.notation(inner))
+            MatcherKind::Combinator(combinator, inner) => {
+                format!(
+                    "{} = {}",
+                    key_name(COMBINATORS, *combinator),
+                    self.suite_syntax(inner)
+                )
             }
             MatcherKind::Path(path, inner) => {
-                format!("\"{}\" = {}", path.written, self.notation(inner))
+                format!("\"{}\" = {}", path.written, self.suite_syntax(inner))
             }
         };
         let entries: Vec<String> = matchers.iter().map(entry).collect();
@@ -145,7 +152,7 @@ impl MessageFormatter<'_> {
 
 fn plain_value<'a>(matchers: &'a [Resolved]) -> Option<&'a Value> {
     let [only] = matchers else { return None };
-    match &only.test {
+    match &only.kind {
         MatcherKind::Leaf(leaf) if leaf.name == MatcherName::Equals => Some(&leaf.operand),
         _ => None,
     }

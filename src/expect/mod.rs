@@ -37,18 +37,18 @@ pub use tool_outcome::ToolOutcomeRule;
 /// One row of a key table: the parsed value, the key's name, and its description for editors.
 type KeySpec<T> = (T, &'static str, &'static str);
 
-fn look_up<T: Copy>(table: &[KeySpec<T>], key: &str) -> Option<T> {
+fn lookup<T: Copy>(table: &[KeySpec<T>], key: &str) -> Option<T> {
     table
         .iter()
         .find(|known| known.1 == key)
         .map(|known| known.0)
 }
 
-fn spellings<T>(table: &[KeySpec<T>]) -> impl Iterator<Item = &'static str> {
+fn key_names<T>(table: &[KeySpec<T>]) -> impl Iterator<Item = &'static str> {
     table.iter().map(|known| known.1)
 }
 
-fn spelling<T: PartialEq>(table: &[KeySpec<T>], meaning: T) -> &'static str {
+fn key_name<T: PartialEq>(table: &[KeySpec<T>], meaning: T) -> &'static str {
     let known = table.iter().find(|known| known.0 == meaning);
     known.expect("every key is in its table").1
 }

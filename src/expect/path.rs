@@ -134,7 +134,7 @@ impl Path {
     }
 
     /// Returns the longest singular prefix of the path that exists in `root`, and its value.
-    pub fn last_reached<'a>(&self, root: &'a Value) -> Option<(&str, &'a Value)> {
+    pub fn longest_existing_prefix<'a>(&self, root: &'a Value) -> Option<(&str, &'a Value)> {
         let prefix = SINGULAR_PREFIX.find(&self.written)?.as_str();
         let ends = prefix
             .match_indices(['.', '['])
@@ -235,7 +235,7 @@ fn nesting(source: &str) -> usize {
 #[derive(Debug)]
 pub enum PathSource {
     Ready(Path),
-    Late(Text),
+    Deferred(Text),
 }
 
 impl PathSource {
@@ -243,14 +243,14 @@ impl PathSource {
         let text = Text::parse(written, span)?;
         match text.as_literal() {
             Some(source) => Path::parse(source, source, span).map(Self::Ready),
-            None => Ok(Self::Late(text)),
+            None => Ok(Self::Deferred(text)),
         }
     }
 
     pub fn fill(&self, scope: &Scope) -> Result<Cow<'_, Path>, Diagnostic> {
         match self {
             Self::Ready(path) => Ok(Cow::Borrowed(path)),
-            Self::Late(text) => {
+            Self::Deferred(text) => {
                 Path::parse(&scope.pattern(text, quote)?, &scope.text(text)?, &text.span)
                     .map(Cow::Owned)
             }
@@ -258,7 +258,7 @@ impl PathSource {
     }
 
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
-        if let Self::Late(text) = self {
+        if let Self::Deferred(text) = self {
             visit(text);
         }
     }
@@ -270,9 +270,9 @@ fn quote(data: &str) -> String {
     if data.parse::<serde_json::Number>().is_ok() {
         return data.to_owned();
     }
-    let spell = |c: char| match c {
+    let escape = |c: char| match c {
         _ if c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() => c.to_string(),
         _ => format!(r"\u{:04X}", u32::from(c)),
     };
-    data.chars().map(spell).collect()
+    data.chars().map(escape).collect()
 }

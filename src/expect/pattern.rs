@@ -89,29 +89,28 @@ pub fn glob(source: &str) -> Result<Arc<Regex>, String> {
         .empty_alternates(true)
         .build();
     let glob = glob.map_err(|error| format!("invalid glob `{source}`: {}", error.kind()))?;
-    let of_characters =
-        ESCAPES.replace_all(glob.regex(), |escape: &Captures| match escape.get(1) {
-            Some(bytes) => {
-                let encoded = bytes.as_str().replace(r"\x", "%");
-                percent_encoding::percent_decode_str(&encoded)
-                    .decode_utf8_lossy()
-                    .into_owned()
-            }
-            None => escape[0].to_owned(),
-        });
-    regex(&of_characters.replacen("(?-u)", "(?s)", 1))
+    let char_regex = ESCAPES.replace_all(glob.regex(), |escape: &Captures| match escape.get(1) {
+        Some(bytes) => {
+            let encoded = bytes.as_str().replace(r"\x", "%");
+            percent_encoding::percent_decode_str(&encoded)
+                .decode_utf8_lossy()
+                .into_owned()
+        }
+        None => escape[0].to_owned(),
+    });
+    regex(&char_regex.replacen("(?-u)", "(?s)", 1))
 }
 
 /// Escapes `data` for use in a glob. `globset::escape` does not escape backslashes or commas.
 pub fn quote_glob(data: &str) -> String {
-    let spell = |c: char| {
+    let escape = |c: char| {
         r"\*?[]{},!"
             .contains(c)
             .then_some('\\')
             .into_iter()
             .chain([c])
     };
-    data.chars().flat_map(spell).collect()
+    data.chars().flat_map(escape).collect()
 }
 
 pub fn schema(schema: &Value) -> Result<Arc<Validator>, String> {

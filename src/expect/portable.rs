@@ -9,7 +9,7 @@ use crate::secrets::{Masking, Secrets};
 
 /// The most five-digit numbers that a text may have for bare ports to be replaced. With more, one
 /// of them could equal the port by chance.
-const FEW_NUMBERS: usize = 16;
+const MAX_PORT_LIKE_NUMBERS: usize = 16;
 
 /// Replaces the values that differ between runs or machines with placeholders.
 #[derive(Clone, Copy)]
@@ -29,13 +29,13 @@ static NUMBER: LazyLock<Regex> =
 
 impl PathRedactor<'_> {
     /// Sets `bare_ports` for a whole response, in a way that does not depend on the port.
-    pub fn for_answer(self, answer: &str) -> Self {
+    pub fn for_response(self, response: &str) -> Self {
         let is_like_port =
             |groups: &Captures| groups[2].len() == 5 && groups[2].parse::<u32>().is_ok();
         let bare_ports = NUMBER
-            .captures_iter(answer)
+            .captures_iter(response)
             .filter(is_like_port)
-            .nth(FEW_NUMBERS)
+            .nth(MAX_PORT_LIKE_NUMBERS)
             .is_none();
         Self { bare_ports, ..self }
     }
@@ -68,7 +68,7 @@ impl PathRedactor<'_> {
 }
 
 /// Replaces `dir` at the start of a path, but not inside another path, name or URL.
-fn replace_path(text: &str, folder: &str, placeholder: &str) -> String {
+fn replace_path(text: &str, dir: &str, placeholder: &str) -> String {
     let is_name = |c: char| c.is_alphanumeric() || "-_~%+@".contains(c);
     let starts_path = |before: &str| {
         let without_slashes = before.trim_end_matches('/');
@@ -88,8 +88,8 @@ fn replace_path(text: &str, folder: &str, placeholder: &str) -> String {
             .starts_with(is_name)
     };
     let (mut replaced, mut copied) = (String::new(), 0);
-    for (start, _) in text.match_indices(folder) {
-        let end = start + folder.len();
+    for (start, _) in text.match_indices(dir) {
+        let end = start + dir.len();
         if starts_path(&text[..start]) && ends_name(&text[end..]) {
             replaced.extend([&text[copied..start], placeholder]);
             copied = end;
@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_port_among_many_numbers_needs_its_colon() {
-        let portable = PathRedactor {
+        let redactor = PathRedactor {
             secrets: &Secrets::default(),
             tmp: Path::new("/t"),
             root: None,
@@ -142,11 +142,11 @@ mod tests {
         };
         let text = "h:41234 41234 841234 0.41234";
         assert_eq!(
-            portable.for_answer(text).text(text),
+            redactor.for_response(text).text(text),
             "h:${port} ${port} 841234 0.41234"
         );
         assert_eq!(
-            portable.for_answer(&"40000 ".repeat(20)).text(text),
+            redactor.for_response(&"40000 ".repeat(20)).text(text),
             "h:${port} 41234 841234 0.41234"
         );
     }

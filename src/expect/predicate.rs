@@ -13,27 +13,27 @@ use super::{
     path::PathMatch,
 };
 
-pub fn holds(matcher: &Resolved, found: &PathMatch) -> Option<bool> {
-    let (branch, inner) = match &matcher.test {
-        MatcherKind::Leaf(leaf) => return leaf.holds(found),
-        MatcherKind::Path(path, inner) => return all_hold(inner, &path.find(found.value()?)),
-        MatcherKind::Branch(branch, inner) => (branch, inner),
+pub fn eval(matcher: &Resolved, found: &PathMatch) -> Option<bool> {
+    let (combinator, inner) = match &matcher.kind {
+        MatcherKind::Leaf(leaf) => return leaf.eval(found),
+        MatcherKind::Path(path, inner) => return eval_all(inner, &path.find(found.value()?)),
+        MatcherKind::Combinator(combinator, inner) => (combinator, inner),
     };
-    let of_items = || {
+    let item_outcomes = || {
         let items = found.value()?.as_array()?.iter();
-        Some(items.map(|item| all_hold(inner, &item.into())))
+        Some(items.map(|item| eval_all(inner, &item.into())))
     };
-    match branch {
-        Combinator::Not => negate(some(inner.iter().map(|matcher| holds(matcher, found)))),
-        Combinator::Length => all_hold(inner, &length_of(found)?),
-        Combinator::All => every(of_items().filter(|items| items.len() > 0)?),
-        Combinator::Any => some(of_items()?),
-        Combinator::None => negate(some(of_items()?)),
+    match combinator {
+        Combinator::Not => negate(any_true(inner.iter().map(|matcher| eval(matcher, found)))),
+        Combinator::Length => eval_all(inner, &length_of(found)?),
+        Combinator::All => all_true(item_outcomes().filter(|items| items.len() > 0)?),
+        Combinator::Any => any_true(item_outcomes()?),
+        Combinator::None => negate(any_true(item_outcomes()?)),
     }
 }
 
-pub fn all_hold(matchers: &[Resolved], found: &PathMatch) -> Option<bool> {
-    every(matchers.iter().map(|matcher| holds(matcher, found)))
+pub fn eval_all(matchers: &[Resolved], found: &PathMatch) -> Option<bool> {
+    all_true(matchers.iter().map(|matcher| eval(matcher, found)))
 }
 
 pub fn length_of(found: &PathMatch) -> Option<PathMatch<'static>> {
@@ -45,7 +45,7 @@ fn negate(outcome: Option<bool>) -> Option<bool> {
     outcome.map(|holds| !holds)
 }
 
-fn some(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+fn any_true(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let mut so_far = Some(false);
     for outcome in outcomes {
         match outcome {
@@ -57,6 +57,6 @@ fn some(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     so_far
 }
 
-fn every(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    negate(some(outcomes.map(negate)))
+fn all_true(outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    negate(any_true(outcomes.map(negate)))
 }

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{ResponseKind, embedded_json::json_in_prose, response_kind::Field};
+use super::{ResponseKind, embedded_json::extract_json, response_kind::Field};
 use crate::{
     protocol::{ListKind, Reply},
     util::numbers,
@@ -18,7 +18,7 @@ use crate::{
 /// The output of a step: a server's reply, a command's output or an agent's answer.
 #[derive(Debug)]
 pub struct Response {
-    pub(super) origin: ResponseSource,
+    pub(super) source: ResponseSource,
     pub(super) duration: Duration,
     /// The text, stored as a `Value` so that matchers can borrow it.
     text: Option<Value>,
@@ -34,7 +34,7 @@ pub struct Response {
 #[derive(Debug)]
 pub(super) enum ResponseSource {
     Server {
-        subject: ResponseKind,
+        response_kind: ResponseKind,
         reply: Reply,
         notifications: Value,
     },
@@ -50,20 +50,22 @@ pub(super) enum ResponseSource {
 
 impl Response {
     pub fn of_reply(
-        subject: ResponseKind,
+        response_kind: ResponseKind,
         reply: Reply,
         notifications: Vec<Value>,
         duration: Duration,
     ) -> Self {
         let texts: Vec<&str> = match &reply {
-            Reply::Result(result) => parts(subject, result).filter_map(text_of).collect(),
+            Reply::Result(result) => content_parts(response_kind, result)
+                .filter_map(text_of)
+                .collect(),
             Reply::Error(_) => Vec::new(),
         };
         let text = (!texts.is_empty()).then(|| texts.join("\n"));
         let notifications = notifications.into_iter().map(without_envelope).collect();
         Self::new(
             ResponseSource::Server {
-                subject,
+                response_kind,
                 reply,
                 notifications,
             },
@@ -98,9 +100,9 @@ impl Response {
         Self::new(ResponseSource::Agent { called }, Some(text), duration)
     }
 
-    fn new(origin: ResponseSource, text: Option<String>, duration: Duration) -> Self {
+    fn new(source: ResponseSource, text: Option<String>, duration: Duration) -> Self {
         Self {
-            origin,
+            source,
             duration,
             text: text.map(Value::String),
             json_in_text: OnceLock::new(),
@@ -144,11 +146,11 @@ impl Response {
     }
 
     pub fn json(&self) -> Option<&Value> {
-        let Some((subject, result)) = self.result() else {
+        let Some((response_kind, result)) = self.result() else {
             return self.json_in_text();
         };
         let structured = self.structured().filter(|_| !self.prefers_text);
-        match subject {
+        match response_kind {
             ResponseKind::List(_) => Some(result),
             ResponseKind::Request if structured.is_none() && self.text.is_none() => Some(result),
             _ => structured.or_else(|| self.json_in_text()),
@@ -164,8 +166,8 @@ impl Response {
     }
 
     pub(super) fn json_in_text(&self) -> Option<&Value> {
-        let parse = || match self.origin {
-            ResponseSource::Agent { .. } => json_in_prose(self.text()?),
+        let parse = || match self.source {
+            ResponseSource::Agent { .. } => extract_json(self.text()?),
             _ => serde_json::from_str(self.text()?).ok(),
         };
         self.json_in_text.get_or_init(parse).as_ref()
@@ -173,7 +175,7 @@ impl Response {
 
     /// Returns whether the server or the command reported a failure.
     pub fn is_error(&self) -> bool {
-        match &self.origin {
+        match &self.source {
             ResponseSource::Server {
                 reply: Reply::Result(result),
                 ..
@@ -186,7 +188,7 @@ impl Response {
 
     /// Returns the text for the `response` line of a failure, neither masked nor truncated.
     pub fn shown(&self) -> String {
-        match (self.json(), self.text(), &self.origin) {
+        match (self.json(), self.text(), &self.source) {
             (Some(json), ..) => json.to_string(),
             (_, Some(text), _) => text.to_owned(),
             (
@@ -211,18 +213,18 @@ impl Response {
     }
 
     fn result(&self) -> Option<(ResponseKind, &Value)> {
-        match &self.origin {
+        match &self.source {
             ResponseSource::Server {
-                subject,
+                response_kind,
                 reply: Reply::Result(result),
                 ..
-            } => Some((*subject, result)),
+            } => Some((*response_kind, result)),
             _ => None,
         }
     }
 
     pub(super) fn protocol_error(&self) -> Option<&Value> {
-        match &self.origin {
+        match &self.source {
             ResponseSource::Server {
                 reply: Reply::Error(error),
                 ..
@@ -232,16 +234,16 @@ impl Response {
     }
 
     /// Returns the content parts that `text` omits: images, audio, blobs and links.
-    pub(super) fn other_parts(&self) -> impl Iterator<Item = &Value> {
+    pub(super) fn non_text_parts(&self) -> impl Iterator<Item = &Value> {
         let all = self
             .result()
             .into_iter()
-            .flat_map(|(subject, result)| parts(subject, result));
+            .flat_map(|(response_kind, result)| content_parts(response_kind, result));
         all.filter(|part| text_of(part).is_none())
     }
 
     pub(super) fn field(&self, field: Field) -> Option<Cow<'_, Value>> {
-        let borrowed = match (field, &self.origin) {
+        let borrowed = match (field, &self.source) {
             (Field::Text, _) => self.text.as_ref()?,
             (Field::Json, _) => self.json()?,
             (Field::Result, _) => self.result()?.1,
@@ -251,7 +253,7 @@ impl Response {
             (Field::Exit, ResponseSource::Command { exit_code, .. }) => {
                 return exit_code.map(|code| Cow::Owned(json!(code)));
             }
-            (Field::Names | Field::Uris, _) => return self.column(field).map(Cow::Owned),
+            (Field::Names | Field::Uris, _) => return self.list_values(field).map(Cow::Owned),
             _ => return None,
         };
         Some(Cow::Borrowed(borrowed))
@@ -259,7 +261,7 @@ impl Response {
 
     /// Returns the name or URI of each item in a list. An item without the key yields null, so that
     /// `all` and `none` still see it.
-    fn column(&self, field: Field) -> Option<Value> {
+    fn list_values(&self, field: Field) -> Option<Value> {
         let (ResponseKind::List(kind), result) = self.result()? else {
             return None;
         };
@@ -273,7 +275,7 @@ impl Response {
     }
 
     /// Explains why `field` has no value.
-    pub(super) fn lack(&self, field: Field) -> String {
+    pub(super) fn missing_reason(&self, field: Field) -> String {
         match (field, self.text()) {
             _ if self.protocol_error().is_some() => "the response is a protocol error".to_owned(),
             (Field::Text, _) => "the result has no text part".to_owned(),
@@ -288,8 +290,8 @@ impl Response {
     }
 }
 
-fn parts(subject: ResponseKind, result: &Value) -> impl Iterator<Item = &Value> {
-    let keys: &[&str] = match subject {
+fn content_parts(response_kind: ResponseKind, result: &Value) -> impl Iterator<Item = &Value> {
+    let keys: &[&str] = match response_kind {
         ResponseKind::Tool => &["content"],
         ResponseKind::Resource => &["contents"],
         ResponseKind::Prompt => &["messages"],

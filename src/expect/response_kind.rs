@@ -1,6 +1,6 @@
 //! Defines the kinds of response and the fields that each one has.
 
-use super::{KeySpec, compare::JsonType, spelling};
+use super::{KeySpec, compare::JsonType, key_name};
 use crate::protocol::ListKind;
 
 /// The kind of step that produced a response.
@@ -22,7 +22,7 @@ impl ResponseKind {
     }
 
     /// Describes the step for a message, as in "a `tool` step".
-    pub(super) fn step(self) -> String {
+    pub(super) fn describe_step(self) -> String {
         let action = match self {
             Self::Tool => "tool",
             Self::Resource => "resource",
@@ -81,7 +81,7 @@ pub(super) const FIELDS: &[KeySpec<Field>] = &[
 
 impl Field {
     pub fn name(self) -> &'static str {
-        spelling(FIELDS, self)
+        key_name(FIELDS, self)
     }
 
     /// Returns the type of the field, if it is the same in every response.

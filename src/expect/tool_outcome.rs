@@ -23,23 +23,27 @@ static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
 
 impl ToolOutcomeRule {
     /// Makes the response's `json` field refer to the envelope, wherever the envelope is.
-    pub fn read(self, mut answer: Response) -> Response {
-        answer.prefers_text = self == Self::Envelope
-            && !answer.json().is_some_and(is_envelope)
-            && envelope(&answer).is_some();
-        answer
+    pub fn read(self, mut response: Response) -> Response {
+        response.prefers_text = self == Self::Envelope
+            && !response.json().is_some_and(is_envelope)
+            && envelope(&response).is_some();
+        response
     }
 
     /// Returns the reason why this rule rejects a response that the protocol treats as successful.
-    pub(super) fn objection(self, answer: &Response, wording: MessageFormatter) -> Option<String> {
+    pub(super) fn failure_reason(
+        self,
+        response: &Response,
+        formatter: MessageFormatter,
+    ) -> Option<String> {
         match self {
             Self::Protocol => None,
-            Self::Envelope if let Some(envelope) = envelope(answer) => {
+            Self::Envelope if let Some(envelope) = envelope(response) => {
                 let status = &envelope["status"];
                 if let Some(error) = envelope["results"].get("error") {
                     Some(format!(
                         "its `results` contain the error {}",
-                        wording.json(error)
+                        formatter.json(error)
                     ))
                 } else if status
                     .as_str()
@@ -49,27 +53,27 @@ impl ToolOutcomeRule {
                 } else {
                     Some(format!(
                         "its `status` is {}, not \"success\"",
-                        wording.json(status)
+                        formatter.json(status)
                     ))
                 }
             }
             Self::Keywords | Self::Envelope => {
-                let text = answer.text().map(Cow::Borrowed);
-                let text = text.or_else(|| Some(answer.structured()?.to_string().into()))?;
+                let text = response.text().map(Cow::Borrowed);
+                let text = text.or_else(|| Some(response.structured()?.to_string().into()))?;
                 let word = KEYWORD.captures(&text)?.get(1)?.as_str();
                 Some(format!(
                     "its text contains the word \"{word}\": {}",
-                    wording.cut(&text)
+                    formatter.truncate(&text)
                 ))
             }
         }
     }
 
-    pub(super) fn warning(self, answer: &Response) -> Option<String> {
+    pub(super) fn warning(self, response: &Response) -> Option<String> {
         if self == Self::Protocol {
             return None;
         }
-        let results = documents(answer).find_map(|json| json.get("results"))?;
+        let results = documents(response).find_map(|json| json.get("results"))?;
         (results.is_null() || length(results) == Some(0))
             .then(|| format!("the response's `results` are empty: {results}"))
     }
@@ -77,12 +81,12 @@ impl ToolOutcomeRule {
 
 /// Returns the JSON values that may be the envelope. Some SDKs wrap `structuredContent` in a
 /// `result` key, but leave the text as the tool wrote it.
-fn documents(answer: &Response) -> impl Iterator<Item = &Value> {
-    answer.json().into_iter().chain(answer.json_in_text())
+fn documents(response: &Response) -> impl Iterator<Item = &Value> {
+    response.json().into_iter().chain(response.json_in_text())
 }
 
-fn envelope(answer: &Response) -> Option<&Value> {
-    documents(answer).find(|json| is_envelope(json))
+fn envelope(response: &Response) -> Option<&Value> {
+    documents(response).find(|json| is_envelope(json))
 }
 
 fn is_envelope(json: &Value) -> bool {

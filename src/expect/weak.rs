@@ -37,7 +37,7 @@ fn visit(
     warnings: &mut Vec<Diagnostic>,
 ) {
     for matcher in matchers.iter().filter(|_| !values.is_empty()) {
-        let reason = match &matcher.test {
+        let reason = match &matcher.kind {
             MatcherKind::Leaf(leaf) if leaf.name == MatcherName::Includes && is_negated => {
                 absent_key(values, &leaf.operand)
                     .map(|key| format!("no object at this path has the key `{key}`"))
@@ -75,17 +75,17 @@ fn visit(
                     .filter(|parts| !parts.is_empty())
                     .map(|parts| format!("the schema does not check {parts}"))
             }
-            MatcherKind::Branch(Combinator::Length, _) => None,
-            MatcherKind::Branch(Combinator::Not, inner) => {
+            MatcherKind::Combinator(Combinator::Length, _) => None,
+            MatcherKind::Combinator(Combinator::Not, inner) => {
                 visit(inner, values, !is_negated, warnings);
                 None
             }
-            MatcherKind::Branch(branch, inner) => {
+            MatcherKind::Combinator(combinator, inner) => {
                 let items = Vec::from_iter(values.iter().flat_map(|value| items(value)));
                 visit(
                     inner,
                     &items,
-                    is_negated != (*branch == Combinator::None),
+                    is_negated != (*combinator == Combinator::None),
                     warnings,
                 );
                 None
@@ -106,10 +106,10 @@ fn visit(
                 let inside = Vec::from_iter(found.iter().filter_map(PathMatch::value));
                 visit(inner, &inside, is_negated, warnings);
                 // A filter with `!=` also selects the items that do not have the key.
-                let is_doubtful =
+                let is_suspect =
                     found.is_empty() || (!path.is_singular() && path.written.contains("!="));
-                is_doubtful
-                    .then(|| why_absent(path, inner, values))
+                is_suspect
+                    .then(|| explain_no_match(path, inner, values))
                     .flatten()
             }
         };
@@ -124,7 +124,7 @@ fn visit(
 }
 
 fn is_plain(matcher: &Resolved) -> bool {
-    matches!(&matcher.test, MatcherKind::Leaf(leaf) if ![MatcherName::Exists, MatcherName::Schema].contains(&leaf.name))
+    matches!(&matcher.kind, MatcherKind::Leaf(leaf) if ![MatcherName::Exists, MatcherName::Schema].contains(&leaf.name))
 }
 
 fn has_other_keys(values: &[&Value], operand: &Value) -> bool {
@@ -158,12 +158,12 @@ fn absent_key<'a>(values: &[&Value], part: &'a Value) -> Option<&'a str> {
 }
 
 /// Explains why the path matches nothing, unless that is the absence it was written to check.
-fn why_absent(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<String> {
+fn explain_no_match(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<String> {
     let mut reasons = values.iter().map(|value| match path.search_start(value) {
         Some((start, rest)) if start.is_array() || start.is_object() => {
-            absent_name(start, rest, inner)
+            explain_absent_key(start, rest, inner)
         }
-        _ => lost_early(path, value),
+        _ => explain_missing_prefix(path, value),
     });
     let first = reasons.next()??;
     reasons.all(|reason| reason.is_some()).then_some(first)
@@ -171,10 +171,10 @@ fn why_absent(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<Stri
 
 /// Explains a path that fails before its last segment, or whose last segment is applied to a value
 /// of the wrong type.
-fn lost_early(path: &Path, root: &Value) -> Option<String> {
+fn explain_missing_prefix(path: &Path, root: &Value) -> Option<String> {
     static SEGMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&singular_segment()).expect("a valid regex"));
-    let (reached, value) = path.last_reached(root)?;
+    let (reached, value) = path.longest_existing_prefix(root)?;
     let rest = &path.written[reached.len()..];
     let next = SEGMENT
         .find(rest)
@@ -197,17 +197,17 @@ fn lost_early(path: &Path, root: &Value) -> Option<String> {
 
 /// Reports a key that the rest of a path depends on, if no object in `start` has it with a suitable
 /// type.
-fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> {
+fn explain_absent_key(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(
             r#"(?:\.([\pL_]\w*)|\['([^'\\]*)'\]|\["([^"\\]*)"\])\s*|{QUOTED}"#
         ))
         .expect("a valid regex")
     });
-    let looks_at_items = inner.iter().any(|matcher| {
+    let checks_items = inner.iter().any(|matcher| {
         matches!(
-            matcher.test,
-            MatcherKind::Branch(Combinator::None | Combinator::Not, _)
+            matcher.kind,
+            MatcherKind::Combinator(Combinator::None | Combinator::Not, _)
         )
     });
     let has_members = entries(start).next().is_some() || !items(start).is_empty();
@@ -217,7 +217,7 @@ fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> 
             let name = token.iter().skip(1).flatten().next()?.as_str();
             let after = &rest[token.get(0)?.end()..];
             let is_needed = match after.chars().next() {
-                None => looks_at_items,
+                None => checks_items,
                 // In any other position, the name is an existence test.
                 Some(next) => ".[=!<>,".contains(next),
             };
@@ -225,10 +225,10 @@ fn absent_name(start: &Value, rest: &str, inner: &[Resolved]) -> Option<String> 
                 return Some(format!("no object at this path has the key `{name}`"));
             }
             let compared = compared_type(after)?;
-            let is_never_that = !has_field(start, name, &|field| {
+            let never_has_type = !has_field(start, name, &|field| {
                 field.is_null() || JsonType::of(field) == compared
             });
-            is_never_that.then(|| format!("`{name}` is never {} at this path", compared.noun()))
+            never_has_type.then(|| format!("`{name}` is never {} at this path", compared.noun()))
         })
 }
 

@@ -10,7 +10,7 @@ pub use store::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 
 use self::render::SnapshotStyle;
 use super::{
-    EvaluationContext, Response, diff, evaluate::Evaluation, expectation::filled_table,
+    EvaluationContext, Response, diff, evaluate::Evaluation, expectation::non_empty_table,
     path::PathSource,
 };
 use crate::{
@@ -32,7 +32,7 @@ impl Snapshot {
     pub fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         match node.kind {
             NodeKind::Bool(true) => return Some(Self::default()),
-            NodeKind::Table(_) => diagnostics.keep(filled_table(node, "`expect.snapshot`"))?,
+            NodeKind::Table(_) => diagnostics.keep(non_empty_table(node, "`expect.snapshot`"))?,
             _ => {
                 return diagnostics
                     .reject(node.mismatch("`true`, or a table of `name` and `redact`"));
@@ -71,79 +71,82 @@ impl Snapshot {
     /// saves a response only if the rest of its step passes.
     pub fn evaluate(
         &self,
-        answer: &Response,
+        response: &Response,
         span: &Span,
         context: &EvaluationContext,
-        judgement: &mut Evaluation,
+        evaluation: &mut Evaluation,
     ) -> Result<(), Diagnostic> {
         let redact = self.redact.iter().map(|path| path.fill(context.scope));
         let redact = redact.collect::<Result<Vec<_>, _>>()?;
-        let (key, site) = (context.snapshot_key)();
-        let render = |style| render::render(answer, &redact, &key, &site, style);
+        let (key, snapshot_context) = (context.snapshot_key)();
+        let render = |style| render::render(response, &redact, &key, &snapshot_context, style);
         let actual = match render(SnapshotStyle::Current) {
             Ok(actual) => actual,
             Err(message) => {
-                judgement.unmet.push(Diagnostic::at(span, message));
+                evaluation.unmet.push(Diagnostic::at(span, message));
                 return Ok(());
             }
         };
         let file = self.file(&key);
-        let name = store::shown_name(&file);
-        let cannot = |verb, error| {
+        let name = store::display_name(&file);
+        let io_error = |verb, error| {
             Diagnostic::at(
                 span,
                 format!("failed to {verb} the snapshot {name}: {error}"),
             )
         };
-        let kept = store::read(&file).map_err(|error| cannot("read", error))?;
-        let matches = |style| kept.is_some() && render(style).ok() == kept;
-        if kept.as_ref() == Some(&actual) || matches(SnapshotStyle::LiteralRoot) {
+        let stored = store::read(&file).map_err(|error| io_error("read", error))?;
+        let matches = |style| stored.is_some() && render(style).ok() == stored;
+        if stored.as_ref() == Some(&actual) || matches(SnapshotStyle::LiteralRoot) {
             return Ok(());
         }
         let warning = |rule, message: String| Diagnostic::at(span, message).of_rule(rule);
-        if context.snapshots.update && judgement.unmet.is_empty() && judgement.errors.is_empty() {
-            if site.secrets.has_ordinary_secret(&actual) {
+        if context.snapshots.update && evaluation.unmet.is_empty() && evaluation.errors.is_empty() {
+            if snapshot_context.secrets.has_ordinary_secret(&actual) {
                 let message = format!(
                     "{name} contains a secret that is too ordinary to mask; to mask it anyway, list its name under `secrets`"
                 );
-                judgement
+                evaluation
                     .warnings
                     .push(warning(Rule::OrdinarySecret, message));
             }
             return context
                 .snapshots
                 .write(&file, &actual)
-                .map_err(|error| cannot("write", error));
+                .map_err(|error| io_error("write", error));
         }
         if matches(SnapshotStyle::Format1(context.secrets)) {
             if render::has_large_integers(&actual) {
                 let message = format!(
                     "{name} contains rounded large integers; run with `--update` to save all their digits"
                 );
-                judgement
+                evaluation
                     .warnings
                     .push(warning(Rule::WeakExpectation, message));
             }
             return Ok(());
         }
         let actual = context.secrets.mask(&actual);
-        let message = match kept {
+        let message = match stored {
             Some(_) => format!("the response differs from its snapshot {name}"),
             None => format!("there is no snapshot {name} yet"),
         };
-        let mut help = match context.snapshots.update {
-            true => "`--update` saves a response only if the rest of its step passes",
-            false => "if the response is correct, save it with `--update`",
+        let mut help = if context.snapshots.update {
+            "`--update` saves a response only if the rest of its step passes"
+        } else {
+            "if the response is correct, save it with `--update`"
         }
         .to_owned();
-        if let Some(kept) = &kept
+        if let Some(stored) = &stored
             && diff::has_long_line(&actual)
-            && let Some(close_up) = diff::close_up(&context.secrets.mask(kept), &actual)
+            && let Some(difference_note) =
+                diff::describe_first_difference(&context.secrets.mask(stored), &actual)
         {
-            help = format!("{close_up}; {help}");
+            help = format!("{difference_note}; {help}");
         }
-        let hides_missing = kept.is_none() && context.expects_failure && judgement.unmet.is_empty();
-        let diff = diff::unified(&context.secrets.mask(&kept.unwrap_or_default()), &actual);
+        let hides_missing =
+            stored.is_none() && context.expects_failure && evaluation.unmet.is_empty();
+        let diff = diff::unified(&context.secrets.mask(&stored.unwrap_or_default()), &actual);
         let diagnostic = Diagnostic {
             diff: Some(diff),
             ..Diagnostic::at(span, message).help(help)
@@ -151,7 +154,7 @@ impl Snapshot {
         if hides_missing {
             return Err(diagnostic);
         }
-        judgement.unmet.push(diagnostic);
+        evaluation.unmet.push(diagnostic);
         Ok(())
     }
 }

@@ -39,59 +39,59 @@ pub enum SnapshotStyle<'a> {
 /// Renders a header that identifies the step and the kind of content, a `---` line, and the
 /// response.
 pub fn render(
-    answer: &Response,
+    response: &Response,
     redact: &[Cow<Path>],
     key: &SnapshotKey,
-    site: &SnapshotContext,
+    context: &SnapshotContext,
     style: SnapshotStyle,
 ) -> Result<String, String> {
-    let portable = PathRedactor {
-        secrets: &site.secrets,
-        tmp: &site.tmp,
-        root: matches!(style, SnapshotStyle::Current).then_some(&site.root),
-        ports: &site.ports,
+    let redactor = PathRedactor {
+        secrets: &context.secrets,
+        tmp: &context.tmp,
+        root: matches!(style, SnapshotStyle::Current).then_some(&context.root),
+        ports: &context.ports,
         bare_ports: false,
     };
-    let steady = Normalizer {
-        portable: portable.for_answer(&answer.shown()),
-        site,
+    let normalizer = Normalizer {
+        redactor: redactor.for_response(&response.shown()),
+        context,
         style,
     };
     let mut large_integers = BTreeSet::new();
     let mut json = |value: &Value| {
-        let value = steady.value(redacted(value, redact));
-        large_integers = answer.rounded_integers_in(&value);
+        let value = normalizer.value(redacted(value, redact));
+        large_integers = response.rounded_integers_in(&value);
         format!("{value:#}\n")
     };
-    let (holds, body) = match (answer.protocol_error(), answer.json(), answer.text()) {
+    let (holds, body) = match (response.protocol_error(), response.json(), response.text()) {
         (Some(error), ..) => ("a protocol error", json(error)),
         (_, Some(value), _) => ("json", json(value)),
         _ if !redact.is_empty() => {
             return Err("`redact` requires JSON, but the response contains none".to_owned());
         }
         (.., Some(text)) if text.ends_with('\n') => {
-            ("text that ends in a newline", steady.text(text))
+            ("text that ends in a newline", normalizer.text(text))
         }
-        (.., Some(text)) => ("text", steady.text(text) + "\n"),
+        (.., Some(text)) => ("text", normalizer.text(text) + "\n"),
         (.., None) => ("no text", String::new()),
     };
     let mut header: Vec<(&str, String)> = (key.labels().into_iter())
         .filter(|(_, label)| !label.is_empty())
-        .map(|(name, label)| (name, steady.mask(label).into_owned()))
+        .map(|(name, label)| (name, normalizer.mask(label).into_owned()))
         .collect();
     header.push(("holds", holds.to_owned()));
     if !large_integers.is_empty() && !matches!(style, SnapshotStyle::Format1(_)) {
         let digits = Vec::from_iter(large_integers).join(" ");
-        header.push((LARGE_INTEGERS, steady.mask(&digits).into_owned()));
+        header.push((LARGE_INTEGERS, normalizer.mask(&digits).into_owned()));
     }
     header.extend(
-        answer
-            .other_parts()
-            .map(|part| ("part", steady.value(summary(part)).to_string())),
+        response
+            .non_text_parts()
+            .map(|part| ("part", normalizer.value(summary(part)).to_string())),
     );
     let line = |(name, value): &(&str, String)| format!("{name}: {}\n", value.replace('\n', " "));
     let whole = header.iter().map(line).collect::<String>() + "---\n" + &body;
-    Ok(diff::visible(&whole))
+    Ok(diff::escape_controls(&whole))
 }
 
 pub fn has_large_integers(snapshot: &str) -> bool {
@@ -124,8 +124,8 @@ fn summary(part: &Value) -> Value {
 
 /// Replaces the values that differ between runs.
 struct Normalizer<'a> {
-    portable: PathRedactor<'a>,
-    site: &'a SnapshotContext,
+    redactor: PathRedactor<'a>,
+    context: &'a SnapshotContext,
     style: SnapshotStyle<'a>,
 }
 
@@ -134,27 +134,25 @@ impl Normalizer<'_> {
         match self.style {
             SnapshotStyle::Format1(secrets) => secrets.mask_for(Masking::Format1, text),
             SnapshotStyle::Current | SnapshotStyle::LiteralRoot => {
-                self.site.secrets.mask_for(Masking::Stored, text)
+                self.context.secrets.mask_for(Masking::Stored, text)
             }
         }
     }
 
     fn text(&self, text: &str) -> String {
         if !matches!(self.style, SnapshotStyle::Format1(_)) {
-            return self.portable.text(text);
+            return self.redactor.text(text);
         }
-        let mut folders = [(&self.site.tmp, "${tmp}"), (&self.site.root, "${root}")];
+        let mut dirs = [
+            (&self.context.tmp, "${tmp}"),
+            (&self.context.root, "${root}"),
+        ];
         // The temporary directory may be inside the root, so replace the longer path first.
-        folders.sort_by_key(|(folder, _)| Reverse(folder.as_os_str().len()));
-        let folders = folders
-            .into_iter()
-            .filter(|(folder, _)| folder.parent().is_some());
-        folders.fold(
-            self.mask(text).into_owned(),
-            |text, (folder, placeholder)| {
-                replace_whole(&text, &folder.to_string_lossy(), placeholder)
-            },
-        )
+        dirs.sort_by_key(|(dir, _)| Reverse(dir.as_os_str().len()));
+        let dirs = dirs.into_iter().filter(|(dir, _)| dir.parent().is_some());
+        dirs.fold(self.mask(text).into_owned(), |text, (dir, placeholder)| {
+            replace_whole(&text, &dir.to_string_lossy(), placeholder)
+        })
     }
 
     fn value(&self, value: Value) -> Value {
@@ -198,15 +196,15 @@ impl Normalizer<'_> {
 }
 
 /// Replaces `needle`, except where it is part of a longer word.
-fn replace_whole(text: &str, changing: &str, placeholder: &str) -> String {
+fn replace_whole(text: &str, needle: &str, placeholder: &str) -> String {
     let joins = |before: &str, after: &str| {
         before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
     };
     let mut replaced = String::new();
     let mut copied = 0;
-    for (start, _) in text.match_indices(changing) {
-        let end = start + changing.len();
-        if !joins(&text[..start], changing) && !joins(changing, &text[end..]) {
+    for (start, _) in text.match_indices(needle) {
+        let end = start + needle.len();
+        if !joins(&text[..start], needle) && !joins(needle, &text[end..]) {
             replaced.extend([&text[copied..start], placeholder]);
             copied = end;
         }

@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::syntax::document::Source;
 
-const FOLDER: &str = "__snapshots__";
+const SNAPSHOT_DIR: &str = "__snapshots__";
 
 /// The maximum length of a file stem. It leaves room for the parent directories within the 260
 /// characters of a Windows path.
@@ -65,7 +65,7 @@ impl SnapshotKey {
             .map(|label| format!("{}:{label}", label.len()))
             .collect();
         self.suite_file
-            .with_file_name(FOLDER)
+            .with_file_name(SNAPSHOT_DIR)
             .join(format!("{stem}_{}.snap", fingerprint(&exact)))
     }
 }
@@ -74,9 +74,9 @@ pub(super) fn fingerprint(text: &str) -> String {
     format!("{:016x}", crate::util::text::stable_hash(text))
 }
 
-pub(super) fn shown_name(file: &Path) -> String {
+pub(super) fn display_name(file: &Path) -> String {
     format!(
-        "{FOLDER}/{}",
+        "{SNAPSHOT_DIR}/{}",
         file.file_name().unwrap_or_default().display()
     )
 }
@@ -121,13 +121,13 @@ impl Snapshots {
     }
 
     pub(super) fn write(&self, file: &Path, text: &str) -> io::Result<()> {
-        let folder = file.parent().unwrap_or(Path::new(FOLDER));
-        fs::create_dir_all(folder)?;
+        let dir = file.parent().unwrap_or(Path::new(SNAPSHOT_DIR));
+        fs::create_dir_all(dir)?;
         // Create the file explicitly, because by default only its owner can read a temporary file.
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        draft.write_all(text.as_bytes())?;
-        draft.persist(file)?;
+        let mut temp_file =
+            tempfile::Builder::new().make_in(dir, |path| fs::File::create_new(path))?;
+        temp_file.write_all(text.as_bytes())?;
+        temp_file.persist(file)?;
         self.written
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -175,7 +175,7 @@ fn is_snapshot(entry: &DirEntry) -> bool {
         && entry
             .path()
             .parent()
-            .is_some_and(|folder| folder.ends_with(FOLDER))
+            .is_some_and(|dir| dir.ends_with(SNAPSHOT_DIR))
         && NAME.is_match(&entry.file_name().to_string_lossy())
 }
 

@@ -18,8 +18,8 @@ fn read(toml: &str) -> (Captures, Vec<String>) {
 fn take(source: &str) -> Result<Value, String> {
     let mut scope = Scope::default();
     scope.set("word", "c.de");
-    let answer = data(json!({ "rows": [{ "id": 7 }], "left": null, "note": "code: ab1" }));
-    let (mut values, mut diagnostics) = read(&format!("x = {source}")).0.take(&answer, &scope);
+    let response = data(json!({ "rows": [{ "id": 7 }], "left": null, "note": "code: ab1" }));
+    let (mut values, mut diagnostics) = read(&format!("x = {source}")).0.take(&response, &scope);
     values
         .pop()
         .map(|(_, value)| value)
@@ -27,7 +27,7 @@ fn take(source: &str) -> Result<Value, String> {
 }
 
 #[test]
-fn takes_from_json_text_and_the_raw_result() {
+fn captures_from_json_text_and_the_raw_result() {
     for (source, value) in [
         ("'$.rows[0].id'", json!(7)),
         ("'$.rows[*].id'", json!([7])),
@@ -42,7 +42,7 @@ fn takes_from_json_text_and_the_raw_result() {
 }
 
 #[test]
-fn finding_nothing_is_a_problem() {
+fn a_capture_without_a_match_fails() {
     for (source, why) in [
         ("'$.rows[1].id'", "the json has no $.rows[1].id"),
         ("'$.rows[*].name'", "the json has no $.rows[*].name"),
@@ -60,7 +60,7 @@ fn finding_nothing_is_a_problem() {
 }
 
 #[test]
-fn mistakes_are_found_at_load_and_leave_the_name_defined() {
+fn an_invalid_capture_fails_to_load_but_defines_its_name() {
     for (toml, message) in [
         ("x = 'rows'", "invalid JSONPath"),
         ("x.text = '('", "invalid regex"),
@@ -69,10 +69,10 @@ fn mistakes_are_found_at_load_and_leave_the_name_defined() {
         ("tmp = '$'", "is built in"),
         ("'a b' = '$'", "invalid variable name"),
     ] {
-        let (captures, said) = read(toml);
+        let (captures, messages) = read(toml);
         assert!(
-            said.len() == 1 && said[0].contains(message),
-            "{toml}: {said:?}"
+            messages.len() == 1 && messages[0].contains(message),
+            "{toml}: {messages:?}"
         );
         assert_eq!(captures.names().count(), 1);
     }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::protocol::ListKind;
 
-fn fits_schema(definition: &str, toml: &str) -> bool {
+fn matches_schema(definition: &str, toml: &str) -> bool {
     let schema = json!({ "$ref": format!("#/definitions/{definition}"), "definitions": schema_definitions() });
     jsonschema::draft7::new(&schema)
         .unwrap()
@@ -13,7 +13,7 @@ fn fits_schema(definition: &str, toml: &str) -> bool {
 /// Each row has invalid TOML, a fragment of its error, and whether the editor schema rejects it
 /// too.
 #[rustfmt::skip]
-const MISTAKES: &[(&str, &str, bool)] = &[
+const INVALID_TABLES: &[(&str, &str, bool)] = &[
     ("", "an empty `expect`", true),
     ("txet = 'a'", "unknown key `txet`", true),
     ("'$.a' = 1", "unknown key `$.a`", true),
@@ -51,28 +51,28 @@ const MISTAKES: &[(&str, &str, bool)] = &[
 ];
 
 #[test]
-fn each_mistake_is_reported_once_with_its_line() {
-    for (toml, message, schema_knows) in MISTAKES {
+fn each_error_is_reported_once_with_its_line() {
+    for (toml, message, schema_rejects) in INVALID_TABLES {
         let diagnostics = load(toml, ResponseKind::Tool).expect_err(toml);
         assert!(
             diagnostics.len() == 1 && diagnostics[0].message.contains(message),
             "{toml}: {diagnostics:?}"
         );
         assert_eq!(diagnostics[0].excerpt.as_ref().unwrap().text, *toml);
-        assert_eq!(fits_schema("expect", toml), !schema_knows, "{toml}");
+        assert_eq!(matches_schema("expect", toml), !schema_rejects, "{toml}");
     }
 }
 
 #[test]
-fn all_mistakes_come_in_one_go() {
+fn all_errors_are_reported_together() {
     let toml = "text = { matches = '(', glob = '[' }\njson.'$.'.qt = 1\nerror.kind = 1";
     assert_eq!(load(toml, ResponseKind::Tool).unwrap_err().len(), 5);
 }
 
 #[test]
-fn keys_belong_to_their_kind_of_step() {
+fn keys_are_rejected_on_the_wrong_kind_of_step() {
     let tools = ResponseKind::List(ListKind::Tools);
-    for (toml, fitting, unfitting) in [
+    for (toml, supported, unsupported) in [
         ("names = []", tools, ResponseKind::Tool),
         ("uris = []", ResponseKind::List(ListKind::Resources), tools),
         ("text = 'a'", ResponseKind::Prompt, tools),
@@ -81,14 +81,14 @@ fn keys_belong_to_their_kind_of_step() {
         ("snapshot = true", ResponseKind::Run, ResponseKind::Write),
     ] {
         assert!(
-            load(toml, fitting).is_ok() && load(toml, unfitting).is_err(),
+            load(toml, supported).is_ok() && load(toml, unsupported).is_err(),
             "{toml}"
         );
     }
 }
 
 #[test]
-fn a_full_table_loads_fits_the_schema_and_shows_its_variables() {
+fn a_full_table_loads_matches_the_schema_and_lists_its_variables() {
     let toml = r#"
         text.not.matches = "${a}"
         json."$.${b}".any.includes = { k = ["${c}"] }
@@ -105,12 +105,12 @@ fn a_full_table_loads_fits_the_schema_and_shows_its_variables() {
     assert!(expect.listens() && expect.is_timed());
     let plain = load("text = 'a'", ResponseKind::Tool).unwrap();
     assert!(!plain.listens() && !plain.is_timed());
-    assert!(fits_schema("expect", toml));
-    assert!(fits_schema(
+    assert!(matches_schema("expect", toml));
+    assert!(matches_schema(
         "capture",
         "a = '$.a'\nb.text = 'x'\nc.result = '$.c'"
     ));
-    assert!(!fits_schema("capture", "a.txet = 'x'"));
+    assert!(!matches_schema("capture", "a.txet = 'x'"));
 }
 
 #[test]
@@ -137,15 +137,15 @@ fn a_schema_file_is_read_from_the_root() {
     let file = root.path().join("t.json");
     std::fs::write(&file, r#"{"required": ["id"]}"#).unwrap();
     let toml = format!("json.schema = '{}'", file.display());
-    assert_eq!(says(&toml, &text(r#"{"id": 1}"#)), "");
-    assert_ne!(says(&toml, &text("{}")), "");
+    assert_eq!(failures(&toml, &text(r#"{"id": 1}"#)), "");
+    assert_ne!(failures(&toml, &text("{}")), "");
 }
 
 #[test]
 fn more_patterns_than_the_cache_holds_still_match() {
     for n in 0..600 {
         let toml = format!("text.matches = '^n{n}$'");
-        assert_eq!(says(&toml, &text(&format!("n{n}"))), "");
-        assert_ne!(says(&toml, &text("n")), "");
+        assert_eq!(failures(&toml, &text(&format!("n{n}"))), "");
+        assert_ne!(failures(&toml, &text("n")), "");
     }
 }

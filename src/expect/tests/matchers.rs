@@ -1,7 +1,7 @@
 //! Tests that every matcher passes and fails correctly, and never passes by accident.
 
 use super::*;
-use crate::expect::{leaf_matcher::LEAVES, matcher::BRANCHES};
+use crate::expect::{leaf_matcher::LEAF_MATCHERS, matcher::COMBINATORS};
 
 /// Each row has a matcher for `$.v`, a passing value, a failing value, and the failure message.
 #[rustfmt::skip]
@@ -55,10 +55,10 @@ fn with_v(json: &str) -> Response {
 fn every_matcher_passes_and_fails_with_both_values() {
     for (matcher, good, bad, message) in TABLE {
         let toml = format!("json.'$.v'.{matcher}");
-        assert_eq!(says(&toml, &with_v(good)), "", "{matcher}");
-        assert_eq!(says(&toml, &with_v(bad)), *message);
+        assert_eq!(failures(&toml, &with_v(good)), "", "{matcher}");
+        assert_eq!(failures(&toml, &with_v(bad)), *message);
     }
-    for key in spellings(LEAVES).chain(spellings(BRANCHES)) {
+    for key in key_names(LEAF_MATCHERS).chain(key_names(COMBINATORS)) {
         assert!(
             TABLE
                 .iter()
@@ -72,10 +72,10 @@ fn every_matcher_passes_and_fails_with_both_values() {
 fn a_missing_value_fails_every_matcher_and_its_negation() {
     for (matcher, ..) in TABLE.iter().filter(|row| row.0 != "exists = false") {
         for not in ["", "not.", "not.not."] {
-            let said = says(&format!("json.'$.v'.{not}{matcher}"), &with_v(""));
+            let messages = failures(&format!("json.'$.v'.{not}{matcher}"), &with_v(""));
             assert!(
-                said.starts_with("$.v is missing, expected "),
-                "{not}{matcher}: {said}"
+                messages.starts_with("$.v is missing, expected "),
+                "{not}{matcher}: {messages}"
             );
         }
     }
@@ -84,7 +84,7 @@ fn a_missing_value_fails_every_matcher_and_its_negation() {
 #[test]
 fn nothing_passes_by_accident() {
     #[rustfmt::skip]
-    let traps = [
+    let cases = [
         ("json.'$.v'.not = 500", r#""500""#),
         ("json.'$.v'.not.gt = 5", r#""9""#),
         ("json.'$.v'.not.contains = 'x'", "null"),
@@ -103,14 +103,14 @@ fn nothing_passes_by_accident() {
         ("json.'$.v' = '${null}'", ""),
         ("json.'$.v'.exists = false", "not json"),
     ];
-    for (toml, v) in traps {
-        assert_ne!(says(toml, &with_v(v)), "", "{toml} passed on {v}");
+    for (toml, v) in cases {
+        assert_ne!(failures(toml, &with_v(v)), "", "{toml} passed on {v}");
     }
 }
 
 #[test]
-fn the_shape_of_a_paths_value_depends_on_the_path_alone() {
-    let answer = data(json!({ "rows": [{ "n": 1 }], "a*b": { "x.y": 2 } }));
+fn the_shape_of_a_match_depends_only_on_the_path() {
+    let response = data(json!({ "rows": [{ "n": 1 }], "a*b": { "x.y": 2 } }));
     for toml in [
         "'$.rows[0].n' = 1",
         "'$.rows[-1].n' = 1",
@@ -122,14 +122,14 @@ fn the_shape_of_a_paths_value_depends_on_the_path_alone() {
         "'$.rows[?@.n > 1]' = []",
         "'$.rows[?@.n > 1]'.exists = false",
     ] {
-        assert_eq!(says(&format!("json.{toml}"), &answer), "", "{toml}");
+        assert_eq!(failures(&format!("json.{toml}"), &response), "", "{toml}");
     }
 }
 
 #[test]
-fn all_failures_are_shown_each_at_its_line() {
+fn every_failure_is_reported_at_its_line() {
     let toml = "json.'$.a' = 2\njson.'$.b' = 1\njson.'$.c'.gt = 5\njson.'$.c'.lt = 0";
-    let unmet = Bench::new()
+    let unmet = Fixture::new()
         .evaluate(toml, &data(json!({ "a": 1, "b": 1, "c": 1 })))
         .unmet;
     let lines: Vec<_> = unmet
@@ -140,8 +140,8 @@ fn all_failures_are_shown_each_at_its_line() {
 }
 
 #[test]
-fn help_leads_to_the_cause() {
-    let answer = data(json!({ "rows": [{ "n": 1, "tags": ["a"] }] }));
+fn help_points_to_the_cause() {
+    let response = data(json!({ "rows": [{ "n": 1, "tags": ["a"] }] }));
     #[rustfmt::skip]
     let helps = [
         ("json.'$.rows[0].m.x' = 1", r#"$.rows[0] is the object {"n":1,"tags":["a"]}"#),
@@ -152,7 +152,7 @@ fn help_leads_to_the_cause() {
         ("json.'$.rows[0]'.schema.properties.n.type = 'string'", r#"at /n, 1 is not of type "string""#),
     ];
     for (toml, help) in helps {
-        assert_eq!(only_unmet(toml, &answer).help.as_deref(), Some(help));
+        assert_eq!(only_unmet(toml, &response).help.as_deref(), Some(help));
     }
     let help = only_unmet("json.'$.a' = 1", &text("hello")).help.unwrap();
     assert!(help.starts_with("the text is not JSON"), "{help}");
@@ -174,28 +174,34 @@ fn long_values_show_where_they_differ() {
 }
 
 #[test]
-fn variables_are_data_in_patterns_and_paths() {
-    let mut bench = Bench::new();
-    bench.scope.set("odd", "a.*']");
-    bench.scope.set("id", 42);
+fn variables_are_escaped_in_patterns_and_paths() {
+    let mut fixture = Fixture::new();
+    fixture.scope.set("odd", "a.*']");
+    fixture.scope.set("id", 42);
     for toml in ["text.matches = '^${odd}$'", "text.glob = '${odd}'"] {
-        assert_eq!(bench.says(toml, &text("a.*']")), "");
-        assert_ne!(bench.says(toml, &text("a.bc']")), "");
+        assert_eq!(fixture.failures(toml, &text("a.*']")), "");
+        assert_ne!(fixture.failures(toml, &text("a.bc']")), "");
     }
     let rows = data(json!([{ "id": 42, "name": "a.*']" }, { "id": 7, "name": "b" }]));
     assert_eq!(
-        bench.says(r#"json."$[?@.name == '${odd}'].id" = ["${id}"]"#, &rows),
+        fixture.failures(r#"json."$[?@.name == '${odd}'].id" = ["${id}"]"#, &rows),
         ""
     );
-    assert_eq!(bench.says("json.'$[?@.id == ${id}]'.length = 1", &rows), "");
-    assert_eq!(bench.says("text.contains = '${id}'", &text("order 42")), "");
-    assert_eq!(bench.says("text = '$${id}'", &text("${id}")), "");
+    assert_eq!(
+        fixture.failures("json.'$[?@.id == ${id}]'.length = 1", &rows),
+        ""
+    );
+    assert_eq!(
+        fixture.failures("text.contains = '${id}'", &text("order 42")),
+        ""
+    );
+    assert_eq!(fixture.failures("text = '$${id}'", &text("${id}")), "");
 }
 
 #[test]
-fn what_cannot_be_filled_in_is_an_error_even_where_it_is_not_reached() {
-    let mut bench = Bench::new();
-    bench.scope.set("blank", "");
+fn a_bad_variable_is_an_error_even_if_its_matcher_is_not_evaluated() {
+    let mut fixture = Fixture::new();
+    fixture.scope.set("blank", "");
     for (toml, message) in [
         (
             "json.none = '${env.UNSET}'",
@@ -206,22 +212,25 @@ fn what_cannot_be_filled_in_is_an_error_even_where_it_is_not_reached() {
             "`contains` checks nothing when it is empty",
         ),
     ] {
-        assert_eq!(bench.evaluate(toml, &text("[]")).errors[0].message, message);
+        assert_eq!(
+            fixture.evaluate(toml, &text("[]")).errors[0].message,
+            message
+        );
     }
 }
 
 #[test]
-fn secrets_are_matched_as_they_are_and_masked_before_any_cut() {
+fn secrets_are_matched_unmasked_and_masked_before_truncation() {
     let secret = "s3cr3t-0123456789-abcdefghij";
-    let mut bench = Bench::new();
-    bench.secrets.learn("API_KEY", secret);
-    bench.scope.set("key", secret);
-    assert_eq!(bench.says("text = '${key}'", &text(secret)), "");
-    bench.verdict = ToolOutcomeRule::Keywords;
+    let mut fixture = Fixture::new();
+    fixture.secrets.learn("API_KEY", secret);
+    fixture.scope.set("key", secret);
+    assert_eq!(fixture.failures("text = '${key}'", &text(secret)), "");
+    fixture.verdict = ToolOutcomeRule::Keywords;
     for padding in (150..620).step_by(7) {
-        let answer = data(json!({ "error": format!("{}{secret}", "-".repeat(padding)) }));
+        let response = data(json!({ "error": format!("{}{secret}", "-".repeat(padding)) }));
         let toml = "text = '${key}'\njson.equals.error = 'x'\njson.schema.properties.error.maxLength = 1\njson.'$.error.x' = 1";
-        let unmet = bench.evaluate(toml, &answer).unmet;
+        let unmet = fixture.evaluate(toml, &response).unmet;
         assert_eq!(unmet.len(), 5);
         assert!(!format!("{unmet:?}").contains("s3cr"), "{unmet:?}");
     }
@@ -229,9 +238,9 @@ fn secrets_are_matched_as_they_are_and_masked_before_any_cut() {
 
 #[test]
 fn a_secret_in_a_pattern_or_path_is_masked() {
-    let mut bench = Bench::new();
-    bench.secrets.learn("API_KEY", "s3cr3t.with*signs");
-    bench.scope.set("key", "s3cr3t.with*signs");
+    let mut fixture = Fixture::new();
+    fixture.secrets.learn("API_KEY", "s3cr3t.with*signs");
+    fixture.scope.set("key", "s3cr3t.with*signs");
     for toml in [
         "text.matches = '${key}'",
         "text.matches = '(${key}'",
@@ -240,10 +249,10 @@ fn a_secret_in_a_pattern_or_path_is_masked() {
         r#"json."$['${key}']" = 1"#,
         "json.'$.${key}' = 1",
     ] {
-        let said = format!("{:?}", bench.evaluate(toml, &text("{}")));
+        let messages = format!("{:?}", fixture.evaluate(toml, &text("{}")));
         assert!(
-            said.contains("[masked]") && !said.contains("s3cr"),
-            "{said}"
+            messages.contains("[masked]") && !messages.contains("s3cr"),
+            "{messages}"
         );
     }
 }

@@ -1,10 +1,10 @@
 //! Tests expectations written in suite syntax against responses in wire format.
 
-mod answers;
 mod captures;
 mod loading;
 mod matchers;
 mod properties;
+mod responses;
 mod snapshots;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -21,10 +21,10 @@ use crate::{
     },
 };
 
-const TOOK: Duration = Duration::from_millis(20);
+const DURATION: Duration = Duration::from_millis(20);
 
-fn result(subject: ResponseKind, result: Value) -> Response {
-    Response::of_reply(subject, Reply::Result(result), Vec::new(), TOOK)
+fn result(response_kind: ResponseKind, result: Value) -> Response {
+    Response::of_reply(response_kind, Reply::Result(result), Vec::new(), DURATION)
 }
 
 fn text(text: &str) -> Response {
@@ -38,29 +38,40 @@ fn data(value: Value) -> Response {
     text(&value.to_string())
 }
 
-fn refusal(code: i64) -> Response {
+fn protocol_error(code: i64) -> Response {
     let error = json!({ "code": code, "message": "no such thing", "data": { "uri": "a://b" } });
-    Response::of_reply(ResponseKind::Tool, Reply::Error(error), Vec::new(), TOOK)
+    Response::of_reply(
+        ResponseKind::Tool,
+        Reply::Error(error),
+        Vec::new(),
+        DURATION,
+    )
 }
 
 fn command(exit: Option<i32>, stdout: &str) -> Response {
     let ending = exit.map_or("signal 9".to_owned(), |code| format!("exit status {code}"));
-    Response::of_command(exit, ending, stdout.to_owned(), "careful".to_owned(), TOOK)
+    Response::of_command(
+        exit,
+        ending,
+        stdout.to_owned(),
+        "careful".to_owned(),
+        DURATION,
+    )
 }
 
-fn subject_of(answer: &Response) -> ResponseKind {
-    match answer.origin {
-        response::ResponseSource::Server { subject, .. } => subject,
+fn kind_of(response: &Response) -> ResponseKind {
+    match response.source {
+        response::ResponseSource::Server { response_kind, .. } => response_kind,
         response::ResponseSource::Command { .. } => ResponseKind::Run,
         response::ResponseSource::Agent { .. } => ResponseKind::Agent,
     }
 }
 
-fn load(toml: &str, subject: ResponseKind) -> Result<Expect, Vec<Diagnostic>> {
+fn load(toml: &str, response_kind: ResponseKind) -> Result<Expect, Vec<Diagnostic>> {
     let mut diagnostics = Diagnostics::default();
     let expect = Expect::read(
         &Node::from_toml(toml),
-        subject,
+        response_kind,
         Path::new("."),
         &mut diagnostics,
     );
@@ -72,7 +83,7 @@ fn load(toml: &str, subject: ResponseKind) -> Result<Expect, Vec<Diagnostic>> {
 }
 
 /// The context in which a test evaluates a step.
-struct Bench {
+struct Fixture {
     scope: Scope,
     secrets: Arc<Secrets>,
     verdict: ToolOutcomeRule,
@@ -81,7 +92,7 @@ struct Bench {
     key: SnapshotKey,
 }
 
-impl Bench {
+impl Fixture {
     fn new() -> Self {
         Self {
             scope: Scope::new(Arc::default()),
@@ -95,10 +106,10 @@ impl Bench {
 
     /// Evaluates `toml` as the contents of `expect`. An empty string means that there is no
     /// `expect`.
-    fn evaluate(&self, toml: &str, answer: &Response) -> Evaluation {
+    fn evaluate(&self, toml: &str, response: &Response) -> Evaluation {
         let expect = match toml {
             "" => Expect::default(),
-            _ => load(toml, subject_of(answer))
+            _ => load(toml, kind_of(response))
                 .unwrap_or_else(|diagnostics| panic!("{toml}: {diagnostics:?}")),
         };
         let context = EvaluationContext {
@@ -110,24 +121,24 @@ impl Bench {
             step: &Node::from_toml("").span,
             snapshots: &self.snapshots,
             snapshot_key: &|| {
-                let site = SnapshotContext {
+                let context = SnapshotContext {
                     secrets: self.secrets.child(),
                     tmp: "/p/t1".into(),
                     root: "/p".into(),
                     ports: vec![4123],
                 };
-                (self.key.clone(), site)
+                (self.key.clone(), context)
             },
         };
-        evaluate(&expect, answer, &context)
+        evaluate(&expect, response, &context)
     }
 
     /// Returns the message of each unmet expectation on its own line, or nothing if the step
     /// passes.
-    fn says(&self, toml: &str, answer: &Response) -> String {
-        let judgement = self.evaluate(toml, answer);
-        assert_eq!(judgement.errors, [], "{toml}");
-        let messages: Vec<_> = judgement
+    fn failures(&self, toml: &str, response: &Response) -> String {
+        let evaluation = self.evaluate(toml, response);
+        assert_eq!(evaluation.errors, [], "{toml}");
+        let messages: Vec<_> = evaluation
             .unmet
             .into_iter()
             .map(|diagnostic| diagnostic.message)
@@ -136,13 +147,13 @@ impl Bench {
     }
 }
 
-fn says(toml: &str, answer: &Response) -> String {
-    Bench::new().says(toml, answer)
+fn failures(toml: &str, response: &Response) -> String {
+    Fixture::new().failures(toml, response)
 }
 
-fn only_unmet(toml: &str, answer: &Response) -> Diagnostic {
-    let [diagnostic] = Bench::new()
-        .evaluate(toml, answer)
+fn only_unmet(toml: &str, response: &Response) -> Diagnostic {
+    let [diagnostic] = Fixture::new()
+        .evaluate(toml, response)
         .unmet
         .try_into()
         .expect("exactly one diagnostic");

@@ -42,10 +42,10 @@ fn matcher() -> impl Strategy<Value = String> {
 }
 
 fn passes_with(matcher: &str, value: &Value, operand: &Value) -> bool {
-    let mut bench = Bench::new();
-    bench.scope.set("x", operand.clone());
-    bench
-        .says(&format!("json = {{ {matcher} }}"), &data(value.clone()))
+    let mut fixture = Fixture::new();
+    fixture.scope.set("x", operand.clone());
+    fixture
+        .failures(&format!("json = {{ {matcher} }}"), &data(value.clone()))
         .is_empty()
 }
 
@@ -73,7 +73,7 @@ proptest! {
     }
 
     #[test]
-    fn a_path_leads_to_the_same_outcome(matcher in matcher(), value in value()) {
+    fn nesting_under_a_path_preserves_the_outcome(matcher in matcher(), value in value()) {
         let nested = passes(&format!("'$.k[1]' = {{ {matcher} }}"), &json!({ "k": [0, value] }));
         prop_assert_eq!(nested, passes(&matcher, &value));
     }
@@ -118,7 +118,7 @@ proptest! {
     fn no_path_makes_the_loader_panic(path in r#"\$[a.*?@\[\]()'"\\ud0:, =-]{0,10}"#) {
         let toml = format!("json.{}.exists = true", Value::from(path));
         match load(&toml, ResponseKind::Tool) {
-            Ok(_) => prop_assert_eq!(Bench::new().evaluate(&toml, &text("[{}]")).errors, []),
+            Ok(_) => prop_assert_eq!(Fixture::new().evaluate(&toml, &text("[{}]")).errors, []),
             Err(diagnostics) => prop_assert!(diagnostics[0].message.contains("invalid JSONPath")),
         }
     }

@@ -15,7 +15,7 @@ fn text_joins_the_text_parts() {
     let part = |text| json!({ "type": "text", "text": text });
     let embedded = json!({ "type": "resource", "resource": { "uri": "a://b", "text": "b" } });
     let image = json!({ "type": "image", "data": "AAAA", "text": "no" });
-    for (subject, raw) in [
+    for (response_kind, raw) in [
         (
             ResponseKind::Tool,
             json!({ "content": [part("a"), image, embedded] }),
@@ -29,10 +29,10 @@ fn text_joins_the_text_parts() {
             json!({ "messages": [{ "content": part("a") }, { "content": embedded }] }),
         ),
     ] {
-        assert_eq!(result(subject, raw).text(), Some("a\nb"));
+        assert_eq!(result(response_kind, raw).text(), Some("a\nb"));
     }
     let silent = result(ResponseKind::Tool, json!({ "content": [] }));
-    assert!(says("text.not.contains = 'x'", &silent).starts_with("text is missing"));
+    assert!(failures("text.not.contains = 'x'", &silent).starts_with("text is missing"));
 }
 
 #[test]
@@ -46,13 +46,13 @@ fn json_prefers_structured_content() {
     assert_eq!(with(json!({ "n": 2 })).json(), Some(&json!({ "n": 2 })));
     assert_eq!(with(Value::Null).json(), Some(&json!(1)));
     assert_eq!(
-        says("result.'$.content[0].text' = 2", &with(Value::Null)),
+        failures("result.'$.content[0].text' = 2", &with(Value::Null)),
         r#"result.content[0].text is the string "1", expected the number 2"#
     );
 }
 
 #[test]
-fn json_is_found_in_an_agents_prose() {
+fn json_is_extracted_from_agent_output() {
     for (prose, json) in [
         (
             "See {\"a\":0}\n```sh\nls\n```\n```json\r\n{\"a\":1}\r\n```\r\n",
@@ -67,7 +67,7 @@ fn json_is_found_in_an_agents_prose() {
         ("No idea.", None),
     ] {
         assert_eq!(
-            Response::of_agent(prose.to_owned(), Vec::new(), TOOK).json(),
+            Response::of_agent(prose.to_owned(), Vec::new(), DURATION).json(),
             json.as_ref(),
             "{prose}"
         );
@@ -75,44 +75,48 @@ fn json_is_found_in_an_agents_prose() {
 }
 
 #[test]
-fn lists_notifications_calls_and_time_can_be_expected() {
+fn checks_lists_notifications_calls_and_duration() {
     let templates = json!({ "resourceTemplates": [{ "name": "note", "uriTemplate": "n://{id}" }] });
     let list = result(ResponseKind::List(ListKind::ResourceTemplates), templates);
     assert_eq!(
-        says(
+        failures(
             "names = ['note']\nuris = ['n://{id}']\nduration = '20ms'",
             &list
         ),
         ""
     );
     assert_eq!(
-        says("duration = '19ms'", &list),
+        failures("duration = '19ms'", &list),
         "the response took 20.0ms, expected at most 19ms"
     );
     let nameless = result(
         ResponseKind::List(ListKind::Tools),
         json!({ "tools": [{}] }),
     );
-    assert_ne!(says("names.none.glob = 'dba_*'", &nameless), "");
+    assert_ne!(failures("names.none.glob = 'dba_*'", &nameless), "");
 
     let progress = json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": { "progress": 1 } });
     let noisy = Response::of_reply(
         ResponseKind::Tool,
         Reply::Result(json!({})),
         vec![progress],
-        TOOK,
+        DURATION,
     );
     assert_eq!(
-        says(
+        failures(
             "notifications = [{ method = 'notifications/progress', params.progress = 1 }]",
             &noisy
         ),
         ""
     );
 
-    let agent = Response::of_agent("I called drop".to_owned(), vec!["query".to_owned()], TOOK);
+    let agent = Response::of_agent(
+        "I called drop".to_owned(),
+        vec!["query".to_owned()],
+        DURATION,
+    );
     assert_eq!(
-        says("called.contains = 'drop'", &agent),
+        failures("called.contains = 'drop'", &agent),
         r#"called is the array ["query"], expected it to contain the string "drop""#
     );
 }
@@ -123,51 +127,54 @@ fn an_error_fails_unless_that_error_is_expected() {
     let table = [
         ("", tool_error(), "the tool returned an error: read-only"),
         ("error = false\ntext = 'read-only'", tool_error(), "the tool returned an error: read-only"),
-        ("", refusal(-32602), "the server returned error -32602: no such thing"),
+        ("", protocol_error(-32602), "the server returned error -32602: no such thing"),
         ("error = true", text("fine"), "expected an error, but the request succeeded: fine"),
         ("error = true", tool_error(), ""),
         ("error = { kind = 'tool', message.contains = 'only' }", tool_error(), ""),
-        ("error = { kind = 'protocol', code = -32602, data.'$.uri' = 'a://b' }", refusal(-32602), ""),
-        ("error.kind = 'tool'", refusal(-32602), r#"error.kind is the string "protocol", expected the string "tool""#),
+        ("error = { kind = 'protocol', code = -32602, data.'$.uri' = 'a://b' }", protocol_error(-32602), ""),
+        ("error.kind = 'tool'", protocol_error(-32602), r#"error.kind is the string "protocol", expected the string "tool""#),
         ("error.code = -32602", tool_error(), "error.code is missing, expected the number -32602"),
-        ("error.code = -32601", refusal(-32601), ""),
-        ("error.message.contains = 'no such'", refusal(-32601), r#"the error is "method not found" (-32601), expected an error that rejects this specific request"#),
+        ("error.code = -32601", protocol_error(-32601), ""),
+        ("error.message.contains = 'no such'", protocol_error(-32601), r#"the error is "method not found" (-32601), expected an error that rejects this specific request"#),
     ];
-    for (toml, answer, message) in table {
-        assert_eq!(says(toml, &answer), message, "{toml}");
+    for (toml, response, message) in table {
+        assert_eq!(failures(toml, &response), message, "{toml}");
     }
-    let calling = Bench {
+    let calling = Fixture {
         unknown_method_is_refusal: true,
-        ..Bench::new()
+        ..Fixture::new()
     };
-    assert_eq!(calling.says("error = true", &refusal(-32601)), "");
+    assert_eq!(
+        calling.failures("error = true", &protocol_error(-32601)),
+        ""
+    );
 }
 
 #[test]
-fn a_command_must_exit_with_zero_unless_stated() {
+fn a_command_must_exit_with_zero_by_default() {
     assert_eq!(
-        says("json = [1]\nstderr = 'careful'", &command(Some(0), "[1]\n")),
+        failures("json = [1]\nstderr = 'careful'", &command(Some(0), "[1]\n")),
         ""
     );
     assert_eq!(
-        says("", &command(Some(3), "")),
+        failures("", &command(Some(3), "")),
         "the command ended with exit status 3, expected exit status 0"
     );
-    assert_eq!(says("exit = 3", &command(Some(3), "")), "");
+    assert_eq!(failures("exit = 3", &command(Some(3), "")), "");
     assert_eq!(
-        says("exit = 3", &command(Some(0), "")),
+        failures("exit = 3", &command(Some(0), "")),
         "exit is the number 0, expected the number 3"
     );
     for toml in ["", "exit.not = 0", "exit.exists = false"] {
         assert!(
-            says(toml, &command(None, "")).starts_with("the command ended with signal 9"),
+            failures(toml, &command(None, "")).starts_with("the command ended with signal 9"),
             "{toml}"
         );
     }
 }
 
 #[test]
-fn verdicts_read_the_text() {
+fn verdicts_detect_errors_in_the_text() {
     // Each row has a response, and whether it passes under `keywords` and under `envelope`.
     #[rustfmt::skip]
     let table = [
@@ -182,25 +189,27 @@ fn verdicts_read_the_text() {
         (r#"{"status":"open"}"#, true, true),
         (r#"{"status":"error","message":"no"}"#, false, false),
     ];
-    for (answer, keywords, envelope) in table {
+    for (response, keywords, envelope) in table {
         for (verdict, passes) in [
             (ToolOutcomeRule::Protocol, true),
             (ToolOutcomeRule::Keywords, keywords),
             (ToolOutcomeRule::Envelope, envelope),
         ] {
-            let bench = Bench {
+            let fixture = Fixture {
                 verdict,
-                ..Bench::new()
+                ..Fixture::new()
             };
             assert_eq!(
-                bench.says("", &text(answer)).is_empty(),
+                fixture.failures("", &text(response)).is_empty(),
                 passes,
-                "{verdict:?} {answer}"
+                "{verdict:?} {response}"
             );
             assert_eq!(
-                bench.says("error.kind = 'tool'", &text(answer)).is_empty(),
+                fixture
+                    .failures("error.kind = 'tool'", &text(response))
+                    .is_empty(),
                 !passes,
-                "{verdict:?} {answer}"
+                "{verdict:?} {response}"
             );
         }
     }
@@ -210,12 +219,12 @@ fn verdicts_read_the_text() {
 fn an_envelope_is_found_behind_wrapped_structured_content() {
     let envelope = r#"{"status":"denied","results":[]}"#;
     let raw = json!({ "structuredContent": { "result": envelope }, "content": [{ "type": "text", "text": envelope }] });
-    let bench = Bench {
+    let fixture = Fixture {
         verdict: ToolOutcomeRule::Envelope,
-        ..Bench::new()
+        ..Fixture::new()
     };
     assert_eq!(
-        bench.says("", &result(ResponseKind::Tool, raw)),
+        fixture.failures("", &result(ResponseKind::Tool, raw)),
         r#"the response fails its verdict: its `status` is "denied", not "success""#
     );
 }
@@ -223,16 +232,16 @@ fn an_envelope_is_found_behind_wrapped_structured_content() {
 #[test]
 fn empty_results_are_a_warning() {
     let warns = |verdict, results| {
-        let judgement = Bench {
+        let evaluation = Fixture {
             verdict,
-            ..Bench::new()
+            ..Fixture::new()
         }
         .evaluate(
             "",
             &data(json!({ "status": "success", "results": results })),
         );
-        assert_eq!(judgement.unmet, []);
-        !judgement.warnings.is_empty()
+        assert_eq!(evaluation.unmet, []);
+        !evaluation.warnings.is_empty()
     };
     for empty in [json!([]), json!({}), json!(""), Value::Null] {
         assert!(

@@ -8,18 +8,18 @@ use super::*;
 
 const PLAIN: &str = "snapshot = true";
 
-fn bench(folder: &TempDir, update: bool) -> Bench {
+fn fixture(dir: &TempDir, update: bool) -> Fixture {
     let key = SnapshotKey {
-        suite_file: folder.path().join("orders.toml"),
+        suite_file: dir.path().join("orders.toml"),
         profile: "dba".to_owned(),
         server: Some("warehouse".to_owned()),
         case: "Counts [1]".to_owned(),
         ..SnapshotKey::default()
     };
-    Bench {
+    Fixture {
         key,
         snapshots: Snapshots::new(update),
-        ..Bench::new()
+        ..Fixture::new()
     }
 }
 
@@ -31,31 +31,31 @@ fn file(key: &SnapshotKey) -> PathBuf {
 }
 
 /// Returns the text that `--update` writes, starting at the `holds` header.
-fn kept(bench: &Bench, toml: &str, answer: &Response) -> String {
-    assert_eq!(bench.says(toml, answer), "");
-    let whole = fs::read_to_string(file(&bench.key)).unwrap();
+fn saved(fixture: &Fixture, toml: &str, response: &Response) -> String {
+    assert_eq!(fixture.failures(toml, response), "");
+    let whole = fs::read_to_string(file(&fixture.key)).unwrap();
     let header = "profile: dba\nserver: warehouse\ncase: Counts [1]\n";
     whole.strip_prefix(header).expect("the header").to_owned()
 }
 
 #[test]
 fn only_update_writes_and_a_change_fails_with_a_diff() {
-    let folder = TempDir::new().unwrap();
-    let (checking, updating) = (bench(&folder, false), bench(&folder, true));
-    let answer = text(r#"{"b": 1.0, "a": 2}"#);
+    let dir = TempDir::new().unwrap();
+    let (checking, updating) = (fixture(&dir, false), fixture(&dir, true));
+    let response = text(r#"{"b": 1.0, "a": 2}"#);
     assert!(
         checking
-            .says(PLAIN, &answer)
+            .failures(PLAIN, &response)
             .starts_with("there is no snapshot")
     );
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
 
     assert_eq!(
-        kept(&updating, PLAIN, &answer),
+        saved(&updating, PLAIN, &response),
         "holds: json\n---\n{\n  \"a\": 2,\n  \"b\": 1\n}\n"
     );
     assert_eq!(updating.snapshots.written(), [file(&updating.key)]);
-    assert_eq!(checking.says(PLAIN, &text(r#"{"a":2,"b":1}"#)), "");
+    assert_eq!(checking.failures(PLAIN, &text(r#"{"a":2,"b":1}"#)), "");
     let changed = checking
         .evaluate(PLAIN, &text(r#"{"a":3,"b":1}"#))
         .unmet
@@ -67,73 +67,83 @@ fn only_update_writes_and_a_change_fails_with_a_diff() {
             .contains("-  \"a\": 2,\n+  \"a\": 3,\n")
     );
 
-    let again = bench(&folder, true);
-    assert_eq!(again.says(PLAIN, &answer), "");
+    let again = fixture(&dir, true);
+    assert_eq!(again.failures(PLAIN, &response), "");
     assert!(again.snapshots.written().is_empty());
 }
 
 #[test]
-fn update_does_not_keep_the_answer_of_a_failing_step() {
-    let folder = TempDir::new().unwrap();
-    let bench = bench(&folder, true);
-    assert_ne!(bench.says(PLAIN, &refusal(-32603)), "");
-    assert_ne!(bench.says("snapshot = true\ntext = 'a'", &text("b")), "");
-    assert_ne!(bench.says("snapshot.redact = '$.id'", &text("b")), "");
-    assert!(bench.snapshots.written().is_empty());
-    assert!(kept(&bench, "snapshot = true\nerror = true", &refusal(-32603)).contains("-32603"));
+fn update_does_not_save_the_response_of_a_failing_step() {
+    let dir = TempDir::new().unwrap();
+    let fixture = fixture(&dir, true);
+    assert_ne!(fixture.failures(PLAIN, &protocol_error(-32603)), "");
+    assert_ne!(
+        fixture.failures("snapshot = true\ntext = 'a'", &text("b")),
+        ""
+    );
+    assert_ne!(fixture.failures("snapshot.redact = '$.id'", &text("b")), "");
+    assert!(fixture.snapshots.written().is_empty());
+    assert!(
+        saved(
+            &fixture,
+            "snapshot = true\nerror = true",
+            &protocol_error(-32603)
+        )
+        .contains("-32603")
+    );
 }
 
 #[test]
-fn a_windows_checkout_matches_but_the_answers_own_line_endings_count() {
-    let folder = TempDir::new().unwrap();
+fn line_endings_matter_in_the_response_but_not_in_the_file() {
+    let dir = TempDir::new().unwrap();
     assert_eq!(
-        kept(&bench(&folder, true), PLAIN, &text("a\r\nb")),
+        saved(&fixture(&dir, true), PLAIN, &text("a\r\nb")),
         "holds: text\n---\na␍\nb\n"
     );
-    let checking = bench(&folder, false);
+    let checking = fixture(&dir, false);
     let file = file(&checking.key);
     let converted = fs::read_to_string(&file).unwrap().replace('\n', "\r\n");
     fs::write(&file, format!("\u{feff}{converted}")).unwrap();
-    assert_eq!(checking.says(PLAIN, &text("a\r\nb")), "");
+    assert_eq!(checking.failures(PLAIN, &text("a\r\nb")), "");
     for other in ["a\nb", "a\r\nb\n"] {
-        assert_ne!(checking.says(PLAIN, &text(other)), "");
+        assert_ne!(checking.failures(PLAIN, &text(other)), "");
     }
 }
 
 #[test]
-fn what_changes_between_runs_is_taken_out() {
-    let folder = TempDir::new().unwrap();
-    let bench = bench(&folder, true);
-    bench.secrets.learn("A_TOKEN", "hunter2hunter2");
-    let answer =
+fn values_that_vary_between_runs_are_replaced() {
+    let dir = TempDir::new().unwrap();
+    let fixture = fixture(&dir, true);
+    fixture.secrets.learn("A_TOKEN", "hunter2hunter2");
+    let response =
         data(json!({ "a/b": { "id": { "id": 7 } }, "/p/t1/f": "h:4123 841230 hunter2hunter2" }));
-    let kept = kept(&bench, "snapshot.redact = ['$..id']", &answer);
-    let (_, body) = kept.split_once("---").unwrap();
+    let saved = saved(&fixture, "snapshot.redact = ['$..id']", &response);
+    let (_, body) = saved.split_once("---").unwrap();
     let expected =
         json!({ "${tmp}/f": "h:${port} 841230 [masked]", "a/b": { "id": "[redacted]" } });
     assert_eq!(body.trim(), format!("{expected:#}"));
 }
 
 #[test]
-fn other_parts_are_summarised() {
-    let folder = TempDir::new().unwrap();
+fn non_text_parts_are_summarised() {
+    let dir = TempDir::new().unwrap();
     let image = |data| {
         result(
             ResponseKind::Tool,
             json!({ "content": [{ "type": "image", "mimeType": "image/png", "data": data }] }),
         )
     };
-    let kept = kept(&bench(&folder, true), PLAIN, &image("AAAAAA=="));
+    let saved = saved(&fixture(&dir, true), PLAIN, &image("AAAAAA=="));
     assert!(
-        kept.starts_with("holds: no text\npart: {\"data\":\"[4 bytes, ")
-            && kept.contains("image/png"),
-        "{kept}"
+        saved.starts_with("holds: no text\npart: {\"data\":\"[4 bytes, ")
+            && saved.contains("image/png"),
+        "{saved}"
     );
-    assert_ne!(bench(&folder, false).says(PLAIN, &image("BAAAAA==")), "");
+    assert_ne!(fixture(&dir, false).failures(PLAIN, &image("BAAAAA==")), "");
 }
 
 #[test]
-fn names_are_safe_distinct_and_fixed() {
+fn file_names_are_safe_distinct_and_stable() {
     let long = "x".repeat(400);
     let cases = [
         "a b",
@@ -166,7 +176,7 @@ fn names_are_safe_distinct_and_fixed() {
         assert!(names.insert(name.to_lowercase()), "{name}");
     }
     // Users commit these file names, so they must not change.
-    let file = file(&bench(&TempDir::new().unwrap(), false).key);
+    let file = file(&fixture(&TempDir::new().unwrap(), false).key);
     assert_eq!(
         file.file_name().unwrap(),
         "orders_dba_warehouse_counts-1_35c9a97c8d37254c.snap"
@@ -175,19 +185,19 @@ fn names_are_safe_distinct_and_fixed() {
 
 #[test]
 fn only_our_own_unused_files_are_found_and_removed() {
-    let folder = TempDir::new().unwrap();
+    let dir = TempDir::new().unwrap();
     let write = |suite: &str| {
-        let mut bench = bench(&folder, true);
-        bench.key.suite_file = folder.path().join(suite);
-        assert_eq!(bench.says(PLAIN, &text("a")), "");
-        file(&bench.key)
+        let mut fixture = fixture(&dir, true);
+        fixture.key.suite_file = dir.path().join(suite);
+        assert_eq!(fixture.failures(PLAIN, &text("a")), "");
+        file(&fixture.key)
     };
     let (used, stale) = (write("used.toml"), write("deep/gone.toml"));
     write("fixture/other.toml");
-    fs::write(folder.path().join("fixture/Cargo.toml"), "").unwrap();
+    fs::write(dir.path().join("fixture/Cargo.toml"), "").unwrap();
     fs::write(used.with_file_name("app.test.js.snap"), "").unwrap();
 
-    let roots = [folder.path().to_owned(), folder.path().join("deep/..")];
+    let roots = [dir.path().to_owned(), dir.path().join("deep/..")];
     assert_eq!(
         unused_snapshots(&roots, &[used].into()),
         std::slice::from_ref(&stale)
