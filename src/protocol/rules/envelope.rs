@@ -97,7 +97,7 @@ fn recover(text: &str, error: &serde_json::Error) -> ParsedLine {
         rest = &rest[start + length..];
     }
     if messages.is_empty()
-        && let Some(message) = unreadable_reply(text, error)
+        && let Some(message) = unparsable_response(text, error)
     {
         return ParsedLine {
             messages: vec![message],
@@ -112,7 +112,7 @@ fn recover(text: &str, error: &serde_json::Error) -> ParsedLine {
 }
 
 /// Recognises a line that starts like a response but cannot be parsed.
-fn unreadable_reply(text: &str, error: &serde_json::Error) -> Option<Message> {
+fn unparsable_response(text: &str, error: &serde_json::Error) -> Option<Message> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         let version = r#"(?:"jsonrpc": ?"2\.0", ?)?"#;
         let pattern = format!(r#"^\{{{version}"id": ?([0-9]+), ?{version}"(?:result|error)""#);
@@ -243,7 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn a_glued_reply_is_recovered_and_reported() {
+    fn a_reply_surrounded_by_noise_is_recovered_and_reported() {
         for text in [
             format!("a {{b}} {REPLY}"),
             format!("{{\"a\":1}}{REPLY}"),
@@ -259,7 +259,7 @@ mod tests {
     }
 
     #[test]
-    fn a_batch_is_taken_apart() {
+    fn a_batch_is_split_into_messages() {
         let line = read(&format!("[{REPLY},{REPLY}]"), true);
         assert_eq!(
             (line.messages, line.is_batch),
@@ -308,7 +308,7 @@ mod tests {
     }
 
     #[test]
-    fn deep_nesting_is_a_limit_and_no_fault_of_the_server() {
+    fn deep_nesting_is_not_a_violation() {
         let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
         let line = read(&REPLY.replace("{}", &deep), true);
         assert_eq!(line.messages, [Message::TooDeep { id: json!(1) }]);

@@ -8,7 +8,7 @@ use crate::protocol::{
     validator::{Validator, ValidatorOptions},
 };
 
-const MISFITS_SHOWN: usize = 5;
+const MAX_SCHEMA_ERRORS: usize = 5;
 
 /// A tool's `outputSchema`, compiled once for all its calls.
 #[derive(Debug)]
@@ -49,7 +49,7 @@ impl OutputSchema {
             );
             Some(Violation::new(Rule::SchemaUnchecked, message).about(tool))
         };
-        let diagnostic = match (result.get("structuredContent"), &self.validator) {
+        let problem = match (result.get("structuredContent"), &self.validator) {
             (None, _) => "its result has no structuredContent".to_owned(),
             (Some(_), Err(reason)) => return unchecked(reason),
             (Some(content), Ok(validator)) if validator.depends_on_rounding(content) => {
@@ -59,13 +59,13 @@ impl OutputSchema {
             }
             (Some(content), Ok(validator)) if validator.is_valid(content) => return None,
             (Some(content), Ok(validator)) => {
-                let errors = validator.describe_errors(content, MISFITS_SHOWN, |error| {
+                let errors = validator.describe_errors(content, MAX_SCHEMA_ERRORS, |error| {
                     format!("at structuredContent{}, {error}", error.instance_path())
                 });
                 format!("its result does not match it: {errors}")
             }
         };
-        let message = format!("`{tool}` declares an outputSchema, but {diagnostic}");
+        let message = format!("`{tool}` declares an outputSchema, but {problem}");
         Some(Violation::new(Rule::OutputSchema, message).about(tool))
     }
 }
@@ -77,7 +77,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_successful_results_must_fit() {
+    fn only_successful_results_are_validated() {
         let schema =
             json!({ "properties": { "n": { "type": "integer" }, "at": { "format": "date" } } });
         let schema = OutputSchema::compile(&schema, Revision::LATEST).unwrap();
@@ -92,8 +92,8 @@ mod tests {
                 .unwrap()
                 .contains("no structuredContent")
         );
-        let misfit = check(json!({ "structuredContent": { "n": "1" } })).unwrap();
-        assert!(misfit.contains("structuredContent/n"), "{misfit}");
+        let mismatch = check(json!({ "structuredContent": { "n": "1" } })).unwrap();
+        assert!(mismatch.contains("structuredContent/n"), "{mismatch}");
     }
 
     #[test]

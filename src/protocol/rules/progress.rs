@@ -43,7 +43,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn progress_must_be_a_rising_number() {
+    fn progress_must_be_an_increasing_number() {
         let mut progress = Progress::default();
         let steps = [
             json!(0),

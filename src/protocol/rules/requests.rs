@@ -34,11 +34,11 @@ pub fn check_input(
     offered: &Value,
     revision: Revision,
 ) -> Option<Violation> {
-    let has_parts = revision >= Revision::V2025_11_25;
+    let has_sub_capabilities = revision >= Revision::V2025_11_25;
     let needed = match method {
-        ELICIT if has_parts && params["mode"] == "url" => "elicitation.url",
+        ELICIT if has_sub_capabilities && params["mode"] == "url" => "elicitation.url",
         ELICIT => "elicitation",
-        SAMPLE if has_parts && params["tools"].is_array() => "sampling.tools",
+        SAMPLE if has_sub_capabilities && params["tools"].is_array() => "sampling.tools",
         SAMPLE => "sampling",
         LIST_ROOTS => "roots",
         _ => return None,
@@ -76,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_level_follows_the_offer_and_the_revision() {
+    fn the_level_depends_on_capabilities_and_revision() {
         let offered = json!({ "elicitation": {} });
         let level = |method, params, revision| {
             check_request(method, &params, &offered, revision).map(|violation| violation.level)

@@ -22,15 +22,15 @@ const CONTENT_KINDS: [(&str, Revision); 5] = [
 
 /// Returns the violation that makes this result unusable, if there is one.
 pub fn check(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
-    let diagnostic = check_shape(method, &CheckedValue::root(result), revision).err()?;
-    let message = format!("in the response to `{method}`, {diagnostic}");
+    let problem = check_shape(method, &CheckedValue::root(result), revision).err()?;
+    let message = format!("in the response to `{method}`, {problem}");
     Some(Violation::new(Rule::BadResult, message).about(method))
 }
 
 /// Checks that a list or read says how it may be cached, as 2026-07-28 requires.
 pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
     let cacheable =
-        matches!(method, "server/discover" | "resources/read") || list_of(method).is_some();
+        matches!(method, "server/discover" | "resources/read") || list_kind(method).is_some();
     let unfinished = matches!(result["resultType"].as_str(), Some(kind) if kind != "complete");
     if revision.has_handshake() || !cacheable || unfinished {
         return None;
@@ -43,9 +43,9 @@ pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<V
             .must_be("an integer of 0 or more", is_ttl),
         result.key("cacheScope").one_of(&["public", "private"]),
     ];
-    let diagnostics: Vec<_> = checks.into_iter().filter_map(Result::err).collect();
-    (!diagnostics.is_empty()).then(|| {
-        let message = format!("in the response to `{method}`, {}", diagnostics.join("; "));
+    let problems: Vec<_> = checks.into_iter().filter_map(Result::err).collect();
+    (!problems.is_empty()).then(|| {
+        let message = format!("in the response to `{method}`, {}", problems.join("; "));
         Violation::new(Rule::CacheHints, message).about(method)
     })
 }
@@ -68,7 +68,7 @@ pub fn later_content(method: &str, result: &Value, revision: Revision) -> Option
     })
 }
 
-fn list_of(method: &str) -> Option<ListKind> {
+fn list_kind(method: &str) -> Option<ListKind> {
     ListKind::ALL
         .into_iter()
         .find(|kind| kind.method() == method)
@@ -78,16 +78,16 @@ fn check_shape(method: &str, result: &CheckedValue, revision: Revision) -> Shape
     result.object()?;
     if !revision.has_handshake() {
         let kind = result.key("resultType");
-        let may_ask = matches!(method, "tools/call" | "resources/read" | "prompts/get");
+        let may_require_input = matches!(method, "tools/call" | "resources/read" | "prompts/get");
         match kind.as_str() {
-            Some("input_required") if may_ask => return input_required(result),
+            Some("input_required") if may_require_input => return check_input_required(result),
             // The tasks extension defines its own shape.
             Some("task") if result.key("taskId").is_present() => return Ok(()),
             _ => kind.one_of(&["complete"])?,
         }
     }
     match method {
-        "tools/call" => tool_result(result, revision),
+        "tools/call" => check_tool_result(result, revision),
         "resources/read" => result.key("contents").each(resource_contents),
         "prompts/get" => result.key("messages").each(|message| {
             message.key("role").one_of(&["user", "assistant"])?;
@@ -102,11 +102,11 @@ fn check_shape(method: &str, result: &CheckedValue, revision: Revision) -> Shape
             result.key("serverInfo").strings_at(&["name", "version"])
         }
         "server/discover" if !revision.has_handshake() => result.key("capabilities").object(),
-        _ => list_of(method).map_or(Ok(()), |kind| page(kind, result)),
+        _ => list_kind(method).map_or(Ok(()), |kind| check_page(kind, result)),
     }
 }
 
-fn tool_result(result: &CheckedValue, revision: Revision) -> ShapeResult {
+fn check_tool_result(result: &CheckedValue, revision: Revision) -> ShapeResult {
     if revision == Revision::V2025_11_25 && result.key("task").key("taskId").is_present() {
         return Ok(());
     }
@@ -145,7 +145,7 @@ fn resource_contents(contents: &CheckedValue) -> ShapeResult {
     }
 }
 
-fn page(kind: ListKind, result: &CheckedValue) -> ShapeResult {
+fn check_page(kind: ListKind, result: &CheckedValue) -> ShapeResult {
     result.key("nextCursor").if_present(CheckedValue::string)?;
     result.key(kind.field()).each(|item| {
         item.strings_at(&["name"])?;
@@ -160,7 +160,7 @@ fn page(kind: ListKind, result: &CheckedValue) -> ShapeResult {
     })
 }
 
-fn input_required(result: &CheckedValue) -> ShapeResult {
+fn check_input_required(result: &CheckedValue) -> ShapeResult {
     let (requests, state) = (result.key("inputRequests"), result.key("requestState"));
     state.if_present(CheckedValue::string)?;
     if state.is_present() && !requests.is_present() {
@@ -191,7 +191,7 @@ mod tests {
     }
 
     #[test]
-    fn correct_results_break_nothing() {
+    fn valid_results_have_no_violations() {
         let correct = [
             (
                 "tools/call",
@@ -235,7 +235,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_result_names_the_place() {
+    fn a_bad_result_reports_the_path() {
         let bad = [
             ("ping", OLD, json!(null), "result must be an object"),
             ("tools/call", OLD, json!({}), "result.content is missing"),
@@ -282,9 +282,9 @@ mod tests {
                 "messages[0].role",
             ),
         ];
-        for (method, revision, result, place) in bad {
+        for (method, revision, result, path) in bad {
             let message = check(method, &result, revision).unwrap().message;
-            assert!(message.contains(place), "{message}");
+            assert!(message.contains(path), "{message}");
         }
     }
 

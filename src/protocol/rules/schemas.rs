@@ -65,21 +65,21 @@ impl ToolSchema<'_> {
         self.key == "inputSchema"
     }
 
-    fn violation(&self, rule: Rule, path: &str, seen: impl AsRef<str>) -> Violation {
+    fn violation(&self, rule: Rule, path: &str, detail: impl AsRef<str>) -> Violation {
         Violation::new(
             rule,
-            quote(&format!("{}{path} {}", self.key, seen.as_ref())),
+            quote(&format!("{}{path} {}", self.key, detail.as_ref())),
         )
     }
 
     fn check_root(&self) -> Vec<Violation> {
         let mut found = Vec::new();
         if self.root["type"] != "object" && (self.is_input() || self.revision.has_handshake()) {
-            let seen = match self.root.get("type") {
+            let detail = match self.root.get("type") {
                 Some(other) => format!("has the type {other}, not \"object\""),
                 None => "is missing \"type\": \"object\"".to_owned(),
             };
-            found.push(self.violation(Rule::SchemaRoot, "", seen));
+            found.push(self.violation(Rule::SchemaRoot, "", detail));
         }
         let unions = ["oneOf", "anyOf", "allOf"]
             .into_iter()
@@ -99,45 +99,45 @@ impl ToolSchema<'_> {
             return Vec::new();
         }
         if self.root.get("$schema").is_some() {
-            return self.misfits(self.root);
+            return self.meta_schema_violations(self.root);
         }
-        let misfits_under = |draft: &str| {
+        let violations_under = |draft: &str| {
             let mut schema = self.root.clone();
             schema["$schema"] = draft.into();
-            self.misfits(&schema)
+            self.meta_schema_violations(&schema)
         };
         // Draft 2020-12 has been the default only since 2025-11-25.
-        let fits_earlier = self.revision < Revision::V2025_11_25
+        let is_valid_in_earlier_draft = self.revision < Revision::V2025_11_25
             && EARLIER_DRAFTS
                 .iter()
-                .any(|draft| misfits_under(draft).is_empty());
-        if fits_earlier {
+                .any(|draft| violations_under(draft).is_empty());
+        if is_valid_in_earlier_draft {
             Vec::new()
         } else {
-            misfits_under(DRAFT_2020)
+            violations_under(DRAFT_2020)
         }
     }
 
     /// Validates `schema` against its meta-schema. The meta-schema of an unknown dialect is never
     /// fetched.
-    fn misfits(&self, schema: &Value) -> Vec<Violation> {
+    fn meta_schema_violations(&self, schema: &Value) -> Vec<Violation> {
         let Ok(meta) = jsonschema::meta::validator_for(schema) else {
-            let seen = format!(
+            let detail = format!(
                 "is not checked, because its dialect {} is unknown",
                 schema["$schema"]
             );
-            return vec![self.violation(Rule::SchemaUnchecked, "", seen)];
+            return vec![self.violation(Rule::SchemaUnchecked, "", detail)];
         };
-        let mut places = HashSet::new();
+        let mut seen_paths = HashSet::new();
         meta.iter_errors(schema)
             .filter(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. }))
-            .filter(|error| places.insert(error.instance_path().to_string()))
+            .filter(|error| seen_paths.insert(error.instance_path().to_string()))
             .map(|error| {
-                let seen = match error.kind() {
+                let detail = match error.kind() {
                     ValidationErrorKind::AnyOf { .. } => format!("cannot be {}", error.instance()),
                     _ => format!("is invalid: {error}"),
                 };
-                self.violation(Rule::SchemaInvalid, error.instance_path().as_str(), seen)
+                self.violation(Rule::SchemaInvalid, error.instance_path().as_str(), detail)
             })
             .collect()
     }
@@ -152,7 +152,7 @@ impl ToolSchema<'_> {
         }: &Subschema,
     ) -> Vec<Violation> {
         let mut found = Vec::new();
-        let mut add = |rule, seen: String| found.push(self.violation(rule, path, seen));
+        let mut add = |rule, detail: String| found.push(self.violation(rule, path, detail));
         if let Some(reference) = schema["$ref"].as_str()
             && reference.starts_with('#')
             && json_schema::resolve(base, reference).is_none()
@@ -186,16 +186,16 @@ impl ToolSchema<'_> {
 
     fn check_headers(&self, all: &[Subschema]) -> Vec<Violation> {
         let mut names = HashSet::new();
-        let judge = |Subschema { schema, path, .. }: &Subschema| {
+        let check_header = |Subschema { schema, path, .. }: &Subschema| {
             let header = schema.get("x-mcp-header")?;
             let name = header.as_str().unwrap_or_default();
             let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
-            let is_unfit = |kind: &&str| ["number", "array", "object"].contains(kind);
-            let diagnostic = if name.is_empty() || !name.chars().all(is_token) {
+            let is_unsupported = |kind: &&str| ["number", "array", "object"].contains(kind);
+            let problem = if name.is_empty() || !name.chars().all(is_token) {
                 "which is not a valid header name"
             } else if !names.insert(name.to_ascii_lowercase()) {
                 "which another property also uses"
-            } else if json_schema::types(schema).iter().any(is_unfit) {
+            } else if json_schema::types(schema).iter().any(is_unsupported) {
                 "but is not a string, integer or boolean"
             } else if path
                 .split('/')
@@ -210,9 +210,9 @@ impl ToolSchema<'_> {
             Some(self.violation(
                 Rule::SchemaHeader,
                 path,
-                format!("has the x-mcp-header {header}, {diagnostic}"),
+                format!("has the x-mcp-header {header}, {problem}"),
             ))
         };
-        all.iter().filter_map(judge).collect()
+        all.iter().filter_map(check_header).collect()
     }
 }

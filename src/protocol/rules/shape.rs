@@ -66,10 +66,10 @@ impl<'a> CheckedValue<'a> {
         }
     }
 
-    pub fn must_be(&self, expected: &str, holds: impl FnOnce(&Value) -> bool) -> ShapeResult {
+    pub fn must_be(&self, expected: &str, is_valid: impl FnOnce(&Value) -> bool) -> ShapeResult {
         let path = &self.path;
         match self.value {
-            Some(value) if holds(value) => Ok(()),
+            Some(value) if is_valid(value) => Ok(()),
             Some(value) => Err(format!(
                 "{path} must be {expected}, but is {}",
                 quote(&value.to_string())

@@ -54,13 +54,13 @@ pub fn check(tools: &[Value], revision: Revision) -> Vec<Violation> {
 }
 
 fn check_name(name: &str) -> Option<Violation> {
-    let odd = name
+    let invalid = name
         .chars()
         .find(|&c| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
-    let seen = match (odd, name.len()) {
-        (Some(odd), _) => format!("its name has the character {odd:?}"),
+    let detail = match (invalid, name.len()) {
+        (Some(invalid), _) => format!("its name has the character {invalid:?}"),
         (None, 1..=NAME_LIMIT) => return None,
         (None, length) => format!("its name has {length} characters"),
     };
-    Some(Violation::new(Rule::ToolName, seen))
+    Some(Violation::new(Rule::ToolName, detail))
 }

@@ -3,8 +3,8 @@
 use super::Violation;
 
 /// The maximum number of distinct violations to keep for one rule, subject and level.
-const EXAMPLES: usize = 3;
-const LIMIT: usize = 200;
+const MAX_PER_SUBJECT: usize = 3;
+const MAX_PER_RULE: usize = 200;
 
 /// A bounded set of distinct violations.
 #[derive(Debug, Default)]
@@ -12,9 +12,12 @@ pub struct ViolationSet(Vec<Violation>);
 
 impl ViolationSet {
     pub fn add(&mut self, new: Violation) {
-        let of_rule = || self.0.iter().filter(|old| old.rule == new.rule);
-        let alike = || of_rule().filter(|old| old.subject == new.subject && old.level == new.level);
-        if alike().count() < EXAMPLES && alike().all(|old| *old != new) && of_rule().count() < LIMIT
+        let same_rule = || self.0.iter().filter(|old| old.rule == new.rule);
+        let similar =
+            || same_rule().filter(|old| old.subject == new.subject && old.level == new.level);
+        if similar().count() < MAX_PER_SUBJECT
+            && similar().all(|old| *old != new)
+            && same_rule().count() < MAX_PER_RULE
         {
             self.0.push(new);
         }
@@ -31,7 +34,7 @@ mod tests {
     use crate::protocol::rules::Rule;
 
     #[test]
-    fn a_flood_of_one_rule_hides_no_other() {
+    fn many_violations_of_one_rule_do_not_hide_others() {
         let mut findings = ViolationSet::default();
         for line in ["a", "a", "b", "c", "d"] {
             findings.add(Violation::new(Rule::StdoutNoise, line));
