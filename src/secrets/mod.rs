@@ -73,12 +73,12 @@ impl Secrets {
 
     /// Records any secrets in an entry of `[vars]` or of a row, where the name `key` is not secret.
     pub fn learn_variable(&self, name: &str, value: &Value) {
-        self.learn_tree(name, name != "key" && is_secret_name(name), value);
+        self.learn_json(name, name != "key" && is_secret_name(name), value);
     }
 
     /// Records any secrets in a capture, or in other data sent to or received from a server.
     pub fn learn_value(&self, name: &str, value: &Value) {
-        self.learn_tree(name, names::is_secret_field(name), value);
+        self.learn_json(name, names::is_secret_field(name), value);
     }
 
     /// Records any secrets in a command's arguments.
@@ -89,20 +89,20 @@ impl Secrets {
         }
     }
 
-    fn learn_tree(&self, name: &str, is_secret: bool, value: &Value) {
+    fn learn_json(&self, name: &str, is_secret: bool, value: &Value) {
         match value {
             Value::String(text) => self.learn_text(name, is_secret, text),
             Value::Number(number) => self.learn_text(name, is_secret, &number.to_string()),
             Value::Array(items) => items
                 .iter()
-                .for_each(|item| self.learn_tree(name, is_secret, item)),
+                .for_each(|item| self.learn_json(name, is_secret, item)),
             Value::Object(fields) => {
                 for (key, field) in fields {
                     if !self.is_listed(name) && (self.is_listed(key) || names::is_secret_field(key))
                     {
-                        self.learn_tree(key, true, field);
+                        self.learn_json(key, true, field);
                     } else {
-                        self.learn_tree(name, is_secret, field);
+                        self.learn_json(name, is_secret, field);
                     }
                 }
             }
@@ -120,7 +120,7 @@ impl Secrets {
         let is_listed = self.is_listed(name);
         if is_listed || (is_secret && is_long(value)) {
             let in_format_1 = is_listed || names::was_secret_in_format_1(name);
-            self.add_with_pieces(value, is_listed, in_format_1);
+            self.add_with_parts(value, is_listed, in_format_1);
         }
         for password in url_passwords(value) {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
@@ -131,24 +131,24 @@ impl Secrets {
             let basic = BASE64_STANDARD.encode(format!("{}:{}", decoded(user), decoded(password)));
             self.add(&basic, !is_long(&basic), false);
             if is_long(password) {
-                for spelling in [password, &decoded(password)] {
-                    self.add(spelling, names::is_ordinary(spelling), true);
+                for encoded in [password, &decoded(password)] {
+                    self.add(encoded, names::is_ordinary(encoded), true);
                 }
             }
         }
-        let labelled = labelled_values(value).map(|(_, place)| place);
+        let labelled = labelled_values(value).map(|(_, range)| range);
         for inner in labelled.chain(dsn_passwords(value)) {
             let inner = value[inner].trim_matches(['\'', '{', '}']);
             if is_long(inner) && !inner.contains("${") {
-                self.add_with_pieces(inner, false, false);
-                self.add_with_pieces(&percent_decode_str(inner).decode_utf8_lossy(), false, false);
+                self.add_with_parts(inner, false, false);
+                self.add_with_parts(&percent_decode_str(inner).decode_utf8_lossy(), false, false);
             }
         }
     }
 
     /// Adds a secret and its parts, because a server may repeat only the token of `Bearer TOKEN`,
     /// or one line of a key.
-    fn add_with_pieces(&self, value: &str, is_listed: bool, in_format_1: bool) {
+    fn add_with_parts(&self, value: &str, is_listed: bool, in_format_1: bool) {
         let token = value
             .split_once(' ')
             .filter(|(scheme, _)| ["Bearer", "Basic"].contains(scheme));
@@ -269,26 +269,26 @@ fn is_long(value: &str) -> bool {
     value.chars().nth(MIN_LENGTH - 1).is_some()
 }
 
-fn merge(mut places: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    places.sort_by_key(|place| place.start);
-    places.dedup_by(|later, earlier| {
+fn merge(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|later, earlier| {
         let overlaps = later.start < earlier.end;
         if overlaps {
             earlier.end = earlier.end.max(later.end);
         }
         overlaps
     });
-    places
+    ranges
 }
 
-fn replace<'a>(text: &'a str, places: &[Range<usize>]) -> Cow<'a, str> {
-    if places.is_empty() {
+fn replace<'a>(text: &'a str, ranges: &[Range<usize>]) -> Cow<'a, str> {
+    if ranges.is_empty() {
         return text.into();
     }
     let (mut masked, mut copied) = (String::new(), 0);
-    for place in places {
-        masked.extend([&text[copied..place.start], MASK]);
-        copied = place.end;
+    for range in ranges {
+        masked.extend([&text[copied..range.start], MASK]);
+        copied = range.end;
     }
     (masked + &text[copied..]).into()
 }

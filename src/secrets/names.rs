@@ -17,7 +17,7 @@ const FORMAT_1_WORDS: &[&str] = &[
 ];
 /// The other words that mark a name as secret. Those without a leading `_` may end a longer word,
 /// as in `PGPASSWORD`.
-const FURTHER_WORDS: &[&str] = &[
+const OTHER_WORDS: &[&str] = &[
     "TOKEN_",
     "SECRET_",
     "PASSWORD_",
@@ -54,7 +54,7 @@ pub fn was_secret_in_format_1(name: &str) -> bool {
 fn has_secret_word(words: &str) -> bool {
     FORMAT_1_WORDS
         .iter()
-        .chain(FURTHER_WORDS)
+        .chain(OTHER_WORDS)
         .any(|word| words.contains(word))
 }
 

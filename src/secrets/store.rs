@@ -12,7 +12,7 @@ use regex::{Regex, RegexBuilder};
 use super::Masking;
 
 /// The largest number of secrets to search for one by one. Above it, the index selects candidates.
-const FEW: usize = 8;
+const MAX_UNINDEXED: usize = 8;
 const ANCHOR_LENGTH: usize = 6;
 
 /// An indexed set of secret values.
@@ -27,10 +27,10 @@ pub struct SecretStore {
 
 #[derive(Debug)]
 struct Secret {
-    traits: MaskRules,
+    rules: MaskRules,
     /// The regex for every encoding. It is compiled on first use, because a run without failures
     /// masks almost nothing.
-    spellings: OnceLock<Regex>,
+    pattern: OnceLock<Regex>,
 }
 
 /// The properties of a secret that decide where it is masked.
@@ -42,10 +42,10 @@ pub struct MaskRules {
 }
 
 impl SecretStore {
-    pub fn add(&mut self, secret: &str, traits: MaskRules) {
+    pub fn add(&mut self, secret: &str, rules: MaskRules) {
         if let Some(known) = self.secrets.get_mut(secret) {
-            known.traits.is_ordinary &= traits.is_ordinary;
-            known.traits.is_masked_in_format_1 |= traits.is_masked_in_format_1;
+            known.rules.is_ordinary &= rules.is_ordinary;
+            known.rules.is_masked_in_format_1 |= rules.is_masked_in_format_1;
             return;
         }
         // Tokens often share a prefix, so choose the least used anchor.
@@ -58,9 +58,9 @@ impl SecretStore {
             .entry(anchor.into())
             .or_default()
             .push(self.secrets.len());
-        let spellings = OnceLock::new();
+        let pattern = OnceLock::new();
         self.secrets
-            .insert(secret.to_owned(), Secret { traits, spellings });
+            .insert(secret.to_owned(), Secret { rules, pattern });
     }
 
     /// Appends to `found` the range of every secret in `text` that `masking` covers.
@@ -72,18 +72,18 @@ impl SecretStore {
                 .expect("the index refers to a stored secret");
             let is_covered = match masking {
                 Masking::Shown => true,
-                Masking::Stored => !secret.traits.is_ordinary,
-                Masking::Format1 => secret.traits.is_masked_in_format_1,
+                Masking::Stored => !secret.rules.is_ordinary,
+                Masking::Format1 => secret.rules.is_masked_in_format_1,
             };
             if is_covered {
-                let spellings = secret.spellings.get_or_init(|| every_spelling(value));
-                found.extend(spellings.find_iter(text).map(|spelling| spelling.range()));
+                let pattern = secret.pattern.get_or_init(|| encodings_regex(value));
+                found.extend(pattern.find_iter(text).map(|encoded| encoded.range()));
             }
         }
     }
 
     fn candidates(&self, text: &str) -> Vec<usize> {
-        if self.secrets.len() <= FEW {
+        if self.secrets.len() <= MAX_UNINDEXED {
             return (0..self.secrets.len()).collect();
         }
         let windows = runs(text).flat_map(|run| {
@@ -107,8 +107,8 @@ fn runs(text: &str) -> impl Iterator<Item = &[u8]> {
 
 /// Builds a regex that matches `secret` raw, percent-encoded, or JSON-escaped any number of times.
 /// Encoders differ in which characters they escape, so each character has its own alternatives.
-fn every_spelling(secret: &str) -> Regex {
-    let spell = |c: char| {
+fn encodings_regex(secret: &str) -> Regex {
+    let alternatives = |c: char| {
         if c.is_ascii_alphanumeric() {
             return c.to_string();
         }
@@ -135,7 +135,7 @@ fn every_spelling(secret: &str) -> Regex {
             regex::escape(&c.to_string())
         )
     };
-    let pattern: String = secret.chars().map(spell).collect();
+    let pattern: String = secret.chars().map(alternatives).collect();
     RegexBuilder::new(&pattern)
         .size_limit(usize::MAX)
         .build()

@@ -3,21 +3,21 @@
 use super::*;
 
 #[test]
-fn masks_raw_escaped_and_encoded_spellings() {
+fn masks_raw_escaped_and_encoded_forms() {
     let secrets = Secrets::default();
     secrets.learn("apiKey", r#"p"a/ss wörd"#);
-    for spelling in [
+    for encoded in [
         r#"p"a/ss wörd"#,
         r#"p\"a\/ss w\u00F6rd"#,
         r#"p\\\"a/ss wörd"#,
         "p%22a%2Fss+w%C3%B6rd",
     ] {
-        assert_eq!(secrets.mask(&format!("<{spelling}>")), "<[masked]>");
+        assert_eq!(secrets.mask(&format!("<{encoded}>")), "<[masked]>");
     }
 }
 
 #[test]
-fn leaves_settings_and_lookalike_names_alone() {
+fn does_not_mask_settings_or_similar_names() {
     let secrets = Secrets::default();
     secrets.learn("TOKEN_LIMIT", "1");
     secrets.learn("TOKENIZER", "wordpiece");
@@ -42,7 +42,7 @@ fn masks_the_password_of_any_url() {
 }
 
 #[test]
-fn a_name_is_secret_by_its_words() {
+fn secret_names_are_detected_by_word() {
     for name in [
         "DB_PASS",
         "PGPASSWORD",
