@@ -7,11 +7,10 @@ use serde_json::Value;
 use super::{
     Response, ResponseKind,
     compare::JsonType,
-    expectation::non_empty_table,
-    lookup,
     path::{PathMatch, PathSource},
     pattern, precision,
     response_kind::{FIELDS, Field},
+    table::{lookup, non_empty_table},
 };
 use crate::{
     syntax::{

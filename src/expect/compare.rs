@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use serde_json::{Number, Value};
 
+use super::table::KeySpec;
+
 /// A type that the `type` matcher accepts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JsonType {
@@ -17,7 +19,7 @@ pub enum JsonType {
 }
 
 /// Every type, with its name in a suite and its name in a message.
-pub const TYPES: &[super::KeySpec<JsonType>] = &[
+pub const TYPES: &[KeySpec<JsonType>] = &[
     (JsonType::Null, "null", "null"),
     (JsonType::Boolean, "boolean", "a boolean"),
     (JsonType::Number, "number", "a number"),

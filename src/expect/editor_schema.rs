@@ -3,13 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    KeySpec,
     compare::{JsonType, TYPES},
     expectation::{ERROR_FIELDS, ERROR_KINDS, ErrorField},
-    key_names,
     leaf_matcher::{LEAF_MATCHERS, MatcherName},
     matcher::COMBINATORS,
     response_kind::FIELDS,
+    table::{KeySpec, key_names},
 };
 
 pub fn schema_definitions() -> Map<String, Value> {

@@ -7,12 +7,12 @@ use std::{
 };
 
 use super::{
-    KeySpec, ResponseKind, SnapshotKey,
+    ResponseKind, SnapshotKey,
     compare::JsonType,
-    key_names, lookup,
     matcher::Matchers,
     response_kind::{FIELDS, Field},
     snapshot::Snapshot,
+    table::{KeySpec, key_names, lookup, non_empty_table},
 };
 use crate::{
     syntax::{
@@ -189,16 +189,6 @@ fn read_error(
         Some((field, Matchers::read(value, fixed_type, root, diagnostics)?))
     };
     Some(entries.iter().filter_map(read).collect())
-}
-
-pub(super) fn non_empty_table<'a>(node: &'a Node, place: &str) -> Result<&'a [Entry], Diagnostic> {
-    match node.entries()? {
-        [] => Err(Diagnostic::at(
-            &node.span,
-            format!("an empty {place} does nothing"),
-        )),
-        entries => Ok(entries),
-    }
 }
 
 fn validate_key(

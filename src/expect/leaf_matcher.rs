@@ -6,11 +6,10 @@ use regex::Regex;
 use serde_json::{Number, Value};
 
 use super::{
-    KeySpec,
     compare::{self, JsonType, TYPES},
-    key_name, key_names, lookup,
     path::PathMatch,
     pattern,
+    table::{KeySpec, key_name, key_names, lookup},
 };
 use crate::{
     protocol::validator::Validator,

@@ -5,13 +5,11 @@ use std::{borrow::Cow, path::PathBuf};
 use serde_json::Value;
 
 use super::{
-    KeySpec,
     compare::JsonType,
-    key_name, key_names,
     leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
-    lookup,
     path::{Path, PathSource},
     pattern,
+    table::{KeySpec, key_name, key_names, lookup},
 };
 use crate::{
     syntax::{

@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use super::{
     compare::TYPES,
-    key_name,
     leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
-    lookup,
     matcher::{COMBINATORS, Combinator, MatcherKind, Resolved},
     path::PathMatch,
+    table::{key_name, lookup},
 };
 use crate::{secrets::Secrets, util::text};
 

@@ -19,6 +19,7 @@ mod predicate;
 mod response;
 mod response_kind;
 mod snapshot;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tool_outcome;
@@ -33,22 +34,3 @@ pub use response::Response;
 pub use response_kind::ResponseKind;
 pub use snapshot::{SnapshotContext, SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 pub use tool_outcome::ToolOutcomeRule;
-
-/// One row of a key table: the parsed value, the key's name, and its description for editors.
-type KeySpec<T> = (T, &'static str, &'static str);
-
-fn lookup<T: Copy>(table: &[KeySpec<T>], key: &str) -> Option<T> {
-    table
-        .iter()
-        .find(|known| known.1 == key)
-        .map(|known| known.0)
-}
-
-fn key_names<T>(table: &[KeySpec<T>]) -> impl Iterator<Item = &'static str> {
-    table.iter().map(|known| known.1)
-}
-
-fn key_name<T: PartialEq>(table: &[KeySpec<T>], meaning: T) -> &'static str {
-    let known = table.iter().find(|known| known.0 == meaning);
-    known.expect("every key is in its table").1
-}

@@ -1,6 +1,9 @@
 //! Defines the kinds of response and the fields that each one has.
 
-use super::{KeySpec, compare::JsonType, key_name};
+use super::{
+    compare::JsonType,
+    table::{KeySpec, key_name},
+};
 use crate::protocol::ListKind;
 
 /// The kind of step that produced a response.

@@ -5,7 +5,7 @@ use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, path::PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{SnapshotKey, store::fingerprint};
+use super::store::{SnapshotKey, fingerprint};
 use crate::{
     expect::{Response, diff, path::Path, portable::PathRedactor},
     secrets::{Masking, Secrets},

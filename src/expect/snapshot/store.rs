@@ -74,7 +74,7 @@ pub(super) fn fingerprint(text: &str) -> String {
     format!("{:016x}", crate::util::text::stable_hash(text))
 }
 
-pub(super) fn display_name(file: &Path) -> String {
+pub(in crate::expect) fn display_name(file: &Path) -> String {
     format!(
         "{SNAPSHOT_DIR}/{}",
         file.file_name().unwrap_or_default().display()
@@ -83,7 +83,7 @@ pub(super) fn display_name(file: &Path) -> String {
 
 /// Reads a snapshot, or returns `None` if it does not exist. Snapshots never contain a CR, so those
 /// added by a Windows checkout are removed.
-pub(super) fn read(file: &Path) -> io::Result<Option<String>> {
+pub(in crate::expect) fn read(file: &Path) -> io::Result<Option<String>> {
     match fs::read(file) {
         Ok(bytes) => Ok(Some(
             Source::new("", &String::from_utf8_lossy(&bytes))
@@ -98,7 +98,7 @@ pub(super) fn read(file: &Path) -> io::Result<Option<String>> {
 /// Writes the snapshots of one run, and records which files changed.
 #[derive(Debug)]
 pub struct Snapshots {
-    pub(super) update: bool,
+    pub(in crate::expect) update: bool,
     written: Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -120,7 +120,7 @@ impl Snapshots {
             .collect()
     }
 
-    pub(super) fn write(&self, file: &Path, text: &str) -> io::Result<()> {
+    pub(in crate::expect) fn write(&self, file: &Path, text: &str) -> io::Result<()> {
         let dir = file.parent().unwrap_or(Path::new(SNAPSHOT_DIR));
         fs::create_dir_all(dir)?;
         // Create the file explicitly, because by default only its owner can read a temporary file.

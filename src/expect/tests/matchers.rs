@@ -1,7 +1,7 @@
 //! Tests that every matcher passes and fails correctly, and never passes by accident.
 
 use super::*;
-use crate::expect::{leaf_matcher::LEAF_MATCHERS, matcher::COMBINATORS};
+use crate::expect::{leaf_matcher::LEAF_MATCHERS, matcher::COMBINATORS, table::key_names};
 
 /// Each row has a matcher for `$.v`, a passing value, a failing value, and the failure message.
 #[rustfmt::skip]

@@ -1,14 +1,18 @@
 //! Checks a response against a step's explicit and implicit expectations.
 
+mod context;
+mod snapshot;
+
 use std::borrow::Cow;
 
 use serde_json::Value;
 
+pub use context::{Evaluation, EvaluationContext};
+
 use super::{
-    Expect, Response, SnapshotContext, SnapshotKey, Snapshots, ToolOutcomeRule,
+    Expect, Response,
     expectation::{ERROR_FIELDS, ErrorField, Expectation},
     explain::{self, LabelledValue},
-    key_name,
     matcher::Matchers,
     messages::MessageFormatter,
     path::PathMatch,
@@ -16,40 +20,13 @@ use super::{
     predicate::eval_all,
     response::ResponseSource,
     response_kind::Field,
+    table::key_name,
     weak,
 };
 use crate::{
     protocol::METHOD_NOT_FOUND,
-    secrets::Secrets,
-    syntax::{
-        document::{Diagnostic, Span},
-        vars::Scope,
-    },
+    syntax::document::{Diagnostic, Span},
 };
-
-/// The state and settings that are needed to evaluate a step's expectations.
-pub struct EvaluationContext<'a> {
-    pub scope: &'a Scope,
-    pub secrets: &'a Secrets,
-    pub verdict: ToolOutcomeRule,
-    /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
-    pub unknown_method_is_refusal: bool,
-    /// Whether the case has `xfail`, which would hide an unmet expectation.
-    pub expects_failure: bool,
-    /// The span to report for a failure that belongs to no single expectation.
-    pub step: &'a Span,
-    pub snapshots: &'a Snapshots,
-    pub snapshot_key: &'a dyn Fn() -> (SnapshotKey, SnapshotContext),
-}
-
-/// The result of checking a response against a step's expectations.
-#[derive(Debug, Default)]
-pub struct Evaluation {
-    pub unmet: Vec<Diagnostic>,
-    /// The expectations that could not be evaluated, such as one with an unset `${env.X}`.
-    pub errors: Vec<Diagnostic>,
-    pub warnings: Vec<Diagnostic>,
-}
 
 pub fn evaluate(expect: &Expect, response: &Response, context: &EvaluationContext) -> Evaluation {
     let formatter = MessageFormatter(context.secrets);
@@ -88,8 +65,13 @@ pub fn evaluate(expect: &Expect, response: &Response, context: &EvaluationContex
     // Snapshots come last, so that `--update` knows whether everything else passed.
     for expectation in expect.0.iter() {
         if let Expectation::Snapshot(snapshot) = &expectation.value
-            && let Err(error) =
-                snapshot.evaluate(response, &expectation.span, context, &mut evaluation)
+            && let Err(error) = snapshot::check(
+                snapshot,
+                response,
+                &expectation.span,
+                context,
+                &mut evaluation,
+            )
         {
             evaluation.errors.push(error);
         }
