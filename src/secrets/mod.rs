@@ -1,5 +1,6 @@
 //! Tracks secret values and masks them in text.
 
+mod masking;
 mod names;
 mod store;
 #[cfg(test)]
@@ -12,8 +13,9 @@ use parking_lot::RwLock;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use self::store::{MaskRules, SecretStore};
+use self::{masking::MaskRules, store::SecretStore};
 use crate::syntax::document::{Diagnostic, Excerpt};
+pub use masking::Masking;
 pub use names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 
 pub const MASK: &str = "[masked]";
@@ -21,17 +23,6 @@ pub const MASK: &str = "[masked]";
 /// The minimum length of a secret. Shorter values under a secret name are settings, such as
 /// `TOKEN_LIMIT=1`.
 const MIN_LENGTH: usize = 8;
-
-/// The purpose of the masked text, which decides which secrets are masked.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Masking {
-    /// The text is for the console or a report, where masking too much does little harm.
-    Shown,
-    /// The text is for a committed file, which must match on a machine with different secrets.
-    Stored,
-    /// The text is compared with a format 1 file, which used a narrower definition of a secret.
-    Format1,
-}
 
 /// The secret values that are known so far.
 #[derive(Debug, Default)]

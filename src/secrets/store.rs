@@ -9,7 +9,7 @@ use std::{
 use indexmap::IndexMap;
 use regex::{Regex, RegexBuilder};
 
-use super::Masking;
+use super::masking::{MaskRules, Masking};
 
 /// The largest number of secrets to search for one by one. Above it, the index selects candidates.
 const MAX_UNINDEXED: usize = 8;
@@ -31,14 +31,6 @@ struct Secret {
     /// The regex for every encoding. It is compiled on first use, because a run without failures
     /// masks almost nothing.
     pattern: OnceLock<Regex>,
-}
-
-/// The properties of a secret that decide where it is masked.
-#[derive(Clone, Copy, Debug)]
-pub struct MaskRules {
-    /// Whether the secret is a plain word, which may occur in text for other reasons.
-    pub is_ordinary: bool,
-    pub is_masked_in_format_1: bool,
 }
 
 impl SecretStore {
