@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::validator::{Validator, ValidatorOptions};
+use super::validator::Validator;
 
 /// The kind of value that a keyword takes.
 #[derive(Clone, Copy, PartialEq)]
@@ -118,14 +118,9 @@ pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
         .find(is_anchor)
 }
 
-/// Compiles a server's schema without checking formats. They are only annotations unless a
-/// validator opts in, so a mismatch violates no MUST.
+/// Compiles a server's schema with [`Validator::lenient`].
 pub fn validator(schema: &Value) -> Option<Validator> {
-    let options = ValidatorOptions {
-        checks_formats: false,
-        allows_earlier_drafts: true,
-    };
-    Validator::new(schema, options).ok()
+    Validator::lenient(schema)
 }
 
 /// Returns the range of an integer `format` such as `uint16`, as used by schemars and OpenAPI.

@@ -58,6 +58,16 @@ impl Validator {
         Ok(Self { compiled, schema })
     }
 
+    /// Compiles a server's schema without checking formats. They are only annotations unless a
+    /// validator opts in, so a mismatch violates no MUST.
+    pub fn lenient(schema: &Value) -> Option<Self> {
+        let options = ValidatorOptions {
+            checks_formats: false,
+            allows_earlier_drafts: true,
+        };
+        Self::new(schema, options).ok()
+    }
+
     pub fn is_valid(&self, value: &Value) -> bool {
         self.compiled.is_valid(value)
     }
