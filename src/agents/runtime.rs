@@ -119,7 +119,7 @@ impl AgentTask<'_> {
             LazyLock::new(|| Regex::new(r"\{([a-z-]+)\}").expect("a valid regex"));
         let value = |found: &Captures| match &found[1] {
             "prompt" => self.prompt.to_owned(),
-            "folder" => self.folder.display().to_string(),
+            "dir" => self.folder.display().to_string(),
             "root" => self.root.display().to_string(),
             "server" => SERVER_NAME.to_owned(),
             "relay-program" => self

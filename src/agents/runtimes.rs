@@ -12,7 +12,7 @@ use crate::syntax::toml_writer;
 pub static RUNTIMES: [AgentRuntime; 5] = [
     AgentRuntime {
         name: "claude",
-        args: &["-p", "{prompt}", "--mcp-config", "{folder}/mcp.json", "--strict-mcp-config", "--no-session-persistence"],
+        args: &["-p", "{prompt}", "--mcp-config", "{dir}/mcp.json", "--strict-mcp-config", "--no-session-persistence"],
         server_args: &[],
         confined_args: Some(&[
             "--allowedTools", "mcp__{server}{bash-rules}", "--tools={bash}",
@@ -53,12 +53,12 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
             "--allowed-mcp-server-names", "{server}", "--extensions", "none",
         ],
         server_args: &[],
-        confined_args: Some(&["--approval-mode", "default", "--policy", "{folder}/policy.toml"]),
+        confined_args: Some(&["--approval-mode", "default", "--policy", "{dir}/policy.toml"]),
         unconfined_args: &["--approval-mode", "yolo"],
         limits_commands: true,
         env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         // Gemini has no flag or variable for servers; it reads them from its working directory.
-        cwd: "{folder}",
+        cwd: "{dir}",
         files: |task| vec![(".gemini/settings.json", server_list(task)), ("policy.toml", gemini_policy(task))],
         answer: trimmed,
         troubles: &[],
@@ -70,7 +70,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         confined_args: Some(&["--agent", "mcp-test"]),
         unconfined_args: &["--auto"],
         limits_commands: true,
-        env: &[("OPENCODE_CONFIG", "{folder}/opencode.json")],
+        env: &[("OPENCODE_CONFIG", "{dir}/opencode.json")],
         cwd: "{root}",
         files: |task| vec![("opencode.json", opencode_config(task))],
         answer: trimmed,
@@ -84,7 +84,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         confined_args: None,
         unconfined_args: &[],
         limits_commands: false,
-        env: &[("OPENHANDS_PERSISTENCE_DIR", "{folder}")],
+        env: &[("OPENHANDS_PERSISTENCE_DIR", "{dir}")],
         cwd: "{root}",
         files: |task| [("mcp.json", server_list(task))].into_iter().chain(openhands_settings(task)).collect(),
         answer: openhands_answer,
@@ -135,11 +135,11 @@ fn opencode_config(task: &AgentTask) -> String {
 fn openhands_settings(AgentTask { environment, .. }: &AgentTask) -> Option<(&'static str, String)> {
     const FILE: &str = "agent_settings.json";
     let default_dir = || Some(std::env::home_dir()?.join(".openhands"));
-    let folder = environment
+    let dir = environment
         .filled("OPENHANDS_PERSISTENCE_DIR")
         .map(PathBuf::from)
         .or_else(default_dir)?;
-    Some((FILE, fs::read_to_string(folder.join(FILE)).ok()?))
+    Some((FILE, fs::read_to_string(dir.join(FILE)).ok()?))
 }
 
 fn trimmed(stdout: &str) -> String {

@@ -96,7 +96,7 @@ fn called_lists_the_calls_that_the_server_received() {
 
 #[test]
 fn an_agent_gets_the_skill_the_server_and_the_allowed_commands() {
-    let step = "agent = 'claude'; task = 'Count {folder}'; skill = 'SKILL.md'; allow-commands = ['git status']";
+    let step = "agent = 'claude'; task = 'Count {dir}'; skill = 'SKILL.md'; allow-commands = ['git status']";
     let project = Project::with_suite(&[], &case("asks", step));
     run(
         project.write("SKILL.md", "Always count twice."),
@@ -107,7 +107,7 @@ fn an_agent_gets_the_skill_the_server_and_the_allowed_commands() {
     let notes = project.read("notes");
     for part in [
         "Always count twice.",
-        "Task: Count {folder}",
+        "Task: Count {dir}",
         "--strict-mcp-config",
         "--allowedTools\nmcp__server,Bash(git status *)\n--tools=Bash",
     ] {

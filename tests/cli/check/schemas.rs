@@ -41,7 +41,7 @@ fn each_rule_fires_and_reports_the_location() {
             "schema-invalid",
             1,
             field(json!({ "minimum": "1" })),
-            "inputSchema/properties/x/minimum is wrong",
+            "inputSchema/properties/x/minimum is invalid",
         ),
         (
             "schema-invalid",
@@ -61,12 +61,12 @@ fn each_rule_fires_and_reports_the_location() {
             tool("outputSchema", json!({ "type": "object", "$ref": "#gone" })),
             "outputSchema refers to",
         ),
-        ("schema-root", 1, input(json!({})), "inputSchema lacks"),
+        ("schema-root", 1, input(json!({})), "inputSchema is missing"),
         (
             "schema-root",
             1,
             input(json!({ "$ref": "#/$defs/A", "$defs": { "A": { "type": "object" } } })),
-            "inputSchema lacks",
+            "inputSchema is missing",
         ),
         (
             "schema-root",
@@ -78,13 +78,13 @@ fn each_rule_fires_and_reports_the_location() {
             "schema-header",
             1,
             field(json!({ "type": "number", "x-mcp-header": "A" })),
-            "no string, integer or boolean",
+            "not a string, integer or boolean",
         ),
         (
             "schema-header",
             1,
             field(json!({ "x-mcp-header": "a b" })),
-            "no header name",
+            "not a valid header name",
         ),
         (
             "schema-header",
@@ -96,7 +96,7 @@ fn each_rule_fires_and_reports_the_location() {
             "schema-header",
             1,
             field(json!({ "properties": { "a": header, "b": header } })),
-            "as another property has",
+            "which another property also uses",
         ),
         (
             "schema-boolean",

@@ -75,7 +75,7 @@ fn a_violation_in_a_response_fails_only_that_case() {
             "output-schema",
             "no structuredContent",
         ),
-        ("add", "wrong-structured", "output-schema", "does not fit"),
+        ("add", "wrong-structured", "output-schema", "does not match"),
         ("echo", "falling-progress", "bad-progress", "progress"),
     ] {
         for project in on_both_transports(&[], &suite(tool, fault)) {

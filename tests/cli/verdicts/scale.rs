@@ -32,9 +32,10 @@ fn a_mismatch_deep_in_a_recursive_union_is_reported() {
             ),
         );
         let run = run_limited(&project);
-        run.exits(1)
-            .statuses("FAIL")
-            .says_all(&["its result does not fit", "expected it to fit the schema"]);
+        run.exits(1).statuses("FAIL").says_all(&[
+            "its result does not match",
+            "expected it to match the schema",
+        ]);
         assert_eq!(
             run.stderr.contains("too many nested alternatives"),
             depth == 40

@@ -191,7 +191,7 @@ fn a_filter_whose_regex_does_not_compile_is_rejected() {
             )
             .run(&[])
         };
-        with("a(").exits(2).says("is no regex");
+        with("a(").exits(2).says("invalid regex");
         with(r"a\\\\(").exits(0);
     }
 }
