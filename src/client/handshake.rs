@@ -132,11 +132,11 @@ impl<'a> Handshake<'a> {
                     HandshakeError::Refused(message)
                 })
             }
-            Err(CallError::Crashed(completion) | CallError::NotSent(completion))
+            Err(CallError::Crashed(ending) | CallError::NotSent(ending))
                 if self.link.process.is_some() =>
             {
                 Err(HandshakeError::Refused(format!(
-                    "before it was ready, {completion}"
+                    "before it was ready, {ending}"
                 )))
             }
             Err(CallError::NotSent(cause)) => Err(HandshakeError::Other(cause)),

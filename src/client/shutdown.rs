@@ -87,7 +87,7 @@ impl Connection {
         let crash = if was_lost {
             let state = shared.state();
             state
-                .completion
+                .ending
                 .clone()
                 .filter(|_| !state.has_expired && !exited_cleanly)
         } else {

@@ -45,7 +45,7 @@ pub struct SharedState {
     pub unfinished_line: usize,
     /// The bytes that the server has logged since its last message.
     pub logged_since_message: usize,
-    pub completion: Option<String>,
+    pub ending: Option<String>,
     /// The server ended the session, as it may, and did not crash.
     pub has_expired: bool,
 }
@@ -142,8 +142,8 @@ impl ConnectionState {
         let text = request.to_string();
         waiting.sent = Instant::now();
         let mut state = self.state();
-        if let Some(completion) = &state.completion {
-            (waiting.on_outcome)(Err(CallError::NotSent(completion.clone())));
+        if let Some(ending) = &state.ending {
+            (waiting.on_outcome)(Err(CallError::NotSent(ending.clone())));
             return None;
         }
         let token = &request["params"]["_meta"]["progressToken"];
@@ -188,7 +188,7 @@ impl ConnectionState {
     /// Ends the connection, and with it every request. The first reason given is the one kept.
     pub fn end(&self, reason: String) {
         let mut state = self.state();
-        let reason = state.completion.get_or_insert(reason).clone();
+        let reason = state.ending.get_or_insert(reason).clone();
         self.ended.cancel();
         while let Some((&id, waiting)) = state.waiting.first_key_value() {
             let fault = match waiting.departure {
@@ -202,8 +202,8 @@ impl ConnectionState {
     /// Refuses further requests. Those in flight will get answers of their own.
     pub fn expire(&self, reason: String) {
         let mut state = self.state();
-        state.has_expired = state.completion.is_none() || state.has_expired;
-        state.completion.get_or_insert(reason);
+        state.has_expired = state.ending.is_none() || state.has_expired;
+        state.ending.get_or_insert(reason);
         self.ended.cancel();
     }
 

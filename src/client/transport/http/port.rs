@@ -32,8 +32,8 @@ impl HttpTransport {
         match timeout_at(deadline, self.shared.ended.run_until_cancelled(listening)).await {
             Ok(Some(())) => Ok(()),
             Ok(None) => {
-                let completion = self.shared.state().completion.clone().unwrap_or_default();
-                Err(format!("{completion} before it listened on {address}"))
+                let ending = self.shared.state().ending.clone().unwrap_or_default();
+                Err(format!("{ending} before it listened on {address}"))
             }
             Err(_) => Err(format!(
                 "the server did not listen on {address} within the startup timeout of {}",
