@@ -1,22 +1,24 @@
 //! The course of one call: its requests, the rounds of `input_required`, and its summing up.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    Call, CallError, Exchange, Overlap, Session,
+    Call, CallError, Exchange, Overlap,
     call::CallResult,
     call_record::CallRecord,
+    connection::Connection,
+    error::{CloseReason, LateReply, Timeout, TimeoutHint},
     features::unanswered,
-    handshake::{CAPABILITIES_KEY, request_meta},
-    in_flight::InFlightGuard,
+    in_flight::{InFlight, InFlightGuard},
+    metadata::{CAPABILITIES_KEY, request_meta},
 };
 use crate::protocol::{
-    Reply,
+    Reply, Revision,
     rules::{Rule, Violation, requests, results},
 };
 
@@ -27,9 +29,19 @@ const ROUND_PAUSE: Duration = Duration::from_millis(100);
 /// How often an overdue request checks whether it may still be queued behind other calls.
 const QUEUE_POLL: Duration = Duration::from_millis(20);
 
+/// The parts of a session that a call uses.
+#[derive(Clone, Copy)]
+pub struct CallContext<'a> {
+    pub link: &'a Connection,
+    pub revision: Revision,
+    pub in_flight: &'a InFlight,
+    /// Whether any call of the session has timed out.
+    pub has_timed_out: &'a AtomicBool,
+}
+
 /// A call between its first request and its last reply.
 pub struct ActiveCall<'a> {
-    session: &'a Session,
+    context: CallContext<'a>,
     pub record: Arc<CallRecord>,
     timeout: Duration,
     slot: InFlightGuard<'a>,
@@ -37,23 +49,23 @@ pub struct ActiveCall<'a> {
 }
 
 impl<'a> ActiveCall<'a> {
-    pub async fn begin(session: &'a Session, call: &Call, overlap: Overlap) -> Self {
-        let slot = session.in_flight.enter(overlap, call.timeout).await;
+    pub async fn begin(context: CallContext<'a>, call: &Call, overlap: Overlap) -> Self {
+        let slot = context.in_flight.enter(overlap, call.timeout).await;
         Self {
-            session,
+            context,
             record: CallRecord::new(call.answers.clone(), call.listen),
             timeout: call.timeout,
             slot,
-            stderr_position: session.link.shared().stderr.lock().position(),
+            stderr_position: context.link.shared().stderr.lock().position(),
         }
     }
 
     /// Sends one request, and judges its result.
     pub async fn ask(&self, method: &str, params: Value) -> CallResult {
-        let link = &self.session.link;
+        let link = self.context.link;
         let reply = self.request(method, params).await?;
         if let Reply::Result(result) = &reply {
-            let revision = self.session.revision();
+            let revision = self.context.revision;
             if let Some(violation) = results::check(method, result, revision) {
                 self.record.report(violation);
             }
@@ -76,10 +88,10 @@ impl<'a> ActiveCall<'a> {
             )));
         }
         // The server may still be busy with that call, and this one would be blamed for it.
-        if self.session.has_timed_out.load(Ordering::Relaxed) {
-            return Err(CallError::NotSent("an earlier call timed out".to_owned()));
+        if self.context.has_timed_out.load(Ordering::Relaxed) {
+            return Err(CallError::NotSent(CloseReason::EarlierTimeout));
         }
-        let link = &self.session.link;
+        let link = self.context.link;
         let remaining = self.timeout.saturating_sub(self.record.seen.lock().waited);
         let mut pending = link.request_by_id(method, |id| self.with_meta(params, id), &self.record);
         let sent = Instant::now();
@@ -94,27 +106,30 @@ impl<'a> ActiveCall<'a> {
                 Err(_) => break,
             }
         }
-        self.session.has_timed_out.store(true, Ordering::Relaxed);
-        let message = self.timeout_message(method) + link.shared().silence_hint(Some(pending.id));
+        self.context.has_timed_out.store(true, Ordering::Relaxed);
+        let timeout = self.timeout_error(method, link.shared().silence_hint(Some(pending.id)));
         pending.cancel("timed out").await;
         Err(if self.slot.has_overlapped() {
-            CallError::Stalled(message + "; other calls were in flight")
+            CallError::Stalled(timeout)
         } else {
-            CallError::TimedOut(message)
+            CallError::TimedOut(timeout)
         })
     }
 
-    fn timeout_message(&self, method: &str) -> String {
-        let timeout = humantime::format_duration(self.timeout);
-        format!("timed out: no answer to `{method}` within {timeout}")
+    fn timeout_error(&self, method: &str, hint: TimeoutHint) -> Timeout {
+        Timeout {
+            method: Some(method.to_owned()),
+            limit: self.timeout,
+            hint,
+        }
     }
 
     /// Adds what the revision requires, and a progress token. The step's own `_meta` is kept.
     fn with_meta(&self, mut params: Value, id: i64) -> Value {
-        let revision = self.session.revision();
+        let revision = self.context.revision;
         let mut meta = Map::new();
         if !revision.has_handshake() {
-            meta = request_meta(revision, &self.session.link.shared().offer.capabilities);
+            meta = request_meta(revision, &self.context.link.shared().offer.capabilities);
             if self.record.listen {
                 meta.insert(
                     "io.modelcontextprotocol/logLevel".to_owned(),
@@ -132,7 +147,7 @@ impl<'a> ActiveCall<'a> {
 
     /// Repeats the request, with answers, for as long as the result is `input_required`.
     pub async fn converse(&self, method: &str, params: &Value) -> CallResult {
-        if self.session.revision().has_handshake() {
+        if self.context.revision.has_handshake() {
             return self.ask(method, params.clone()).await;
         }
         let mut round = params.clone();
@@ -141,7 +156,7 @@ impl<'a> ActiveCall<'a> {
                 Reply::Result(result) if result["resultType"] == "input_required" => result,
                 reply => return Ok(reply),
             };
-            if let Some(violation) = results::check(method, &asked, self.session.revision()) {
+            if let Some(violation) = results::check(method, &asked, self.context.revision) {
                 return Err(CallError::Malformed(violation.message));
             }
             round = params.clone();
@@ -171,7 +186,7 @@ impl<'a> ActiveCall<'a> {
         questions: &Map<String, Value>,
         own_meta: &Value,
     ) -> Result<Value, CallError> {
-        let (offer, revision) = (&self.session.link.shared().offer, self.session.revision());
+        let (offer, revision) = (&self.context.link.shared().offer, self.context.revision);
         let capabilities = own_meta
             .get(CAPABILITIES_KEY)
             .unwrap_or(&offer.capabilities);
@@ -206,14 +221,14 @@ impl<'a> ActiveCall<'a> {
         let mut seen = std::mem::take(&mut *self.record.seen.lock());
         let duration = seen.waited;
         if outcome.is_ok() && duration > self.timeout {
-            let message = self.timeout_message(method);
+            let timeout = self.timeout_error(method, TimeoutHint::None);
             outcome = Err(if self.slot.has_overlapped() {
-                CallError::Late(format!(
-                    "{message}; it came after {duration:.1?}, while other calls were in flight, \
-                     and a call that may write is not sent again"
-                ))
+                CallError::Late(LateReply {
+                    timeout,
+                    elapsed: duration,
+                })
             } else {
-                CallError::TimedOut(message)
+                CallError::TimedOut(timeout)
             });
         }
         let is_lost = matches!(
@@ -229,8 +244,8 @@ impl<'a> ActiveCall<'a> {
             notifications: std::mem::take(&mut seen.notifications),
             violations: seen.violations.take(),
             asked: std::mem::take(&mut seen.asked),
-            transcript: seen.into_transcript(),
-            stderr: self.session.link.shared().stderr.lock().since(from),
+            transcript: seen.transcript.read(&self.context.link.shared().traffic),
+            stderr: self.context.link.shared().stderr.lock().since(from),
             duration,
         }
     }

@@ -1,10 +1,10 @@
 //! One call, and all that came of it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
+use super::{error::CallError, traffic::TrafficLine};
 use crate::protocol::{
     Reply, Revision, is_task_handle,
     rules::{Violation, quote},
@@ -92,51 +92,3 @@ impl Exchange {
         }
     }
 }
-
-/// Why a call has no reply. Each holds its whole explanation.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum CallError {
-    #[error("{0}")]
-    Crashed(String),
-    #[error("{0}")]
-    TimedOut(String),
-    /// The server stopped answering while several calls were in flight.
-    #[error("{0}")]
-    Stalled(String),
-    /// The answer came after the timeout, while other calls were in flight.
-    #[error("{0}")]
-    Late(String),
-    #[error(
-        "the server answered with a task handle, and tasks are not followed to their result: {0}"
-    )]
-    TaskHandle(String),
-    /// The request surely never left, so it is safe to send it again.
-    #[error("the request was not sent: {0}")]
-    NotSent(String),
-    #[error("{0}")]
-    Malformed(String),
-    #[error("{0}")]
-    Http(String),
-    /// HTTP turned the request down, with a status from 400 to 499.
-    #[error("{0}")]
-    Rejected(String),
-    /// The server asked back, and the step has no answer.
-    #[error("{0}")]
-    Unanswered(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TrafficLine {
-    pub direction: Direction,
-    pub text: Arc<str>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Sent,
-    Received,
-    Stderr,
-}
-
-/// Sees every line as it passes.
-pub type TrafficObserver = Arc<dyn Fn(&TrafficLine) + Send + Sync>;

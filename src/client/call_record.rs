@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Answers, CallError, Direction, TrafficLine, call::CallResult};
+use super::{Answers, CallError, call::CallResult, traffic::LoggedLine, transcript::Transcript};
 use crate::protocol::{
     MESSAGE_LIMIT, Reply,
     rules::{
@@ -15,8 +15,6 @@ use crate::protocol::{
     },
 };
 
-const TRANSCRIPT_LINES: usize = 1000;
-const TRANSCRIPT_BYTES: usize = 4 << 20;
 const NOTIFICATION_LIMIT: usize = 100_000;
 
 #[derive(Default)]
@@ -36,15 +34,11 @@ pub struct CallTraffic {
     pub unqueued: Duration,
     /// The methods with which the server asked back.
     pub asked: Vec<&'static str>,
-    /// The size of all lines, kept or not.
-    pub bytes: usize,
     /// Why the call fails, whatever the reply.
     pub spoiled: Option<CallError>,
     /// Why it fails if the reply is an error: one of several calls in flight is the cause.
     pub suspected: Option<CallError>,
-    transcript: Vec<TrafficLine>,
-    /// How many lines did not fit, and the latest of them, which is usually the reply.
-    overflow: Option<(usize, TrafficLine)>,
+    pub transcript: Transcript,
 }
 
 impl CallRecord {
@@ -56,15 +50,8 @@ impl CallRecord {
         })
     }
 
-    pub fn note(&self, line: &TrafficLine) {
-        let mut seen = self.seen.lock();
-        if seen.transcript.len() < TRANSCRIPT_LINES && seen.bytes < TRANSCRIPT_BYTES {
-            seen.transcript.push(line.clone());
-        } else {
-            let before = seen.overflow.as_ref().map_or(0, |(count, _)| *count);
-            seen.overflow = Some((before + 1, line.clone()));
-        }
-        seen.bytes += line.text.len();
+    pub fn note(&self, line: &LoggedLine) {
+        self.seen.lock().transcript.push(line);
     }
 
     pub fn notify(&self, method: &str, params: &Value) {
@@ -72,7 +59,8 @@ impl CallRecord {
             return;
         }
         let mut seen = self.seen.lock();
-        if seen.notifications.len() < NOTIFICATION_LIMIT && seen.bytes < MESSAGE_LIMIT {
+        if seen.notifications.len() < NOTIFICATION_LIMIT && seen.transcript.bytes() < MESSAGE_LIMIT
+        {
             seen.notifications
                 .push(json!({ "method": method, "params": params }));
         } else if seen.spoiled.is_none() {
@@ -91,7 +79,7 @@ impl CallRecord {
     }
 
     pub fn is_flooded(&self) -> bool {
-        matches!(self.seen.lock().overflow, Some((count, _)) if count > TRANSCRIPT_LINES)
+        self.seen.lock().transcript.is_flooded()
     }
 
     pub fn report(&self, violation: Violation) {
@@ -109,42 +97,5 @@ impl CallTraffic {
         };
         let suspected = self.suspected.take().filter(|_| is_error);
         self.spoiled.take().or(suspected).map_or(Ok(reply), Err)
-    }
-
-    pub fn into_transcript(mut self) -> Vec<TrafficLine> {
-        if let Some((count, last)) = self.overflow {
-            if count > 1 {
-                let text = format!("[… {} lines left out]", count - 1).into();
-                self.transcript.push(TrafficLine {
-                    direction: Direction::Received,
-                    text,
-                });
-            }
-            self.transcript.push(last);
-        }
-        self.transcript
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_transcript_keeps_its_start_and_its_last_line() {
-        let record = CallRecord::default();
-        for number in 1..=5000 {
-            let text = number.to_string().into();
-            record.note(&TrafficLine {
-                direction: Direction::Received,
-                text,
-            });
-        }
-        let lines = record.seen.into_inner().into_transcript();
-        let end: Vec<_> = lines[TRANSCRIPT_LINES - 1..]
-            .iter()
-            .map(|line| &*line.text)
-            .collect();
-        assert_eq!(end, ["1000", "[… 3999 lines left out]", "5000"]);
     }
 }

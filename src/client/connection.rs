@@ -8,44 +8,29 @@ use rmcp::model::{CancelledNotificationMethod, ConstString};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};
-use tokio_util::sync::CancellationToken;
 
 use super::{
     CallError, ConnectError, Direction, Endpoint,
     call::CallResult,
     call_record::CallRecord,
+    error::{CloseReason, ConnectErrorKind},
     features::ClientFeatures,
     state::{ConnectionState, PendingRequest},
-    transport::{http::HttpTransport, stdin::StdinWriter, stdio},
+    transport::{
+        OutgoingRequest, Transport,
+        open::{ServerProcess, open},
+    },
 };
-use crate::{process::ProcessGroup, protocol::Revision};
+use crate::protocol::Revision;
 
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
 
 /// Dropping it kills the server's process group.
 pub struct Connection {
-    pub wire: MessageSender,
+    shared: Arc<ConnectionState>,
+    pub transport: Box<dyn Transport>,
     pub process: Option<ServerProcess>,
     next_id: AtomicI64,
-}
-
-pub struct ServerProcess {
-    pub group: ProcessGroup,
-    /// Fires when all its output has been read.
-    pub drained: CancellationToken,
-}
-
-/// The sending half of a link. It keeps no process alive.
-#[derive(Clone)]
-pub struct MessageSender {
-    pub shared: Arc<ConnectionState>,
-    pub transport: Transport,
-}
-
-#[derive(Clone)]
-pub enum Transport {
-    Stdio(StdinWriter),
-    Http(Arc<HttpTransport>),
 }
 
 impl Connection {
@@ -53,48 +38,26 @@ impl Connection {
     pub async fn open(endpoint: &Endpoint, deadline: Instant) -> Result<Self, ConnectError> {
         let offer = ClientFeatures::new(&endpoint.capabilities, &endpoint.roots);
         let shared = ConnectionState::new(offer, endpoint.observer.clone());
-        let is_ours = endpoint.program.is_some();
-        let http = endpoint
-            .http
-            .as_ref()
-            .map(|target| HttpTransport::new(target, &shared, is_ours));
-        let http = http.transpose()?;
-        let Some(program) = &endpoint.program else {
-            let http = http.ok_or_else(|| "the server has no command and no URL".to_owned())?;
-            return Ok(Self::new(shared, Transport::Http(http), None));
-        };
-        if let Some(http) = &http {
-            http.ensure_vacant().await?;
-        }
-        let (group, pipes) = ProcessGroup::spawn(program).map_err(|error| error.to_string())?;
-        let Some(http) = http else {
-            let (stdin, reading) = stdio::attach(&shared, pipes, group.exited());
-            let process = ServerProcess::new(group, reading);
-            return Ok(Self::new(shared, Transport::Stdio(stdin), Some(process)));
-        };
-        let reading = stdio::read_logs(Arc::clone(&shared), pipes, group.exited());
-        let process = ServerProcess::new(group, reading);
-        let link = Self::new(shared, Transport::Http(Arc::clone(&http)), Some(process));
-        match http.await_port(deadline, endpoint.startup_timeout).await {
-            Ok(()) => Ok(link),
-            Err(message) => Err(link.fail(message).await),
-        }
-    }
-
-    fn new(
-        shared: Arc<ConnectionState>,
-        transport: Transport,
-        process: Option<ServerProcess>,
-    ) -> Self {
-        Self {
-            wire: MessageSender { shared, transport },
+        let (transport, process) = open(endpoint, &shared).await.map_err(ConnectError::new)?;
+        let link = Self {
+            shared,
+            transport,
             process,
             next_id: AtomicI64::new(1),
+        };
+        if link.process.is_some()
+            && let Err(kind) = link
+                .transport
+                .wait_until_ready(deadline, endpoint.startup_timeout)
+                .await
+        {
+            return Err(link.fail(kind).await);
         }
+        Ok(link)
     }
 
     pub fn shared(&self) -> &ConnectionState {
-        &self.wire.shared
+        &self.shared
     }
 
     /// Sends a request just as it is given.
@@ -121,78 +84,51 @@ impl Connection {
         });
         let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         request["params"] = params(id);
-        self.wire.request(id, &request, waiting);
+        let abandoned = waiting.given_up.clone();
+        if let Some(text) = self.shared.expect(id, &request, waiting) {
+            self.transport.send_request(OutgoingRequest {
+                id,
+                message: &request,
+                text,
+                abandoned,
+            });
+        }
         RequestHandle {
-            wire: &self.wire,
+            link: self,
             id,
             outcome,
         }
     }
 
+    /// Sends a notification, and returns once no later message can overtake it.
+    pub async fn notify(&self, notification: &Value) -> Result<(), CallError> {
+        let text = self
+            .shared
+            .log(Direction::Sent, notification.to_string())
+            .text;
+        self.transport.send_notification(text).await
+    }
+
     /// Stops the server, and explains why no session came of it.
-    pub async fn fail(&self, message: String) -> ConnectError {
+    pub async fn fail(&self, kind: ConnectErrorKind) -> ConnectError {
         let violations = self.abort().await;
         ConnectError {
-            message,
-            stderr: self.shared().stderr.lock().text(),
+            stderr: self.shared.stderr.lock().text(),
             violations,
+            ..ConnectError::new(kind)
         }
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.wire.disconnect();
-    }
-}
-
-impl ServerProcess {
-    fn new(group: ProcessGroup, reading: impl Future<Output = ()> + Send + 'static) -> Self {
-        let drained = CancellationToken::new();
-        let guard = drained.clone().drop_guard();
-        tokio::spawn(async move {
-            reading.await;
-            drop(guard);
-        });
-        Self { group, drained }
-    }
-}
-
-impl MessageSender {
-    pub fn request(&self, id: i64, request: &Value, waiting: PendingRequest) {
-        let given_up = waiting.given_up.clone();
-        let Some(text) = self.shared.expect(id, request, waiting) else {
-            return;
-        };
-        match &self.transport {
-            Transport::Stdio(stdin) => stdin.send(text, Some(id)),
-            Transport::Http(http) => http.request(id, request, text, given_up),
-        }
-    }
-
-    /// Returns once no later message can overtake it.
-    pub async fn notify(&self, notification: &Value) -> Result<(), CallError> {
-        let line = self
-            .shared
-            .observe(Direction::Sent, notification.to_string());
-        match &self.transport {
-            Transport::Stdio(stdin) => stdin.send(line.text, None),
-            Transport::Http(http) => http.deliver(line.text).await?,
-        }
-        Ok(())
-    }
-
-    pub fn disconnect(&self) {
-        match &self.transport {
-            Transport::Stdio(stdin) => stdin.close(),
-            Transport::Http(http) => http.disconnect(),
-        }
+        self.transport.disconnect();
     }
 }
 
 /// A request that waits for its reply. Dropping it gives up on the reply.
 pub struct RequestHandle<'a> {
-    wire: &'a MessageSender,
+    link: &'a Connection,
     pub id: i64,
     outcome: oneshot::Receiver<CallResult>,
 }
@@ -200,18 +136,18 @@ pub struct RequestHandle<'a> {
 impl RequestHandle<'_> {
     /// Waits for the reply. Dropping the future loses nothing.
     pub async fn outcome(&mut self) -> CallResult {
-        let closed = |_| Err(CallError::Crashed("the connection was closed".to_owned()));
+        let closed = |_| Err(CallError::Crashed(CloseReason::ClosedByClient));
         (&mut self.outcome).await.unwrap_or_else(closed)
     }
 
     /// Gives up on the reply, and returns once the server has been told.
     pub async fn cancel(self, reason: &str) {
-        let Self { wire, id, .. } = self;
-        wire.shared.give_up(id);
+        let Self { link, id, .. } = self;
+        link.shared.give_up(id);
         // Over HTTP and without a handshake, closing the response is the cancellation.
-        let revision = wire.shared.state().revision;
+        let revision = link.shared.state().revision;
         if revision.is_none_or(Revision::has_handshake)
-            || matches!(wire.transport, Transport::Stdio(_))
+            || !link.transport.has_response_per_request()
         {
             let notification = json!({
                 "jsonrpc": "2.0",
@@ -219,13 +155,13 @@ impl RequestHandle<'_> {
                 "params": { "requestId": id, "reason": reason },
             });
             // The request has failed already, whatever becomes of this.
-            let _ = timeout(CANCEL_WAIT, wire.notify(&notification)).await;
+            let _ = timeout(CANCEL_WAIT, link.notify(&notification)).await;
         }
     }
 }
 
 impl Drop for RequestHandle<'_> {
     fn drop(&mut self) {
-        self.wire.shared.give_up(self.id);
+        self.link.shared.give_up(self.id);
     }
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use rmcp::model::{ConstString, InitializeResultMethod, InitializedNotificationMethod};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{
     CallError,
     call_record::CallRecord,
-    connection::{Connection, Transport},
+    connection::Connection,
+    error::ConnectErrorKind,
+    metadata::{initialize_params, request_meta},
 };
 use crate::protocol::{
     DISCOVERY_ERA_ERRORS, ProtocolChoice, Reply, Revision,
@@ -19,8 +21,6 @@ use crate::protocol::{
 
 const DISCOVER: &str = "server/discover";
 const INITIALIZE: &str = InitializeResultMethod::VALUE;
-pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
-pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 pub struct ServerDescription {
     pub revision: Revision,
@@ -30,16 +30,16 @@ pub struct ServerDescription {
 /// Why a request did not open the connection.
 pub enum HandshakeError {
     /// The server died or answered with an error, as one of the other era would.
-    Refused(String),
+    Refused(ConnectErrorKind),
     /// The server has no handshake, and cannot work with this client.
-    Incompatible(String),
-    Other(String),
+    Incompatible(ConnectErrorKind),
+    Other(ConnectErrorKind),
 }
 
 impl HandshakeError {
-    pub fn into_message(self) -> String {
-        let (Self::Refused(message) | Self::Incompatible(message) | Self::Other(message)) = self;
-        message
+    pub fn into_kind(self) -> ConnectErrorKind {
+        let (Self::Refused(kind) | Self::Incompatible(kind) | Self::Other(kind)) = self;
+        kind
     }
 }
 
@@ -81,9 +81,9 @@ impl<'a> Handshake<'a> {
             return Ok(ServerDescription { revision, result });
         }
         let supported = quote(&supported.to_string());
-        Err(HandshakeError::Other(format!(
+        Err(HandshakeError::Other(ConnectErrorKind::Protocol(format!(
             "the server does not speak {revision}: its `supportedVersions` is {supported}"
-        )))
+        ))))
     }
 
     pub async fn initialize(&self, protocol: ProtocolChoice) -> HandshakeResult {
@@ -110,7 +110,9 @@ impl<'a> Handshake<'a> {
                 quote(&version.to_string())
             ),
         };
-        Err(HandshakeError::Other(diagnostic))
+        Err(HandshakeError::Other(ConnectErrorKind::Protocol(
+            diagnostic,
+        )))
     }
 
     async fn ask(&self, method: &str, params: Value) -> Result<Value, HandshakeError> {
@@ -122,32 +124,34 @@ impl<'a> Handshake<'a> {
         {
             Ok(Reply::Result(result)) => Ok(result),
             Ok(Reply::Error(error)) => {
-                let message = format!(
+                let kind = ConnectErrorKind::Protocol(format!(
                     "the server refused `{method}`: {}",
                     quote(&error.to_string())
-                );
+                ));
                 Err(if rules_out_handshake(&error) {
-                    HandshakeError::Incompatible(message)
+                    HandshakeError::Incompatible(kind)
                 } else {
-                    HandshakeError::Refused(message)
+                    HandshakeError::Refused(kind)
                 })
             }
             Err(CallError::Crashed(ending) | CallError::NotSent(ending))
                 if self.link.process.is_some() =>
             {
-                Err(HandshakeError::Refused(format!(
-                    "before it was ready, {ending}"
-                )))
+                Err(HandshakeError::Refused(
+                    ConnectErrorKind::ClosedBeforeReady(ending),
+                ))
             }
-            Err(CallError::NotSent(cause)) => Err(HandshakeError::Other(cause)),
-            Err(fault) => Err(HandshakeError::Other(fault.to_string())),
+            Err(CallError::NotSent(cause)) => {
+                Err(HandshakeError::Other(ConnectErrorKind::Unreachable(cause)))
+            }
+            Err(fault) => Err(HandshakeError::Other(ConnectErrorKind::Request(fault))),
         }
     }
 
     /// Completes the handshake, and checks the result that opened it.
     pub async fn confirm(&self, greeting: ServerDescription) -> HandshakeResult {
         let ServerDescription { revision, result } = &greeting;
-        let (shared, wire) = (self.link.shared(), &self.link.wire);
+        let shared = self.link.shared();
         shared.state().revision = Some(*revision);
         let method = if revision.has_handshake() {
             INITIALIZE
@@ -156,20 +160,15 @@ impl<'a> Handshake<'a> {
         };
         let broken =
             [results::check, results::cache_hints].map(|rule| rule(method, result, *revision));
-        broken
-            .into_iter()
-            .flatten()
-            .for_each(|violation| shared.report(violation));
+        for violation in broken.into_iter().flatten() {
+            shared.report(violation);
+        }
         if revision.has_handshake() {
             let initialized =
                 json!({ "jsonrpc": "2.0", "method": InitializedNotificationMethod::VALUE });
-            let refused = |fault| {
-                HandshakeError::Other(format!("`notifications/initialized` failed: {fault}"))
-            };
-            wire.notify(&initialized).await.map_err(refused)?;
-            if let Transport::Http(http) = &wire.transport {
-                http.listen().await;
-            }
+            let failed = |error| HandshakeError::Other(ConnectErrorKind::Initialized(error));
+            self.link.notify(&initialized).await.map_err(failed)?;
+            self.link.transport.on_initialized().await;
         }
         Ok(greeting)
     }
@@ -183,25 +182,4 @@ fn rules_out_handshake(error: &Value) -> bool {
         .iter()
         .any(|code| error["code"] == *code)
         && !revisions.any(Revision::has_handshake)
-}
-
-pub fn initialize_params(version: &str, capabilities: &Value) -> Value {
-    json!({ "protocolVersion": version, "capabilities": capabilities, "clientInfo": client_info() })
-}
-
-fn client_info() -> Value {
-    json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") })
-}
-
-/// What every request says about its client where there is no handshake.
-pub fn request_meta(revision: Revision, capabilities: &Value) -> Map<String, Value> {
-    let entries = [
-        (VERSION_KEY, revision.as_str().into()),
-        ("io.modelcontextprotocol/clientInfo", client_info()),
-        (CAPABILITIES_KEY, capabilities.clone()),
-    ];
-    entries
-        .into_iter()
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect()
 }

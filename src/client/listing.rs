@@ -1,15 +1,11 @@
 //! Fetching every page of a list, and the `cursor-loop` rule.
 
 use std::collections::HashSet;
-
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{
-    Call, CallError, Exchange, Session, active_call::ActiveCall, call::CallResult,
-    connection::Transport,
-};
+use super::{Call, CallError, Exchange, Session, active_call::ActiveCall, call::CallResult};
 use crate::protocol::{
     ListKind, MESSAGE_LIMIT, Reply,
     rules::{Rule, Violation, quote},
@@ -37,10 +33,10 @@ impl Session {
         let exchange = self
             .exchange(call, async |underway| self.pages(kind, underway).await)
             .await;
-        if let (ListKind::Tools, Transport::Http(http)) = (kind, &self.link.wire.transport)
+        if kind == ListKind::Tools
             && let Ok(Reply::Result(result)) = &exchange.outcome
         {
-            http.learn_tools(&result[kind.field()]);
+            self.link.transport.on_tools_listed(&result[kind.field()]);
         }
         exchange
     }
@@ -78,7 +74,7 @@ impl Session {
                     .report(Violation::new(Rule::CursorLoop, &message).about(method));
                 return Err(CallError::Malformed(message));
             }
-            if underway.record.seen.lock().bytes > SIZE_LIMIT {
+            if underway.record.seen.lock().transcript.bytes() > SIZE_LIMIT {
                 let limit = SIZE_LIMIT >> 20;
                 return Err(CallError::Malformed(format!(
                     "the pages of `{method}` pass the limit of {limit} MiB"

@@ -8,21 +8,28 @@ mod call;
 mod call_record;
 mod connection;
 mod endpoint;
+mod error;
 mod features;
 mod handshake;
+mod history;
+mod http_error;
 mod in_flight;
 mod inbound;
 mod listing;
+mod metadata;
 mod negotiate;
 mod session;
 mod shutdown;
 mod state;
+mod traffic;
+mod transcript;
 mod transport;
 mod version_probe;
 
-pub use call::{
-    Answers, Call, CallError, Direction, Exchange, Overlap, TrafficLine, TrafficObserver,
-};
-pub use endpoint::{ConnectError, Endpoint, HttpTarget, ServerHistory};
+pub use call::{Answers, Call, Exchange, Overlap};
+pub use endpoint::{Endpoint, HttpTarget};
+pub use error::{CallError, ConnectError};
+pub use history::ServerHistory;
 pub use session::Session;
+pub use traffic::{Direction, TrafficLine, TrafficObserver};
 pub use version_probe::initialize_with;

@@ -12,23 +12,15 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::{
     ConnectError, Endpoint,
     connection::Connection,
+    error::ConnectErrorKind,
     handshake::{Handshake, HandshakeError, ServerDescription},
+    history::Era,
 };
 use crate::protocol::ProtocolChoice;
 
 /// How long `server/discover` may go unanswered on stdio before `initialize` is sent too, and the
 /// least time that it gets after `initialize` was answered.
 const SILENCE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Era {
-    Discovery,
-    Handshake,
-    /// It accepts `initialize`, but only if nothing else comes first.
-    DiesOnDiscover,
-    /// It answers `initialize`, and never `server/discover`.
-    IgnoresDiscover,
-}
 
 /// What a probe led to.
 enum ProbeResult {
@@ -93,7 +85,7 @@ async fn connect_by_probe(
 /// Opens a connection, and runs `handshake` on it within the startup timeout.
 async fn open<T>(
     endpoint: &Endpoint,
-    asked: &str,
+    asked: &'static str,
     handshake: impl AsyncFnOnce(&Handshake) -> Result<T, HandshakeError>,
 ) -> Result<(Connection, T), ConnectError> {
     let deadline = Instant::now() + endpoint.startup_timeout;
@@ -101,16 +93,16 @@ async fn open<T>(
     let opening = Handshake::new(&link, deadline);
     let outcome = timeout_at(deadline, handshake(&opening)).await;
     opening.report_violations();
-    let message = match outcome {
+    let kind = match outcome {
         Ok(Ok(value)) => return Ok((link, value)),
-        Ok(Err(failure)) => failure.into_message(),
-        Err(_) => format!(
-            "the server did not answer {asked} within the startup timeout of {}{}",
-            humantime::format_duration(endpoint.startup_timeout),
-            link.shared().silence_hint(None)
-        ),
+        Ok(Err(failure)) => failure.into_kind(),
+        Err(_) => ConnectErrorKind::HandshakeTimeout {
+            methods: asked,
+            limit: endpoint.startup_timeout,
+            hint: link.shared().silence_hint(None),
+        },
     };
-    Err(link.fail(message).await)
+    Err(link.fail(kind).await)
 }
 
 async fn probe(
@@ -123,7 +115,7 @@ async fn probe(
     let silence = pin!(async {
         // Over HTTP even an old server sends a status, so silence is far more likely slowness.
         let share = endpoint.startup_timeout / 3;
-        sleep(if endpoint.http.is_some() {
+        sleep(if opening.link.transport.has_response_per_request() {
             share
         } else {
             share.min(SILENCE)

@@ -7,21 +7,22 @@ use tokio::sync::{OnceCell, RwLock};
 
 use super::{
     Call, CallError, ConnectError, Endpoint, Exchange, Overlap,
-    active_call::ActiveCall,
+    active_call::{ActiveCall, CallContext},
     call::CallResult,
-    connection::{Connection, Transport},
+    connection::Connection,
     handshake::ServerDescription,
+    history::Era,
     in_flight::InFlight,
-    negotiate::{self, Era},
+    negotiate,
     shutdown::ShutdownTimeouts,
 };
 use crate::protocol::{ListKind, Revision, rules::Violation};
 
 /// Calls may overlap. Dropping it kills the server's process group.
 pub struct Session {
-    pub link: Connection,
-    pub in_flight: Arc<InFlight>,
-    pub has_timed_out: AtomicBool,
+    pub(super) link: Connection,
+    in_flight: Arc<InFlight>,
+    has_timed_out: AtomicBool,
     greeting: ServerDescription,
     era: Option<Era>,
     shutdown: ShutdownTimeouts,
@@ -33,10 +34,10 @@ pub struct Session {
 impl Session {
     pub async fn connect(endpoint: &Endpoint) -> Result<Self, ConnectError> {
         let (link, greeting) = negotiate::connect(endpoint).await?;
-        let in_flight = match (&endpoint.program, &endpoint.http) {
-            (None, Some(http)) => InFlight::at_url(&http.url),
-            _ => Arc::default(),
-        };
+        let in_flight = link
+            .transport
+            .external_address()
+            .map_or_else(Arc::default, InFlight::at_url);
         Ok(Self {
             link,
             in_flight,
@@ -110,9 +111,10 @@ impl Session {
     pub async fn call(&self, call: Call) -> Exchange {
         self.prepare(&call).await;
         let has_answers = call.answers.elicitation.is_some() || call.answers.sampling.is_some();
-        let _floor = match has_answers && self.revision().has_handshake() {
-            true => (Some(self.floor.write().await), None),
-            false => (None, Some(self.floor.read().await)),
+        let _floor = if has_answers && self.revision().has_handshake() {
+            (Some(self.floor.write().await), None)
+        } else {
+            (None, Some(self.floor.read().await))
         };
         let converse =
             async |underway: &ActiveCall| underway.converse(&call.method, &call.params).await;
@@ -130,9 +132,15 @@ impl Session {
         call: &Call,
         requests: impl AsyncFn(&ActiveCall) -> CallResult,
     ) -> Exchange {
+        let context = CallContext {
+            link: &self.link,
+            revision: self.revision(),
+            in_flight: &self.in_flight,
+            has_timed_out: &self.has_timed_out,
+        };
         let (mut overlap, mut delay) = (call.overlap, None);
         loop {
-            let underway = ActiveCall::begin(self, call, overlap).await;
+            let underway = ActiveCall::begin(context, call, overlap).await;
             let outcome = requests(&underway).await;
             if overlap == call.overlap {
                 delay = underway.unexplained_delay(&call.method);
@@ -172,10 +180,9 @@ impl Session {
             };
             self.logging.get_or_init(ask_for_logs).await;
         }
-        if let Transport::Http(http) = &self.link.wire.transport
-            && call.method == "tools/call"
+        if call.method == "tools/call"
             && !self.revision().has_handshake()
-            && !http.knows_tools()
+            && self.link.transport.needs_tool_list()
         {
             Box::pin(self.list(ListKind::Tools, call.timeout)).await;
         }

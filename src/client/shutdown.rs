@@ -6,9 +6,8 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{
-    Endpoint, ServerHistory,
-    connection::{Connection, ServerProcess, Transport},
-    state::FinishedRequest,
+    Endpoint, ServerHistory, connection::Connection, error::CloseReason, state::FinishedRequest,
+    transport::open::ServerProcess,
 };
 use crate::{
     process::ProcessExit,
@@ -67,29 +66,22 @@ impl Connection {
         // The protocol lets a server end the connection itself.
         let exited_cleanly = self.exit() == Some(ProcessExit::Code(0));
         self.close_transport(STOP_WAIT).await;
-        match (&self.process, &self.wire.transport) {
-            (Some(_), _) if was_lost => {}
-            (Some(process), Transport::Stdio(_)) if self.has_work_left() => {
-                process.group.empties_within(STOP_WAIT).await;
-            }
-            (Some(process), Transport::Stdio(_)) => {
-                if let Some(diagnostic) = shutdown.wait_for(process).await {
-                    shared.report(Violation::new(Rule::NoExit, diagnostic));
-                }
-            }
-            (Some(process), Transport::Http(_)) => {
+        if !was_lost && let Some(process) = &self.process {
+            if !self.transport.disconnect_stops_server() {
                 process.group.terminate();
                 shutdown.wait_for(process).await;
+            } else if self.has_work_left() {
+                process.group.empties_within(STOP_WAIT).await;
+            } else if let Some(message) = shutdown.wait_for(process).await {
+                shared.report(Violation::new(Rule::NoExit, message));
             }
-            (None, _) => {}
         }
         let exit = self.stop(STOP_WAIT).await;
         let crash = if was_lost {
-            let state = shared.state();
-            state
-                .ending
-                .clone()
-                .filter(|_| !state.has_expired && !exited_cleanly)
+            let reason = shared.state().ending.clone();
+            reason
+                .filter(|reason| !reason.is_session_expiry() && !exited_cleanly)
+                .map(|reason| reason.to_string())
         } else {
             let violent = exit.filter(|exit| exit.is_crash());
             violent.map(|exit| format!("the server ended with {exit} after its last answer"))
@@ -136,15 +128,15 @@ impl Connection {
     }
 
     async fn close_transport(&self, patience: Duration) {
-        if let Transport::Http(http) = &self.wire.transport {
-            let _ = timeout(patience, http.end_session()).await;
-        }
-        self.wire.disconnect();
+        let _ = timeout(patience, self.transport.end_session()).await;
+        self.transport.disconnect();
     }
 
     async fn stop_quickly(&self) -> Option<ProcessExit> {
         self.close_transport(ABORT_WAIT).await;
-        if let (Some(process), Transport::Stdio(_)) = (&self.process, &self.wire.transport) {
+        if let Some(process) = &self.process
+            && self.transport.disconnect_stops_server()
+        {
             let _ = timeout(ABORT_WAIT, process.group.exited()).await;
         }
         self.stop(ABORT_WAIT).await
@@ -154,12 +146,12 @@ impl Connection {
     async fn stop(&self, patience: Duration) -> Option<ProcessExit> {
         let own_exit = self
             .exit()
-            .filter(|_| matches!(self.wire.transport, Transport::Stdio(_)));
+            .filter(|_| self.transport.disconnect_stops_server());
         if let Some(process) = &self.process {
             process.group.stop(patience).await;
             let _ = timeout(STOP_WAIT, process.drained.cancelled()).await;
         }
-        self.shared().end("the connection was closed".to_owned());
+        self.shared().end(CloseReason::ClosedByClient);
         own_exit.or_else(|| self.exit().filter(|exit| !exit.is_termination()))
     }
 

@@ -9,8 +9,12 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    CallError, Direction, TrafficLine, TrafficObserver, call::CallResult, call_record::CallRecord,
+    CallError, Direction, TrafficLine, TrafficObserver,
+    call::CallResult,
+    call_record::CallRecord,
+    error::{CloseReason, TimeoutHint},
     features::ClientFeatures,
+    traffic::{LoggedLine, TrafficLog},
 };
 use crate::{
     process::LogTail,
@@ -23,6 +27,7 @@ use crate::{
 pub struct ConnectionState {
     pub offer: ClientFeatures,
     pub stderr: Mutex<LogTail>,
+    pub traffic: TrafficLog,
     /// Fires when the connection ends, for whatever reason.
     pub ended: CancellationToken,
     observer: Option<TrafficObserver>,
@@ -45,9 +50,7 @@ pub struct SharedState {
     pub unfinished_line: usize,
     /// The bytes that the server has logged since its last message.
     pub logged_since_message: usize,
-    pub ending: Option<String>,
-    /// The server ended the session, as it may, and did not crash.
-    pub has_expired: bool,
+    pub ending: Option<CloseReason>,
 }
 
 pub struct PendingRequest {
@@ -106,6 +109,7 @@ impl ConnectionState {
         Arc::new(Self {
             offer,
             stderr: Mutex::default(),
+            traffic: TrafficLog::default(),
             ended: CancellationToken::new(),
             observer,
             state: Mutex::default(),
@@ -120,15 +124,21 @@ impl ConnectionState {
         self.observer.is_some()
     }
 
-    pub fn observe(&self, direction: Direction, text: impl Into<Arc<str>>) -> TrafficLine {
+    /// Passes a line to the observer, if there is one.
+    pub fn observe(&self, line: &TrafficLine) {
+        if let Some(observer) = &self.observer {
+            observer(line);
+        }
+    }
+
+    /// Passes a message to the observer, and appends it to the traffic log.
+    pub fn log(&self, direction: Direction, text: impl Into<Arc<str>>) -> LoggedLine {
         let line = TrafficLine {
             direction,
             text: text.into(),
         };
-        if let Some(observer) = &self.observer {
-            observer(&line);
-        }
-        line
+        self.observe(&line);
+        self.traffic.append(line)
     }
 
     /// Enters a request that is about to leave, and gives its text. `None` if it cannot leave.
@@ -154,7 +164,7 @@ impl ConnectionState {
         }
         state.waiting.insert(id, waiting);
         drop(state);
-        let line = self.observe(Direction::Sent, text);
+        let line = self.log(Direction::Sent, text);
         record.note(&line);
         Some(line.text)
     }
@@ -186,7 +196,7 @@ impl ConnectionState {
     }
 
     /// Ends the connection, and with it every request. The first reason given is the one kept.
-    pub fn end(&self, reason: String) {
+    pub fn end(&self, reason: CloseReason) {
         let mut state = self.state();
         let reason = state.ending.get_or_insert(reason).clone();
         self.ended.cancel();
@@ -200,25 +210,19 @@ impl ConnectionState {
     }
 
     /// Refuses further requests. Those in flight will get answers of their own.
-    pub fn expire(&self, reason: String) {
-        let mut state = self.state();
-        state.has_expired = state.ending.is_none() || state.has_expired;
-        state.ending.get_or_insert(reason);
+    pub fn expire(&self, reason: CloseReason) {
+        self.state().ending.get_or_insert(reason);
         self.ended.cancel();
     }
 
     /// What else is known about a request that got no answer in time.
-    pub fn silence_hint(&self, id: Option<i64>) -> &'static str {
+    pub fn silence_hint(&self, id: Option<i64>) -> TimeoutHint {
         let state = self.state();
         match id.and_then(|id| state.waiting.get(&id)) {
-            Some(waiting) if waiting.record.is_flooded() => {
-                "; the server sent a flood of other messages"
-            }
-            Some(waiting) if waiting.departure != SendState::Complete => {
-                "; the server is not reading its stdin"
-            }
-            _ if state.unfinished_line > 0 => "; its last output on stdout has no newline after it",
-            _ => "",
+            Some(waiting) if waiting.record.is_flooded() => TimeoutHint::Flood,
+            Some(waiting) if waiting.departure != SendState::Complete => TimeoutHint::StdinNotRead,
+            _ if state.unfinished_line > 0 => TimeoutHint::MissingNewline,
+            _ => TimeoutHint::None,
         }
     }
 }

@@ -79,15 +79,7 @@ pub async fn run_keeping(
         let outcome = tokio::time::timeout(timeout, finished).await;
         let (duration, stderr) = (started.elapsed(), tail.text());
         match outcome {
-            Ok(Some((stdout, exit))) => {
-                let stdout = String::from_utf8_lossy(&stdout).into_owned();
-                Ok(Output {
-                    exit,
-                    stdout,
-                    stderr,
-                    duration,
-                })
-            }
+            Ok(Some((stdout, exit))) => Ok((exit, stdout, stderr, duration)),
             Ok(None) => Err(CommandError::TooMuchOutput { stderr }),
             Err(_) => Err(CommandError::TimedOut {
                 limit: timeout,
@@ -99,7 +91,17 @@ pub async fn run_keeping(
         .await
         .expect("the task neither panics nor is aborted")
     {
-        Ok(output) => Ok((output, BackgroundProcesses { _group: group })),
+        Ok((exit, stdout, stderr, duration)) => {
+            // Decoding can be slow, so it is done here and not on the thread that reads pipes.
+            let stdout = String::from_utf8_lossy(&stdout).into_owned();
+            let output = Output {
+                exit,
+                stdout,
+                stderr,
+                duration,
+            };
+            Ok((output, BackgroundProcesses { _group: group }))
+        }
         Err(error) => {
             group.kill().await;
             Err(error)

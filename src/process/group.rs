@@ -87,7 +87,7 @@ impl ProcessGroup {
         let emptied = async {
             self.exited().await;
             let mut pause = POLL;
-            while self.members.any_alive() {
+            while self.members.any_alive().await {
                 sleep(pause).await;
                 pause = LONGEST_POLL.min(pause * 2);
             }
@@ -154,8 +154,8 @@ impl GroupMembers {
             None => None.into(),
         });
         let exit = status.await.map_or(ProcessExit::Unknown, ProcessExit::from);
-        // Forgets an empty group at once.
-        self.any_alive();
+        #[cfg(unix)]
+        self.id_if_occupied();
         exit
     }
 
@@ -178,21 +178,32 @@ impl GroupMembers {
         self.kill();
     }
 
-    /// To be asked only after the leader has exited.
+    /// Returns the group's id if it has members, zombies included, and otherwise forgets the group.
+    /// Call it only after the leader has exited.
     #[cfg(unix)]
-    fn any_alive(&self) -> bool {
+    fn id_if_occupied(&self) -> Option<u32> {
         let mut leader = self.leader.lock();
-        let Some(id) = self.id.filter(|&id| leader.is_some() && takes_signals(id)) else {
+        let id = self.id.filter(|&id| leader.is_some() && takes_signals(id));
+        if id.is_none() {
             *leader = None;
+        }
+        id
+    }
+
+    /// Returns whether any member is running. Call it only after the leader has exited.
+    #[cfg(unix)]
+    async fn any_alive(&self) -> bool {
+        let Some(id) = self.id_if_occupied() else {
             return false;
         };
-        drop(leader);
-        has_living_member(id)
+        // Scanning `/proc` reads a file for every process of the system.
+        let scan = tokio::task::spawn_blocking(move || has_living_member(id));
+        scan.await.unwrap_or(true)
     }
 
     /// A job object cannot be asked; it kills its members when it is dropped.
     #[cfg(not(unix))]
-    fn any_alive(&self) -> bool {
+    async fn any_alive(&self) -> bool {
         false
     }
 }

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 use tokio::{task::block_in_place, time::Instant};
 
 use super::{
-    Answers, CallError, Direction, TrafficLine,
+    Answers, CallError, Direction,
     features::unanswered,
     state::{ConnectionState, FinishedRequest, MessageSource, SharedState},
+    traffic::LoggedLine,
 };
 use crate::protocol::{
     METHOD_NOT_FOUND, Reply, Revision,
@@ -30,15 +31,21 @@ const REJECTED: i64 = -1;
 pub struct ReceivedMessage {
     pub held_a_message: bool,
     /// Responses to the server's own requests, for the caller to send.
-    pub responses: Vec<TrafficLine>,
+    pub responses: Vec<LoggedLine>,
 }
 
 /// Takes one line, HTTP body or event.
 pub fn receive(shared: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceivedMessage {
-    if bytes.len() > LARGE_MESSAGE {
-        block_in_place(|| parse_and_route(shared, bytes, source))
+    offload(bytes, || parse_and_route(shared, bytes, source))
+}
+
+/// Runs `work` on `input`. If the input is large, the thread's other tasks first move to another
+/// thread, so that replies are still read and timed.
+pub fn offload<T>(input: &[u8], work: impl FnOnce() -> T) -> T {
+    if input.len() > LARGE_MESSAGE {
+        block_in_place(work)
     } else {
-        parse_and_route(shared, bytes, source)
+        work()
     }
 }
 
@@ -50,7 +57,7 @@ fn parse_and_route(
     let arrived = Instant::now();
     let text = String::from_utf8_lossy(bytes);
     let read = envelope::read(&text, matches!(text, Cow::Borrowed(_)));
-    let line = shared.observe(Direction::Received, text);
+    let line = shared.log(Direction::Received, text);
     let mut inbound = MessageRouter {
         shared,
         state: &mut shared.state(),
@@ -86,13 +93,13 @@ fn parse_and_route(
 struct MessageRouter<'a> {
     shared: &'a ConnectionState,
     state: &'a mut SharedState,
-    line: &'a TrafficLine,
+    line: &'a LoggedLine,
     source: MessageSource,
     arrived: Instant,
 }
 
 impl MessageRouter<'_> {
-    fn take(&mut self, message: Message) -> Option<TrafficLine> {
+    fn take(&mut self, message: Message) -> Option<LoggedLine> {
         match message {
             Message::Response { id, reply } => self.response(&id, reply),
             Message::Broken { id, diagnostic } => self.broken(&id, &diagnostic),
@@ -229,14 +236,14 @@ impl MessageRouter<'_> {
         }
     }
 
-    fn request(&mut self, id: Value, method: &str, params: &Value) -> TrafficLine {
+    fn request(&mut self, id: Value, method: &str, params: &Value) -> LoggedLine {
         let response = match self.serve(method, params) {
             Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
             Err((code, message)) => {
                 json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
             }
         };
-        let line = self.shared.observe(Direction::Sent, response.to_string());
+        let line = self.shared.log(Direction::Sent, response.to_string());
         self.share(&line);
         line
     }
@@ -291,7 +298,7 @@ impl MessageRouter<'_> {
         answer
     }
 
-    fn share(&self, line: &TrafficLine) {
+    fn share(&self, line: &LoggedLine) {
         for waiting in self.state.concerned(self.source) {
             waiting.record.note(line);
         }

@@ -6,8 +6,10 @@ use super::*;
 use crate::client::{
     call::CallResult,
     call_record::CallRecord,
+    error::CloseReason,
     features::ClientFeatures,
     state::{PendingRequest, SendState},
+    traffic::LogItem,
 };
 
 fn shared() -> Arc<ConnectionState> {
@@ -163,12 +165,30 @@ fn only_a_request_that_never_left_is_not_sent() {
     let shared = shared();
     let [(_, begun), (_, queued)] = [1, 2].map(|id| call(&shared, id, Answers::default()));
     shared.set_departure(1, SendState::Begun);
-    shared.end("gone".to_owned());
+    shared.end(CloseReason::ClosedByClient);
     let (_, late) = call(&shared, 3, Answers::default());
     let faults = [begun, queued, late].map(|outcome| outcome.recv().unwrap().unwrap_err());
     assert_eq!(
         faults,
         [CallError::Crashed, CallError::NotSent, CallError::NotSent]
-            .map(|fault| fault("gone".into()))
+            .map(|fault| fault(CloseReason::ClosedByClient))
+    );
+}
+
+#[test]
+fn the_log_has_both_directions_of_the_traffic_outside_any_request() {
+    let shared = shared();
+    say(
+        &shared,
+        json!({ "method": "notifications/resources/updated" }),
+    );
+    say(&shared, json!({ "id": "p", "method": "ping" }));
+    let directions = shared.traffic.read(..).into_iter().map(|item| match item {
+        LogItem::Line(line) => line.direction,
+        LogItem::Dropped(count) => panic!("{count} entries were dropped"),
+    });
+    assert_eq!(
+        Vec::from_iter(directions),
+        [Direction::Received, Direction::Received, Direction::Sent]
     );
 }

@@ -1,6 +1,85 @@
-//! The transports: stdio and Streamable HTTP.
+//! A transport carries messages between the client and a server.
+//!
+//! To add one, implement [`Transport`] in a file of its own, and select it in [`open::open`].
 
-pub mod http;
+mod http;
 mod lines;
-pub mod stdin;
-pub mod stdio;
+pub mod open;
+mod server_log;
+mod stdin;
+mod stdio;
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::error::{CallError, ConnectErrorKind};
+
+/// A request that is registered with the connection, and ready to be sent.
+pub struct OutgoingRequest<'a> {
+    pub id: i64,
+    pub message: &'a Value,
+    /// The serialized form of `message`.
+    pub text: Arc<str>,
+    /// A token that is cancelled when the client stops waiting for the reply.
+    pub abandoned: CancellationToken,
+}
+
+/// The sending side of a connection.
+///
+/// A transport reads in tasks of its own. It passes each message to `inbound::receive`, and reports
+/// failed requests and the end of the connection to the `ConnectionState`.
+pub trait Transport: Send + Sync {
+    /// Starts to send a request, without waiting.
+    fn send_request(&self, request: OutgoingRequest<'_>);
+
+    /// Sends a notification, and returns once no later message can overtake it.
+    fn send_notification(&self, text: Arc<str>) -> BoxFuture<'_, Result<(), CallError>>;
+
+    /// Closes the transport, without waiting. It may be called more than once.
+    fn disconnect(&self);
+
+    /// Returns whether disconnecting tells the server's process to exit. If not, it is signalled.
+    fn disconnect_stops_server(&self) -> bool;
+
+    /// Returns whether each request has a response of its own. If so, even an unknown method gets
+    /// a response, and in revisions without a handshake, closing it cancels the request.
+    fn has_response_per_request(&self) -> bool;
+
+    /// Waits until a server that was just started can be reached. `limit` is the startup timeout
+    /// that `deadline` was computed from.
+    fn wait_until_ready(
+        &self,
+        _deadline: Instant,
+        _limit: Duration,
+    ) -> BoxFuture<'_, Result<(), ConnectErrorKind>> {
+        Box::pin(async { Ok(()) })
+    }
+
+    /// Runs after `notifications/initialized` was sent.
+    fn on_initialized(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
+    /// Tells the server that the session is over, before the transport is disconnected.
+    fn end_session(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
+    /// Returns whether the tools must be listed before one is called, in revisions without a
+    /// handshake.
+    fn needs_tool_list(&self) -> bool {
+        false
+    }
+
+    /// Runs after the tools were listed.
+    fn on_tools_listed(&self, _tools: &Value) {}
+
+    /// Returns the address of a server that the client did not start, which sessions may share.
+    fn external_address(&self) -> Option<&str> {
+        None
+    }
+}

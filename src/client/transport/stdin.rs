@@ -4,15 +4,20 @@ use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering},
 };
+use std::time::Duration;
 
 use tokio::{io::AsyncWriteExt, process::ChildStdin, sync::mpsc, time::sleep};
 
-use super::stdio::EXIT_WAIT;
 use crate::{
-    client::state::{ConnectionState, SendState},
+    client::{
+        error::CloseReason,
+        state::{ConnectionState, SendState},
+    },
     protocol::MESSAGE_LIMIT,
 };
 
+/// The time to wait for an exit status, which is available only shortly after the pipes close.
+pub const EXIT_WAIT: Duration = Duration::from_secs(1);
 /// Linux puts this much into a pipe whole or not at all, so lines that share a write share a fate.
 const ATOMIC_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 0 };
 
@@ -89,7 +94,7 @@ async fn write(
         }
         if !is_written {
             shared.ended.run_until_cancelled(sleep(2 * EXIT_WAIT)).await;
-            return shared.end("the server closed its stdin".to_owned());
+            return shared.end(CloseReason::PipeClosed("stdin"));
         }
         if next.is_none() {
             next = outgoing.recv().await;

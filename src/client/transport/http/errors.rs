@@ -1,64 +1,53 @@
-//! Putting the failures of HTTP into words.
+//! These functions convert the failures of the HTTP client to the errors of the MCP client.
 
 use std::error::Error;
 use std::io;
 
-use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, LOCATION, WWW_AUTHENTICATE};
+use reqwest::{StatusCode, header::HeaderMap};
 use url::Url;
 
 use crate::{
-    client::CallError,
+    client::{
+        CallError,
+        http_error::{HttpError, HttpResponse},
+        inbound,
+    },
     protocol::{MESSAGE_LIMIT, rules::quote},
 };
 
-pub fn of_status(url: &Url, status: StatusCode, headers: &HeaderMap, body: &[u8]) -> String {
-    let header = |name| {
-        headers
-            .get(name)
-            .map(|value| String::from_utf8_lossy(value.as_bytes()))
-    };
-    let meaning = match status.as_u16() {
-        300..=399 => format!(
-            "it redirects to {}, and only a 307 or 308 within one origin is followed, so that \
-             credentials stay where they belong",
-            header(LOCATION).unwrap_or("nowhere".into())
-        ),
-        401 => format!(
-            "the credentials are missing or wrong; give them in `headers` or with `--header`{}",
-            header(WWW_AUTHENTICATE)
-                .map(|it| format!(" (WWW-Authenticate: {it})"))
-                .unwrap_or_default()
-        ),
-        403 => "the server denies access with these credentials, or to this Host".to_owned(),
-        404 => "there is no MCP endpoint at this path, which is often /mcp".to_owned(),
-        405 => "this path takes no POST; the older HTTP+SSE transport is not supported".to_owned(),
-        429 => "the server limits the rate of requests; try a lower `--jobs`".to_owned(),
-        500.. => "the server, or a proxy before it, failed".to_owned(),
-        _ => "the server refused the request".to_owned(),
-    };
-    format!("{url} answered HTTP {status}: {meaning}{}", excerpt(body))
+/// Records a response that contains no reply.
+pub fn response(
+    url: &Url,
+    status: StatusCode,
+    headers: HeaderMap,
+    body: &[u8],
+) -> Box<HttpResponse> {
+    Box::new(HttpResponse {
+        url: url.to_string(),
+        status,
+        headers,
+        body: inbound::offload(body, || quote(String::from_utf8_lossy(body).trim())),
+    })
 }
 
-pub fn of_error(url: &Url, error: &reqwest::Error) -> String {
-    let mut kinds = sources(error).filter_map(|it| it.downcast_ref().map(io::Error::kind));
+/// Converts the error of a request that got no response.
+pub fn send_failed(url: &Url, error: &reqwest::Error) -> HttpError {
+    let (url, cause) = (url.to_string(), root_cause(error));
+    let mut kinds = sources(error).filter_map(|source| source.downcast_ref().map(io::Error::kind));
     if kinds.any(|kind| kind == io::ErrorKind::ConnectionRefused) {
-        format!("cannot connect to {url}: connection refused; is the server running?")
+        HttpError::ConnectionRefused { url }
     } else if error.is_connect() {
-        format!("cannot connect to {url}: {}", root(error))
+        HttpError::Connect { url, cause }
     } else {
-        format!(
-            "the connection to {url} was cut before an answer came: {}",
-            root(error)
-        )
+        HttpError::ConnectionLost { url, cause }
     }
 }
 
-pub fn cut(error: &(dyn Error + 'static)) -> String {
-    format!(
-        "the response stream was cut before the reply: {}",
-        root(error)
-    )
+/// Converts an error that occurred while a body was read.
+pub fn read_failed(error: &(dyn Error + 'static)) -> HttpError {
+    HttpError::StreamEnded {
+        cause: root_cause(error),
+    }
 }
 
 pub fn too_long() -> CallError {
@@ -68,15 +57,8 @@ pub fn too_long() -> CallError {
     ))
 }
 
-pub fn excerpt(body: &[u8]) -> String {
-    match String::from_utf8_lossy(body).trim() {
-        "" => String::new(),
-        text => format!("; the body is: {}", quote(text)),
-    }
-}
-
-/// The errors above it only say that a request failed.
-pub fn root(error: &(dyn Error + 'static)) -> String {
+/// Returns the innermost error's text, since the outer errors only say that a request failed.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     sources(error).last().unwrap_or(error).to_string()
 }
 

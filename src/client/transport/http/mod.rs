@@ -9,20 +9,24 @@ mod sse;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use self::headers::ParamHeaders;
+use super::{OutgoingRequest, Transport};
 use crate::{
     client::{
-        CallError, HttpTarget, inbound,
+        CallError, HttpTarget,
+        error::{CloseReason, ConnectErrorKind},
+        http_error::{HttpError, media_type},
+        inbound,
         state::{ConnectionState, MessageSource, SendState},
     },
     protocol::{
@@ -52,6 +56,80 @@ pub struct HttpTransport {
     hung_up: CancellationToken,
 }
 
+impl Transport for Arc<HttpTransport> {
+    fn send_request(&self, request: OutgoingRequest<'_>) {
+        let OutgoingRequest {
+            id,
+            message,
+            text,
+            abandoned,
+        } = request;
+        let routing = headers::routing(message, self.mirrors.lock().as_ref());
+        let post = self.post(&text).headers(routing);
+        let opens_session = message["method"] == "initialize";
+        let (http, reading) = (Arc::clone(self), self.reading.subscribe());
+        self.spawn(abandoned.run_until_cancelled_owned(async move {
+            let _reading = reading;
+            if http.shared.set_departure(id, SendState::Complete)
+                && let Err(error) = http.exchange(id, post, opens_session).await
+            {
+                http.shared.state().record_result(id, Err(error));
+            }
+        }));
+    }
+
+    fn send_notification(&self, text: Arc<str>) -> BoxFuture<'_, Result<(), CallError>> {
+        Box::pin(self.deliver(text))
+    }
+
+    /// Drops every open response.
+    fn disconnect(&self) {
+        self.hung_up.cancel();
+    }
+
+    fn disconnect_stops_server(&self) -> bool {
+        false
+    }
+
+    fn has_response_per_request(&self) -> bool {
+        true
+    }
+
+    fn wait_until_ready(
+        &self,
+        deadline: Instant,
+        limit: Duration,
+    ) -> BoxFuture<'_, Result<(), ConnectErrorKind>> {
+        Box::pin(self.await_port(deadline, limit))
+    }
+
+    fn on_initialized(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.listen())
+    }
+
+    fn end_session(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;
+            if self.session.get().is_some() && !self.shared.ended.is_cancelled() {
+                // The specification allows the server to refuse.
+                let _ = self.build(Method::DELETE, &[]).send().await;
+            }
+        })
+    }
+
+    fn needs_tool_list(&self) -> bool {
+        self.mirrors.lock().is_none()
+    }
+
+    fn on_tools_listed(&self, tools: &Value) {
+        *self.mirrors.lock() = Some(ParamHeaders::of(tools));
+    }
+
+    fn external_address(&self) -> Option<&str> {
+        (!self.is_ours).then(|| self.url.as_str())
+    }
+}
+
 impl HttpTransport {
     pub fn new(
         target: &HttpTarget,
@@ -63,7 +141,7 @@ impl HttpTransport {
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| format!("`{}` is no http:// or https:// URL", target.url))?;
         let client = client::for_url(&url)
-            .map_err(|error| format!("cannot set up HTTP: {}", errors::root(&error)))?;
+            .map_err(|error| format!("cannot set up HTTP: {}", errors::root_cause(&error)))?;
         Ok(Arc::new(Self {
             client,
             url,
@@ -77,41 +155,11 @@ impl HttpTransport {
         }))
     }
 
-    pub fn knows_tools(&self) -> bool {
-        self.mirrors.lock().is_some()
-    }
-
-    pub fn learn_tools(&self, tools: &Value) {
-        *self.mirrors.lock() = Some(ParamHeaders::of(tools));
-    }
-
-    /// Sends a request. Its outcome goes to the board.
-    pub fn request(
-        self: &Arc<Self>,
-        id: i64,
-        request: &Value,
-        text: Arc<str>,
-        given_up: CancellationToken,
-    ) {
-        let routing = headers::routing(request, self.mirrors.lock().as_ref());
-        let post = self.post(&text).headers(routing);
-        let opens_session = request["method"] == "initialize";
-        let (http, reading) = (Arc::clone(self), self.reading.subscribe());
-        self.spawn(given_up.run_until_cancelled_owned(async move {
-            let _reading = reading;
-            if http.shared.set_departure(id, SendState::Complete)
-                && let Err(fault) = http.exchange(id, post, opens_session).await
-            {
-                http.shared.state().record_result(id, Err(fault));
-            }
-        }));
-    }
-
     /// Sends a notification or a response.
-    pub async fn deliver(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
+    async fn deliver(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
         let sent = self.post(&text).send().await;
         let response =
-            sent.map_err(|error| CallError::Http(errors::of_error(&self.url, &error)))?;
+            sent.map_err(|error| CallError::Http(errors::send_failed(&self.url, &error)))?;
         let (status, headers) = (response.status(), response.headers().clone());
         if is_event_stream(&response) {
             self.drain_stream(response);
@@ -119,11 +167,13 @@ impl HttpTransport {
         }
         let body = self.body(response).await?;
         if !status.is_success() {
-            return Err(CallError::Http(errors::of_status(
-                &self.url, status, &headers, &body,
-            )));
+            let response = errors::response(&self.url, status, headers, &body);
+            return Err(CallError::Http(HttpError::Status(response)));
         }
-        if serde_json::from_slice::<Value>(&body).is_ok_and(|body| body.get("jsonrpc").is_some()) {
+        let is_message = |body: Value| body.get("jsonrpc").is_some();
+        if inbound::offload(&body, || {
+            serde_json::from_slice(&body).is_ok_and(is_message)
+        }) {
             let message = format!(
                 "a notification was answered: {}",
                 quote(&String::from_utf8_lossy(&body))
@@ -132,19 +182,6 @@ impl HttpTransport {
                 .report(Violation::new(Rule::StrayResponse, message));
         }
         Ok(())
-    }
-
-    pub async fn end_session(&self) {
-        let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;
-        if self.session.get().is_some() && !self.shared.ended.is_cancelled() {
-            // A server is free to refuse.
-            let _ = self.build(Method::DELETE, &[]).send().await;
-        }
-    }
-
-    /// Drops every open response.
-    pub fn disconnect(&self) {
-        self.hung_up.cancel();
     }
 
     /// An error is the request's outcome, unless it has one already.
@@ -158,12 +195,12 @@ impl HttpTransport {
             Ok(response) => response,
             Err(error) if error.is_connect() => {
                 self.shared.set_departure(id, SendState::Queued);
-                let cause = errors::of_error(&self.url, &error);
+                let cause = CloseReason::Http(errors::send_failed(&self.url, &error));
                 self.await_exit().await;
                 self.shared.end(cause.clone());
                 return Err(CallError::NotSent(cause));
             }
-            Err(error) => return Err(self.broken(errors::of_error(&self.url, &error)).await),
+            Err(error) => return Err(self.broken(errors::send_failed(&self.url, &error)).await),
         };
         let status = response.status();
         if !status.is_success() {
@@ -175,30 +212,25 @@ impl HttpTransport {
         if is_event_stream(&response) {
             return self.follow(id, response).await;
         }
-        let (kind, body) = (media_type(&response), self.body(response).await?);
-        if kind == "application/json" && !body.is_empty() {
+        let (headers, body) = (response.headers().clone(), self.body(response).await?);
+        if media_type(&headers) == "application/json" && !body.is_empty() {
             self.take(&body, MessageSource::Response(id));
         }
         if !self.shared.is_waiting(id) {
             return Ok(());
         }
-        let body = errors::excerpt(&body);
-        Err(CallError::Http(format!(
-            "{} answered HTTP {status} with no reply to the request in it (Content-Type `{kind}`){body}",
-            self.url
-        )))
+        let response = errors::response(&self.url, status, headers, &body);
+        Err(CallError::Http(HttpError::NoReply(response)))
     }
 
     /// Under 2026-07-28, ordinary JSON-RPC errors come with the status 400 or 404.
     async fn refusal(self: &Arc<Self>, id: i64, response: Response) -> Result<(), CallError> {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = self.body(response).await.unwrap_or_default();
+        let response = errors::response(&self.url, status, headers, &body);
         if status == StatusCode::NOT_FOUND && self.session.get().is_some() {
-            let cause = format!(
-                "{} answered HTTP {status}: the server has ended the session",
-                self.url
-            );
-            self.shared.expire(cause.clone());
+            let cause = HttpError::SessionExpired(response);
+            self.shared.expire(CloseReason::Http(cause.clone()));
             return Err(CallError::Http(cause));
         }
         // A server may check the headers before it has read the request's id.
@@ -211,15 +243,14 @@ impl HttpTransport {
             body["error"].is_object() && (body["id"] == id || (body["id"].is_null() && is_early()))
         };
         if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND)
-            && serde_json::from_slice(&body).is_ok_and(is_reply)
+            && inbound::offload(&body, || serde_json::from_slice(&body).is_ok_and(is_reply))
         {
             self.take(&body, MessageSource::Response(id));
         }
-        let cause = errors::of_status(&self.url, status, &headers, &body);
         Err(if status.is_client_error() {
-            CallError::Rejected(cause)
+            CallError::Rejected(response)
         } else {
-            CallError::Http(cause)
+            CallError::Http(HttpError::Status(response))
         })
     }
 
@@ -229,7 +260,7 @@ impl HttpTransport {
             match response.chunk().await {
                 Ok(Some(chunk)) => body.extend_from_slice(&chunk),
                 Ok(None) => return Ok(body),
-                Err(error) => return Err(self.broken(errors::cut(&error)).await),
+                Err(error) => return Err(self.broken(errors::read_failed(&error)).await),
             }
         }
         Err(errors::too_long())
@@ -243,7 +274,7 @@ impl HttpTransport {
     }
 
     /// The fault of a broken connection. A crash, if that is the cause, gets to the board first.
-    async fn broken(&self, cause: String) -> CallError {
+    async fn broken(&self, cause: HttpError) -> CallError {
         self.await_exit().await;
         CallError::Http(cause)
     }
@@ -288,15 +319,6 @@ impl HttpTransport {
     }
 }
 
-fn media_type(response: &Response) -> String {
-    let header = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|value| value.to_str().ok());
-    let kind = header.and_then(|value| value.split(';').next());
-    kind.unwrap_or_default().trim().to_ascii_lowercase()
-}
-
 fn is_event_stream(response: &Response) -> bool {
-    response.status().is_success() && media_type(response) == "text/event-stream"
+    response.status().is_success() && media_type(response.headers()) == "text/event-stream"
 }

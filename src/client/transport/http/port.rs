@@ -6,23 +6,25 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::HttpTransport;
+use crate::client::error::{CloseReason, ConnectErrorKind};
 
 const POLL: Duration = Duration::from_millis(10);
 const VACANCY_WAIT: Duration = Duration::from_secs(1);
 
 impl HttpTransport {
     /// Whatever listens before the server starts would be tested in its place.
-    pub async fn ensure_vacant(&self) -> Result<(), String> {
+    pub async fn ensure_vacant(&self) -> Result<(), ConnectErrorKind> {
         if timeout(VACANCY_WAIT, self.is_listening()).await != Ok(true) {
             return Ok(());
         }
-        Err(format!(
-            "another process already listens on {}; stop it, or use `${{port}}` for a free port",
-            self.address()
-        ))
+        Err(ConnectErrorKind::AddressInUse(self.address()))
     }
 
-    pub async fn await_port(&self, deadline: Instant, limit: Duration) -> Result<(), String> {
+    pub async fn await_port(
+        &self,
+        deadline: Instant,
+        limit: Duration,
+    ) -> Result<(), ConnectErrorKind> {
         let listening = async {
             while !self.is_listening().await {
                 sleep(POLL).await;
@@ -32,13 +34,15 @@ impl HttpTransport {
         match timeout_at(deadline, self.shared.ended.run_until_cancelled(listening)).await {
             Ok(Some(())) => Ok(()),
             Ok(None) => {
-                let ending = self.shared.state().ending.clone().unwrap_or_default();
-                Err(format!("{ending} before it listened on {address}"))
+                let reason = self
+                    .shared
+                    .state()
+                    .ending
+                    .clone()
+                    .unwrap_or(CloseReason::ClosedByClient);
+                Err(ConnectErrorKind::ClosedBeforeListening { reason, address })
             }
-            Err(_) => Err(format!(
-                "the server did not listen on {address} within the startup timeout of {}",
-                humantime::format_duration(limit)
-            )),
+            Err(_) => Err(ConnectErrorKind::ListenTimeout { address, limit }),
         }
     }
 

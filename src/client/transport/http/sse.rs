@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{HttpTransport, errors, is_event_stream};
 use crate::{
-    client::{CallError, state::MessageSource},
+    client::{CallError, http_error::HttpError, state::MessageSource},
     protocol::{
         MESSAGE_LIMIT, Revision,
         rules::{Rule, Violation},
@@ -55,11 +55,14 @@ impl HttpTransport {
 
     /// Reads the stream that answers a request. With sessions, a server may close or cut it early, and
     /// have the client fetch the rest; that repeats no request.
-    pub async fn follow(self: &Arc<Self>, id: i64, response: Response) -> Result<(), CallError> {
-        let (mut stream, mut bookmark) = (Some(response), ResumePoint::default());
-        let mut cause = String::new();
-        while let Some(response) = stream {
-            cause = self
+    pub async fn follow(
+        self: &Arc<Self>,
+        id: i64,
+        mut response: Response,
+    ) -> Result<(), CallError> {
+        let mut bookmark = ResumePoint::default();
+        loop {
+            let cause = self
                 .read_events(response, MessageSource::Response(id), &mut bookmark)
                 .await?;
             if !self.shared.is_waiting(id) {
@@ -68,13 +71,12 @@ impl HttpTransport {
             let revision = self.shared.state().revision;
             let can_resume =
                 bookmark.event.is_some() && revision.is_none_or(Revision::has_handshake);
-            stream = if can_resume {
-                self.resume(&bookmark).await
+            if can_resume && let Some(resumed) = self.resume(&bookmark).await {
+                response = resumed;
             } else {
-                None
-            };
+                return Err(self.broken(cause).await);
+            }
         }
-        Err(self.broken(cause).await)
     }
 
     /// Reads a stream that came in answer to a notification, where none should.
@@ -106,7 +108,7 @@ impl HttpTransport {
         response: Response,
         source: MessageSource,
         bookmark: &mut ResumePoint,
-    ) -> Result<String, CallError> {
+    ) -> Result<HttpError, CallError> {
         // The parser would buffer an endless event.
         let unparsed = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&unparsed);
@@ -123,7 +125,7 @@ impl HttpTransport {
             let event = match event {
                 _ if is_too_long => return Err(errors::too_long()),
                 Ok(event) => event,
-                Err(sse_stream::Error::Body(error)) => return Ok(errors::cut(&*error)),
+                Err(sse_stream::Error::Body(error)) => return Ok(errors::read_failed(&*error)),
                 Err(error) => return Err(self.unreadable(&error, source)),
             };
             if let Some(id) = event.id {
@@ -140,7 +142,9 @@ impl HttpTransport {
                 self.take(data.as_bytes(), source);
             }
         }
-        Ok("the response stream was cut before the reply: the server closed it".to_owned())
+        Ok(HttpError::StreamEnded {
+            cause: "the server closed it".to_owned(),
+        })
     }
 
     fn unreadable(&self, error: &sse_stream::Error, source: MessageSource) -> CallError {

@@ -1,0 +1,78 @@
+//! This module reads a server's log output: its stderr, and also its stdout if it uses HTTP.
+
+use std::sync::Arc;
+
+use super::lines::LineBuffer;
+use crate::{
+    client::{Direction, TrafficLine, error::CloseReason, state::ConnectionState},
+    process::{Pipes, ProcessExit},
+};
+
+const LOG_LINE_LIMIT: usize = 1 << 20;
+/// The most that a server may log without sending a message, while a request is pending.
+const LOG_LIMIT: usize = 256 << 20;
+
+/// Reads a server that speaks HTTP, to which stdout is just another log.
+pub async fn read_logs(
+    shared: Arc<ConnectionState>,
+    pipes: Pipes,
+    exited: impl Future<Output = ProcessExit>,
+) {
+    // Some servers stop at the end of stdin whatever their transport, so it stays open.
+    let Pipes {
+        stdin: _open,
+        mut stdout,
+        mut stderr,
+    } = pipes;
+    let (mut out, mut err) = (StderrReader::new(&shared), StderrReader::new(&shared));
+    loop {
+        tokio::select! {
+            chunk = stdout.next(), if !stdout.has_ended() => out.push(chunk),
+            chunk = stderr.next(), if !stderr.has_ended() => err.push(chunk),
+            else => break,
+        }
+    }
+    shared.end(CloseReason::Exited(exited.await));
+}
+
+/// Keeps the tail of a log, and shows its lines to the observer.
+pub struct StderrReader<'a> {
+    shared: &'a ConnectionState,
+    lines: LineBuffer,
+}
+
+impl<'a> StderrReader<'a> {
+    pub fn new(shared: &'a ConnectionState) -> Self {
+        Self {
+            shared,
+            lines: LineBuffer::new(LOG_LINE_LIMIT),
+        }
+    }
+
+    fn is_flood(&self, more: usize) -> bool {
+        let mut state = self.shared.state();
+        if !state.waiting.is_empty() {
+            state.logged_since_message += more;
+        }
+        state.logged_since_message > LOG_LIMIT
+    }
+
+    pub fn push(&mut self, chunk: Option<&[u8]>) {
+        let Some(chunk) = chunk else { return };
+        self.shared.stderr.lock().push(chunk);
+        if self.is_flood(chunk.len()) {
+            return self
+                .shared
+                .end(CloseReason::StderrFlood { bytes: LOG_LIMIT });
+        }
+        let show = |line: &[u8]| {
+            self.shared.observe(&TrafficLine {
+                direction: Direction::Stderr,
+                text: String::from_utf8_lossy(line).into(),
+            });
+        };
+        if self.shared.is_observed() && self.lines.feed(chunk, show).is_err() {
+            show(&self.lines.take_unfinished());
+        }
+    }
+}
