@@ -1,4 +1,4 @@
-//! The course of one call: its requests, the rounds of `input_required`, and its summing up.
+//! An active call sends its requests, handles rounds of `input_required`, and builds the result.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,7 +23,7 @@ use crate::protocol::{
 };
 
 const ROUND_LIMIT: usize = 100;
-/// The pause before a request is repeated for a server that asked nothing and only wants time.
+/// The pause before a request is repeated, if `input_required` contained no input requests.
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
 
 /// How often an overdue request checks whether it may still be queued behind other calls.
@@ -32,7 +32,7 @@ const QUEUE_POLL: Duration = Duration::from_millis(20);
 /// The parts of a session that a call uses.
 #[derive(Clone, Copy)]
 pub struct CallContext<'a> {
-    pub link: &'a Connection,
+    pub connection: &'a Connection,
     pub revision: Revision,
     pub in_flight: &'a InFlight,
     /// Whether any call of the session has timed out.
@@ -44,25 +44,25 @@ pub struct ActiveCall<'a> {
     context: CallContext<'a>,
     pub record: Arc<CallRecord>,
     timeout: Duration,
-    slot: InFlightGuard<'a>,
+    in_flight_guard: InFlightGuard<'a>,
     stderr_position: u64,
 }
 
 impl<'a> ActiveCall<'a> {
     pub async fn begin(context: CallContext<'a>, call: &Call, overlap: Overlap) -> Self {
-        let slot = context.in_flight.enter(overlap, call.timeout).await;
+        let in_flight_guard = context.in_flight.enter(overlap, call.timeout).await;
         Self {
             context,
             record: CallRecord::new(call.answers.clone(), call.listen),
             timeout: call.timeout,
-            slot,
-            stderr_position: context.link.shared().stderr.lock().position(),
+            in_flight_guard,
+            stderr_position: context.connection.shared().stderr.lock().position(),
         }
     }
 
-    /// Sends one request, and judges its result.
-    pub async fn ask(&self, method: &str, params: Value) -> CallResult {
-        let link = self.context.link;
+    /// Sends one request, and checks its result against the protocol.
+    pub async fn send_checked(&self, method: &str, params: Value) -> CallResult {
+        let connection = self.context.connection;
         let reply = self.request(method, params).await?;
         if let Reply::Result(result) = &reply {
             let revision = self.context.revision;
@@ -74,7 +74,7 @@ impl<'a> ActiveCall<'a> {
                 .iter()
                 .filter_map(|rule| rule(method, result, revision))
             {
-                link.shared().report(violation);
+                connection.shared().report(violation);
             }
         }
         Ok(reply)
@@ -91,25 +91,31 @@ impl<'a> ActiveCall<'a> {
         if self.context.has_timed_out.load(Ordering::Relaxed) {
             return Err(CallError::NotSent(CloseReason::EarlierTimeout));
         }
-        let link = self.context.link;
-        let remaining = self.timeout.saturating_sub(self.record.seen.lock().waited);
-        let mut pending = link.request_by_id(method, |id| self.with_meta(params, id), &self.record);
+        let connection = self.context.connection;
+        let remaining = self
+            .timeout
+            .saturating_sub(self.record.observed.lock().waited);
+        let mut pending =
+            connection.request_by_id(method, |id| self.with_meta(params, id), &self.record);
         let sent = Instant::now();
         let mut deadline = sent + remaining;
         loop {
             match timeout_at(deadline, pending.outcome()).await {
                 Ok(outcome) => {
-                    self.record.seen.lock().unqueued += self.slot.note_answer(sent);
+                    self.record.observed.lock().unqueued += self.in_flight_guard.record_reply(sent);
                     return outcome;
                 }
-                Err(_) if self.slot.may_be_queued(sent) => deadline = Instant::now() + QUEUE_POLL,
+                Err(_) if self.in_flight_guard.may_be_queued(sent) => {
+                    deadline = Instant::now() + QUEUE_POLL
+                }
                 Err(_) => break,
             }
         }
         self.context.has_timed_out.store(true, Ordering::Relaxed);
-        let timeout = self.timeout_error(method, link.shared().silence_hint(Some(pending.id)));
+        let timeout =
+            self.timeout_error(method, connection.shared().timeout_hint(Some(pending.id)));
         pending.cancel("timed out").await;
-        Err(if self.slot.has_overlapped() {
+        Err(if self.in_flight_guard.has_overlapped() {
             CallError::Stalled(timeout)
         } else {
             CallError::TimedOut(timeout)
@@ -124,12 +130,16 @@ impl<'a> ActiveCall<'a> {
         }
     }
 
-    /// Adds what the revision requires, and a progress token. The step's own `_meta` is kept.
+    /// Adds a progress token and the `_meta` that the revision requires. The step's own `_meta`
+    /// overrides both.
     fn with_meta(&self, mut params: Value, id: i64) -> Value {
         let revision = self.context.revision;
         let mut meta = Map::new();
         if !revision.has_handshake() {
-            meta = request_meta(revision, &self.context.link.shared().offer.capabilities);
+            meta = request_meta(
+                revision,
+                &self.context.connection.shared().features.capabilities,
+            );
             if self.record.listen {
                 meta.insert(
                     "io.modelcontextprotocol/logLevel".to_owned(),
@@ -146,34 +156,35 @@ impl<'a> ActiveCall<'a> {
     }
 
     /// Repeats the request, with answers, for as long as the result is `input_required`.
-    pub async fn converse(&self, method: &str, params: &Value) -> CallResult {
+    pub async fn send_with_input_rounds(&self, method: &str, params: &Value) -> CallResult {
         if self.context.revision.has_handshake() {
-            return self.ask(method, params.clone()).await;
+            return self.send_checked(method, params.clone()).await;
         }
         let mut round = params.clone();
         for _ in 0..ROUND_LIMIT {
-            let asked = match self.ask(method, round).await? {
+            let result = match self.send_checked(method, round).await? {
                 Reply::Result(result) if result["resultType"] == "input_required" => result,
                 reply => return Ok(reply),
             };
-            if let Some(violation) = results::check(method, &asked, self.context.revision) {
+            if let Some(violation) = results::check(method, &result, self.context.revision) {
                 return Err(CallError::Malformed(violation.message));
             }
             round = params.clone();
-            match asked["inputRequests"]
+            match result["inputRequests"]
                 .as_object()
-                .filter(|all| !all.is_empty())
+                .filter(|requests| !requests.is_empty())
             {
-                Some(questions) => {
-                    round["inputResponses"] = self.answer_all(questions, &params["_meta"])?
+                Some(input_requests) => {
+                    round["inputResponses"] =
+                        self.answer_input_requests(input_requests, &params["_meta"])?
                 }
                 None => {
                     sleep(ROUND_PAUSE).await;
-                    self.record.seen.lock().waited += ROUND_PAUSE;
+                    self.record.observed.lock().waited += ROUND_PAUSE;
                 }
             }
-            if asked["requestState"].is_string() {
-                round["requestState"] = asked["requestState"].clone();
+            if result["requestState"].is_string() {
+                round["requestState"] = result["requestState"].clone();
             }
         }
         Err(CallError::Unanswered(format!(
@@ -181,25 +192,28 @@ impl<'a> ActiveCall<'a> {
         )))
     }
 
-    fn answer_all(
+    fn answer_input_requests(
         &self,
-        questions: &Map<String, Value>,
+        input_requests: &Map<String, Value>,
         own_meta: &Value,
     ) -> Result<Value, CallError> {
-        let (offer, revision) = (&self.context.link.shared().offer, self.context.revision);
+        let (features, revision) = (
+            &self.context.connection.shared().features,
+            self.context.revision,
+        );
         let capabilities = own_meta
             .get(CAPABILITIES_KEY)
-            .unwrap_or(&offer.capabilities);
-        let answers = questions.iter().map(|(key, question)| {
+            .unwrap_or(&features.capabilities);
+        let answers = input_requests.iter().map(|(key, input_request)| {
             let (method, params) = (
-                question["method"].as_str().unwrap_or_default(),
-                &question["params"],
+                input_request["method"].as_str().unwrap_or_default(),
+                &input_request["params"],
             );
             if let Some(violation) = requests::check_input(method, params, capabilities, revision) {
                 self.record.report(violation);
             }
-            self.record.note_question(method);
-            let answer = offer.answer(method, &self.record.answers);
+            self.record.record_input_request(method);
+            let answer = features.answer(method, &self.record.answers);
             Ok((
                 key.clone(),
                 answer.ok_or_else(|| unanswered(method, params))?,
@@ -208,9 +222,9 @@ impl<'a> ActiveCall<'a> {
         answers.collect()
     }
 
-    /// A warning if the call was late, and waiting in a queue does not explain that.
+    /// Returns a warning if the call was late, and queueing does not explain the delay.
     pub fn unexplained_delay(&self, method: &str) -> Option<Violation> {
-        let (unqueued, timeout) = (self.record.seen.lock().unqueued, self.timeout);
+        let (unqueued, timeout) = (self.record.observed.lock().unqueued, self.timeout);
         (unqueued > timeout).then(|| {
             let message = format!("`{method}` first took {unqueued:.1?} among other calls, and met its timeout of {timeout:?} only when it was sent again alone");
             Violation::new(Rule::LateAnswer, message).about(method)
@@ -218,11 +232,11 @@ impl<'a> ActiveCall<'a> {
     }
 
     pub fn finish(self, method: &str, mut outcome: CallResult) -> Exchange {
-        let mut seen = std::mem::take(&mut *self.record.seen.lock());
-        let duration = seen.waited;
+        let mut observed = std::mem::take(&mut *self.record.observed.lock());
+        let duration = observed.waited;
         if outcome.is_ok() && duration > self.timeout {
             let timeout = self.timeout_error(method, TimeoutHint::None);
-            outcome = Err(if self.slot.has_overlapped() {
+            outcome = Err(if self.in_flight_guard.has_overlapped() {
                 CallError::Late(LateReply {
                     timeout,
                     elapsed: duration,
@@ -240,12 +254,14 @@ impl<'a> ActiveCall<'a> {
         );
         let from = if is_lost { 0 } else { self.stderr_position };
         Exchange {
-            outcome: seen.overrule(outcome),
-            notifications: std::mem::take(&mut seen.notifications),
-            violations: seen.violations.take(),
-            asked: std::mem::take(&mut seen.asked),
-            transcript: seen.transcript.read(&self.context.link.shared().traffic),
-            stderr: self.context.link.shared().stderr.lock().since(from),
+            outcome: observed.override_outcome(outcome),
+            notifications: std::mem::take(&mut observed.notifications),
+            violations: observed.violations.take(),
+            asked: std::mem::take(&mut observed.asked),
+            transcript: observed
+                .transcript
+                .read(&self.context.connection.shared().traffic),
+            stderr: self.context.connection.shared().stderr.lock().since(from),
             duration,
         }
     }

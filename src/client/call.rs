@@ -1,4 +1,4 @@
-//! One call, and all that came of it.
+//! These types describe a call to a server and its result.
 
 use std::time::Duration;
 
@@ -10,14 +10,15 @@ use crate::protocol::{
     rules::{Violation, quote},
 };
 
+/// A call to make. It may take several requests, such as one for each page of a list.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub method: String,
-    /// An object, or null for none.
+    /// The params as an object, or null if there are none.
     pub params: Value,
     pub timeout: Duration,
     pub answers: Answers,
-    /// Ask for logs, and collect notifications.
+    /// Whether to request log messages and collect notifications.
     pub listen: bool,
     pub overlap: Overlap,
     /// Whether the call only reads, so that it is safe to send it again.
@@ -28,13 +29,13 @@ pub struct Call {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overlap {
     Never,
-    /// Until the server turns out to take one request at a time.
+    /// The call may overlap, unless the server has been found to handle one request at a time.
     Allowed,
     Required,
 }
 
 impl Call {
-    /// One that has no answers, and does not listen.
+    /// Creates a call that has no answers and collects no notifications.
     pub fn plain(method: &str, params: Value, timeout: Duration) -> Self {
         Self {
             method: method.to_owned(),
@@ -56,34 +57,36 @@ impl Call {
     }
 }
 
-/// What to say if the server asks back.
+/// The answers to send if the server requests input.
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
-    /// The whole result: `{action, content}`.
+    /// The whole result of an elicitation, as `{action, content}`.
     pub elicitation: Option<Value>,
     pub sampling: Option<String>,
 }
 
+/// The server's reply, or the reason why there is none.
 pub type CallResult = Result<Reply, CallError>;
 
+/// The result of a call, with everything that was observed while it ran.
 #[derive(Clone, Debug)]
 pub struct Exchange {
     pub outcome: Result<Reply, CallError>,
-    /// Each is `{method, params}`.
+    /// The collected notifications, each as `{method, params}`.
     pub notifications: Vec<Value>,
-    /// Only those that belong to this call.
+    /// The violations that belong to this call.
     pub violations: Vec<Violation>,
     pub transcript: Vec<TrafficLine>,
-    /// What the server wrote meanwhile or, if it gave no answer, the whole tail.
+    /// The server's stderr during the call, or the whole tail if it did not reply.
     pub stderr: String,
-    /// How long the server took. The runner's own work between requests is not counted.
+    /// The time that the server took, excluding the runner's own work between requests.
     pub duration: Duration,
-    /// The methods with which the server asked back.
+    /// The methods with which the server requested input.
     pub asked: Vec<&'static str>,
 }
 
 impl Exchange {
-    /// Turns a task handle into a fault, for a caller that needs the result itself.
+    /// Turns a task handle into an error, for a caller that needs the result itself.
     pub fn reject_task_handle(&mut self, revision: Revision) {
         if let Ok(Reply::Result(result)) = &self.outcome
             && is_task_handle(result, revision)

@@ -1,4 +1,4 @@
-//! What one call has seen so far, in bounded memory. A call may span several requests.
+//! A call record collects what one call observes across its requests, in bounded memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,27 +17,30 @@ use crate::protocol::{
 
 const NOTIFICATION_LIMIT: usize = 100_000;
 
+/// The settings and observations of a call, shared with the tasks that read messages.
 #[derive(Default)]
 pub struct CallRecord {
     pub answers: Answers,
     pub listen: bool,
-    pub seen: Mutex<CallTraffic>,
+    pub observed: Mutex<CallObservations>,
 }
 
+/// Everything that a call has observed so far.
 #[derive(Default)]
-pub struct CallTraffic {
+pub struct CallObservations {
     pub notifications: Vec<Value>,
     pub violations: ViolationSet,
-    /// The time from each request to its reply, summed.
+    /// The total time from each request to its reply.
     pub waited: Duration,
-    /// The part of that which was not spent waiting for other calls' answers.
+    /// The part of `waited` that was not spent waiting for the replies to other calls.
     pub unqueued: Duration,
-    /// The methods with which the server asked back.
+    /// The methods with which the server requested input.
     pub asked: Vec<&'static str>,
-    /// Why the call fails, whatever the reply.
-    pub spoiled: Option<CallError>,
-    /// Why it fails if the reply is an error: one of several calls in flight is the cause.
-    pub suspected: Option<CallError>,
+    /// An error that fails the call regardless of the reply.
+    pub fatal_error: Option<CallError>,
+    /// An error that one of several overlapping calls caused. It fails this call only if the reply
+    /// is also an error.
+    pub possible_error: Option<CallError>,
     pub transcript: Transcript,
 }
 
@@ -46,56 +49,62 @@ impl CallRecord {
         Arc::new(Self {
             answers,
             listen,
-            seen: Mutex::default(),
+            observed: Mutex::default(),
         })
     }
 
-    pub fn note(&self, line: &LoggedLine) {
-        self.seen.lock().transcript.push(line);
+    pub fn add_to_transcript(&self, line: &LoggedLine) {
+        self.observed.lock().transcript.push(line);
     }
 
     pub fn notify(&self, method: &str, params: &Value) {
         if !self.listen {
             return;
         }
-        let mut seen = self.seen.lock();
-        if seen.notifications.len() < NOTIFICATION_LIMIT && seen.transcript.bytes() < MESSAGE_LIMIT
+        let mut observed = self.observed.lock();
+        if observed.notifications.len() < NOTIFICATION_LIMIT
+            && observed.transcript.bytes() < MESSAGE_LIMIT
         {
-            seen.notifications
+            observed
+                .notifications
                 .push(json!({ "method": method, "params": params }));
-        } else if seen.spoiled.is_none() {
-            // An expectation could hold for the part that was kept, and not for the whole.
-            seen.spoiled = Some(CallError::Malformed(format!(
-                "the notifications passed the limit of {NOTIFICATION_LIMIT}, or of {} MiB",
+        } else if observed.fatal_error.is_none() {
+            // An expectation could pass on the notifications that were kept, and fail on all of
+            // them.
+            observed.fatal_error = Some(CallError::Malformed(format!(
+                "the notifications exceeded the limit of {NOTIFICATION_LIMIT}, or of {} MiB",
                 MESSAGE_LIMIT >> 20
             )));
         }
     }
 
-    pub fn note_question(&self, method: &str) {
-        let asked = &mut self.seen.lock().asked;
+    pub fn record_input_request(&self, method: &str) {
+        let asked = &mut self.observed.lock().asked;
         let known = [ELICIT, SAMPLE].into_iter().find(|known| *known == method);
         asked.extend(known.filter(|known| !asked.contains(known)));
     }
 
     pub fn is_flooded(&self) -> bool {
-        self.seen.lock().transcript.is_flooded()
+        self.observed.lock().transcript.is_flooded()
     }
 
     pub fn report(&self, violation: Violation) {
-        self.seen.lock().violations.add(violation);
+        self.observed.lock().violations.add(violation);
     }
 }
 
-impl CallTraffic {
-    /// The outcome, unless something that happened on the way overrules it.
-    pub fn overrule(&mut self, outcome: CallResult) -> CallResult {
+impl CallObservations {
+    /// Returns `outcome`, unless an error that occurred during the call overrides it.
+    pub fn override_outcome(&mut self, outcome: CallResult) -> CallResult {
         let reply = outcome?;
         let is_error = match &reply {
             Reply::Result(result) => result["isError"] == true,
             Reply::Error(_) => true,
         };
-        let suspected = self.suspected.take().filter(|_| is_error);
-        self.spoiled.take().or(suspected).map_or(Ok(reply), Err)
+        let possible_error = self.possible_error.take().filter(|_| is_error);
+        self.fatal_error
+            .take()
+            .or(possible_error)
+            .map_or(Ok(reply), Err)
     }
 }

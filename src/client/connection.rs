@@ -1,4 +1,4 @@
-//! A connection that carries raw messages, before a handshake or after it.
+//! A connection sends raw messages, both before and after the handshake.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -25,7 +25,7 @@ use crate::protocol::Revision;
 
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
 
-/// Dropping it kills the server's process group.
+/// An open transport to a server. Dropping it kills the server's process group.
 pub struct Connection {
     shared: Arc<ConnectionState>,
     pub transport: Box<dyn Transport>,
@@ -34,33 +34,33 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Starts the server, if it is ours to start, and waits until it can be reached.
+    /// Starts the server if the endpoint has a program, and waits until it can be reached.
     pub async fn open(endpoint: &Endpoint, deadline: Instant) -> Result<Self, ConnectError> {
-        let offer = ClientFeatures::new(&endpoint.capabilities, &endpoint.roots);
-        let shared = ConnectionState::new(offer, endpoint.observer.clone());
+        let features = ClientFeatures::new(&endpoint.capabilities, &endpoint.roots);
+        let shared = ConnectionState::new(features, endpoint.observer.clone());
         let (transport, process) = open(endpoint, &shared).await.map_err(ConnectError::new)?;
-        let link = Self {
+        let connection = Self {
             shared,
             transport,
             process,
             next_id: AtomicI64::new(1),
         };
-        if link.process.is_some()
-            && let Err(kind) = link
+        if connection.process.is_some()
+            && let Err(kind) = connection
                 .transport
                 .wait_until_ready(deadline, endpoint.startup_timeout)
                 .await
         {
-            return Err(link.fail(kind).await);
+            return Err(connection.fail(kind).await);
         }
-        Ok(link)
+        Ok(connection)
     }
 
     pub fn shared(&self) -> &ConnectionState {
         &self.shared
     }
 
-    /// Sends a request just as it is given.
+    /// Sends a request with exactly these params.
     pub fn request(
         &self,
         method: &str,
@@ -78,14 +78,14 @@ impl Connection {
         record: &Arc<CallRecord>,
     ) -> RequestHandle<'_> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let (settled, outcome) = oneshot::channel();
-        let waiting = PendingRequest::new(method, Arc::clone(record), |outcome| {
-            drop(settled.send(outcome))
+        let (sender, outcome) = oneshot::channel();
+        let pending = PendingRequest::new(method, Arc::clone(record), |outcome| {
+            drop(sender.send(outcome))
         });
         let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         request["params"] = params(id);
-        let abandoned = waiting.given_up.clone();
-        if let Some(text) = self.shared.expect(id, &request, waiting) {
+        let abandoned = pending.abandoned.clone();
+        if let Some(text) = self.shared.register(id, &request, pending) {
             self.transport.send_request(OutgoingRequest {
                 id,
                 message: &request,
@@ -94,7 +94,7 @@ impl Connection {
             });
         }
         RequestHandle {
-            link: self,
+            connection: self,
             id,
             outcome,
         }
@@ -109,7 +109,7 @@ impl Connection {
         self.transport.send_notification(text).await
     }
 
-    /// Stops the server, and explains why no session came of it.
+    /// Stops the server, and returns an error with its stderr and its violations.
     pub async fn fail(&self, kind: ConnectErrorKind) -> ConnectError {
         let violations = self.abort().await;
         ConnectError {
@@ -126,42 +126,43 @@ impl Drop for Connection {
     }
 }
 
-/// A request that waits for its reply. Dropping it gives up on the reply.
+/// A pending request, which can be awaited or cancelled. Dropping it abandons the request without
+/// notifying the server.
 pub struct RequestHandle<'a> {
-    link: &'a Connection,
+    connection: &'a Connection,
     pub id: i64,
     outcome: oneshot::Receiver<CallResult>,
 }
 
 impl RequestHandle<'_> {
-    /// Waits for the reply. Dropping the future loses nothing.
+    /// Waits for the reply. This method is cancel safe.
     pub async fn outcome(&mut self) -> CallResult {
         let closed = |_| Err(CallError::Crashed(CloseReason::ClosedByClient));
         (&mut self.outcome).await.unwrap_or_else(closed)
     }
 
-    /// Gives up on the reply, and returns once the server has been told.
+    /// Abandons the request, and returns once the server has been notified.
     pub async fn cancel(self, reason: &str) {
-        let Self { link, id, .. } = self;
-        link.shared.give_up(id);
-        // Over HTTP and without a handshake, closing the response is the cancellation.
-        let revision = link.shared.state().revision;
+        let Self { connection, id, .. } = self;
+        connection.shared.abandon(id);
+        // In revisions without a handshake, closing a request's own response cancels it.
+        let revision = connection.shared.state().revision;
         if revision.is_none_or(Revision::has_handshake)
-            || !link.transport.has_response_per_request()
+            || !connection.transport.has_response_per_request()
         {
             let notification = json!({
                 "jsonrpc": "2.0",
                 "method": CancelledNotificationMethod::VALUE,
                 "params": { "requestId": id, "reason": reason },
             });
-            // The request has failed already, whatever becomes of this.
-            let _ = timeout(CANCEL_WAIT, link.notify(&notification)).await;
+            // The request has already failed, so the result of this does not matter.
+            let _ = timeout(CANCEL_WAIT, connection.notify(&notification)).await;
         }
     }
 }
 
 impl Drop for RequestHandle<'_> {
     fn drop(&mut self) {
-        self.link.shared.give_up(self.id);
+        self.connection.shared.abandon(self.id);
     }
 }

@@ -1,4 +1,4 @@
-//! Where a server is, and what this client offers it.
+//! An endpoint describes how to reach a server, and what the client offers it.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{history::ServerHistory, traffic::TrafficObserver};
 use crate::{process::Program, protocol::ProtocolChoice};
 
-/// With a program alone, stdio. With both, the program is started and then reached by HTTP.
+/// The settings for connecting to a server. With only `program`, the transport is stdio. With both
+/// `program` and `http`, the program is started and then reached over HTTP.
 #[derive(Clone)]
 pub struct Endpoint {
     pub program: Option<Program>,
@@ -16,14 +17,15 @@ pub struct Endpoint {
     pub protocol: ProtocolChoice,
     pub startup_timeout: Duration,
     pub shutdown_timeout: Duration,
-    /// The client's capabilities, sent as they are.
+    /// The client's capabilities, which are sent unchanged.
     pub capabilities: Value,
-    /// Absolute paths.
+    /// The client's roots, as absolute paths.
     pub roots: Vec<PathBuf>,
     pub era: ServerHistory,
     pub observer: Option<TrafficObserver>,
 }
 
+/// The URL of a server, and the headers to send to it.
 #[derive(Clone, Debug)]
 pub struct HttpTarget {
     pub url: String,

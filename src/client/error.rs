@@ -133,9 +133,9 @@ pub struct LateReply {
 
 /// A failure to open a session.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[error("{kind}")]
 pub struct ConnectError {
-    pub message: ConnectErrorKind,
+    pub kind: ConnectErrorKind,
     /// The end of the server's stderr.
     pub stderr: String,
     /// The rules that the server violated before the failure.
@@ -144,9 +144,9 @@ pub struct ConnectError {
 
 impl ConnectError {
     /// Creates an error that has no stderr and no violations.
-    pub fn new(message: ConnectErrorKind) -> Self {
+    pub fn new(kind: ConnectErrorKind) -> Self {
         Self {
-            message,
+            kind,
             stderr: String::new(),
             violations: Vec::new(),
         }

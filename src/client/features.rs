@@ -1,4 +1,5 @@
-//! Answering a server that asks back, which is the same in both eras but for the envelope.
+//! This module answers a server's requests for roots, elicitation and sampling. Only the envelope
+//! differs between the eras.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use crate::protocol::rules::{
     requests::{ELICIT, LIST_ROOTS, SAMPLE},
 };
 
-/// What this client offers a server.
+/// The capabilities and roots that the client offers a server.
 pub struct ClientFeatures {
     pub capabilities: Value,
     roots: Vec<Value>,
@@ -26,7 +27,7 @@ impl ClientFeatures {
         }
     }
 
-    /// The result for one of the server's questions, if there is one to give.
+    /// Returns the result for a request from the server, if there is one.
     pub fn answer(&self, method: &str, answers: &Answers) -> Option<Value> {
         match method {
             LIST_ROOTS => Some(json!({ "roots": self.roots })),
@@ -50,17 +51,18 @@ fn root(path: &Path) -> Option<Value> {
     Some(json!({ "uri": uri.as_str(), "name": name.to_string_lossy() }))
 }
 
+/// Returns the error for an input request that the step has no answer for.
 pub fn unanswered(method: &str, params: &Value) -> CallError {
     let key = if method == SAMPLE {
         "sampling"
     } else {
         "elicitation"
     };
-    let question = params["message"]
+    let input_request = params["message"]
         .as_str()
         .map(|text| format!(" (\"{}\")", quote(text)));
     CallError::Unanswered(format!(
-        "the server asked back with `{method}`{}, and the step has no `answer.{key}`",
-        question.unwrap_or_default()
+        "the server requested input with `{method}`{}, and the step has no `answer.{key}`",
+        input_request.unwrap_or_default()
     ))
 }

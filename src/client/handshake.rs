@@ -1,4 +1,4 @@
-//! The requests that open a connection: `server/discover` and `initialize`.
+//! This module sends the requests that open a session: `server/discover` and `initialize`.
 
 use std::sync::Arc;
 
@@ -22,14 +22,15 @@ use crate::protocol::{
 const DISCOVER: &str = "server/discover";
 const INITIALIZE: &str = InitializeResultMethod::VALUE;
 
+/// The negotiated revision, with the result of `initialize` or `server/discover`.
 pub struct ServerDescription {
     pub revision: Revision,
     pub result: Value,
 }
 
-/// Why a request did not open the connection.
+/// The reason why a request did not open the session.
 pub enum HandshakeError {
-    /// The server died or answered with an error, as one of the other era would.
+    /// The server exited or replied with an error, as a server of the other era would.
     Refused(ConnectErrorKind),
     /// The server has no handshake, and cannot work with this client.
     Incompatible(ConnectErrorKind),
@@ -47,32 +48,32 @@ type HandshakeResult = Result<ServerDescription, HandshakeError>;
 
 /// A connection on which no revision has been agreed yet.
 pub struct Handshake<'a> {
-    pub link: &'a Connection,
+    pub connection: &'a Connection,
     pub deadline: Instant,
     record: Arc<CallRecord>,
 }
 
 impl<'a> Handshake<'a> {
-    pub fn new(link: &'a Connection, deadline: Instant) -> Self {
+    pub fn new(connection: &'a Connection, deadline: Instant) -> Self {
         Self {
-            link,
+            connection,
             deadline,
             record: Arc::default(),
         }
     }
 
-    /// Reports what the replies so far broke as faults of the whole server.
+    /// Reports the violations in the replies so far as violations of the whole server.
     pub fn report_violations(self) {
-        let violations = self.record.seen.lock().violations.take();
+        let violations = self.record.observed.lock().violations.take();
         for violation in violations {
-            self.link.shared().report(violation);
+            self.connection.shared().report(violation);
         }
     }
 
     pub async fn discover(&self) -> HandshakeResult {
         let revision = Revision::LATEST;
-        let meta = request_meta(revision, &self.link.shared().offer.capabilities);
-        let result = self.ask(DISCOVER, json!({ "_meta": meta })).await?;
+        let meta = request_meta(revision, &self.connection.shared().features.capabilities);
+        let result = self.request(DISCOVER, json!({ "_meta": meta })).await?;
         let supported = &result["supportedVersions"];
         if supported
             .as_array()
@@ -82,7 +83,7 @@ impl<'a> Handshake<'a> {
         }
         let supported = quote(&supported.to_string());
         Err(HandshakeError::Other(ConnectErrorKind::Protocol(format!(
-            "the server does not speak {revision}: its `supportedVersions` is {supported}"
+            "the server does not support {revision}: its `supportedVersions` is {supported}"
         ))))
     }
 
@@ -92,32 +93,33 @@ impl<'a> Handshake<'a> {
             ProtocolChoice::Pinned(revision) => Some(revision),
         };
         let wanted = pinned.unwrap_or(Revision::LAST_WITH_HANDSHAKE);
-        let params = initialize_params(wanted.as_str(), &self.link.shared().offer.capabilities);
-        let result = self.ask(INITIALIZE, params).await?;
+        let params = initialize_params(
+            wanted.as_str(),
+            &self.connection.shared().features.capabilities,
+        );
+        let result = self.request(INITIALIZE, params).await?;
         let version = &result["protocolVersion"];
-        let diagnostic = match version.as_str().and_then(Revision::named) {
+        let message = match version.as_str().and_then(Revision::named) {
             Some(revision) if pinned.is_some_and(|pinned| pinned != revision) => {
                 format!(
-                    "the server does not speak {wanted}: it answered `initialize` with {revision}"
+                    "the server does not support {wanted}: it answered `initialize` with {revision}"
                 )
             }
             Some(revision) if revision.has_handshake() => {
                 return Ok(ServerDescription { revision, result });
             }
             _ => format!(
-                "the server answered `initialize` with the `protocolVersion` {}, which is no \
-                 revision that has a handshake",
+                "the server answered `initialize` with the `protocolVersion` {}, which is not a \
+                 revision with a handshake",
                 quote(&version.to_string())
             ),
         };
-        Err(HandshakeError::Other(ConnectErrorKind::Protocol(
-            diagnostic,
-        )))
+        Err(HandshakeError::Other(ConnectErrorKind::Protocol(message)))
     }
 
-    async fn ask(&self, method: &str, params: Value) -> Result<Value, HandshakeError> {
+    async fn request(&self, method: &str, params: Value) -> Result<Value, HandshakeError> {
         match self
-            .link
+            .connection
             .request(method, params, &self.record)
             .outcome()
             .await
@@ -134,24 +136,24 @@ impl<'a> Handshake<'a> {
                     HandshakeError::Refused(kind)
                 })
             }
-            Err(CallError::Crashed(ending) | CallError::NotSent(ending))
-                if self.link.process.is_some() =>
+            Err(CallError::Crashed(close_reason) | CallError::NotSent(close_reason))
+                if self.connection.process.is_some() =>
             {
                 Err(HandshakeError::Refused(
-                    ConnectErrorKind::ClosedBeforeReady(ending),
+                    ConnectErrorKind::ClosedBeforeReady(close_reason),
                 ))
             }
             Err(CallError::NotSent(cause)) => {
                 Err(HandshakeError::Other(ConnectErrorKind::Unreachable(cause)))
             }
-            Err(fault) => Err(HandshakeError::Other(ConnectErrorKind::Request(fault))),
+            Err(error) => Err(HandshakeError::Other(ConnectErrorKind::Request(error))),
         }
     }
 
     /// Completes the handshake, and checks the result that opened it.
-    pub async fn confirm(&self, greeting: ServerDescription) -> HandshakeResult {
-        let ServerDescription { revision, result } = &greeting;
-        let shared = self.link.shared();
+    pub async fn confirm(&self, description: ServerDescription) -> HandshakeResult {
+        let ServerDescription { revision, result } = &description;
+        let shared = self.connection.shared();
         shared.state().revision = Some(*revision);
         let method = if revision.has_handshake() {
             INITIALIZE
@@ -167,14 +169,15 @@ impl<'a> Handshake<'a> {
             let initialized =
                 json!({ "jsonrpc": "2.0", "method": InitializedNotificationMethod::VALUE });
             let failed = |error| HandshakeError::Other(ConnectErrorKind::Initialized(error));
-            self.link.notify(&initialized).await.map_err(failed)?;
-            self.link.transport.on_initialized().await;
+            self.connection.notify(&initialized).await.map_err(failed)?;
+            self.connection.transport.on_initialized().await;
         }
-        Ok(greeting)
+        Ok(description)
     }
 }
 
-/// Whether an error shows a server of the later era that names no revision with a handshake.
+/// Returns whether an error comes from a server of the later era that lists no revision with a
+/// handshake.
 fn rules_out_handshake(error: &Value) -> bool {
     let supported = items(&error["data"]["supported"]).iter();
     let mut revisions = supported.filter_map(|date| Revision::named(date.as_str()?));

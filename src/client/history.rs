@@ -2,27 +2,29 @@
 
 use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 
+/// The way in which a server opens a session: with `server/discover` or with `initialize`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Era {
     Discovery,
     Handshake,
-    /// It accepts `initialize`, but only if nothing else comes first.
+    /// The server accepts `initialize`, but only as its first request.
     DiesOnDiscover,
-    /// It answers `initialize`, and never `server/discover`.
+    /// The server answers `initialize`, and never `server/discover`.
     IgnoresDiscover,
 }
 
-/// What earlier processes of a server showed, so that later ones need not wait to show it again.
-/// Clones share it.
+/// The behavior of a server's earlier processes, which saves later ones from waiting for the same
+/// timeouts. Clones share it.
 #[derive(Clone, Debug, Default)]
-pub struct ServerHistory(pub Arc<ServerTraits>);
+pub struct ServerHistory(pub Arc<ServerBehavior>);
 
+/// The facts that a [`ServerHistory`] holds.
 #[derive(Debug, Default)]
-pub struct ServerTraits {
+pub struct ServerBehavior {
     pub era: OnceLock<Era>,
-    /// Held by the one connection that finds out why `server/discover` has no answer yet.
+    /// The lock that a connection holds while it determines why `server/discover` has no reply yet.
     pub probing: tokio::sync::Mutex<()>,
-    /// A process was still running after the shutdown timeout.
+    /// Whether a process was still running after the shutdown timeout.
     pub does_not_exit: AtomicBool,
 }
 

@@ -1,6 +1,7 @@
-//! The calls that are in flight on one server.
+//! This module tracks the calls that are in flight on one server.
 //!
-//! A server may take one request at a time, so a call's own time is known only if it ran alone.
+//! A server may handle one request at a time, so a call's own duration is known only if it ran
+//! alone.
 
 use std::{
     collections::BTreeMap,
@@ -19,11 +20,12 @@ use tokio::{
 
 use super::Overlap;
 
+/// The calls that are in flight on one server.
 #[derive(Default)]
 pub struct InFlight {
-    /// A call that must run alone takes this for writing.
+    /// The lock that every call holds. A call that must run alone holds it for writing.
     access: RwLock<()>,
-    /// A call was late among others, and in time when it ran alone.
+    /// Whether a call was late while it overlapped with others, and on time when it ran alone.
     is_serial: AtomicBool,
     counts: Mutex<InFlightCounts>,
 }
@@ -34,10 +36,10 @@ struct InFlightCounts {
     active: usize,
     /// The sum of the active calls' timeouts.
     timeouts: Duration,
-    last_answer: Option<Instant>,
+    last_reply: Option<Instant>,
 }
 
-/// One call's place among those in flight. Dropping it ends the call.
+/// A guard that counts one call as in flight until it is dropped.
 pub struct InFlightGuard<'a> {
     in_flight: &'a InFlight,
     timeout: Duration,
@@ -48,8 +50,8 @@ pub struct InFlightGuard<'a> {
 }
 
 impl InFlight {
-    /// Returns the calls of a server that is already running, which all its sessions share.
-    pub fn at_url(url: &str) -> Arc<Self> {
+    /// Returns the tracker that all sessions with the external server at `url` share.
+    pub fn for_address(url: &str) -> Arc<Self> {
         static BY_URL: Mutex<BTreeMap<String, Weak<InFlight>>> = Mutex::new(BTreeMap::new());
         let mut by_url = BY_URL.lock();
         let known = by_url.entry(url.to_owned()).or_default();
@@ -95,24 +97,24 @@ impl InFlightGuard<'_> {
         self.joined_others || self.in_flight.counts.lock().started > self.number
     }
 
-    /// Returns the part of the wait for this answer that no other call's answer accounts for.
-    pub fn note_answer(&self, sent: Instant) -> Duration {
+    /// Records a reply, and returns the time since the later of `sent` and the previous reply.
+    pub fn record_reply(&self, sent: Instant) -> Duration {
         let previous = self
             .in_flight
             .counts
             .lock()
-            .last_answer
+            .last_reply
             .replace(Instant::now());
         previous.map_or(sent, |at| at.max(sent)).elapsed()
     }
 
-    /// Whether a request that is past its own timeout may only be waiting for other calls.
+    /// Returns whether a request that is past its timeout may only be queued behind other calls.
     ///
-    /// It may, until the server has been silent for as long as all of them could take in turn.
+    /// That is possible until the server has been silent for the sum of all their timeouts.
     pub fn may_be_queued(&self, sent: Instant) -> bool {
         self.has_overlapped() && {
             let counts = self.in_flight.counts.lock();
-            counts.last_answer.map_or(sent, |at| at.max(sent)).elapsed() < counts.timeouts
+            counts.last_reply.map_or(sent, |at| at.max(sent)).elapsed() < counts.timeouts
         }
     }
 }

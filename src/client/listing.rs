@@ -1,4 +1,4 @@
-//! Fetching every page of a list, and the `cursor-loop` rule.
+//! This module fetches every page of a list, and implements the `cursor-loop` rule.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -15,7 +15,7 @@ const PAGE_LIMIT: usize = 10_000;
 const SIZE_LIMIT: usize = 2 * MESSAGE_LIMIT;
 
 impl Session {
-    /// The result is the last page's, with the items of all pages.
+    /// Fetches a list. The result is that of the last page, with the items of all pages.
     pub async fn list(&self, kind: ListKind, timeout: Duration) -> Exchange {
         let call = Call {
             is_repeatable: true,
@@ -28,25 +28,29 @@ impl Session {
     pub async fn list_as(&self, kind: ListKind, call: &Call) -> Exchange {
         self.prepare(call).await;
         if kind == ListKind::Tools {
-            self.link.shared().state().tools_changed = false;
+            self.connection.shared().state().tools_changed = false;
         }
         let exchange = self
-            .exchange(call, async |underway| self.pages(kind, underway).await)
+            .exchange(call, async |active_call| {
+                self.pages(kind, active_call).await
+            })
             .await;
         if kind == ListKind::Tools
             && let Ok(Reply::Result(result)) = &exchange.outcome
         {
-            self.link.transport.on_tools_listed(&result[kind.field()]);
+            self.connection
+                .transport
+                .on_tools_listed(&result[kind.field()]);
         }
         exchange
     }
 
-    async fn pages(&self, kind: ListKind, underway: &ActiveCall<'_>) -> CallResult {
+    async fn pages(&self, kind: ListKind, active_call: &ActiveCall<'_>) -> CallResult {
         let method = kind.method();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), Value::Null);
         let mut keys = HashSet::new();
         for _ in 0..PAGE_LIMIT {
-            let mut page = match underway.ask(method, params).await? {
+            let mut page = match active_call.send_checked(method, params).await? {
                 Reply::Result(page) => page,
                 error => return Ok(error),
             };
@@ -66,28 +70,29 @@ impl Session {
             // A cursor is opaque: a server that keeps its own position may repeat one.
             if !cursors.insert(cursor.to_owned()) && keys.len() == known {
                 let message = format!(
-                    "`{method}` never ends: the cursor \"{}\" came twice, with no new item",
+                    "`{method}` never ends: the cursor \"{}\" was returned twice, with no new items",
                     quote(cursor)
                 );
-                self.link
+                self.connection
                     .shared()
                     .report(Violation::new(Rule::CursorLoop, &message).about(method));
                 return Err(CallError::Malformed(message));
             }
-            if underway.record.seen.lock().transcript.bytes() > SIZE_LIMIT {
+            if active_call.record.observed.lock().transcript.bytes() > SIZE_LIMIT {
                 let limit = SIZE_LIMIT >> 20;
                 return Err(CallError::Malformed(format!(
-                    "the pages of `{method}` pass the limit of {limit} MiB"
+                    "the pages of `{method}` exceed the limit of {limit} MiB"
                 )));
             }
             params = json!({ "cursor": cursor });
         }
         Err(CallError::Malformed(format!(
-            "`{method}` has more than the limit of 10,000 pages"
+            "`{method}` exceeds the limit of 10,000 pages"
         )))
     }
 
-    /// Only since 2026-07-28 is an empty string said to be a cursor; older clients stop at it.
+    /// Returns the cursor of the next page. An empty string is a cursor only since 2026-07-28;
+    /// older clients stop at it.
     fn next_cursor<'a>(&self, page: &'a Value) -> Option<&'a str> {
         let cursor = page["nextCursor"].as_str();
         cursor.filter(|cursor| !cursor.is_empty() || !self.revision().has_handshake())

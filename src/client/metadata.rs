@@ -15,7 +15,7 @@ fn client_info() -> Value {
     json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") })
 }
 
-/// What every request says about its client where there is no handshake.
+/// Returns the `_meta` that every request carries in revisions without a handshake.
 pub fn request_meta(revision: Revision, capabilities: &Value) -> Map<String, Value> {
     let entries = [
         (VERSION_KEY, revision.as_str().into()),

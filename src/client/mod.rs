@@ -1,7 +1,9 @@
-//! A strict MCP client: it keeps every answer as it was sent, and judges all that a server says.
+//! This module is a strict MCP client: it keeps every reply as it was sent, and checks every
+//! message from the server against the protocol.
 //!
-//! A [`Session`] makes calls over a [`connection::Connection`] that carries raw messages by stdio
-//! or HTTP. Whatever comes back goes to the link's [`state::ConnectionState`], which finds the call for it.
+//! A [`Session`] makes calls over a [`connection::Connection`], which sends raw messages through a
+//! [`transport::Transport`]. Incoming messages go to the [`state::ConnectionState`], which logs
+//! each one and routes it to its call.
 
 mod active_call;
 mod call;

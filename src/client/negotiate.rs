@@ -1,8 +1,8 @@
-//! Finding out which era of the protocol a server speaks, and connecting in that era.
+//! This module detects which era of the protocol a server supports, and connects in that era.
 //!
 //! `server/discover` is sent first. A server that does not answer it may be slow, or may ignore
-//! methods that it does not know; `initialize` is then sent to tell which. That can switch a server
-//! of both eras to the older one, so such a connection is replaced and never used.
+//! unknown methods, so `initialize` is then sent to tell which. That can switch a server that
+//! supports both eras to the older one, so such a connection is replaced and never used.
 
 use std::{pin::pin, time::Duration};
 
@@ -20,12 +20,12 @@ use crate::protocol::ProtocolChoice;
 
 /// How long `server/discover` may go unanswered on stdio before `initialize` is sent too, and the
 /// least time that it gets after `initialize` was answered.
-const SILENCE: Duration = Duration::from_secs(2);
+const DISCOVER_WAIT: Duration = Duration::from_secs(2);
 
-/// What a probe led to.
+/// The result of probing a server's era.
 enum ProbeResult {
     Connected(ServerDescription),
-    /// The connection is unfit for use, and a new one has to be opened in this era.
+    /// The connection is unusable, and a new one has to be opened in this era.
     Reconnect(Era),
 }
 
@@ -44,14 +44,14 @@ async fn connect_in(
     era: Era,
 ) -> Result<(Connection, ServerDescription), ConnectError> {
     if era == Era::Discovery {
-        open(endpoint, "`server/discover`", async |opening| {
-            opening.confirm(opening.discover().await?).await
+        open(endpoint, "`server/discover`", async |handshake| {
+            handshake.confirm(handshake.discover().await?).await
         })
         .await
     } else {
-        open(endpoint, "`initialize`", async |opening| {
-            opening
-                .confirm(opening.initialize(endpoint.protocol).await?)
+        open(endpoint, "`initialize`", async |handshake| {
+            handshake
+                .confirm(handshake.initialize(endpoint.protocol).await?)
                 .await
         })
         .await
@@ -61,67 +61,69 @@ async fn connect_in(
 async fn connect_by_probe(
     endpoint: &Endpoint,
 ) -> Result<(Connection, ServerDescription), ConnectError> {
-    let asked = "`server/discover` or `initialize`";
-    let (link, probe) = open(endpoint, asked, async |opening| {
-        probe(opening, endpoint).await
+    let methods = "`server/discover` or `initialize`";
+    let (connection, probe) = open(endpoint, methods, async |handshake| {
+        probe(handshake, endpoint).await
     })
     .await?;
-    let (link, greeting, era) = match probe {
-        ProbeResult::Connected(greeting) if greeting.revision.has_handshake() => {
-            (link, greeting, Era::Handshake)
+    let (connection, description, era) = match probe {
+        ProbeResult::Connected(description) if description.revision.has_handshake() => {
+            (connection, description, Era::Handshake)
         }
-        ProbeResult::Connected(greeting) => (link, greeting, Era::Discovery),
+        ProbeResult::Connected(description) => (connection, description, Era::Discovery),
         ProbeResult::Reconnect(era) => {
-            // The new process will break the same rules again.
-            link.abort().await;
-            let (link, greeting) = connect_in(endpoint, era).await?;
-            (link, greeting, era)
+            // The violations are discarded, since the new process will repeat them.
+            connection.abort().await;
+            let (connection, description) = connect_in(endpoint, era).await?;
+            (connection, description, era)
         }
     };
     endpoint.era.0.era.get_or_init(|| era);
-    Ok((link, greeting))
+    Ok((connection, description))
 }
 
-/// Opens a connection, and runs `handshake` on it within the startup timeout.
+/// Opens a connection, and runs `requests` on it within the startup timeout.
 async fn open<T>(
     endpoint: &Endpoint,
-    asked: &'static str,
-    handshake: impl AsyncFnOnce(&Handshake) -> Result<T, HandshakeError>,
+    methods: &'static str,
+    requests: impl AsyncFnOnce(&Handshake) -> Result<T, HandshakeError>,
 ) -> Result<(Connection, T), ConnectError> {
     let deadline = Instant::now() + endpoint.startup_timeout;
-    let link = Connection::open(endpoint, deadline).await?;
-    let opening = Handshake::new(&link, deadline);
-    let outcome = timeout_at(deadline, handshake(&opening)).await;
-    opening.report_violations();
+    let connection = Connection::open(endpoint, deadline).await?;
+    let handshake = Handshake::new(&connection, deadline);
+    let outcome = timeout_at(deadline, requests(&handshake)).await;
+    handshake.report_violations();
     let kind = match outcome {
-        Ok(Ok(value)) => return Ok((link, value)),
+        Ok(Ok(value)) => return Ok((connection, value)),
         Ok(Err(failure)) => failure.into_kind(),
         Err(_) => ConnectErrorKind::HandshakeTimeout {
-            methods: asked,
+            methods,
             limit: endpoint.startup_timeout,
-            hint: link.shared().silence_hint(None),
+            hint: connection.shared().timeout_hint(None),
         },
     };
-    Err(link.fail(kind).await)
+    Err(connection.fail(kind).await)
 }
 
 async fn probe(
-    opening: &Handshake<'_>,
+    handshake: &Handshake<'_>,
     endpoint: &Endpoint,
 ) -> Result<ProbeResult, HandshakeError> {
-    let learned = &endpoint.era.0;
+    let history = &endpoint.era.0;
     let began = Instant::now();
-    let mut discover = pin!(opening.discover());
+    let mut discover = pin!(handshake.discover());
     let silence = pin!(async {
         // Over HTTP even an old server sends a status, so silence is far more likely slowness.
         let share = endpoint.startup_timeout / 3;
-        sleep(if opening.link.transport.has_response_per_request() {
-            share
-        } else {
-            share.min(SILENCE)
-        })
+        sleep(
+            if handshake.connection.transport.has_response_per_request() {
+                share
+            } else {
+                share.min(DISCOVER_WAIT)
+            },
+        )
         .await;
-        learned.probing.lock().await
+        history.probing.lock().await
     });
     let discovered = match select(&mut discover, silence).await {
         Either::Left((discovered, _)) => discovered,
@@ -132,39 +134,44 @@ async fn probe(
                 discover.await
             }
             None => {
-                let era = race_with_initialize(opening, discover, began).await?;
-                return Ok(ProbeResult::Reconnect(*learned.era.get_or_init(|| era)));
+                let era = race_with_initialize(handshake, discover, began).await?;
+                return Ok(ProbeResult::Reconnect(*history.era.get_or_init(|| era)));
             }
         },
     };
-    let greeting = match discovered {
-        Ok(greeting) => greeting,
-        Err(failure) => match era_after(opening, failure)? {
-            Era::Handshake => match opening.initialize(ProtocolChoice::Auto).await {
-                // The probe may be why.
-                Err(HandshakeError::Refused(_)) if opening.link.process.is_some() => {
-                    return Ok(ProbeResult::Reconnect(older_era(opening)));
+    let description = match discovered {
+        Ok(description) => description,
+        Err(failure) => match era_after(handshake, failure)? {
+            Era::Handshake => match handshake.initialize(ProtocolChoice::Auto).await {
+                // The probe itself may have caused the refusal.
+                Err(HandshakeError::Refused(_)) if handshake.connection.process.is_some() => {
+                    return Ok(ProbeResult::Reconnect(older_era(handshake)));
                 }
-                greeting => greeting?,
+                description => description?,
             },
             era => return Ok(ProbeResult::Reconnect(era)),
         },
     };
-    opening.confirm(greeting).await.map(ProbeResult::Connected)
+    handshake
+        .confirm(description)
+        .await
+        .map(ProbeResult::Connected)
 }
 
-/// Once `initialize` is answered the server is running, and `server/discover` gets as long again.
+/// Sends `initialize` while `server/discover` is pending. A reply to `initialize` shows that the
+/// server is running, and `server/discover` then gets the same time again.
 async fn race_with_initialize(
-    opening: &Handshake<'_>,
+    handshake: &Handshake<'_>,
     discover: impl Future<Output = Result<ServerDescription, HandshakeError>> + Unpin,
     began: Instant,
 ) -> Result<Era, HandshakeError> {
-    let discovered = match select(discover, pin!(opening.initialize(ProtocolChoice::Auto))).await {
+    let discovered = match select(discover, pin!(handshake.initialize(ProtocolChoice::Auto))).await
+    {
         Either::Left((discovered, _)) => discovered,
         Either::Right((Err(_), discover)) => discover.await,
         Either::Right((Ok(_), discover)) => {
-            let remaining = opening.deadline - Instant::now();
-            let wait = began.elapsed().max(SILENCE).min(remaining / 2);
+            let remaining = handshake.deadline - Instant::now();
+            let wait = began.elapsed().max(DISCOVER_WAIT).min(remaining / 2);
             match timeout_at(Instant::now() + wait, discover).await {
                 Ok(discovered) => discovered,
                 Err(_) => return Ok(Era::IgnoresDiscover),
@@ -173,22 +180,22 @@ async fn race_with_initialize(
     };
     match discovered {
         Ok(_) => Ok(Era::Discovery),
-        Err(failure) => era_after(opening, failure),
+        Err(failure) => era_after(handshake, failure),
     }
 }
 
 /// Returns the era to try after `server/discover` failed, or the failure if none is worth trying.
-fn era_after(opening: &Handshake, failure: HandshakeError) -> Result<Era, HandshakeError> {
-    let is_unreachable =
-        opening.link.shared().ended.is_cancelled() && opening.link.process.is_none();
+fn era_after(handshake: &Handshake, failure: HandshakeError) -> Result<Era, HandshakeError> {
+    let is_unreachable = handshake.connection.shared().ended.is_cancelled()
+        && handshake.connection.process.is_none();
     if is_unreachable || matches!(failure, HandshakeError::Incompatible(_)) {
         return Err(failure);
     }
-    Ok(older_era(opening))
+    Ok(older_era(handshake))
 }
 
-fn older_era(opening: &Handshake) -> Era {
-    if opening.link.shared().ended.is_cancelled() {
+fn older_era(handshake: &Handshake) -> Era {
+    if handshake.connection.shared().ended.is_cancelled() {
         Era::DiesOnDiscover
     } else {
         Era::Handshake

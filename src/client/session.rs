@@ -1,4 +1,4 @@
-//! A connection that is ready for calls.
+//! A session is a connection that has completed its handshake and accepts calls.
 
 use std::sync::{Arc, atomic::AtomicBool};
 
@@ -18,47 +18,50 @@ use super::{
 };
 use crate::protocol::{ListKind, Revision, rules::Violation};
 
-/// Calls may overlap. Dropping it kills the server's process group.
+/// A session with one server, on which calls may overlap. Dropping it kills the server's process
+/// group.
 pub struct Session {
-    pub(super) link: Connection,
+    pub(super) connection: Connection,
     in_flight: Arc<InFlight>,
     has_timed_out: AtomicBool,
-    greeting: ServerDescription,
+    description: ServerDescription,
     era: Option<Era>,
     shutdown: ShutdownTimeouts,
-    /// A server's request does not say which call it is for, so a call with answers takes this whole.
-    floor: RwLock<()>,
+    /// The lock that a call with answers holds exclusively, because a request from the server does
+    /// not say which call it is for.
+    input_lock: RwLock<()>,
     logging: OnceCell<()>,
 }
 
 impl Session {
     pub async fn connect(endpoint: &Endpoint) -> Result<Self, ConnectError> {
-        let (link, greeting) = negotiate::connect(endpoint).await?;
-        let in_flight = link
+        let (connection, description) = negotiate::connect(endpoint).await?;
+        let in_flight = connection
             .transport
             .external_address()
-            .map_or_else(Arc::default, InFlight::at_url);
+            .map_or_else(Arc::default, InFlight::for_address);
         Ok(Self {
-            link,
+            connection,
             in_flight,
             has_timed_out: AtomicBool::new(false),
-            greeting,
+            description,
             era: endpoint.era.get(),
-            shutdown: ShutdownTimeouts::of(endpoint),
-            floor: RwLock::default(),
+            shutdown: ShutdownTimeouts::new(endpoint),
+            input_lock: RwLock::default(),
             logging: OnceCell::new(),
         })
     }
 
     pub fn revision(&self) -> Revision {
-        self.greeting.revision
+        self.description.revision
     }
 
-    /// The result of `initialize` or `server/discover`, as it was sent.
+    /// Returns the result of `initialize` or `server/discover`, as it was sent.
     pub fn greeting(&self) -> &Value {
-        &self.greeting.result
+        &self.description.result
     }
 
+    /// Returns whether the server declared `capability`.
     pub fn offers(&self, capability: &str) -> bool {
         !matches!(
             self.greeting()["capabilities"][capability],
@@ -70,82 +73,87 @@ impl Session {
         self.era == Some(Era::DiesOnDiscover)
     }
 
-    /// Whether the handshake was chosen because `server/discover` got no answer.
+    /// Returns whether `initialize` was used because `server/discover` got no reply.
     pub fn ignored_discover(&self) -> bool {
         self.era == Some(Era::IgnoresDiscover)
     }
 
-    /// Whether the tools may have changed since they were last listed.
+    /// Returns whether the tools may have changed since they were last listed.
     pub fn tools_changed(&self) -> bool {
-        self.link.shared().state().tools_changed
+        self.connection.shared().state().tools_changed
     }
 
     pub fn has_ended(&self) -> bool {
-        self.link.shared().ended.is_cancelled()
+        self.connection.shared().ended.is_cancelled()
     }
 
     pub fn stderr_tail(&self) -> String {
-        self.link.shared().stderr.lock().text()
+        self.connection.shared().stderr.lock().text()
     }
 
-    /// The violations so far that belong to no call.
+    /// Removes and returns the violations that belong to no call.
     pub fn take_findings(&self) -> Vec<Violation> {
-        self.link.shared().state().findings.take()
+        self.connection.shared().state().violations.take()
     }
 
-    /// Stops the server in good order, and gives the violations that belong to no call.
+    /// Stops the server gracefully, and returns the violations that belong to no call.
     pub async fn close(&self) -> Vec<Violation> {
-        self.link.close(&self.shutdown).await
+        self.connection.close(&self.shutdown).await
     }
 
-    /// The same after a call timed out: no `no-exit`, but a crash that follows is reported.
+    /// Closes the session after a call timed out. It does not report `no-exit`, but does report a
+    /// subsequent crash.
     pub async fn close_after_timeout(&self) -> Vec<Violation> {
-        self.link.close_after_timeout().await
+        self.connection.close_after_timeout().await
     }
 
-    /// The same after a crash that a case was blamed for: no `server-crash`, no `no-exit`.
+    /// Closes the session after a crash that was attributed to a case. It reports neither
+    /// `server-crash` nor `no-exit`.
     pub async fn abort(&self) -> Vec<Violation> {
-        self.link.abort().await
+        self.connection.abort().await
     }
 
     pub async fn call(&self, call: Call) -> Exchange {
         self.prepare(&call).await;
         let has_answers = call.answers.elicitation.is_some() || call.answers.sampling.is_some();
-        let _floor = if has_answers && self.revision().has_handshake() {
-            (Some(self.floor.write().await), None)
+        let _input_guard = if has_answers && self.revision().has_handshake() {
+            (Some(self.input_lock.write().await), None)
         } else {
-            (None, Some(self.floor.read().await))
+            (None, Some(self.input_lock.read().await))
         };
-        let converse =
-            async |underway: &ActiveCall| underway.converse(&call.method, &call.params).await;
-        let exchange = self.exchange(&call, converse).await;
+        let send_requests = async |active_call: &ActiveCall| {
+            active_call
+                .send_with_input_rounds(&call.method, &call.params)
+                .await
+        };
+        let exchange = self.exchange(&call, send_requests).await;
         if call.method == "tools/call" && self.changes_tools_silently() {
-            self.link.shared().state().tools_changed = true;
+            self.connection.shared().state().tools_changed = true;
         }
         exchange
     }
 
-    /// Makes a call's requests. One that was late among other calls is repeated alone, if that is
-    /// safe, since only then does its timeout measure the call itself.
+    /// Makes a call's requests. A call that was late while it overlapped with others is repeated
+    /// alone if that is safe, since only then does its timeout measure the call itself.
     pub async fn exchange(
         &self,
         call: &Call,
         requests: impl AsyncFn(&ActiveCall) -> CallResult,
     ) -> Exchange {
         let context = CallContext {
-            link: &self.link,
+            connection: &self.connection,
             revision: self.revision(),
             in_flight: &self.in_flight,
             has_timed_out: &self.has_timed_out,
         };
         let (mut overlap, mut delay) = (call.overlap, None);
         loop {
-            let underway = ActiveCall::begin(context, call, overlap).await;
-            let outcome = requests(&underway).await;
+            let active_call = ActiveCall::begin(context, call, overlap).await;
+            let outcome = requests(&active_call).await;
             if overlap == call.overlap {
-                delay = underway.unexplained_delay(&call.method);
+                delay = active_call.unexplained_delay(&call.method);
             }
-            let mut exchange = underway.finish(&call.method, outcome);
+            let mut exchange = active_call.finish(&call.method, outcome);
             match exchange.outcome {
                 Err(CallError::Late(_)) if call.is_repeatable => overlap = Overlap::Never,
                 Ok(_) if overlap != call.overlap => {
@@ -158,13 +166,15 @@ impl Session {
         }
     }
 
-    /// Under 2026-07-28 only subscribers hear of a change, so any call may have made one.
+    /// Returns whether any call may change the tools unnoticed. Under 2026-07-28, only subscribers
+    /// are notified.
     fn changes_tools_silently(&self) -> bool {
         let may_change = self.greeting()["capabilities"]["tools"]["listChanged"] == true;
         may_change && !self.revision().has_handshake()
     }
 
-    /// Makes the requests that a call depends on. If they fail, so will the call, and say why.
+    /// Makes the requests that a call depends on. Their errors are ignored, since the call then
+    /// fails with its own.
     pub async fn prepare(&self, call: &Call) {
         if call.listen && self.revision().has_handshake() && self.offers("logging") {
             let ask_for_logs = async || {
@@ -173,8 +183,10 @@ impl Session {
                     json!({ "level": "debug" }),
                     call.timeout,
                 );
-                self.exchange(&level, async |underway| {
-                    underway.converse(&level.method, &level.params).await
+                self.exchange(&level, async |active_call| {
+                    active_call
+                        .send_with_input_rounds(&level.method, &level.params)
+                        .await
                 })
                 .await;
             };
@@ -182,7 +194,7 @@ impl Session {
         }
         if call.method == "tools/call"
             && !self.revision().has_handshake()
-            && self.link.transport.needs_tool_list()
+            && self.connection.transport.needs_tool_list()
         {
             Box::pin(self.list(ListKind::Tools, call.timeout)).await;
         }

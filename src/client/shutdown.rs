@@ -1,4 +1,4 @@
-//! Ending a link, and the rules about how a server ends: `server-crash` and `no-exit`.
+//! This module closes a connection, and implements the `server-crash` and `no-exit` rules.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -14,9 +14,9 @@ use crate::{
     protocol::rules::{Rule, Violation},
 };
 
-/// The time to obey a request to stop, where no finding depends on it.
+/// The time that a server gets to stop, when no rule depends on it.
 const STOP_WAIT: Duration = Duration::from_secs(2);
-/// The same for a server that is known to be stuck.
+/// The time that a server gets to stop, when it is known to be stuck.
 const ABORT_WAIT: Duration = Duration::from_millis(250);
 /// How long a server is watched for a crash after a request was cancelled.
 const CANCELLATION_WAIT: Duration = Duration::from_millis(500);
@@ -24,21 +24,21 @@ const CANCELLATION_WAIT: Duration = Duration::from_millis(500);
 /// How long a server may take to exit.
 pub struct ShutdownTimeouts {
     timeout: Duration,
-    memory: ServerHistory,
+    history: ServerHistory,
 }
 
 impl ShutdownTimeouts {
-    pub fn of(endpoint: &Endpoint) -> Self {
+    pub fn new(endpoint: &Endpoint) -> Self {
         Self {
             timeout: endpoint.shutdown_timeout,
-            memory: endpoint.era.clone(),
+            history: endpoint.era.clone(),
         }
     }
 
-    /// Waits for the process and its children, and says which of them did not exit in time.
-    /// Once that is known of a server, its later processes get a short wait and no verdict.
+    /// Waits for the process and its children, and returns a message if any did not exit in time.
+    /// Once that has happened, later processes of the server get a short wait and no message.
     async fn wait_for(&self, process: &ServerProcess) -> Option<String> {
-        let does_not_exit = &self.memory.0.does_not_exit;
+        let does_not_exit = &self.history.0.does_not_exit;
         if does_not_exit.load(Ordering::Relaxed) {
             process
                 .group
@@ -59,7 +59,7 @@ impl ShutdownTimeouts {
 }
 
 impl Connection {
-    /// Stops the server in good order, and gives the violations that belong to no call.
+    /// Stops the server gracefully, and returns the violations that belong to no call.
     pub async fn close(&self, shutdown: &ShutdownTimeouts) -> Vec<Violation> {
         let shared = self.shared();
         let was_lost = shared.ended.is_cancelled() || self.exit().is_some();
@@ -78,18 +78,18 @@ impl Connection {
         }
         let exit = self.stop(STOP_WAIT).await;
         let crash = if was_lost {
-            let reason = shared.state().ending.clone();
+            let reason = shared.state().close_reason.clone();
             reason
                 .filter(|reason| !reason.is_session_expiry() && !exited_cleanly)
                 .map(|reason| reason.to_string())
         } else {
-            let violent = exit.filter(|exit| exit.is_crash());
-            violent.map(|exit| format!("the server ended with {exit} after its last answer"))
+            let crash = exit.filter(|exit| exit.is_crash());
+            crash.map(|exit| format!("the server ended with {exit} after its last answer"))
         };
-        self.findings_with(crash)
+        self.take_violations_with(crash)
     }
 
-    /// Stops a server after a request timed out. The cancellation may well crash it.
+    /// Stops a server after a request timed out, and reports if the cancellation crashed it.
     pub async fn close_after_timeout(&self) -> Vec<Violation> {
         let Some(process) = &self.process else {
             return self.abort().await;
@@ -100,7 +100,7 @@ impl Connection {
         let exit = self.stop_quickly().await;
         let crash = early_exit.filter(|exit| *exit != ProcessExit::Code(0));
         let crash = crash.or(exit.filter(|exit| exit.is_crash()));
-        self.findings_with(crash.map(|exit| {
+        self.take_violations_with(crash.map(|exit| {
             format!("the server ended with {exit} after a call timed out and was cancelled")
         }))
     }
@@ -108,10 +108,10 @@ impl Connection {
     /// Stops a server whose failure has been reported already.
     pub async fn abort(&self) -> Vec<Violation> {
         self.stop_quickly().await;
-        self.findings_with(None)
+        self.take_violations_with(None)
     }
 
-    fn findings_with(&self, crash: Option<String>) -> Vec<Violation> {
+    fn take_violations_with(&self, crash: Option<String>) -> Vec<Violation> {
         let shared = self.shared();
         if let Some(mut message) = crash {
             let stderr = shared.stderr.lock().text();
@@ -120,15 +120,15 @@ impl Connection {
             }
             shared.report(Violation::new(Rule::ServerCrash, message));
         }
-        shared.state().findings.take()
+        shared.state().violations.take()
     }
 
     fn exit(&self) -> Option<ProcessExit> {
         self.process.as_ref()?.group.exit()
     }
 
-    async fn close_transport(&self, patience: Duration) {
-        let _ = timeout(patience, self.transport.end_session()).await;
+    async fn close_transport(&self, limit: Duration) {
+        let _ = timeout(limit, self.transport.end_session()).await;
         self.transport.disconnect();
     }
 
@@ -143,24 +143,25 @@ impl Connection {
     }
 
     /// Returns how the process ended, unless the runner's own signal ended it.
-    async fn stop(&self, patience: Duration) -> Option<ProcessExit> {
+    async fn stop(&self, limit: Duration) -> Option<ProcessExit> {
         let own_exit = self
             .exit()
             .filter(|_| self.transport.disconnect_stops_server());
         if let Some(process) = &self.process {
-            process.group.stop(patience).await;
+            process.group.stop(limit).await;
             let _ = timeout(STOP_WAIT, process.drained.cancelled()).await;
         }
         self.shared().end(CloseReason::ClosedByClient);
         own_exit.or_else(|| self.exit().filter(|exit| !exit.is_termination()))
     }
 
-    /// A server may well finish a call that nobody waits for any more before it exits.
+    /// Returns whether the server may still be working on an abandoned request or a task, which it
+    /// may finish before it exits.
     fn has_work_left(&self) -> bool {
         self.shared()
             .state()
-            .past
+            .finished
             .values()
-            .any(|past| *past != FinishedRequest::Answered)
+            .any(|finished| *finished != FinishedRequest::Answered)
     }
 }

@@ -1,4 +1,4 @@
-//! The state of one connection: the requests that wait, what was found, and how it ended.
+//! The state of a connection holds its pending requests, its violations and the reason it ended.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -24,47 +24,51 @@ use crate::{
     },
 };
 
+/// The state that a connection shares with the tasks of its transport.
 pub struct ConnectionState {
-    pub offer: ClientFeatures,
+    pub features: ClientFeatures,
     pub stderr: Mutex<LogTail>,
     pub traffic: TrafficLog,
-    /// Fires when the connection ends, for whatever reason.
+    /// A token that is cancelled when the connection ends, for any reason.
     pub ended: CancellationToken,
     observer: Option<TrafficObserver>,
     state: Mutex<SharedState>,
 }
 
+/// The part of [`ConnectionState`] that is behind one lock.
 #[derive(Default)]
 pub struct SharedState {
-    pub waiting: BTreeMap<i64, PendingRequest>,
-    pub past: HashMap<i64, FinishedRequest>,
-    /// The latest request for each progress token that a step chose itself, by the token's JSON.
-    /// Every other token is its request's id.
-    pub own_tokens: HashMap<String, i64>,
-    /// `None` until the two sides have agreed.
+    pub pending: BTreeMap<i64, PendingRequest>,
+    pub finished: HashMap<i64, FinishedRequest>,
+    /// The latest request for each progress token that a step set itself, keyed by the token's
+    /// JSON. Every other token equals the id of its request.
+    pub custom_tokens: HashMap<String, i64>,
+    /// The negotiated revision, or `None` until the two sides have agreed.
     pub revision: Option<Revision>,
-    /// Violations of the whole server.
-    pub findings: ViolationSet,
+    /// The violations that belong to the server as a whole.
+    pub violations: ViolationSet,
     pub tools_changed: bool,
-    /// The size of a line on stdout whose end has not come yet.
+    /// The number of bytes on stdout after the last newline.
     pub unfinished_line: usize,
     /// The bytes that the server has logged since its last message.
     pub logged_since_message: usize,
-    pub ending: Option<CloseReason>,
+    pub close_reason: Option<CloseReason>,
 }
 
+/// A request that is waiting for its reply.
 pub struct PendingRequest {
     pub method: String,
     pub record: Arc<CallRecord>,
     pub progress: Progress,
-    pub departure: SendState,
-    pub given_up: CancellationToken,
+    pub send_state: SendState,
+    pub abandoned: CancellationToken,
     pub sent: Instant,
-    /// When the reply was read, which is before it was parsed.
+    /// The time at which the reply was read, before it was parsed.
     pub answered: Option<Instant>,
     on_outcome: Box<dyn FnOnce(CallResult) + Send>,
 }
 
+/// How much of a request has been written to the transport.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SendState {
     Queued,
@@ -72,13 +76,14 @@ pub enum SendState {
     Complete,
 }
 
+/// How a request ended, which determines the messages that may still refer to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FinishedRequest {
     Answered,
-    /// The answer was a task handle, and progress goes on until the task ends.
+    /// The reply was a task handle, so progress may continue until the task ends.
     BecameTask,
-    /// Progress and a late reply are still no fault of the server's.
-    GivenUp,
+    /// The client stopped waiting, so progress and a late reply are not violations.
+    Abandoned,
 }
 
 impl PendingRequest {
@@ -91,8 +96,8 @@ impl PendingRequest {
             method: method.to_owned(),
             record,
             progress: Progress::default(),
-            departure: SendState::Queued,
-            given_up: CancellationToken::new(),
+            send_state: SendState::Queued,
+            abandoned: CancellationToken::new(),
             sent: Instant::now(),
             answered: None,
             on_outcome: Box::new(on_outcome),
@@ -100,14 +105,15 @@ impl PendingRequest {
     }
 
     fn stop_clock(&self) {
-        self.record.seen.lock().waited += self.answered.unwrap_or_else(Instant::now) - self.sent;
+        self.record.observed.lock().waited +=
+            self.answered.unwrap_or_else(Instant::now) - self.sent;
     }
 }
 
 impl ConnectionState {
-    pub fn new(offer: ClientFeatures, observer: Option<TrafficObserver>) -> Arc<Self> {
+    pub fn new(features: ClientFeatures, observer: Option<TrafficObserver>) -> Arc<Self> {
         Arc::new(Self {
-            offer,
+            features,
             stderr: Mutex::default(),
             traffic: TrafficLog::default(),
             ended: CancellationToken::new(),
@@ -141,86 +147,88 @@ impl ConnectionState {
         self.traffic.append(line)
     }
 
-    /// Enters a request that is about to leave, and gives its text. `None` if it cannot leave.
-    pub fn expect(
+    /// Registers a request that is about to be sent, and returns its text. If the connection has
+    /// ended, fails the request and returns `None`.
+    pub fn register(
         &self,
         id: i64,
         request: &Value,
-        mut waiting: PendingRequest,
+        mut pending: PendingRequest,
     ) -> Option<Arc<str>> {
-        let record = Arc::clone(&waiting.record);
+        let record = Arc::clone(&pending.record);
         let text = request.to_string();
-        waiting.sent = Instant::now();
+        pending.sent = Instant::now();
         let mut state = self.state();
-        if let Some(ending) = &state.ending {
-            (waiting.on_outcome)(Err(CallError::NotSent(ending.clone())));
+        if let Some(close_reason) = &state.close_reason {
+            (pending.on_outcome)(Err(CallError::NotSent(close_reason.clone())));
             return None;
         }
         let token = &request["params"]["_meta"]["progressToken"];
         if !token.is_null() && *token != id {
-            state.own_tokens.insert(token.to_string(), id);
-        } else if !state.own_tokens.is_empty() {
-            state.own_tokens.remove(&token.to_string());
+            state.custom_tokens.insert(token.to_string(), id);
+        } else if !state.custom_tokens.is_empty() {
+            state.custom_tokens.remove(&token.to_string());
         }
-        state.waiting.insert(id, waiting);
+        state.pending.insert(id, pending);
         drop(state);
         let line = self.log(Direction::Sent, text);
-        record.note(&line);
+        record.add_to_transcript(&line);
         Some(line.text)
     }
 
-    /// Whether the request still waits. One that does not must not leave: it may count as not sent.
-    pub fn set_departure(&self, id: i64, departure: SendState) -> bool {
+    /// Updates a request's state, and returns whether it is still pending. A request that is not
+    /// pending must not be sent, since it may have been reported as not sent.
+    pub fn set_send_state(&self, id: i64, send_state: SendState) -> bool {
         let mut state = self.state();
-        let waiting = state.waiting.get_mut(&id);
-        waiting
-            .map(|waiting| waiting.departure = departure)
+        let pending = state.pending.get_mut(&id);
+        pending
+            .map(|pending| pending.send_state = send_state)
             .is_some()
     }
 
-    pub fn is_waiting(&self, id: i64) -> bool {
-        self.state().waiting.contains_key(&id)
+    pub fn is_pending(&self, id: i64) -> bool {
+        self.state().pending.contains_key(&id)
     }
 
-    pub fn give_up(&self, id: i64) {
+    pub fn abandon(&self, id: i64) {
         let mut state = self.state();
-        if let Some(waiting) = state.waiting.remove(&id) {
-            waiting.stop_clock();
-            waiting.given_up.cancel();
-            state.past.insert(id, FinishedRequest::GivenUp);
+        if let Some(pending) = state.pending.remove(&id) {
+            pending.stop_clock();
+            pending.abandoned.cancel();
+            state.finished.insert(id, FinishedRequest::Abandoned);
         }
     }
 
     pub fn report(&self, violation: Violation) {
-        self.state().findings.add(violation);
+        self.state().violations.add(violation);
     }
 
-    /// Ends the connection, and with it every request. The first reason given is the one kept.
+    /// Ends the connection, and fails every pending request. Only the first reason is kept.
     pub fn end(&self, reason: CloseReason) {
         let mut state = self.state();
-        let reason = state.ending.get_or_insert(reason).clone();
+        let reason = state.close_reason.get_or_insert(reason).clone();
         self.ended.cancel();
-        while let Some((&id, waiting)) = state.waiting.first_key_value() {
-            let fault = match waiting.departure {
+        while let Some((&id, pending)) = state.pending.first_key_value() {
+            let error = match pending.send_state {
                 SendState::Queued => CallError::NotSent(reason.clone()),
                 SendState::Begun | SendState::Complete => CallError::Crashed(reason.clone()),
             };
-            state.record_result(id, Err(fault));
+            state.record_result(id, Err(error));
         }
     }
 
-    /// Refuses further requests. Those in flight will get answers of their own.
+    /// Refuses further requests. Pending requests still get their own responses.
     pub fn expire(&self, reason: CloseReason) {
-        self.state().ending.get_or_insert(reason);
+        self.state().close_reason.get_or_insert(reason);
         self.ended.cancel();
     }
 
-    /// What else is known about a request that got no answer in time.
-    pub fn silence_hint(&self, id: Option<i64>) -> TimeoutHint {
+    /// Returns an observation that may explain why a request timed out.
+    pub fn timeout_hint(&self, id: Option<i64>) -> TimeoutHint {
         let state = self.state();
-        match id.and_then(|id| state.waiting.get(&id)) {
-            Some(waiting) if waiting.record.is_flooded() => TimeoutHint::Flood,
-            Some(waiting) if waiting.departure != SendState::Complete => TimeoutHint::StdinNotRead,
+        match id.and_then(|id| state.pending.get(&id)) {
+            Some(pending) if pending.record.is_flooded() => TimeoutHint::Flood,
+            Some(pending) if pending.send_state != SendState::Complete => TimeoutHint::StdinNotRead,
             _ if state.unfinished_line > 0 => TimeoutHint::MissingNewline,
             _ => TimeoutHint::None,
         }
@@ -229,37 +237,38 @@ impl ConnectionState {
 
 impl SharedState {
     pub fn record_result(&mut self, id: i64, outcome: CallResult) {
-        if let Some(waiting) = self.waiting.remove(&id) {
+        if let Some(pending) = self.pending.remove(&id) {
             let revision = self.revision.unwrap_or(Revision::LATEST);
-            let past = match &outcome {
+            let finished = match &outcome {
                 Ok(Reply::Result(result)) if is_task_handle(result, revision) => {
                     FinishedRequest::BecameTask
                 }
                 Ok(_) => FinishedRequest::Answered,
-                Err(_) => FinishedRequest::GivenUp,
+                Err(_) => FinishedRequest::Abandoned,
             };
-            self.past.insert(id, past);
-            waiting.stop_clock();
-            (waiting.on_outcome)(outcome);
+            self.finished.insert(id, finished);
+            pending.stop_clock();
+            (pending.on_outcome)(outcome);
         }
     }
 
-    /// The requests that a message with no id may be about.
-    pub fn concerned(&self, source: MessageSource) -> impl Iterator<Item = &PendingRequest> {
+    /// Returns the pending requests that a message without an id may refer to.
+    pub fn candidates(&self, source: MessageSource) -> impl Iterator<Item = &PendingRequest> {
         let ids = match source {
             MessageSource::Response(id) => id..=id,
             MessageSource::Stdout | MessageSource::Stream => i64::MIN..=i64::MAX,
         };
-        self.waiting.range(ids).map(|(_, waiting)| waiting)
+        self.pending.range(ids).map(|(_, pending)| pending)
     }
 }
 
-/// Where a message came from.
+/// The channel on which a message arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MessageSource {
     Stdout,
-    /// The HTTP response to this request.
+    /// The message is in the HTTP response to the request with this id.
     Response(i64),
-    /// HTTP, but tied to no request, and in no order with their replies.
+    /// The message is in an HTTP stream that belongs to no request, and is not ordered relative to
+    /// replies.
     Stream,
 }

@@ -1,4 +1,5 @@
-//! Requests in a protocol version that the server cannot know.
+//! This module sends requests with a protocol version that the caller chooses, such as an unknown
+//! one.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,30 +14,37 @@ use super::{
     metadata,
 };
 
-/// Opens a connection just for one `initialize`, and gives what came of that.
+/// Opens a connection for a single `initialize` with `version`, and returns its outcome.
 pub async fn initialize_with(
     endpoint: &Endpoint,
     version: &str,
 ) -> Result<CallResult, ConnectError> {
-    let link = Connection::open(endpoint, Instant::now() + endpoint.startup_timeout).await?;
-    let params = metadata::initialize_params(version, &link.shared().offer.capabilities);
-    let outcome = request(&link, "initialize", params, endpoint.startup_timeout).await;
-    link.abort().await;
+    let connection = Connection::open(endpoint, Instant::now() + endpoint.startup_timeout).await?;
+    let params = metadata::initialize_params(version, &connection.shared().features.capabilities);
+    let outcome = request(&connection, "initialize", params, endpoint.startup_timeout).await;
+    connection.abort().await;
     Ok(outcome)
 }
 
 impl Session {
-    /// For revisions without a handshake, where every request names its own.
+    /// Sends a request that names `version` in its `_meta`, as in revisions without a handshake.
     pub async fn request_with(&self, version: &str, method: &str, limit: Duration) -> CallResult {
-        let mut meta =
-            metadata::request_meta(self.revision(), &self.link.shared().offer.capabilities);
+        let mut meta = metadata::request_meta(
+            self.revision(),
+            &self.connection.shared().features.capabilities,
+        );
         meta[metadata::VERSION_KEY] = version.into();
-        request(&self.link, method, json!({ "_meta": meta }), limit).await
+        request(&self.connection, method, json!({ "_meta": meta }), limit).await
     }
 }
 
-async fn request(link: &Connection, method: &str, params: Value, limit: Duration) -> CallResult {
-    let mut pending = link.request(method, params, &Arc::default());
+async fn request(
+    connection: &Connection,
+    method: &str,
+    params: Value,
+    limit: Duration,
+) -> CallResult {
+    let mut pending = connection.request(method, params, &Arc::default());
     let outcome = timeout(limit, pending.outcome()).await;
     outcome.unwrap_or(Err(CallError::TimedOut(Timeout {
         method: None,

@@ -1,4 +1,4 @@
-//! Running a command to its end, and collecting what it wrote.
+//! This module runs a command to completion, and collects its output.
 
 use std::time::{Duration, Instant};
 
@@ -7,21 +7,23 @@ use tokio::io::AsyncWriteExt;
 use super::{LogTail, Pipes, ProcessExit, ProcessGroup, Program, SpawnError};
 use crate::protocol::MESSAGE_LIMIT;
 
+/// The exit status and output of a finished command.
 #[derive(Debug)]
 pub struct Output {
     pub exit: ProcessExit,
     pub stdout: String,
-    /// Only the tail, if there was much.
+    /// The command's stderr, or only its tail if it was long.
     pub stderr: String,
     pub duration: Duration,
 }
 
-/// What a command left running in the background. Dropping it kills all of that.
+/// The processes that a command left running in the background. Dropping it kills them.
 #[derive(Debug)]
 pub struct BackgroundProcesses {
     _group: ProcessGroup,
 }
 
+/// The reason why a command did not run to completion.
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
     #[error(transparent)]
@@ -45,7 +47,7 @@ impl CommandError {
     }
 }
 
-/// Runs a command, and kills whatever it leaves behind.
+/// Runs a command, and kills any processes that it leaves running.
 pub async fn run(
     program: &Program,
     stdin: Option<&str>,
@@ -69,7 +71,7 @@ pub async fn run_keeping(
         group.exited(),
         Instant::now(),
     );
-    // A task of its own, so that the caller's other work delays neither the pipes nor the clock.
+    // A separate task keeps the caller's other work from delaying the pipes or the timing.
     let collect = tokio::spawn(async move {
         let mut tail = LogTail::default();
         let finished = async {
@@ -109,7 +111,8 @@ pub async fn run_keeping(
     }
 }
 
-/// Feeds stdin while it reads both outputs to their end. `None` if stdout passes the limit.
+/// Writes stdin while it reads both outputs to their end. Returns `None` if stdout exceeds the
+/// limit.
 async fn communicate(pipes: Pipes, input: String, tail: &mut LogTail) -> Option<Vec<u8>> {
     let Pipes {
         mut stdin,
@@ -117,7 +120,7 @@ async fn communicate(pipes: Pipes, input: String, tail: &mut LogTail) -> Option<
         mut stderr,
     } = pipes;
 
-    // A command is free not to read its input.
+    // A command is not required to read its input.
     tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
     let mut collected = Vec::new();
     while collected.len() <= MESSAGE_LIMIT {
@@ -140,7 +143,7 @@ async fn communicate(pipes: Pipes, input: String, tail: &mut LogTail) -> Option<
 mod tests {
     use super::*;
 
-    const PATIENCE: Duration = Duration::from_secs(30);
+    const TIMEOUT: Duration = Duration::from_secs(30);
 
     fn shell(script: &str) -> Program {
         Program {
@@ -154,7 +157,7 @@ mod tests {
     #[tokio::test]
     async fn collects_both_outputs_and_the_status() {
         let program = shell("cat; echo oops >&2; exit 3");
-        let output = run(&program, Some("in\n"), PATIENCE).await.unwrap();
+        let output = run(&program, Some("in\n"), TIMEOUT).await.unwrap();
         assert_eq!(output.exit.to_string(), "exit status 3");
         assert_eq!((&*output.stdout, output.stderr.trim()), ("in\n", "oops"));
     }
@@ -163,16 +166,16 @@ mod tests {
     async fn a_background_child_lives_until_it_is_killed() {
         let program = shell("sleep 600 & echo started");
         let (output, BackgroundProcesses { _group: group }) =
-            run_keeping(&program, None, PATIENCE).await.unwrap();
+            run_keeping(&program, None, TIMEOUT).await.unwrap();
         assert_eq!(output.stdout, "started\n");
         assert!(!group.empties_within(Duration::from_millis(20)).await);
         group.kill().await;
-        assert!(group.empties_within(PATIENCE).await);
+        assert!(group.empties_within(TIMEOUT).await);
     }
 
     #[tokio::test]
     async fn endless_output_is_refused() {
-        let error = run(&shell("yes"), None, PATIENCE).await.unwrap_err();
+        let error = run(&shell("yes"), None, TIMEOUT).await.unwrap_err();
         assert!(error.to_string().contains("64 MiB"), "{error}");
     }
 
@@ -180,7 +183,7 @@ mod tests {
     async fn a_missing_program_names_the_path_that_was_searched() {
         let mut program = shell("");
         program.env.insert("PATH".into(), Some("/nowhere".into()));
-        let error = run(&program, None, PATIENCE).await.unwrap_err();
+        let error = run(&program, None, TIMEOUT).await.unwrap_err();
         let expected = "cannot start `sh`: no such program on PATH (/nowhere)";
         assert_eq!(error.to_string(), expected);
     }

@@ -1,4 +1,4 @@
-//! How a process ended, in words.
+//! This module classifies and displays the exit status of a process.
 
 use std::fmt;
 use std::process::ExitStatus;
@@ -6,12 +6,13 @@ use std::process::ExitStatus;
 /// The status with which Rust's runtime ends a program whose main thread panicked.
 const PANIC: i32 = 101;
 
+/// The way in which a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProcessExit {
     Code(i32),
     #[cfg(unix)]
     Signal(i32),
-    /// The system lost the status.
+    /// The operating system did not report a status.
     Unknown,
 }
 
@@ -23,7 +24,7 @@ impl ProcessExit {
         }
     }
 
-    /// Whether it was a panic or a signal, which no program chooses as its way to stop.
+    /// Returns whether the process panicked or was killed by a signal.
     pub fn is_crash(self) -> bool {
         match self {
             Self::Code(code) => code == PANIC,
@@ -33,7 +34,7 @@ impl ProcessExit {
         }
     }
 
-    /// Whether stopping the process from outside explains it.
+    /// Returns whether the process was ended by `SIGTERM` or `SIGKILL`.
     pub fn is_termination(self) -> bool {
         #[cfg(unix)]
         if let Self::Signal(signal) = self {

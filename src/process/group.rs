@@ -1,4 +1,4 @@
-//! A child and all that it starts, as one thing that can be awaited and stopped.
+//! A process group is a child process and its descendants, which are awaited and stopped together.
 
 use std::future::poll_fn;
 use std::process::Stdio;
@@ -13,10 +13,11 @@ use tokio::time::{sleep, timeout};
 
 use super::{OutputPipe, ProcessExit, Program, SpawnError};
 
-/// Only the leader can be awaited; the rest of a group has to be polled.
+/// The first interval at which a group is polled, since only its leader can be awaited.
 const POLL: Duration = Duration::from_millis(5);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
-/// A killed process needs a moment to be gone, and one stuck in the kernel may never be.
+/// The time to wait for a killed process to disappear. One that is stuck in the kernel may never do
+/// so.
 const KILL_WAIT: Duration = Duration::from_secs(2);
 
 static LIVE: Mutex<Vec<Weak<GroupMembers>>> = Mutex::new(Vec::new());
@@ -35,6 +36,7 @@ pub struct ProcessGroup {
     exit: watch::Receiver<Option<ProcessExit>>,
 }
 
+/// The standard streams of a child process.
 pub struct Pipes {
     pub stdin: ChildStdin,
     pub stdout: OutputPipe<ChildStdout>,
@@ -52,7 +54,7 @@ impl ProcessGroup {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let spawned = command.wrap(KillOnDrop).spawn();
-        let mut child = spawned.map_err(|error| program.refused(error))?;
+        let mut child = spawned.map_err(|error| program.spawn_error(error))?;
 
         let (exited, exit) = watch::channel(None);
         let pipes = Pipes {
@@ -66,7 +68,7 @@ impl ProcessGroup {
         Ok((Self { members, exit }, pipes))
     }
 
-    /// How the program itself ended, if it has. Its children may live on.
+    /// Returns the program's exit status, if it has exited. Its children may still be running.
     pub fn exit(&self) -> Option<ProcessExit> {
         *self.exit.borrow()
     }
@@ -82,8 +84,9 @@ impl ProcessGroup {
         }
     }
 
-    /// Whether the program and all its children are gone within `patience`.
-    pub async fn empties_within(&self, patience: Duration) -> bool {
+    /// Waits up to `limit` for the program and all its children to exit, and returns whether they
+    /// did.
+    pub async fn empties_within(&self, limit: Duration) -> bool {
         let emptied = async {
             self.exited().await;
             let mut pause = POLL;
@@ -92,18 +95,18 @@ impl ProcessGroup {
                 pause = LONGEST_POLL.min(pause * 2);
             }
         };
-        timeout(patience, emptied).await.is_ok()
+        timeout(limit, emptied).await.is_ok()
     }
 
-    /// Asks the group to end.
+    /// Asks the group to terminate.
     pub fn terminate(&self) {
         self.members.terminate();
     }
 
-    /// Asks the group to end, kills it after `patience`, and waits until it is gone.
-    pub async fn stop(&self, patience: Duration) {
+    /// Asks the group to terminate, kills it after `limit`, and waits until it is gone.
+    pub async fn stop(&self, limit: Duration) {
         self.terminate();
-        if !self.empties_within(patience).await {
+        if !self.empties_within(limit).await {
             self.kill().await;
         }
     }
@@ -124,7 +127,8 @@ impl Drop for ProcessGroup {
 struct GroupMembers {
     #[cfg(unix)]
     id: Option<u32>,
-    /// `None` once the group is empty: its id may then be given to somebody else's process.
+    /// The group's leader, or `None` once the group is empty and its id may be reused by an
+    /// unrelated process.
     leader: Mutex<Option<Box<dyn ChildWrapper>>>,
 }
 
@@ -142,8 +146,8 @@ impl GroupMembers {
     }
 
     async fn leader_exit(&self) -> ProcessExit {
-        // The wait's state lives in the child, so each poll can let go of the lock. It is the
-        // inner child's wait, because the wrapper's would wait for the whole group.
+        // The state of the wait is stored in the child, so the lock can be released between polls.
+        // This waits on the inner child, because the wrapper would wait for the whole group.
         let status = poll_fn(|context| match self.leader.lock().as_mut() {
             Some(leader) => leader
                 .inner_mut()
@@ -161,7 +165,7 @@ impl GroupMembers {
 
     fn kill(&self) {
         if let Some(leader) = self.leader.lock().as_mut() {
-            // It fails only when nobody is left to kill.
+            // This fails only if no process is left to kill.
             let _ = leader.start_kill();
         }
     }
@@ -183,7 +187,9 @@ impl GroupMembers {
     #[cfg(unix)]
     fn id_if_occupied(&self) -> Option<u32> {
         let mut leader = self.leader.lock();
-        let id = self.id.filter(|&id| leader.is_some() && takes_signals(id));
+        let id = self
+            .id
+            .filter(|&id| leader.is_some() && accepts_signals(id));
         if id.is_none() {
             *leader = None;
         }
@@ -201,7 +207,8 @@ impl GroupMembers {
         scan.await.unwrap_or(true)
     }
 
-    /// A job object cannot be asked; it kills its members when it is dropped.
+    /// Returns `false`, because a job object cannot be queried. It kills its members when it is
+    /// dropped.
     #[cfg(not(unix))]
     async fn any_alive(&self) -> bool {
         false
@@ -209,11 +216,12 @@ impl GroupMembers {
 }
 
 #[cfg(unix)]
-fn takes_signals(group: u32) -> bool {
+fn accepts_signals(group: u32) -> bool {
     nix::sys::signal::killpg(nix::unistd::Pid::from_raw(group.cast_signed()), None).is_ok()
 }
 
-/// Zombies take signals too, and in a container with no init nobody ever reaps them.
+/// Returns whether the group has a member that is not a zombie. Zombies accept signals too, and are
+/// never reaped in a container without an init process.
 #[cfg(unix)]
 fn has_living_member(group: u32) -> bool {
     match std::fs::read_dir("/proc") {
@@ -225,7 +233,7 @@ fn has_living_member(group: u32) -> bool {
     }
 }
 
-/// Reads `pid (name) state parent group …`, where the name may hold anything.
+/// Parses `pid (name) state parent group …`, where the name may contain any character.
 #[cfg(unix)]
 fn is_living_member(stat: &str, group: u32) -> bool {
     let after_name = stat.rsplit_once(')').map_or("", |(_, rest)| rest);
@@ -238,7 +246,7 @@ mod tests {
     use super::is_living_member;
 
     #[test]
-    fn zombies_and_other_groups_are_no_members() {
+    fn zombies_and_other_groups_are_not_members() {
         assert!(is_living_member("9 (a) Z (b) S 1 7 7", 7));
         assert!(!is_living_member("9 (sleep) Z 1 7 7", 7));
         assert!(!is_living_member("9 (sleep) S 7 8 7", 7));

@@ -1,4 +1,5 @@
-//! Child processes: each in a process group of its own, with bounded output and no survivors.
+//! This module runs child processes, each in its own process group, with bounded output. No
+//! descendant is left running.
 
 mod command;
 mod exit;

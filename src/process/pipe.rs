@@ -1,4 +1,5 @@
-//! A child's output, which ends with the child even if a grandchild holds the pipe open.
+//! This module reads a child's output, which ends when the child exits even if a grandchild holds
+//! the pipe open.
 
 use std::time::Duration;
 
@@ -11,9 +12,10 @@ use super::ProcessExit;
 const CHUNK: usize = 64 << 10;
 /// How long a pipe that stays open is still read after the child's exit.
 const LINGER: Duration = Duration::from_millis(100);
-/// The most that a pipe can hold, and so the most that a dead child can have left in it.
+/// The capacity of a pipe, which bounds the output that an exited child can have left in it.
 const CAPACITY: usize = 1 << 20;
 
+/// The stdout or stderr of a child process.
 pub struct OutputPipe<R> {
     reader: R,
     chunk: Vec<u8>,
@@ -35,7 +37,7 @@ impl<R: AsyncRead + Unpin + Send + 'static> OutputPipe<R> {
         }
     }
 
-    /// The next bytes, or `None` at the end. Cancelling it loses nothing.
+    /// Returns the next bytes, or `None` at the end. This method is cancel safe.
     pub async fn next(&mut self) -> Option<&[u8]> {
         if self.ended {
             return None;
@@ -64,7 +66,8 @@ impl<R: AsyncRead + Unpin + Send + 'static> OutputPipe<R> {
         self.ended
     }
 
-    /// Keeps the pipe open and empty, so that a background process can go on writing to it.
+    /// Discards further output, and keeps the pipe open so that a background process can still
+    /// write to it.
     pub(super) fn discard_rest(mut self) {
         tokio::spawn(
             async move { tokio::io::copy(&mut self.reader, &mut tokio::io::sink()).await },

@@ -1,4 +1,4 @@
-//! What to start: a program with its arguments, environment and folder.
+//! This module locates a program, and builds the command that starts it.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -7,31 +7,33 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
+/// A program with its arguments, environment and working directory.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub path: PathBuf,
     pub args: Vec<String>,
-    /// Changes to the inherited environment. `None` removes a variable.
+    /// The changes to the inherited environment. `None` removes a variable.
     pub env: BTreeMap<String, Option<OsString>>,
     pub cwd: PathBuf,
 }
 
+/// The reason why a program could not be started.
 #[derive(Debug, thiserror::Error)]
 pub enum SpawnError {
-    #[error("cannot start `{}`: its working folder {} does not exist", .0.display(), .1.display())]
-    NoFolder(PathBuf, PathBuf),
+    #[error("cannot start `{}`: its working directory {} does not exist", .0.display(), .1.display())]
+    NoDirectory(PathBuf, PathBuf),
     #[error("cannot start `{}`: no such program on PATH ({})", .0.display(), .1.display())]
     NotOnPath(PathBuf, OsString),
     #[error("cannot start `{}`: no such file", .0.display())]
     NoFile(PathBuf),
-    #[error("cannot start `{}`: the interpreter that it names does not exist", .0.display())]
+    #[error("cannot start `{}`: its interpreter does not exist", .0.display())]
     NoInterpreter(PathBuf),
     #[error("cannot start `{}`: {}", .0.display(), .1)]
-    Refused(PathBuf, io::Error),
+    Io(PathBuf, io::Error),
 }
 
 impl Program {
-    /// The file that would run. A bare name is looked up on the PATH that the child gets.
+    /// Returns the file that would run. A bare name is looked up on the child's `PATH`.
     pub fn locate(&self) -> Option<PathBuf> {
         if self.is_bare_name() {
             which::which_in(&self.path, self.search_path(), &self.cwd).ok()
@@ -42,7 +44,7 @@ impl Program {
 
     pub(super) fn command(&self) -> Result<Command, SpawnError> {
         if !self.cwd.is_dir() {
-            return Err(SpawnError::NoFolder(self.path.clone(), self.cwd.clone()));
+            return Err(SpawnError::NoDirectory(self.path.clone(), self.cwd.clone()));
         }
         let mut command = Command::new(self.locate().ok_or_else(|| self.not_found())?);
         command.args(&self.args).current_dir(&self.cwd);
@@ -55,11 +57,11 @@ impl Program {
         Ok(command)
     }
 
-    /// Why a program that was located still did not start.
-    pub(super) fn refused(&self, error: io::Error) -> SpawnError {
+    /// Converts the error for a program that was located but did not start.
+    pub(super) fn spawn_error(&self, error: io::Error) -> SpawnError {
         match error.kind() {
             io::ErrorKind::NotFound => SpawnError::NoInterpreter(self.path.clone()),
-            _ => SpawnError::Refused(self.path.clone(), error),
+            _ => SpawnError::Io(self.path.clone(), error),
         }
     }
 

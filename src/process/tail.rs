@@ -1,16 +1,20 @@
-//! The end of a process's stderr, in bounded memory, with the top of a Rust panic kept in view.
+//! This module keeps the end of a process's stderr in bounded memory, without losing the message of
+//! a Rust panic.
 
 const KEPT: usize = 32 << 10;
+/// The text that precedes the location in a Rust panic message.
 pub const PANIC_MARK: &str = " panicked at ";
 const PANIC_LINES: usize = 8;
-/// Enough for the panic machinery and the first few frames of the program's own.
+/// The number of backtrace lines to keep, which covers the panic machinery and the program's first
+/// few frames.
 const BACKTRACE_LINES: usize = 12;
 
+/// The most recent output of a process.
 #[derive(Debug, Default)]
 pub struct LogTail {
     bytes: Vec<u8>,
     dropped: u64,
-    /// The top of the first panic that has scrolled out.
+    /// The location and message of the first panic that was trimmed away.
     panic: Option<String>,
 }
 
@@ -22,7 +26,7 @@ impl LogTail {
         }
     }
 
-    /// How many bytes were ever written: a place to read [`since`](Self::since).
+    /// Returns the total number of bytes written, for use with [`since`](Self::since).
     pub fn position(&self) -> u64 {
         self.dropped + self.bytes.len() as u64
     }
@@ -42,7 +46,8 @@ impl LogTail {
         }
     }
 
-    /// Cuts at a line start where there is one, since half a secret would escape masking.
+    /// Drops the oldest bytes, at a line boundary if possible, since a partial secret would not be
+    /// masked.
     fn trim(&mut self) {
         let earliest = self.bytes.len() - KEPT;
         let candidates = &self.bytes[earliest..self.bytes.len() - 1];
@@ -57,7 +62,7 @@ impl LogTail {
     }
 }
 
-/// The place and message of the first panic.
+/// Returns the location and message of the first panic.
 pub fn panic_top(text: &str) -> Option<String> {
     let mark = text.find(PANIC_MARK)?;
     let start = text[..mark].rfind('\n').map_or(0, |at| at + 1);
@@ -66,7 +71,8 @@ pub fn panic_top(text: &str) -> Option<String> {
     Some(top.collect::<Vec<_>>().join("\n"))
 }
 
-/// A hundred frames of runtime would push the panic's message out of any report.
+/// Shortens each backtrace, since the runtime's frames would push the panic message out of a
+/// report.
 fn shorten_backtraces(text: &str) -> String {
     let mut frames = None;
     let mut kept = Vec::new();
@@ -114,7 +120,7 @@ mod tests {
     }
 
     #[test]
-    fn a_backtrace_does_not_bury_the_message() {
+    fn a_backtrace_is_shortened() {
         let mut tail = LogTail::default();
         let frames = "   4: tokio::run\n             at task.rs:1:1\n".repeat(80);
         tail.push(format!("{PANIC}stack backtrace:\n{frames}note: done\n").as_bytes());

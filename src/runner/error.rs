@@ -1,4 +1,4 @@
-//! Why a step, a hook or a start did not succeed.
+//! This module describes the failure of a step, a hook or a server's startup.
 
 use std::sync::Arc;
 
@@ -9,37 +9,40 @@ use crate::{
     syntax::document::{Diagnostic, Span},
 };
 
+/// The reason why a case did not pass.
 #[derive(Clone, Debug)]
 pub struct CaseError {
     pub kind: CaseErrorKind,
     pub explanation: Box<Explanation>,
-    /// The server that gave no answer, if that is what happened.
+    /// The server that failed to reply, if that caused the error.
     pub server: Option<Arc<str>>,
 }
 
+/// The class of a [`CaseError`], which determines the case's outcome.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CaseErrorKind {
-    /// An answer came, and is not as expected.
+    /// The response does not meet an expectation.
     Unmet,
-    /// An answer came, and breaks a rule. Waiting for a better one must not hide that.
+    /// The response violates a rule. Polling for a better response must not hide that.
     BrokeRule,
-    /// There is nothing to judge.
+    /// There is no response to check.
     Error,
     /// The server cannot be used any more.
     Lost(ServerLoss),
-    /// An agent had a trouble that `skip-on` covers.
+    /// An agent failed in a way that `skip-on` covers.
     Excused,
-    /// `--bail` or an interrupt came first.
+    /// The run was stopped by `--bail` or an interrupt.
     Stopped,
 }
 
+/// The reason why a server can no longer be used.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ServerLoss {
     Crash,
     Timeout,
-    /// It stopped answering while several calls were in flight.
+    /// The server stopped replying while several calls were in flight.
     Stall,
-    /// It was gone before the request left.
+    /// The server was already gone before the request was sent.
     Earlier,
 }
 
@@ -63,8 +66,8 @@ impl CaseError {
         )
     }
 
-    pub fn of_fault(fault: &CallError, server: &Server, span: &Span) -> Self {
-        let kind = match fault {
+    pub fn of_fault(error: &CallError, server: &Server, span: &Span) -> Self {
+        let kind = match error {
             CallError::Crashed(_) => CaseErrorKind::Lost(ServerLoss::Crash),
             CallError::TimedOut(_) => CaseErrorKind::Lost(ServerLoss::Timeout),
             CallError::Stalled(_) => CaseErrorKind::Lost(ServerLoss::Stall),
@@ -78,7 +81,7 @@ impl CaseError {
         };
         Self {
             server: Some(Arc::clone(&server.name)),
-            ..Self::new(kind, vec![Diagnostic::at(span, fault.to_string())])
+            ..Self::new(kind, vec![Diagnostic::at(span, error.to_string())])
         }
     }
 
@@ -91,18 +94,19 @@ impl CaseError {
         self
     }
 
-    /// Says what it was that went wrong, which makes it an error of whatever depended on that.
-    pub fn during(mut self, what: &str) -> Self {
+    /// Prefixes the message with the operation that failed. A failed check becomes an error of
+    /// whatever depended on that operation.
+    pub fn during(mut self, operation: &str) -> Self {
         if matches!(self.kind, CaseErrorKind::Unmet | CaseErrorKind::BrokeRule) {
             self.kind = CaseErrorKind::Error;
         }
         if let Some(first) = self.explanation.diagnostics.first_mut() {
-            first.message = format!("{what}: {}", first.message);
+            first.message = format!("{operation}: {}", first.message);
         }
         self
     }
 
-    /// Marks it as the one cause of many cases, all of them under `owner`.
+    /// Marks the error as the common cause of many cases, which all belong to `owner`.
     pub fn shared_by(mut self, owner: &str) -> Self {
         if self.kind != CaseErrorKind::Stopped {
             self.kind = CaseErrorKind::Error;
@@ -119,7 +123,7 @@ impl CaseError {
             .map_or("", |first| &first.message)
     }
 
-    /// The end of the server's stderr, on lines of its own.
+    /// Returns the end of the server's stderr, on separate lines.
     pub fn stderr_lines(&self) -> String {
         let stderr = self
             .explanation
@@ -138,7 +142,7 @@ impl CaseError {
         }
     }
 
-    /// Joins what an after-hook came to onto what came before it.
+    /// Combines the outcome of an after-hook with the outcome that preceded it.
     pub fn join(earlier: Result<(), Self>, later: Result<(), Self>) -> Result<(), Self> {
         match (earlier, later) {
             (Ok(()), outcome) | (outcome, Ok(())) => outcome,

@@ -1,4 +1,4 @@
-//! Judging each message from a server, and passing it to the call that it belongs to.
+//! This module checks each message from a server, and routes it to the call that it belongs to.
 
 use std::borrow::Cow;
 
@@ -21,21 +21,22 @@ use crate::protocol::{
     },
 };
 
-/// Parsing more bytes than this would delay the replies of other servers.
+/// The size above which parsing would delay the replies of other servers.
 const LARGE_MESSAGE: usize = 64 << 10;
 const PARSE_ERROR: i64 = -32700;
-/// The code with which the specification's example has a user turn a request down.
+/// The error code that the specification's example uses when a user rejects a request.
 const REJECTED: i64 = -1;
 
+/// The result of processing one line, HTTP body or event.
 #[derive(Default)]
-pub struct ReceivedMessage {
-    pub held_a_message: bool,
-    /// Responses to the server's own requests, for the caller to send.
+pub struct ReceiveOutcome {
+    pub had_message: bool,
+    /// The responses to the server's own requests, which the caller must send.
     pub responses: Vec<LoggedLine>,
 }
 
-/// Takes one line, HTTP body or event.
-pub fn receive(shared: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceivedMessage {
+/// Logs, checks and routes one line, HTTP body or event.
+pub fn receive(shared: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceiveOutcome {
     offload(bytes, || parse_and_route(shared, bytes, source))
 }
 
@@ -53,12 +54,12 @@ fn parse_and_route(
     shared: &ConnectionState,
     bytes: &[u8],
     source: MessageSource,
-) -> ReceivedMessage {
+) -> ReceiveOutcome {
     let arrived = Instant::now();
     let text = String::from_utf8_lossy(bytes);
     let read = envelope::read(&text, matches!(text, Cow::Borrowed(_)));
     let line = shared.log(Direction::Received, text);
-    let mut inbound = MessageRouter {
+    let mut router = MessageRouter {
         shared,
         state: &mut shared.state(),
         line: &line,
@@ -66,26 +67,26 @@ fn parse_and_route(
         arrived,
     };
     if read.is_noisy {
-        inbound.noise();
+        router.report_noise();
     }
-    if read.is_batch && inbound.state.revision != Some(Revision::V2025_03_26) {
-        inbound.report(
+    if read.is_batch && router.state.revision != Some(Revision::V2025_03_26) {
+        router.report(
             Rule::BadEnvelope,
-            "a batch came, which only 2025-03-26 allows",
+            "the server sent a batch, which only 2025-03-26 allows",
         );
     }
-    let held_a_message = !read.messages.is_empty();
-    if held_a_message {
-        inbound.state.logged_since_message = 0;
+    let had_message = !read.messages.is_empty();
+    if had_message {
+        router.state.logged_since_message = 0;
     } else {
-        inbound.share(&line);
+        router.add_to_transcripts(&line);
     }
     let responses = read
         .messages
         .into_iter()
-        .filter_map(|message| inbound.take(message));
-    ReceivedMessage {
-        held_a_message,
+        .filter_map(|message| router.route(message));
+    ReceiveOutcome {
+        had_message,
         responses: responses.collect(),
     }
 }
@@ -99,144 +100,149 @@ struct MessageRouter<'a> {
 }
 
 impl MessageRouter<'_> {
-    fn take(&mut self, message: Message) -> Option<LoggedLine> {
+    fn route(&mut self, message: Message) -> Option<LoggedLine> {
         match message {
-            Message::Response { id, reply } => self.response(&id, reply),
-            Message::Broken { id, diagnostic } => self.broken(&id, &diagnostic),
+            Message::Response { id, reply } => self.on_response(&id, reply),
+            Message::Broken { id, diagnostic } => self.on_invalid(&id, &diagnostic),
             Message::TooDeep { id } => {
-                let diagnostic = "the reply is nested deeper than the limit of 128 levels";
-                let id = self.claim(&id)?;
+                let problem = "the reply is nested deeper than the limit of 128 levels";
+                let id = self.match_reply(&id)?;
                 self.state
-                    .record_result(id, Err(CallError::Malformed(diagnostic.to_owned())));
+                    .record_result(id, Err(CallError::Malformed(problem.to_owned())));
             }
             Message::Call { id, method, params } => {
-                self.share(self.line);
+                self.add_to_transcripts(self.line);
                 let params = params.unwrap_or_else(|| json!({}));
                 match id {
-                    Some(id) => return Some(self.request(id, &method, &params)),
-                    None => self.notification(&method, &params),
+                    Some(id) => return Some(self.on_request(id, &method, &params)),
+                    None => self.on_notification(&method, &params),
                 }
             }
         }
         None
     }
 
-    fn noise(&mut self) {
+    fn report_noise(&mut self) {
         match self.source {
             MessageSource::Stdout if self.line.text.trim().is_empty() => {
                 self.state
-                    .findings
+                    .violations
                     .add(Violation::new(Rule::StdoutNoise, "stdout has a blank line"));
             }
-            MessageSource::Stdout => {
-                self.report(Rule::StdoutNoise, "stdout has text that is no MCP message")
-            }
+            MessageSource::Stdout => self.report(
+                Rule::StdoutNoise,
+                "stdout has text that is not an MCP message",
+            ),
             _ => self.report(
                 Rule::BadEnvelope,
-                "an HTTP response has text that is no MCP message",
+                "an HTTP response has text that is not an MCP message",
             ),
         }
     }
 
-    fn response(&mut self, id: &Value, reply: Reply) {
+    fn on_response(&mut self, id: &Value, reply: Reply) {
         let id = match &reply {
             Reply::Error(error) if id.is_null() => self.unreadable_request(error),
             _ => None,
         }
         .map_or(Cow::Borrowed(id), |id| Cow::Owned(id.into()));
-        if let Some(id) = self.claim(&id) {
+        if let Some(id) = self.match_reply(&id) {
             self.state.record_result(id, Ok(reply));
         }
     }
 
-    /// A server that cannot read a request's id answers with none. That must not be confused with
-    /// an error in reply to a notification, of which none is sent before the revision is agreed.
+    /// Returns the request that an error with a null id refers to.
+    ///
+    /// A server that cannot read a request's id replies with a null id. That must not be confused
+    /// with an error in reply to a notification; no notification is sent before the revision is
+    /// agreed.
     fn unreadable_request(&self, error: &Value) -> Option<i64> {
         if let MessageSource::Response(id) = self.source {
             return Some(id);
         }
-        let is_sole = self.state.waiting.len() == 1 && error["code"] == PARSE_ERROR;
-        let oldest = self.state.waiting.keys().next().copied();
+        let is_sole = self.state.pending.len() == 1 && error["code"] == PARSE_ERROR;
+        let oldest = self.state.pending.keys().next().copied();
         oldest.filter(|_| is_sole || self.state.revision.is_none())
     }
 
-    fn broken(&mut self, id: &Value, diagnostic: &str) {
-        let Some((&id, waiting)) = number(id).and_then(|id| self.state.waiting.get_key_value(&id))
+    fn on_invalid(&mut self, id: &Value, problem: &str) {
+        let Some((&id, pending)) =
+            numeric_id(id).and_then(|id| self.state.pending.get_key_value(&id))
         else {
-            self.share(self.line);
-            return self.report(Rule::BadEnvelope, &format!("a message {diagnostic}"));
+            self.add_to_transcripts(self.line);
+            return self.report(Rule::BadEnvelope, &format!("a message {problem}"));
         };
-        let summary = format!("the reply to `{}` {diagnostic}", waiting.method);
+        let summary = format!("the reply to `{}` {problem}", pending.method);
         let message = format!("{summary}: {}", quote(&self.line.text));
-        waiting.record.note(self.line);
-        waiting
+        pending.record.add_to_transcript(self.line);
+        pending
             .record
-            .report(Violation::new(Rule::BadEnvelope, message).about(&waiting.method));
+            .report(Violation::new(Rule::BadEnvelope, message).about(&pending.method));
         self.state
             .record_result(id, Err(CallError::Malformed(summary)));
     }
 
-    /// The waiting request that a reply with this id answers.
-    fn claim(&mut self, id: &Value) -> Option<i64> {
-        let number = number(id);
-        if let Some(waiting) = number.and_then(|id| self.state.waiting.get_mut(&id)) {
-            waiting.answered = Some(self.arrived);
-            waiting.record.note(self.line);
+    /// Returns the pending request that a reply with this id belongs to, or reports a stray reply.
+    fn match_reply(&mut self, id: &Value) -> Option<i64> {
+        let number = numeric_id(id);
+        if let Some(pending) = number.and_then(|id| self.state.pending.get_mut(&id)) {
+            pending.answered = Some(self.arrived);
+            pending.record.add_to_transcript(self.line);
             if id.is_string() {
                 self.report(
                     Rule::StrayResponse,
-                    "a reply turned its request's id into a string",
+                    "a reply has its request's id as a string instead of a number",
                 );
             }
             return number;
         }
-        let diagnostic = match number.and_then(|id| self.state.past.get(&id)) {
-            Some(FinishedRequest::GivenUp) => return None,
+        let problem = match number.and_then(|id| self.state.finished.get(&id)) {
+            Some(FinishedRequest::Abandoned) => return None,
             Some(FinishedRequest::Answered | FinishedRequest::BecameTask) => {
                 "a request was answered a second time"
             }
             None if id.is_null() => "a reply has no id, as if it answered a notification",
-            None => "a reply has an id that no request had",
+            None => "a reply has an id that matches no request",
         };
-        self.share(self.line);
-        self.report(Rule::StrayResponse, diagnostic);
+        self.add_to_transcripts(self.line);
+        self.report(Rule::StrayResponse, problem);
         None
     }
 
-    fn notification(&mut self, method: &str, params: &Value) {
+    fn on_notification(&mut self, method: &str, params: &Value) {
         match method {
-            "notifications/progress" => return self.progress(method, params),
+            "notifications/progress" => return self.on_progress(method, params),
             "notifications/tools/list_changed" => self.state.tools_changed = true,
             _ => {}
         }
-        for waiting in self.state.concerned(self.source) {
-            waiting.record.notify(method, params);
+        for pending in self.state.candidates(self.source) {
+            pending.record.notify(method, params);
         }
     }
 
-    fn progress(&mut self, method: &str, params: &Value) {
+    fn on_progress(&mut self, method: &str, params: &Value) {
         let token = &params["progressToken"];
-        let own = self.state.own_tokens.get(&token.to_string()).copied();
+        let own = self.state.custom_tokens.get(&token.to_string()).copied();
         let id = own.or_else(|| as_integer(token));
-        if let Some(waiting) = id.and_then(|id| self.state.waiting.get_mut(&id)) {
-            waiting.record.notify(method, params);
-            if let Some(violation) = waiting.progress.advance(params) {
-                waiting.record.report(violation);
+        if let Some(pending) = id.and_then(|id| self.state.pending.get_mut(&id)) {
+            pending.record.notify(method, params);
+            if let Some(violation) = pending.progress.advance(params) {
+                pending.record.report(violation);
             }
             return;
         }
-        match id.and_then(|id| self.state.past.get(&id)) {
-            Some(FinishedRequest::GivenUp | FinishedRequest::BecameTask) => {}
-            // It may have been sent in time, and been overtaken by the reply.
+        match id.and_then(|id| self.state.finished.get(&id)) {
+            Some(FinishedRequest::Abandoned | FinishedRequest::BecameTask) => {}
+            // The notification may have been sent in time, and overtaken by the reply.
             Some(FinishedRequest::Answered) if self.source == MessageSource::Stream => {}
-            past => self
+            finished => self
                 .state
-                .findings
-                .add(progress::unplaced(token, past.is_some())),
+                .violations
+                .add(progress::unplaced(token, finished.is_some())),
         }
     }
 
-    fn request(&mut self, id: Value, method: &str, params: &Value) -> LoggedLine {
+    fn on_request(&mut self, id: Value, method: &str, params: &Value) -> LoggedLine {
         let response = match self.serve(method, params) {
             Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
             Err((code, message)) => {
@@ -244,74 +250,77 @@ impl MessageRouter<'_> {
             }
         };
         let line = self.shared.log(Direction::Sent, response.to_string());
-        self.share(&line);
+        self.add_to_transcripts(&line);
         line
     }
 
     fn serve(&mut self, method: &str, params: &Value) -> Result<Value, (i64, &'static str)> {
         let not_found = (METHOD_NOT_FOUND, "Method not found");
-        let offer = &self.shared.offer;
+        let features = &self.shared.features;
         let revision = self.state.revision.unwrap_or(Revision::LAST_WITH_HANDSHAKE);
         if requests::is_client_method(method) {
-            self.noise();
+            self.report_noise();
             return Err(not_found);
         }
         if let Some(violation) =
-            requests::check_request(method, params, &offer.capabilities, revision)
+            requests::check_request(method, params, &features.capabilities, revision)
         {
-            self.state.findings.add(violation);
+            self.state.violations.add(violation);
             return Err(not_found);
         }
         match method {
             "ping" => Ok(json!({})),
             ELICIT | SAMPLE => self
-                .ask_calls(method, params)
+                .answer_from_calls(method, params)
                 .ok_or((REJECTED, "No answer is set")),
-            _ => offer.answer(method, &Answers::default()).ok_or(not_found),
+            _ => features
+                .answer(method, &Answers::default())
+                .ok_or(not_found),
         }
     }
 
-    /// A call with answers runs alone, so there is no doubt about whose answer is wanted.
-    fn ask_calls(&self, method: &str, params: &Value) -> Option<Value> {
+    /// Returns the answer to an input request from the pending calls. A call with answers runs
+    /// alone, so at most one call has one.
+    fn answer_from_calls(&self, method: &str, params: &Value) -> Option<Value> {
         let calls = self
             .state
-            .concerned(self.source)
+            .candidates(self.source)
             .filter(|it| !it.method.ends_with("/list"));
-        let calls: Vec<_> = calls.map(|waiting| &waiting.record).collect();
+        let calls: Vec<_> = calls.map(|pending| &pending.record).collect();
         for call in &calls {
-            call.note_question(method);
+            call.record_input_request(method);
         }
         let answer = calls
             .iter()
-            .find_map(|call| self.shared.offer.answer(method, &call.answers));
+            .find_map(|call| self.shared.features.answer(method, &call.answers));
         if answer.is_none() {
             for call in &calls {
-                let seen = &mut *call.seen.lock();
-                let slot = if calls.len() == 1 {
-                    &mut seen.spoiled
+                let observed = &mut *call.observed.lock();
+                let error = if calls.len() == 1 {
+                    &mut observed.fatal_error
                 } else {
-                    &mut seen.suspected
+                    &mut observed.possible_error
                 };
-                slot.get_or_insert_with(|| unanswered(method, params));
+                error.get_or_insert_with(|| unanswered(method, params));
             }
         }
         answer
     }
 
-    fn share(&self, line: &LoggedLine) {
-        for waiting in self.state.concerned(self.source) {
-            waiting.record.note(line);
+    fn add_to_transcripts(&self, line: &LoggedLine) {
+        for pending in self.state.candidates(self.source) {
+            pending.record.add_to_transcript(line);
         }
     }
 
-    fn report(&mut self, rule: Rule, diagnostic: &str) {
-        let message = format!("{diagnostic}: {}", quote(&self.line.text));
-        self.state.findings.add(Violation::new(rule, message));
+    fn report(&mut self, rule: Rule, problem: &str) {
+        let message = format!("{problem}: {}", quote(&self.line.text));
+        self.state.violations.add(Violation::new(rule, message));
     }
 }
 
-/// The id as it was sent, even if the server made a string of it.
-fn number(id: &Value) -> Option<i64> {
+/// Returns an id as an integer, even if the server converted it to a string.
+fn numeric_id(id: &Value) -> Option<i64> {
     as_integer(id).or_else(|| id.as_str()?.parse().ok())
 }
 

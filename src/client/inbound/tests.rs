@@ -1,4 +1,4 @@
-//! Which call each message reaches, and which rule it breaks.
+//! These tests check which call each message reaches, and which rule it violates.
 
 use std::sync::{Arc, mpsc};
 
@@ -26,9 +26,9 @@ fn call(
     id: i64,
     answers: Answers,
 ) -> (Arc<CallRecord>, mpsc::Receiver<CallResult>) {
-    let (record, (settled, outcome)) = (CallRecord::new(answers, true), mpsc::channel());
-    let on_outcome = move |outcome| drop(settled.send(outcome));
-    shared.expect(
+    let (record, (sender, outcome)) = (CallRecord::new(answers, true), mpsc::channel());
+    let on_outcome = move |outcome| drop(sender.send(outcome));
+    shared.register(
         id,
         &json!({}),
         PendingRequest::new("tools/call", Arc::clone(&record), on_outcome),
@@ -36,7 +36,7 @@ fn call(
     (record, outcome)
 }
 
-fn say(shared: &ConnectionState, mut message: Value) -> Vec<Value> {
+fn deliver(shared: &ConnectionState, mut message: Value) -> Vec<Value> {
     message["jsonrpc"] = "2.0".into();
     let responses = receive(
         shared,
@@ -50,10 +50,10 @@ fn say(shared: &ConnectionState, mut message: Value) -> Vec<Value> {
         .collect()
 }
 
-fn broken(shared: &ConnectionState) -> Vec<Rule> {
+fn violated_rules(shared: &ConnectionState) -> Vec<Rule> {
     shared
         .state()
-        .findings
+        .violations
         .take()
         .iter()
         .map(|it| it.rule)
@@ -68,73 +68,73 @@ fn progress(token: i64, progress: i64) -> Value {
 fn a_changed_id_is_delivered_and_a_second_reply_is_not() {
     let shared = shared();
     let (_, outcome) = call(&shared, 1, Answers::default());
-    say(&shared, json!({ "id": "1", "result": 1 }));
-    say(&shared, json!({ "id": 1, "result": 2 }));
+    deliver(&shared, json!({ "id": "1", "result": 1 }));
+    deliver(&shared, json!({ "id": 1, "result": 2 }));
     assert_eq!(Vec::from_iter(outcome), [Ok(Reply::Result(json!(1)))]);
-    assert_eq!(broken(&shared), [Rule::StrayResponse; 2]);
+    assert_eq!(violated_rules(&shared), [Rule::StrayResponse; 2]);
 }
 
 #[test]
-fn an_answer_to_a_notification_settles_no_call() {
+fn a_reply_to_a_notification_completes_no_call() {
     let shared = shared();
     let (_, outcome) = call(&shared, 1, Answers::default());
-    say(
+    deliver(
         &shared,
         json!({ "id": null, "error": { "code": -32600, "message": "no id" } }),
     );
     assert!(outcome.try_recv().is_err());
-    assert_eq!(broken(&shared), [Rule::StrayResponse]);
+    assert_eq!(violated_rules(&shared), [Rule::StrayResponse]);
 }
 
 #[test]
-fn a_request_that_was_given_up_may_still_be_served() {
+fn an_abandoned_request_may_still_be_served() {
     let shared = shared();
     call(&shared, 1, Answers::default());
-    shared.give_up(1);
-    say(&shared, progress(1, 1));
-    say(&shared, json!({ "id": 1, "result": {} }));
-    assert_eq!(broken(&shared), []);
+    shared.abandon(1);
+    deliver(&shared, progress(1, 1));
+    deliver(&shared, json!({ "id": 1, "result": {} }));
+    assert_eq!(violated_rules(&shared), []);
 }
 
 #[test]
 fn progress_belongs_to_its_own_call_until_the_reply() {
     let shared = shared();
     let [(first, _), (second, _)] = [1, 2].map(|id| call(&shared, id, Answers::default()));
-    say(&shared, progress(1, 5));
-    say(&shared, progress(1, 5));
+    deliver(&shared, progress(1, 5));
+    deliver(&shared, progress(1, 5));
     assert_eq!(
-        first.seen.lock().violations.take()[0].rule,
+        first.observed.lock().violations.take()[0].rule,
         Rule::BadProgress
     );
     assert_eq!(
-        [first, second].map(|it| it.seen.lock().notifications.len()),
+        [first, second].map(|it| it.observed.lock().notifications.len()),
         [2, 0]
     );
-    assert_eq!(broken(&shared), []);
-    say(&shared, json!({ "id": 1, "result": {} }));
-    say(&shared, progress(1, 6));
-    assert_eq!(broken(&shared), [Rule::BadProgress]);
+    assert_eq!(violated_rules(&shared), []);
+    deliver(&shared, json!({ "id": 1, "result": {} }));
+    deliver(&shared, progress(1, 6));
+    assert_eq!(violated_rules(&shared), [Rule::BadProgress]);
 }
 
 #[test]
 fn a_broken_reply_fails_its_call_alone() {
     let shared = shared();
     let (record, outcome) = call(&shared, 1, Answers::default());
-    say(&shared, json!({ "id": 1 }));
+    deliver(&shared, json!({ "id": 1 }));
     assert!(matches!(
         outcome.try_recv(),
         Ok(Err(CallError::Malformed(_)))
     ));
     assert_eq!(
-        record.seen.lock().violations.take()[0].rule,
+        record.observed.lock().violations.take()[0].rule,
         Rule::BadEnvelope
     );
-    assert_eq!(broken(&shared), []);
+    assert_eq!(violated_rules(&shared), []);
 }
 
 #[test]
-fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
-    let (shared, question) = (shared(), json!({ "id": "q", "method": ELICIT }));
+fn an_input_request_gets_the_answer_of_the_call_or_fails_it() {
+    let (shared, input_request) = (shared(), json!({ "id": "q", "method": ELICIT }));
     let elicitation = Some(json!({ "action": "decline" }));
     call(
         &shared,
@@ -145,44 +145,50 @@ fn a_question_gets_the_answer_of_the_call_or_spoils_it() {
         },
     );
     assert_eq!(
-        say(&shared, question.clone())[0]["result"]["action"],
+        deliver(&shared, input_request.clone())[0]["result"]["action"],
         "decline"
     );
-    shared.give_up(1);
+    shared.abandon(1);
     let (record, _) = call(&shared, 2, Answers::default());
-    assert_eq!(say(&shared, question)[0]["error"]["code"], REJECTED);
-    let outcome = record.seen.lock().overrule(Ok(Reply::Result(json!({}))));
+    assert_eq!(
+        deliver(&shared, input_request)[0]["error"]["code"],
+        REJECTED
+    );
+    let outcome = record
+        .observed
+        .lock()
+        .override_outcome(Ok(Reply::Result(json!({}))));
     assert!(matches!(outcome, Err(CallError::Unanswered(_))));
     assert_eq!(
-        say(&shared, json!({ "id": 9, "method": SAMPLE }))[0]["error"]["code"],
+        deliver(&shared, json!({ "id": 9, "method": SAMPLE }))[0]["error"]["code"],
         METHOD_NOT_FOUND
     );
-    assert_eq!(broken(&shared), [Rule::UndeclaredRequest]);
+    assert_eq!(violated_rules(&shared), [Rule::UndeclaredRequest]);
 }
 
 #[test]
-fn only_a_request_that_never_left_is_not_sent() {
+fn only_a_request_that_was_never_written_is_not_sent() {
     let shared = shared();
     let [(_, begun), (_, queued)] = [1, 2].map(|id| call(&shared, id, Answers::default()));
-    shared.set_departure(1, SendState::Begun);
+    shared.set_send_state(1, SendState::Begun);
     shared.end(CloseReason::ClosedByClient);
     let (_, late) = call(&shared, 3, Answers::default());
-    let faults = [begun, queued, late].map(|outcome| outcome.recv().unwrap().unwrap_err());
+    let errors = [begun, queued, late].map(|outcome| outcome.recv().unwrap().unwrap_err());
     assert_eq!(
-        faults,
+        errors,
         [CallError::Crashed, CallError::NotSent, CallError::NotSent]
-            .map(|fault| fault(CloseReason::ClosedByClient))
+            .map(|error| error(CloseReason::ClosedByClient))
     );
 }
 
 #[test]
 fn the_log_has_both_directions_of_the_traffic_outside_any_request() {
     let shared = shared();
-    say(
+    deliver(
         &shared,
         json!({ "method": "notifications/resources/updated" }),
     );
-    say(&shared, json!({ "id": "p", "method": "ping" }));
+    deliver(&shared, json!({ "id": "p", "method": "ping" }));
     let directions = shared.traffic.read(..).into_iter().map(|item| match item {
         LogItem::Line(line) => line.direction,
         LogItem::Dropped(count) => panic!("{count} entries were dropped"),

@@ -1,12 +1,14 @@
-//! Cutting a stream of bytes into lines of bounded length.
+//! This module splits a stream of bytes into lines of bounded length.
 
+/// A buffer that holds the incomplete last line of a stream.
 pub struct LineBuffer {
     unfinished: Vec<u8>,
-    /// The size that a `Content-Length` header gave for the next line.
+    /// The size of the next line, if a `Content-Length` header announced it.
     announced: Option<usize>,
     limit: usize,
 }
 
+/// The error for a line that exceeds the buffer's limit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct LineTooLong;
 
@@ -19,7 +21,7 @@ impl LineBuffer {
         }
     }
 
-    /// Passes on each line that `chunk` completes, without its line ending.
+    /// Calls `each` with every line that `chunk` completes, without its line ending.
     pub fn feed(&mut self, chunk: &[u8], mut each: impl FnMut(&[u8])) -> Result<(), LineTooLong> {
         for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
             let completing = piece.strip_suffix(b"\n");

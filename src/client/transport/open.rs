@@ -45,7 +45,7 @@ pub async fn open(
         }
         (Some(program), Some(target)) => {
             let http = HttpTransport::new(target, shared, true).map_err(ConnectErrorKind::Setup)?;
-            http.ensure_vacant().await?;
+            http.ensure_port_free().await?;
             let (group, pipes) = spawn(program)?;
             let reader = server_log::read_logs(Arc::clone(shared), pipes, group.exited());
             Ok((Box::new(http), Some(ServerProcess::new(group, reader))))

@@ -12,19 +12,19 @@ const LOG_LINE_LIMIT: usize = 1 << 20;
 /// The most that a server may log without sending a message, while a request is pending.
 const LOG_LIMIT: usize = 256 << 20;
 
-/// Reads a server that speaks HTTP, to which stdout is just another log.
+/// Reads both stdout and stderr of an HTTP server as log output.
 pub async fn read_logs(
     shared: Arc<ConnectionState>,
     pipes: Pipes,
     exited: impl Future<Output = ProcessExit>,
 ) {
-    // Some servers stop at the end of stdin whatever their transport, so it stays open.
+    // Some servers exit when stdin closes, regardless of their transport, so it stays open.
     let Pipes {
         stdin: _open,
         mut stdout,
         mut stderr,
     } = pipes;
-    let (mut out, mut err) = (StderrReader::new(&shared), StderrReader::new(&shared));
+    let (mut out, mut err) = (LogReader::new(&shared), LogReader::new(&shared));
     loop {
         tokio::select! {
             chunk = stdout.next(), if !stdout.has_ended() => out.push(chunk),
@@ -35,13 +35,13 @@ pub async fn read_logs(
     shared.end(CloseReason::Exited(exited.await));
 }
 
-/// Keeps the tail of a log, and shows its lines to the observer.
-pub struct StderrReader<'a> {
+/// A reader that keeps the tail of a log, and passes its lines to the observer.
+pub struct LogReader<'a> {
     shared: &'a ConnectionState,
     lines: LineBuffer,
 }
 
-impl<'a> StderrReader<'a> {
+impl<'a> LogReader<'a> {
     pub fn new(shared: &'a ConnectionState) -> Self {
         Self {
             shared,
@@ -51,7 +51,7 @@ impl<'a> StderrReader<'a> {
 
     fn is_flood(&self, more: usize) -> bool {
         let mut state = self.shared.state();
-        if !state.waiting.is_empty() {
+        if !state.pending.is_empty() {
             state.logged_since_message += more;
         }
         state.logged_since_message > LOG_LIMIT

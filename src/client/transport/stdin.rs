@@ -1,4 +1,4 @@
-//! Writing to a server's stdin.
+//! This module writes messages to a server's stdin.
 
 use std::sync::{
     Arc,
@@ -18,10 +18,11 @@ use crate::{
 
 /// The time to wait for an exit status, which is available only shortly after the pipes close.
 pub const EXIT_WAIT: Duration = Duration::from_secs(1);
-/// Linux puts this much into a pipe whole or not at all, so lines that share a write share a fate.
+/// The size up to which Linux writes to a pipe atomically, so that the lines of one write are
+/// either all sent or all unsent.
 const ATOMIC_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 0 };
 
-/// The queue to a server's stdin, which never makes a sender wait.
+/// The queue for a server's stdin. Sending never blocks.
 #[derive(Clone)]
 pub struct StdinWriter {
     queue: mpsc::UnboundedSender<OutgoingLine>,
@@ -48,20 +49,21 @@ impl StdinWriter {
     }
 
     pub fn send(&self, text: Arc<str>, request: Option<i64>) {
-        // A server that keeps asking and never reads would otherwise fill the memory with answers.
+        // Without a limit, responses would fill memory if a server sends requests and never reads.
         if request.is_some() || self.queued_bytes.load(Ordering::Relaxed) < MESSAGE_LIMIT {
             self.queued_bytes.fetch_add(text.len(), Ordering::Relaxed);
             let _ = self.queue.send(OutgoingLine::Line { text, request });
         }
     }
 
-    /// Closes the pipe after all that is queued.
+    /// Closes the pipe after the queued lines have been written.
     pub fn close(&self) {
         let _ = self.queue.send(OutgoingLine::Close);
     }
 }
 
-/// Each write wakes the server, which costs more than the line, so waiting lines go together.
+/// Writes the queued lines in batches, because each write wakes the server, which costs more than
+/// the line itself.
 async fn write(
     shared: Arc<ConnectionState>,
     mut pipe: ChildStdin,
@@ -75,7 +77,7 @@ async fn write(
             && (bytes.is_empty() || bytes.len() + text.len() < ATOMIC_BYTES)
         {
             queued_bytes.fetch_sub(text.len(), Ordering::Relaxed);
-            if request.is_none_or(|id| shared.set_departure(id, SendState::Begun)) {
+            if request.is_none_or(|id| shared.set_send_state(id, SendState::Begun)) {
                 bytes.extend_from_slice(text.as_bytes());
                 bytes.push(b'\n');
                 requests.extend(*request);
@@ -83,14 +85,14 @@ async fn write(
             next = outgoing.try_recv().ok();
         }
         let is_written = pipe.write_all(&bytes).await.is_ok();
-        // If it failed, no newline left, so the server cannot have had a whole request.
-        let departure = if is_written {
+        // If the write failed, no newline was sent, so the server has no complete request.
+        let send_state = if is_written {
             SendState::Complete
         } else {
             SendState::Queued
         };
         for id in requests {
-            shared.set_departure(id, departure);
+            shared.set_send_state(id, send_state);
         }
         if !is_written {
             shared.ended.run_until_cancelled(sleep(2 * EXIT_WAIT)).await;

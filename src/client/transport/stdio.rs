@@ -1,4 +1,4 @@
-//! The stdio transport, and the reading of what any server process prints.
+//! The stdio transport exchanges newline-delimited messages over a process's stdin and stdout.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::{
     OutgoingRequest, Transport,
     lines::LineBuffer,
-    server_log::StderrReader,
+    server_log::LogReader,
     stdin::{EXIT_WAIT, StdinWriter},
 };
 use crate::{
@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-/// So many lines in a row without a message are a flood, and no reply is to be expected.
+/// The number of consecutive lines without a message after which no reply is expected.
 const NOISE_LIMIT: usize = 100_000;
 
 /// The stdio transport, which writes each message to the server's stdin as one line.
@@ -57,7 +57,7 @@ impl Transport for StdioTransport {
     }
 }
 
-/// Starts to write and read. The returned future reads until the server's output ends.
+/// Creates the transport, and a future that reads until the server's output ends.
 pub fn attach<E: Future<Output = ProcessExit>>(
     shared: &Arc<ConnectionState>,
     pipes: Pipes,
@@ -93,42 +93,45 @@ impl StdoutReader {
         exited: impl Future<Output = ProcessExit>,
     ) {
         let shared = Arc::clone(&self.shared);
-        let mut log = StderrReader::new(&shared);
+        let mut log = LogReader::new(&shared);
         loop {
             tokio::select! {
                 chunk = stdout.next() => {
                     let Some(chunk) = chunk else { break };
-                    // What was logged before a reply belongs to that reply's call.
+                    // Output that was logged before a reply belongs to that reply's call.
                     log.push(stderr.next().now_or_never().flatten());
-                    if let Err(reason) = self.take(chunk) {
+                    if let Err(reason) = self.process_chunk(chunk) {
                         return shared.end(reason);
                     }
                 }
                 chunk = stderr.next(), if !stderr.has_ended() => log.push(chunk),
             }
         }
-        // Half a message is explained by the end of the process; other text is still noise.
+        // The exit of the process explains a partial message, but other text is still noise.
         let rest = self.lines.take_unfinished();
         if rest.first().is_some_and(|&first| first != b'{') {
             inbound::receive(&shared, &rest, MessageSource::Stdout);
         }
-        let last_words = async {
+        let remaining_stderr = async {
             while let Some(chunk) = stderr.next().await {
                 log.push(Some(chunk));
             }
         };
-        let (exit, _) = tokio::join!(timeout(EXIT_WAIT, exited), timeout(EXIT_WAIT, last_words));
+        let (exit, _) = tokio::join!(
+            timeout(EXIT_WAIT, exited),
+            timeout(EXIT_WAIT, remaining_stderr)
+        );
         shared.end(exit.map_or(CloseReason::PipeClosed("stdout"), CloseReason::Exited));
         while let Some(chunk) = stderr.next().await {
             log.push(Some(chunk));
         }
     }
 
-    /// An error is the reason to read no further.
-    fn take(&mut self, chunk: &[u8]) -> Result<(), CloseReason> {
+    /// Processes a chunk of stdout. An error means that reading must stop.
+    fn process_chunk(&mut self, chunk: &[u8]) -> Result<(), CloseReason> {
         let fed = self.lines.feed(chunk, |line| {
             let received = inbound::receive(&self.shared, line, MessageSource::Stdout);
-            (self.noise_lines, self.noise_bytes) = if received.held_a_message {
+            (self.noise_lines, self.noise_bytes) = if received.had_message {
                 (0, 0)
             } else {
                 (self.noise_lines + 1, self.noise_bytes + line.len())
@@ -142,7 +145,7 @@ impl StdoutReader {
         if fed.is_err() {
             if !unfinished.starts_with(b"{") {
                 let text = quote(&String::from_utf8_lossy(unfinished));
-                let message = format!("stdout has text that is no MCP message: {text}");
+                let message = format!("stdout has text that is not an MCP message: {text}");
                 self.shared
                     .report(Violation::new(Rule::StdoutNoise, message));
             }

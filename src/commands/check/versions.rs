@@ -121,7 +121,7 @@ async fn initialize(
     client::initialize_with(endpoint, version)
         .await
         .map_err(|error| {
-            CaseError::from(Diagnostic::at(&visit.server.span, error.message))
+            CaseError::from(Diagnostic::at(&visit.server.span, error.kind))
                 .with("stderr", error.stderr)
                 .during("it did not start again")
         })

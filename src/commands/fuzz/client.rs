@@ -1,4 +1,4 @@
-//! A server that takes one call at a time, and is started afresh after any trouble.
+//! The fuzzer's client makes one call at a time, and restarts the server after any failure.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,54 +15,61 @@ use crate::{
     runner::{CaseError, RunningServer, ServerContext},
 };
 
-/// For the lines after a panic's first, and for the reply of a server that catches it.
-const AFTER_PANIC: Duration = Duration::from_millis(50);
+/// The time to wait for the rest of a panic message, and for the reply of a server that catches the
+/// panic.
+const PANIC_WAIT: Duration = Duration::from_millis(50);
 const STDERR_LINES: usize = 10;
 
+/// A client that calls tools and classifies the outcomes.
 pub struct FuzzClient<'v, 'a> {
-    visit: &'v ServerContext<'a>,
+    context: &'v ServerContext<'a>,
     endpoint: Endpoint,
     connection: Option<RunningServer<'a>>,
-    /// The place of the latest panic. A handler that panics under rmcp just never answers, and
-    /// waiting out the timeout for each would make shrinking take minutes.
+    /// The location of the latest panic. A handler that panics under rmcp never replies, and
+    /// waiting for each timeout would make shrinking take minutes.
     panic: watch::Receiver<String>,
 }
 
+/// The outcome of one fuzzed call.
 pub enum CallOutcome {
     Answered,
-    /// With an orderly error, or with something else that is no result.
+    /// The server returned a well-formed error, or something else that is not a result.
     Refused,
     Troubled(FuzzFailure),
 }
 
+/// A crash, a hang or a violation that a call caused.
 pub struct FuzzFailure {
     pub violation: Violation,
-    /// Whether a reply came all the same, and was an error.
+    /// Whether the reply was an error, or `None` if there was no reply.
     pub reply_is_error: Option<bool>,
-    panic_place: Option<String>,
+    panic_location: Option<String>,
 }
 
 impl FuzzFailure {
+    /// Returns whether both failures have the same rule and panic location.
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.violation.rule, &self.panic_place) == (other.violation.rule, &other.panic_place)
+        (self.violation.rule, &self.panic_location) == (other.violation.rule, &other.panic_location)
     }
 }
 
 impl<'v, 'a> FuzzClient<'v, 'a> {
-    pub async fn new(visit: &'v ServerContext<'a>) -> Result<Self, CaseError> {
-        let mut endpoint = visit.endpoint().await?;
+    pub async fn new(context: &'v ServerContext<'a>) -> Result<Self, CaseError> {
+        let mut endpoint = context.endpoint().await?;
         let (panics, panic) = watch::channel(String::new());
-        let shown = endpoint.observer.take();
+        let observer = endpoint.observer.take();
         endpoint.observer = Some(Arc::new(move |line| {
-            shown.iter().for_each(|show| show(line));
-            if let (Direction::Stderr, Some((_, place))) =
+            if let Some(observe) = &observer {
+                observe(line);
+            }
+            if let (Direction::Stderr, Some((_, location))) =
                 (line.direction, line.text.split_once(PANIC_MARK))
             {
-                panics.send_replace(place.to_owned());
+                panics.send_replace(location.to_owned());
             }
         }));
         Ok(Self {
-            visit,
+            context,
             endpoint,
             connection: None,
             panic,
@@ -86,27 +93,27 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             let mut call = std::pin::pin!(connection.session.call(Call::tool(
                 tool,
                 arguments,
-                self.visit.timeout
+                self.context.timeout
             )));
             let mut panic = self.panic.clone();
             tokio::select! {
                 exchange = &mut call => Some(exchange),
-                _ = panic.changed() => timeout(AFTER_PANIC, call).await.ok(),
+                _ = panic.changed() => timeout(PANIC_WAIT, call).await.ok(),
             }
         };
         if let Some(exchange) = &mut exchange {
             exchange.reject_task_handle(connection.session.revision());
             connection.check_output(tool, exchange);
         }
-        let verdict = self.classify(&connection, exchange);
-        if !matches!(verdict, CallOutcome::Refused) {
+        let outcome = self.classify(&connection, exchange);
+        if !matches!(outcome, CallOutcome::Refused) {
             connection.note_tested(tool);
         }
-        match verdict {
+        match outcome {
             CallOutcome::Troubled(_) => connection.abandon().await,
             _ => self.connection = Some(connection),
         }
-        Ok(verdict)
+        Ok(outcome)
     }
 
     pub async fn close(self) {
@@ -119,7 +126,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
         if let Some(connection) = self.connection.take() {
             return Ok(connection);
         }
-        let connection = self.visit.connect_to(&self.endpoint).await?;
+        let connection = self.context.connect_to(&self.endpoint).await?;
         let listed = connection
             .list_tools()
             .await
@@ -128,13 +135,13 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             connection.close().await;
             return Err(case_error);
         }
-        // No arguments are to blame for what it has done so far.
+        // Violations from before the first call were not caused by any arguments.
         connection.report(connection.session.take_findings());
         self.panic.mark_unchanged();
         Ok(connection)
     }
 
-    /// `exchange` is absent if a panic was not followed by a reply.
+    /// Classifies a call. `exchange` is `None` if a panic was not followed by a reply.
     fn classify(&self, connection: &RunningServer, exchange: Option<Exchange>) -> CallOutcome {
         let (outcome, mut violations) = exchange.map_or_else(Default::default, |exchange| {
             (Some(exchange.outcome), exchange.violations)
@@ -145,36 +152,38 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             Some(Ok(Reply::Error(_))) => Some(true),
             _ => None,
         };
-        let panic_place = self
+        let panic_location = self
             .panic
             .has_changed()
             .unwrap_or(false)
             .then(|| self.panic.borrow().clone());
         let stderr = || connection.session.stderr_tail();
-        let with_stderr = |rule, fault: &CallError| {
+        let with_stderr = |rule, error: &CallError| {
             let stderr = stderr();
             let lines = Vec::from_iter(stderr.lines());
             let tail = &lines[lines.len().saturating_sub(STDERR_LINES)..];
-            Violation::new(rule, [&[&*fault.to_string()], tail].concat().join("\n"))
+            Violation::new(rule, [&[&*error.to_string()], tail].concat().join("\n"))
         };
-        let (errors, warnings): (Vec<_>, Vec<_>) = violations.into_iter().partition(|each| {
-            each.level == Level::Error && !self.visit.server.allow.contains(&each.rule)
+        let (errors, warnings): (Vec<_>, Vec<_>) = violations.into_iter().partition(|violation| {
+            violation.level == Level::Error && !self.context.server.allow.contains(&violation.rule)
         });
         connection.report(warnings);
         let violation = match (&outcome, errors.into_iter().next()) {
-            _ if panic_place.is_some() => Violation::new(Rule::FuzzCrash, panic_message(&stderr())),
+            _ if panic_location.is_some() => {
+                Violation::new(Rule::FuzzCrash, panic_message(&stderr()))
+            }
             (
                 Some(Err(
-                    fault @ (CallError::Crashed(_) | CallError::NotSent(_) | CallError::Http(_)),
+                    error @ (CallError::Crashed(_) | CallError::NotSent(_) | CallError::Http(_)),
                 )),
                 _,
-            ) => with_stderr(Rule::FuzzCrash, fault),
-            (Some(Err(fault @ (CallError::TimedOut(_) | CallError::Stalled(_)))), _) => {
-                with_stderr(Rule::FuzzHang, fault)
+            ) => with_stderr(Rule::FuzzCrash, error),
+            (Some(Err(error @ (CallError::TimedOut(_) | CallError::Stalled(_)))), _) => {
+                with_stderr(Rule::FuzzHang, error)
             }
-            (_, Some(broken)) => broken,
-            (Some(Err(fault @ CallError::Malformed(_))), None) => {
-                with_stderr(Rule::FuzzCrash, fault)
+            (_, Some(violation)) => violation,
+            (Some(Err(error @ CallError::Malformed(_))), None) => {
+                with_stderr(Rule::FuzzCrash, error)
             }
             _ if reply_is_error == Some(false) => return CallOutcome::Answered,
             _ => return CallOutcome::Refused,
@@ -182,12 +191,12 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
         CallOutcome::Troubled(FuzzFailure {
             violation,
             reply_is_error,
-            panic_place,
+            panic_location,
         })
     }
 }
 
-/// Without the thread, whose number differs from run to run.
+/// Returns the panic message without the thread, whose id differs between runs.
 fn panic_message(stderr: &str) -> String {
     let top = panic_top(stderr).unwrap_or_default();
     let (_, rest) = top.split_once(PANIC_MARK).unwrap_or_default();

@@ -85,8 +85,7 @@ impl<'a> RunningServer<'a> {
     ) -> Result<Self, CaseError> {
         let session = Session::connect(endpoint).await.map_err(|error| {
             emitter.findings(profile, server, suite, error.violations);
-            CaseError::from(Diagnostic::at(&server.span, error.message))
-                .with("stderr", error.stderr)
+            CaseError::from(Diagnostic::at(&server.span, error.kind)).with("stderr", error.stderr)
         })?;
         if session.ignored_discover() {
             let text = format!(

@@ -46,8 +46,8 @@ fn each_failure_reports_its_cause_and_is_not_replayed() {
         ),
         ("http-503", "HTTP 503"),
         ("html", "text/html"),
-        ("disconnect", "was cut before an answer came"),
-        ("cut", "cut before the reply"),
+        ("disconnect", "was closed before a response arrived"),
+        ("cut", "ended before the reply"),
     ] {
         for protocol in ["2025-11-25", "2026-07-28"] {
             let project = project(&cases(&[

@@ -16,7 +16,7 @@ fn a_limit_ends_the_call_long_before_its_timeout() {
         ("endless-line", "longer than the limit of 64 MiB"),
         (
             "flood-stderr",
-            "flooded stderr: it passed the limit of 256 MiB",
+            "flooded stderr: it exceeded the limit of 256 MiB",
         ),
         ("deep-nesting", "limit of 128 levels"),
     ] {

@@ -101,7 +101,7 @@ fn a_server_wide_violation_is_a_finding() {
             "unknown-id",
             &[][..],
             "stray-response",
-            "an id that no request had",
+            "an id that matches no request",
         ),
         (
             "duplicate-reply",
@@ -109,7 +109,12 @@ fn a_server_wide_violation_is_a_finding() {
             "stray-response",
             "answered a second time",
         ),
-        ("changed-id", &[], "stray-response", "into a string"),
+        (
+            "changed-id",
+            &[],
+            "stray-response",
+            "as a string instead of a number",
+        ),
         (
             "answer-notification",
             &OLD,
@@ -180,7 +185,7 @@ fn a_cursor_loop_is_an_error_for_cases_that_need_the_list() {
             .exits(1)
             .statuses("ERROR PASS")
             .finds(&["cursor-loop"])
-            .says("came twice");
+            .says("was returned twice");
     }
 }
 

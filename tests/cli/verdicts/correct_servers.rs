@@ -41,7 +41,7 @@ fn a_stream_that_drops_after_an_event_id_is_resumed_where_the_revision_allows() 
     let project = over_http("drop-stream");
     project.run(&OLD).exits(0).finds(&[]);
     assert_eq!(project.calls(), ["count"]);
-    project.run(&NEW).exits(1).says("cut before the reply");
+    project.run(&NEW).exits(1).says("ended before the reply");
 }
 
 #[test]

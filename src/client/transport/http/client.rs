@@ -1,4 +1,5 @@
-//! An HTTP client that repeats nothing, and keeps credentials with their origin.
+//! This module builds an HTTP client that never retries, and never sends credentials to another
+//! origin.
 
 use std::time::Duration;
 
@@ -6,13 +7,14 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use url::{Host, Url};
 
 const REDIRECT_LIMIT: usize = 5;
-/// Shorter than any server's keep-alive: a request on a connection that is just closing is lost.
+/// The idle time of pooled connections. It is shorter than any server's keep-alive, because a
+/// request on a connection that is just closing is lost.
 const IDLE_LIMIT: Duration = Duration::from_secs(1);
 
 pub fn for_url(url: &Url) -> reqwest::Result<reqwest::Client> {
     #[allow(deprecated, reason = "its successor, aws-lc, is far slower to build")]
     let provider = rustls::crypto::ring::default_provider();
-    // It fails only if one is installed already.
+    // This fails only if a provider is already installed.
     let _ = provider.install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!(
@@ -33,7 +35,8 @@ pub fn for_url(url: &Url) -> reqwest::Result<reqwest::Client> {
     builder.build()
 }
 
-/// Headers hold credentials, so they stay with their origin. Other statuses turn a POST into a GET.
+/// Follows only a 307 or 308 to the same origin, because headers contain credentials and other
+/// statuses turn a POST into a GET.
 fn redirect(attempt: Attempt) -> Action {
     let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
     let earlier = attempt.previous();

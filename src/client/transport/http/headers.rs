@@ -1,4 +1,5 @@
-//! Request headers: the user's, and those in which 2026-07-28 repeats parts of the body.
+//! This module builds the user's request headers, and those in which 2026-07-28 repeats parts of
+//! the body.
 
 use std::collections::HashMap;
 
@@ -13,11 +14,11 @@ pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
-/// A value may be a secret, so no error quotes one.
+/// Parses the user's headers. A value may be a secret, so errors never quote one.
 pub fn configured(headers: &[(String, String)]) -> Result<HeaderMap, String> {
     let parsed = headers.iter().map(|(name, value)| {
         let key =
-            HeaderName::try_from(name).map_err(|_| format!("`{name}` is no valid header name"))?;
+            HeaderName::try_from(name).map_err(|_| format!("invalid header name `{name}`"))?;
         let value = HeaderValue::try_from(value.trim()).map_err(|_| {
             format!("the value of the header `{name}` has a line break or control character")
         })?;
@@ -26,7 +27,7 @@ pub fn configured(headers: &[(String, String)]) -> Result<HeaderMap, String> {
     parsed.collect()
 }
 
-/// For each tool, the arguments that its schema marks with `x-mcp-header`.
+/// The arguments of each tool that its schema marks with `x-mcp-header`.
 pub struct ParamHeaders(HashMap<String, Vec<ParamHeader>>);
 
 struct ParamHeader {
@@ -35,23 +36,23 @@ struct ParamHeader {
 }
 
 impl ParamHeaders {
-    pub fn of(tools: &Value) -> Self {
+    pub fn new(tools: &Value) -> Self {
         let tools = tools.as_array().into_iter().flatten();
         let marked = tools.filter_map(|tool| {
             Some((
                 tool["name"].as_str()?.to_owned(),
-                mirrors(&tool["inputSchema"], &[]),
+                marked_params(&tool["inputSchema"], &[]),
             ))
         });
         Self(marked.collect())
     }
 }
 
-fn mirrors(schema: &Value, parent: &[String]) -> Vec<ParamHeader> {
+fn marked_params(schema: &Value, parent: &[String]) -> Vec<ParamHeader> {
     let mut found = Vec::new();
     for (key, property) in schema["properties"].as_object().into_iter().flatten() {
         let path = [parent, std::slice::from_ref(key)].concat();
-        found.extend(mirrors(property, &path));
+        found.extend(marked_params(property, &path));
         let name = property["x-mcp-header"].as_str();
         let header = name.and_then(|name| format!("mcp-param-{name}").try_into().ok());
         found.extend(header.map(|header| ParamHeader { path, header }));
@@ -59,8 +60,9 @@ fn mirrors(schema: &Value, parent: &[String]) -> Vec<ParamHeader> {
     found
 }
 
-/// The headers of a request that names its own revision; none for any other.
-pub fn routing(request: &Value, mirrors: Option<&ParamHeaders>) -> HeaderMap {
+/// Returns the routing headers of a request that names its revision in `_meta`. Other requests have
+/// none.
+pub fn routing(request: &Value, param_headers: Option<&ParamHeaders>) -> HeaderMap {
     let (method, params) = (&request["method"], &request["params"]);
     let version = &params["_meta"][VERSION_KEY];
     if version.is_null() {
@@ -74,7 +76,7 @@ pub fn routing(request: &Value, mirrors: Option<&ParamHeaders>) -> HeaderMap {
     };
     let tool = name.as_str().filter(|_| method == "tools/call");
     let marked = tool
-        .and_then(|tool| mirrors?.0.get(tool))
+        .and_then(|tool| param_headers?.0.get(tool))
         .into_iter()
         .flatten();
     let arguments = marked.map(|ParamHeader { path, header }| {
@@ -91,7 +93,7 @@ pub fn routing(request: &Value, mirrors: Option<&ParamHeaders>) -> HeaderMap {
         .collect()
 }
 
-/// Text that a header cannot hold as it is goes in base64, between two marks.
+/// Encodes a header value. Text that a header cannot hold is written as `=?base64?…?=`.
 fn encode(value: &Value) -> Option<HeaderValue> {
     let text = match value {
         Value::String(text) => text.clone(),
@@ -119,7 +121,7 @@ mod tests {
     fn a_call_repeats_its_name_and_marked_arguments() {
         let marked = |name| json!({ "x-mcp-header": name });
         let properties = json!({ "a": marked("A"), "b": { "properties": { "c": marked("C") } }, "d": marked("D") });
-        let mirrors = ParamHeaders::of(
+        let param_headers = ParamHeaders::new(
             &json!([{ "name": "é", "inputSchema": { "properties": properties } }]),
         );
         let arguments = json!({ "a": "x\r\ny", "b": { "c": 7 }, "d": null });
@@ -127,7 +129,7 @@ mod tests {
             json!({ "name": "é", "arguments": arguments, "_meta": { VERSION_KEY: "2026-07-28" } });
         let headers = routing(
             &json!({ "method": "tools/call", "params": params }),
-            Some(&mirrors),
+            Some(&param_headers),
         );
         let mut lines: Vec<_> = headers
             .iter()

@@ -1,4 +1,5 @@
-//! The Streamable HTTP transport, in both eras. No request is ever sent a second time.
+//! This module implements the Streamable HTTP transport for both eras. It never sends a request
+//! twice.
 
 mod client;
 mod errors;
@@ -36,24 +37,27 @@ use crate::{
 };
 
 const SESSION_ID: &str = "mcp-session-id";
-/// A dying server's connections break a moment before its status can be had.
+/// The time to wait for an exit status, which is available only shortly after the connections
+/// break.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
 
-/// What follows a reply in its stream is judged too, but a server need never close the stream.
+/// The time to wait for messages after a reply. They are checked too, but a server is not required
+/// to close the stream.
 const TRAILING_WAIT: Duration = Duration::from_millis(100);
 
+/// The Streamable HTTP transport.
 pub struct HttpTransport {
     client: reqwest::Client,
     url: Url,
     headers: HeaderMap,
     shared: Arc<ConnectionState>,
-    /// Whether the server is a process of ours, whose end the board will hear of.
-    is_ours: bool,
+    /// Whether the client started the server, and is therefore notified when it exits.
+    owns_process: bool,
     session: OnceLock<HeaderValue>,
-    mirrors: Mutex<Option<ParamHeaders>>,
+    param_headers: Mutex<Option<ParamHeaders>>,
     /// Each request holds a receiver until its response has been read to the end.
     reading: watch::Sender<()>,
-    hung_up: CancellationToken,
+    disconnected: CancellationToken,
 }
 
 impl Transport for Arc<HttpTransport> {
@@ -64,13 +68,13 @@ impl Transport for Arc<HttpTransport> {
             text,
             abandoned,
         } = request;
-        let routing = headers::routing(message, self.mirrors.lock().as_ref());
+        let routing = headers::routing(message, self.param_headers.lock().as_ref());
         let post = self.post(&text).headers(routing);
         let opens_session = message["method"] == "initialize";
         let (http, reading) = (Arc::clone(self), self.reading.subscribe());
         self.spawn(abandoned.run_until_cancelled_owned(async move {
             let _reading = reading;
-            if http.shared.set_departure(id, SendState::Complete)
+            if http.shared.set_send_state(id, SendState::Complete)
                 && let Err(error) = http.exchange(id, post, opens_session).await
             {
                 http.shared.state().record_result(id, Err(error));
@@ -79,12 +83,12 @@ impl Transport for Arc<HttpTransport> {
     }
 
     fn send_notification(&self, text: Arc<str>) -> BoxFuture<'_, Result<(), CallError>> {
-        Box::pin(self.deliver(text))
+        Box::pin(self.post_message(text))
     }
 
     /// Drops every open response.
     fn disconnect(&self) {
-        self.hung_up.cancel();
+        self.disconnected.cancel();
     }
 
     fn disconnect_stops_server(&self) -> bool {
@@ -118,15 +122,15 @@ impl Transport for Arc<HttpTransport> {
     }
 
     fn needs_tool_list(&self) -> bool {
-        self.mirrors.lock().is_none()
+        self.param_headers.lock().is_none()
     }
 
     fn on_tools_listed(&self, tools: &Value) {
-        *self.mirrors.lock() = Some(ParamHeaders::of(tools));
+        *self.param_headers.lock() = Some(ParamHeaders::new(tools));
     }
 
     fn external_address(&self) -> Option<&str> {
-        (!self.is_ours).then(|| self.url.as_str())
+        (!self.owns_process).then(|| self.url.as_str())
     }
 }
 
@@ -134,29 +138,38 @@ impl HttpTransport {
     pub fn new(
         target: &HttpTarget,
         shared: &Arc<ConnectionState>,
-        is_ours: bool,
+        owns_process: bool,
     ) -> Result<Arc<Self>, String> {
         let url = Url::parse(&target.url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| format!("`{}` is no http:// or https:// URL", target.url))?;
-        let client = client::for_url(&url)
-            .map_err(|error| format!("cannot set up HTTP: {}", errors::root_cause(&error)))?;
+        let url = url.ok_or_else(|| {
+            format!(
+                "invalid URL `{}`: expected `http://` or `https://`",
+                target.url
+            )
+        })?;
+        let client = client::for_url(&url).map_err(|error| {
+            format!(
+                "failed to create the HTTP client: {}",
+                errors::root_cause(&error)
+            )
+        })?;
         Ok(Arc::new(Self {
             client,
             url,
             headers: headers::configured(&target.headers)?,
             shared: Arc::clone(shared),
-            is_ours,
+            owns_process,
             session: OnceLock::new(),
-            mirrors: Mutex::default(),
+            param_headers: Mutex::default(),
             reading: watch::Sender::new(()),
-            hung_up: CancellationToken::new(),
+            disconnected: CancellationToken::new(),
         }))
     }
 
     /// Sends a notification or a response.
-    async fn deliver(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
+    async fn post_message(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
         let sent = self.post(&text).send().await;
         let response =
             sent.map_err(|error| CallError::Http(errors::send_failed(&self.url, &error)))?;
@@ -184,7 +197,8 @@ impl HttpTransport {
         Ok(())
     }
 
-    /// An error is the request's outcome, unless it has one already.
+    /// Sends a request and reads its response. An error becomes the request's outcome, unless it
+    /// already has one.
     async fn exchange(
         self: &Arc<Self>,
         id: i64,
@@ -194,37 +208,46 @@ impl HttpTransport {
         let response = match post.send().await {
             Ok(response) => response,
             Err(error) if error.is_connect() => {
-                self.shared.set_departure(id, SendState::Queued);
+                self.shared.set_send_state(id, SendState::Queued);
                 let cause = CloseReason::Http(errors::send_failed(&self.url, &error));
                 self.await_exit().await;
                 self.shared.end(cause.clone());
                 return Err(CallError::NotSent(cause));
             }
-            Err(error) => return Err(self.broken(errors::send_failed(&self.url, &error)).await),
+            Err(error) => {
+                return Err(self
+                    .connection_error(errors::send_failed(&self.url, &error))
+                    .await);
+            }
         };
         let status = response.status();
         if !status.is_success() {
-            return self.refusal(id, response).await;
+            return self.handle_error_status(id, response).await;
         }
         if let Some(session) = response.headers().get(SESSION_ID).filter(|_| opens_session) {
             self.session.get_or_init(|| session.clone());
         }
         if is_event_stream(&response) {
-            return self.follow(id, response).await;
+            return self.read_response_stream(id, response).await;
         }
         let (headers, body) = (response.headers().clone(), self.body(response).await?);
         if media_type(&headers) == "application/json" && !body.is_empty() {
-            self.take(&body, MessageSource::Response(id));
+            self.dispatch(&body, MessageSource::Response(id));
         }
-        if !self.shared.is_waiting(id) {
+        if !self.shared.is_pending(id) {
             return Ok(());
         }
         let response = errors::response(&self.url, status, headers, &body);
         Err(CallError::Http(HttpError::NoReply(response)))
     }
 
-    /// Under 2026-07-28, ordinary JSON-RPC errors come with the status 400 or 404.
-    async fn refusal(self: &Arc<Self>, id: i64, response: Response) -> Result<(), CallError> {
+    /// Handles an error status. Under 2026-07-28, ordinary JSON-RPC errors have the status 400 or
+    /// 404.
+    async fn handle_error_status(
+        self: &Arc<Self>,
+        id: i64,
+        response: Response,
+    ) -> Result<(), CallError> {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = self.body(response).await.unwrap_or_default();
         let response = errors::response(&self.url, status, headers, &body);
@@ -245,7 +268,7 @@ impl HttpTransport {
         if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND)
             && inbound::offload(&body, || serde_json::from_slice(&body).is_ok_and(is_reply))
         {
-            self.take(&body, MessageSource::Response(id));
+            self.dispatch(&body, MessageSource::Response(id));
         }
         Err(if status.is_client_error() {
             CallError::Rejected(response)
@@ -260,27 +283,28 @@ impl HttpTransport {
             match response.chunk().await {
                 Ok(Some(chunk)) => body.extend_from_slice(&chunk),
                 Ok(None) => return Ok(body),
-                Err(error) => return Err(self.broken(errors::read_failed(&error)).await),
+                Err(error) => return Err(self.connection_error(errors::read_failed(&error)).await),
             }
         }
         Err(errors::too_long())
     }
 
-    fn take(self: &Arc<Self>, message: &[u8], source: MessageSource) {
+    fn dispatch(self: &Arc<Self>, message: &[u8], source: MessageSource) {
         for response in inbound::receive(&self.shared, message, source).responses {
             let http = Arc::clone(self);
-            self.spawn(async move { http.deliver(response.text).await });
+            self.spawn(async move { http.post_message(response.text).await });
         }
     }
 
-    /// The fault of a broken connection. A crash, if that is the cause, gets to the board first.
-    async fn broken(&self, cause: HttpError) -> CallError {
+    /// Returns the error for a broken connection. It waits briefly, so that a crash that caused it
+    /// is recorded first.
+    async fn connection_error(&self, cause: HttpError) -> CallError {
         self.await_exit().await;
         CallError::Http(cause)
     }
 
     async fn await_exit(&self) {
-        if self.is_ours {
+        if self.owns_process {
             let _ = timeout(EXIT_WAIT, self.shared.ended.cancelled()).await;
         }
     }
@@ -293,7 +317,7 @@ impl HttpTransport {
         self.build(Method::POST, &defaults).body(text.to_owned())
     }
 
-    /// The user's headers replace `defaults`, and the session's replace both.
+    /// Builds a request. The user's headers override `defaults`, and the session's override both.
     fn build(&self, method: Method, defaults: &[(HeaderName, &'static str)]) -> RequestBuilder {
         let defaults = defaults
             .iter()
@@ -315,7 +339,7 @@ impl HttpTransport {
     }
 
     fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) {
-        tokio::spawn(self.hung_up.clone().run_until_cancelled_owned(work));
+        tokio::spawn(self.disconnected.clone().run_until_cancelled_owned(work));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Waiting for a server of ours to listen.
+//! This module waits for a server that the client started to listen on its port.
 
 use std::time::Duration;
 
@@ -9,12 +9,12 @@ use super::HttpTransport;
 use crate::client::error::{CloseReason, ConnectErrorKind};
 
 const POLL: Duration = Duration::from_millis(10);
-const VACANCY_WAIT: Duration = Duration::from_secs(1);
+const PORT_CHECK_WAIT: Duration = Duration::from_secs(1);
 
 impl HttpTransport {
-    /// Whatever listens before the server starts would be tested in its place.
-    pub async fn ensure_vacant(&self) -> Result<(), ConnectErrorKind> {
-        if timeout(VACANCY_WAIT, self.is_listening()).await != Ok(true) {
+    /// Fails if the port is in use, since the other process would be tested instead of the server.
+    pub async fn ensure_port_free(&self) -> Result<(), ConnectErrorKind> {
+        if timeout(PORT_CHECK_WAIT, self.is_listening()).await != Ok(true) {
             return Ok(());
         }
         Err(ConnectErrorKind::AddressInUse(self.address()))
@@ -37,7 +37,7 @@ impl HttpTransport {
                 let reason = self
                     .shared
                     .state()
-                    .ending
+                    .close_reason
                     .clone()
                     .unwrap_or(CloseReason::ClosedByClient);
                 Err(ConnectErrorKind::ClosedBeforeListening { reason, address })
@@ -47,7 +47,7 @@ impl HttpTransport {
     }
 
     async fn is_listening(&self) -> bool {
-        // A connection to a free local port can meet itself, if it is given that port as its own.
+        // A socket can connect to itself if it is assigned the free target port as its own.
         let stream = TcpStream::connect(self.address()).await;
         stream.is_ok_and(|stream| stream.local_addr().ok() != stream.peer_addr().ok())
     }

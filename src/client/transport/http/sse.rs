@@ -1,4 +1,5 @@
-//! Server-sent events: the stream that answers a request, and the one that a server speaks on.
+//! This module reads server-sent events, both in the response to a request and in the standalone
+//! stream.
 
 use std::io;
 use std::sync::Arc;
@@ -21,11 +22,11 @@ use crate::{
     },
 };
 
-/// Some servers hold back a stream's headers until its first event.
+/// The time to wait for a stream to open. Some servers delay the headers until the first event.
 const OPENING_WAIT: Duration = Duration::from_millis(250);
 const DEFAULT_RETRY: Duration = Duration::from_millis(100);
 
-/// Where to go on with a stream that the server closed.
+/// The position from which to resume a stream that the server closed.
 #[derive(Default)]
 struct ResumePoint {
     event: Option<String>,
@@ -35,51 +36,51 @@ struct ResumePoint {
 impl HttpTransport {
     /// Opens the stream for messages that belong to no request, if the server has one.
     pub async fn listen(self: &Arc<Self>) {
-        let (opened, opening) = oneshot::channel::<()>();
+        let (opened, is_open) = oneshot::channel::<()>();
         let http = Arc::clone(self);
         self.spawn(async move {
-            let mut bookmark = ResumePoint::default();
-            let mut stream = http.get(&bookmark).await;
+            let mut resume_point = ResumePoint::default();
+            let mut stream = http.get(&resume_point).await;
             drop(opened);
             while let Some(response) = stream {
                 let read = http
-                    .read_events(response, MessageSource::Stream, &mut bookmark)
+                    .read_events(response, MessageSource::Stream, &mut resume_point)
                     .await;
-                read.ok().and(bookmark.event.as_ref())?;
-                stream = http.resume(&bookmark).await;
+                read.ok().and(resume_point.event.as_ref())?;
+                stream = http.resume(&resume_point).await;
             }
             Some(())
         });
-        let _ = timeout(OPENING_WAIT, opening).await;
+        let _ = timeout(OPENING_WAIT, is_open).await;
     }
 
-    /// Reads the stream that answers a request. With sessions, a server may close or cut it early, and
-    /// have the client fetch the rest; that repeats no request.
-    pub async fn follow(
+    /// Reads the stream that answers a request. In revisions with sessions, the stream may end
+    /// early and the client then fetches the rest, which does not repeat the request.
+    pub async fn read_response_stream(
         self: &Arc<Self>,
         id: i64,
         mut response: Response,
     ) -> Result<(), CallError> {
-        let mut bookmark = ResumePoint::default();
+        let mut resume_point = ResumePoint::default();
         loop {
             let cause = self
-                .read_events(response, MessageSource::Response(id), &mut bookmark)
+                .read_events(response, MessageSource::Response(id), &mut resume_point)
                 .await?;
-            if !self.shared.is_waiting(id) {
+            if !self.shared.is_pending(id) {
                 return Ok(());
             }
             let revision = self.shared.state().revision;
             let can_resume =
-                bookmark.event.is_some() && revision.is_none_or(Revision::has_handshake);
-            if can_resume && let Some(resumed) = self.resume(&bookmark).await {
+                resume_point.event.is_some() && revision.is_none_or(Revision::has_handshake);
+            if can_resume && let Some(resumed) = self.resume(&resume_point).await {
                 response = resumed;
             } else {
-                return Err(self.broken(cause).await);
+                return Err(self.connection_error(cause).await);
             }
         }
     }
 
-    /// Reads a stream that came in answer to a notification, where none should.
+    /// Reads a stream that the server wrongly sent in response to a notification.
     pub fn drain_stream(self: &Arc<Self>, response: Response) {
         let (http, reading) = (Arc::clone(self), self.reading.subscribe());
         self.spawn(async move {
@@ -89,27 +90,28 @@ impl HttpTransport {
         });
     }
 
-    async fn resume(&self, bookmark: &ResumePoint) -> Option<Response> {
-        sleep(bookmark.retry.unwrap_or_default().max(DEFAULT_RETRY)).await;
-        self.get(bookmark).await
+    async fn resume(&self, resume_point: &ResumePoint) -> Option<Response> {
+        sleep(resume_point.retry.unwrap_or_default().max(DEFAULT_RETRY)).await;
+        self.get(resume_point).await
     }
 
-    async fn get(&self, bookmark: &ResumePoint) -> Option<Response> {
+    async fn get(&self, resume_point: &ResumePoint) -> Option<Response> {
         let mut get = self.build(Method::GET, &[(ACCEPT, "text/event-stream")]);
-        if let Some(event) = &bookmark.event {
+        if let Some(event) = &resume_point.event {
             get = get.header("last-event-id", event);
         }
         get.send().await.ok().filter(is_event_stream)
     }
 
-    /// Reads events until the stream ends or is cut. Returns what to say if a reply is still due.
+    /// Reads events until the stream ends or breaks. `Ok` holds the error to report if a reply is
+    /// still pending.
     async fn read_events(
         self: &Arc<Self>,
         response: Response,
         source: MessageSource,
-        bookmark: &mut ResumePoint,
+        resume_point: &mut ResumePoint,
     ) -> Result<HttpError, CallError> {
-        // The parser would buffer an endless event.
+        // Without a limit, the parser would buffer an endless event.
         let unparsed = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&unparsed);
         let chunks = response.bytes_stream().map(move |chunk| {
@@ -126,20 +128,23 @@ impl HttpTransport {
                 _ if is_too_long => return Err(errors::too_long()),
                 Ok(event) => event,
                 Err(sse_stream::Error::Body(error)) => return Ok(errors::read_failed(&*error)),
-                Err(error) => return Err(self.unreadable(&error, source)),
+                Err(error) => return Err(self.stream_error(&error, source)),
             };
             if let Some(id) = event.id {
                 // An empty id resets the position.
-                bookmark.event = Some(id).filter(|id| !id.is_empty());
+                resume_point.event = Some(id).filter(|id| !id.is_empty());
             }
-            bookmark.retry = event.retry.map(Duration::from_millis).or(bookmark.retry);
+            resume_point.retry = event
+                .retry
+                .map(Duration::from_millis)
+                .or(resume_point.retry);
             let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
-            // An event without data only sets the bookmark.
+            // An event without data only sets the resume point.
             if let Some(data) = event
                 .data
                 .filter(|data| is_message && !data.trim().is_empty())
             {
-                self.take(data.as_bytes(), source);
+                self.dispatch(data.as_bytes(), source);
             }
         }
         Ok(HttpError::StreamEnded {
@@ -147,21 +152,21 @@ impl HttpTransport {
         })
     }
 
-    fn unreadable(&self, error: &sse_stream::Error, source: MessageSource) -> CallError {
+    fn stream_error(&self, error: &sse_stream::Error, source: MessageSource) -> CallError {
         let sse_stream::Error::Utf8Parse(_) = error else {
             return CallError::Malformed(format!(
-                "the response is no readable event stream: {error}"
+                "the response is not a valid event stream: {error}"
             ));
         };
-        let diagnostic = "an event is not valid UTF-8";
-        let violation = Violation::new(Rule::BadEnvelope, diagnostic);
+        let message = "an event is not valid UTF-8";
+        let violation = Violation::new(Rule::BadEnvelope, message);
         let state = &mut *self.shared.state();
         match source {
-            MessageSource::Response(id) if state.waiting.contains_key(&id) => {
-                state.waiting[&id].record.report(violation);
+            MessageSource::Response(id) if state.pending.contains_key(&id) => {
+                state.pending[&id].record.report(violation);
             }
-            _ => state.findings.add(violation),
+            _ => state.violations.add(violation),
         }
-        CallError::Malformed(diagnostic.to_owned())
+        CallError::Malformed(message.to_owned())
     }
 }
