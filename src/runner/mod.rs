@@ -1,19 +1,23 @@
-//! A plan to events: the scheduler, and the running of steps.
+//! This module runs a plan and reports what happens as events.
 //!
-//! All cells are polled on one task, since they spend their time waiting on servers. That lets them
-//! borrow the plan, and share state without locks.
+//! Each layer uses only those after it: `schedule` decides what runs when, `fixture` keeps a cell's
+//! servers running, `step` runs the steps, and `servers` builds and starts one server.
+//!
+//! All cells are polled on one task, since they spend most of their time waiting for servers. They
+//! can therefore borrow the plan and share state without locks. Replies and command output are read
+//! and timed on another thread, so slow work here, such as evaluating a large response or removing
+//! a directory, does not add to the duration of a call.
 
 pub mod agent;
+mod cancel;
 mod emitter;
 mod error;
+mod fixture;
 mod schedule;
 mod servers;
 mod step;
 
 pub use emitter::Emitter;
-pub use error::{CaseError, CaseErrorKind};
-pub use schedule::per_server::{PerServerRunner, ServerContext};
-pub use schedule::results::AFTER_HOOKS;
-pub use schedule::test_runner::{RunOptions, TestRunner};
-pub use servers::launcher::Launcher;
-pub use servers::server::RunningServer;
+pub use error::CaseError;
+pub use schedule::{AFTER_HOOKS, PerServerRunner, RunOptions, TestRunner};
+pub use servers::{Launcher, RunningServer, ServerContext};

@@ -1,4 +1,5 @@
-//! Running a coding agent against a server.
+//! This module connects a coding agent to the server under test.
 
-mod invoke;
 pub mod relay;
+
+pub(super) use relay::{Relay, RelayedRequest};

@@ -37,10 +37,10 @@ pub struct Relay<'a> {
     /// Anyone on the machine can reach the port, but only we can read the file that holds this.
     key: String,
     pub command: [String; 3],
-    pub requests: RefCell<Vec<RelayLog>>,
+    pub requests: RefCell<Vec<RelayedRequest>>,
 }
 
-pub struct RelayLog {
+pub struct RelayedRequest {
     pub method: String,
     pub params: Value,
     /// Absent if the agent ended before the answer came.
@@ -136,7 +136,7 @@ impl<'a> Relay<'a> {
             .as_object_mut()
             .map(|params| params.shift_remove("_meta"));
         let place = self.requests.borrow().len();
-        self.requests.borrow_mut().push(RelayLog {
+        self.requests.borrow_mut().push(RelayedRequest {
             method: method.to_owned(),
             params: params.clone(),
             exchange: None,

@@ -1,43 +1,41 @@
-//! One try at one case: its each-hooks and its steps.
+//! This module runs one attempt at a case: `before-each`, the steps, and `after-each`.
 
 use std::time::{Duration, Instant};
 
-use super::missing_tools::MissingToolCase;
 use crate::{
-    config::{Action, Hook, MissingTool},
+    config::{Hook, MissingTool},
     plan::PlannedCase,
     protocol::rules::Rule,
     runner::{
         error::{CaseError, CaseErrorKind, ServerLoss},
-        servers::{
-            fixture::{ActiveFixture, Fixture},
-            test_env::learn_variables,
-        },
-        step::step_runner::StepRunner,
+        fixture::{Fixture, RunningServers, ServersGuard},
+        servers::MissingToolCase,
+        step::{self, CellContext, StepRunner},
     },
     syntax::document::Diagnostic,
 };
 
+/// The result of running a case once.
 pub struct Attempt {
     pub outcome: Result<(), CaseError>,
-    /// Set if nothing was run, because the server does not list a tool.
-    pub lack: Option<MissingToolCase>,
+    /// The tool that the server does not list, if that kept the case from running.
+    pub missing_tool: Option<MissingToolCase>,
     pub duration: Duration,
     pub response_length: usize,
     pub warnings: Vec<String>,
-    /// The first that the case calls.
+    /// The first tool that the case calls.
     pub tool: Option<String>,
     pub may_have_written: bool,
-    /// Tells apart the server processes that a cell's cases ran on.
+    /// The number of earlier restarts, which identifies the server processes that the case used.
     pub restarts: usize,
 }
 
 impl Attempt {
-    /// One that never got to its first step.
-    pub fn unbegun(outcome: Result<(), CaseError>) -> Self {
+    /// Returns an attempt that failed before its first step.
+    pub fn not_started(error: CaseError) -> Self {
         Self {
-            outcome,
-            lack: None,
+            outcome: Err(error),
+            missing_tool: None,
             duration: Duration::ZERO,
             response_length: 0,
             warnings: Vec::new(),
@@ -47,89 +45,99 @@ impl Attempt {
         }
     }
 
-    pub fn kind(&self) -> Option<CaseErrorKind> {
-        self.outcome
-            .as_ref()
-            .err()
-            .map(|case_error| case_error.kind)
+    /// Returns the kind of the error, if the attempt failed.
+    pub fn error_kind(&self) -> Option<CaseErrorKind> {
+        self.outcome.as_ref().err().map(|error| error.kind)
     }
 
+    /// Returns how the server was lost, if that is why the attempt failed.
     pub fn loss(&self) -> Option<ServerLoss> {
         self.outcome.as_ref().err()?.loss()
     }
 
-    pub async fn make<'a>(fixture: &Fixture<'a>, planned: &'a PlannedCase<'a>) -> Self {
-        let stage = fixture.enter().await;
-        let (restarts, has_lost_state) = (stage.restarts, fixture.has_lost_state.get());
-        let mut walk = fixture.walk(stage.scope.clone());
-        walk.planned = Some(planned);
-        if let Some(row) = planned.row {
-            walk.scope.define(row);
-            learn_variables(&fixture.runner.launcher.emitter.secrets, &walk.scope);
-        }
-        let tool = fixture
+    /// Runs a case once on the fixture's servers.
+    pub async fn run<'a>(fixture: &Fixture<'a>, planned: &'a PlannedCase<'a>) -> Self {
+        let context = fixture.context();
+        let running = fixture.acquire().await;
+        let (restarts, has_lost_state) = (running.restarts, fixture.has_lost_state());
+        let mut steps = StepRunner::for_case(context, running.scope.clone(), planned);
+        let tool = context
             .cell
             .steps(planned)
-            .find_map(|step| match &step.action {
-                Action::Tool { name, .. } => walk.scope.text(name).ok(),
-                _ => None,
-            });
+            .find_map(|step| steps.scope().text(step::kind_of(step).tool_name()?).ok());
 
         let started = Instant::now();
-        let (outcome, lack) = match find_lack(&walk, planned, &stage).await {
-            Ok(None) => (run(&mut walk, planned, fixture, stage).await, None),
-            Ok(lack) => (Ok(()), lack),
-            Err(case_error) => (Err(case_error), None),
-        };
-        if has_lost_state && outcome.is_ok() && lack.is_none() && !planned.servers.is_empty() {
+        let (outcome, missing_tool) =
+            match check_prerequisites(context, &steps, planned, &running).await {
+                Ok(None) => (
+                    run_with_hooks(&mut steps, planned, fixture, running).await,
+                    None,
+                ),
+                Ok(missing_tool) => (Ok(()), missing_tool),
+                Err(error) => (Err(error), None),
+            };
+        if has_lost_state
+            && outcome.is_ok()
+            && missing_tool.is_none()
+            && !planned.servers.is_empty()
+        {
             let message =
                 "it passed on a restarted server, which has lost what earlier cases wrote";
-            walk.warn(Diagnostic::new(message).of_rule(Rule::StateLost));
+            steps.warn(Diagnostic::new(message).of_rule(Rule::StateLost));
         }
-        let outcome = outcome.map_err(|case_error| match case_error.explanation.shared_cause {
-            None if restarts > 0 => walk.with_transcript(case_error).with(
-                "note",
-                "it ran on a restarted server, which has lost what earlier cases left in it",
-            ),
-            _ => walk.with_transcript(case_error),
+        let outcome = outcome.map_err(|error| {
+            let error = steps.with_transcript(error);
+            if restarts == 0 || error.explanation.shared_cause.is_some() {
+                return error;
+            }
+            let note = "it ran on a restarted server, which has lost what earlier cases left in it";
+            error.with("note", note)
         });
+        let outputs = steps.into_outputs();
         Self {
             outcome,
-            lack,
+            missing_tool,
             duration: started.elapsed(),
-            response_length: walk.response_length,
-            warnings: walk.warnings,
+            response_length: outputs.response_length,
+            warnings: outputs.warnings,
             tool,
-            may_have_written: walk.may_have_written,
+            may_have_written: outputs.may_have_written,
             restarts,
         }
     }
 }
 
-/// Looks at all that the case needs, so that it never stops half-way for want of a tool.
-async fn find_lack(
-    walk: &StepRunner<'_>,
+/// Checks that the case's servers are running, and returns the first tool that is not listed.
+///
+/// All steps are checked in advance, so that a missing tool does not stop a case halfway.
+async fn check_prerequisites(
+    context: &CellContext<'_>,
+    steps: &StepRunner<'_>,
     planned: &PlannedCase<'_>,
-    stage: &ActiveFixture<'_, '_>,
+    running: &RunningServers<'_>,
 ) -> Result<Option<MissingToolCase>, CaseError> {
-    stage.failure.clone().map_or(Ok(()), Err)?;
-    for server in &planned.servers {
-        stage.connections.to(server)?;
+    if let Some(error) = &running.hook_error {
+        return Err(error.clone());
     }
-    let policy = walk.missing_tool();
+    for server in &planned.servers {
+        running.servers.get(server)?;
+    }
+    let policy = steps.missing_tool();
     if policy == Some(MissingTool::Call) {
         return Ok(None);
     }
-    for step in walk.cell.steps(planned) {
-        let (Action::Tool { name, .. }, Some(server)) = (&step.action, walk.cell.server_of(step))
-        else {
+    for step in context.cell.steps(planned) {
+        let (Some(name), Some(server)) = (
+            step::kind_of(step).tool_name(),
+            context.cell.server_of(step),
+        ) else {
             continue;
         };
-        let Ok(tool) = walk.scope.text(name) else {
+        let Ok(tool) = steps.scope().text(name) else {
             continue;
         };
-        let listing = stage.connections.to(server)?.tools_for(&tool);
-        let tools = walk.runner.unless_interrupted(listing).await??;
+        let listing = running.servers.get(server)?.tools_for(&tool);
+        let tools = context.run.unless_interrupted(listing).await??;
         if !tools.contains_key(&tool) {
             return Ok(Some(MissingToolCase::new(
                 tool, &name.span, server, tools, policy,
@@ -139,25 +147,26 @@ async fn find_lack(
     Ok(None)
 }
 
-async fn run<'w, 's, 'a: 'w>(
-    walk: &mut StepRunner<'w>,
+/// Runs `before-each`, the case and `after-each`. A lost server is restarted for `after-each`.
+async fn run_with_hooks<'r, 's, 'a: 'r>(
+    steps: &mut StepRunner<'r>,
     planned: &'a PlannedCase<'a>,
     fixture: &'s Fixture<'a>,
-    mut stage: ActiveFixture<'s, 'a>,
+    mut running: ServersGuard<'s, 'a>,
 ) -> Result<(), CaseError> {
-    let mut outcome = walk.hooks(Hook::BeforeEach, &stage.connections).await;
+    let mut outcome = steps.run_hook(Hook::BeforeEach, &running.servers).await;
     if outcome.is_ok() {
-        outcome = walk.case(planned, &stage.connections).await;
+        outcome = steps.run_case(planned, &running.servers).await;
     }
-    for (index, step) in fixture.cell.hooks(Hook::AfterEach).enumerate() {
-        if step.action.needs_server() && stage.is_lost() {
-            drop(stage);
-            stage = fixture.enter().await;
+    for (index, step) in fixture.context().cell.hooks(Hook::AfterEach).enumerate() {
+        if step.action.needs_server() && running.is_lost() {
+            drop(running);
+            running = fixture.acquire().await;
         }
-        let later = walk
-            .hook_step(Hook::AfterEach, index, step, &stage.connections)
+        let next = steps
+            .run_hook_step(Hook::AfterEach, index, step, &running.servers)
             .await;
-        outcome = CaseError::join(outcome, later);
+        outcome = CaseError::join(outcome, next);
     }
     outcome
 }

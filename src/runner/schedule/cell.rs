@@ -1,102 +1,93 @@
-//! Runs the cases of one cell in order, with their retries.
+//! This module attempts and retries the cases of one cell, and reports their results.
 
 use std::cell::RefCell;
 
-use super::{attempt::Attempt, overlap};
+use super::{attempt::Attempt, results::ResultRecorder, scheduler::Scheduler};
 use crate::{
     config::Hook,
     events::{CaseResult, Outcome, SkipCause},
     plan::{Cell, PlannedCase},
     protocol::rules::Rule,
     runner::{
-        TestRunner,
         error::{CaseError, CaseErrorKind, ServerLoss},
-        servers::fixture::Fixture,
+        fixture::{Fixture, ServersGuard},
+        step::RunContext,
     },
 };
 
+/// The runner for the cases of one cell.
 pub struct CellRunner<'a> {
-    pub runner: &'a TestRunner<'a>,
+    pub run: &'a RunContext<'a>,
+    pub scheduler: &'a Scheduler<'a>,
     pub cell: &'a Cell<'a>,
-    /// For the cases that are not isolated.
-    pub shared: Result<Fixture<'a>, CaseError>,
-    /// Results that a failed `after-all` or `teardown` would still overturn.
-    held: RefCell<Vec<CaseResult>>,
+    recorder: &'a ResultRecorder<'a>,
+    default_retries: usize,
+    /// The fixture for the cases that are not isolated.
+    shared_fixture: Result<Fixture<'a>, CaseError>,
+    /// The results that become errors if `after-all` or `teardown` fails.
+    provisional: RefCell<Vec<CaseResult>>,
 }
 
 impl<'a> CellRunner<'a> {
-    pub async fn run(
-        runner: &'a TestRunner<'a>,
+    pub fn new(
+        run: &'a RunContext<'a>,
+        scheduler: &'a Scheduler<'a>,
+        recorder: &'a ResultRecorder<'a>,
         cell: &'a Cell<'a>,
-        mut cases: &[&'a PlannedCase<'a>],
-    ) {
-        let first = cases[0];
+        cases: &[&'a PlannedCase<'a>],
+        default_retries: usize,
+    ) -> Self {
         let sharing = cases
             .iter()
             .copied()
             .filter(|planned| !is_isolated(planned));
-        let run = Self {
-            runner,
+        Self {
+            run,
+            scheduler,
             cell,
-            shared: Fixture::new(runner, cell, sharing),
-            held: RefCell::default(),
-        };
-        while !cases.is_empty() {
-            let batch;
-            (batch, cases) = cases.split_at(run.batch_length(cases).await);
-            match batch {
-                [planned] => {
-                    run.conclude(planned, run.attempt_alone(planned).await)
-                        .await
-                }
-                _ => run.together(batch).await,
-            }
-        }
-        run.close(first).await;
-    }
-
-    /// Also starts the servers, so that no case holds a job slot while they come up.
-    async fn batch_length(&self, cases: &[&PlannedCase<'_>]) -> usize {
-        let stage = match &self.shared {
-            Ok(fixture) if !is_isolated(cases[0]) && !self.runner.stop.is_cancelled() => {
-                Some(fixture.enter().await)
-            }
-            _ => None,
-        };
-        match self.runner.options.jobs {
-            1 => 1,
-            _ => overlap::batch_length(self.cell, cases, stage.as_deref()),
+            recorder,
+            default_retries,
+            shared_fixture: Fixture::new(run, cell, sharing),
+            provisional: RefCell::default(),
         }
     }
 
+    /// Returns the shared servers, starting them if necessary, unless `planned` will not use them.
+    pub async fn shared_servers(&self, planned: &PlannedCase<'_>) -> Option<ServersGuard<'_, 'a>> {
+        if is_isolated(planned) || self.scheduler.is_stopped() {
+            return None;
+        }
+        Some(self.shared_fixture.as_ref().ok()?.acquire().await)
+    }
+
+    /// Waits for a slot, and runs a case once.
     pub async fn attempt(&self, planned: &'a PlannedCase<'a>) -> Attempt {
-        let _slot = match self
-            .runner
-            .unless_stopped(self.runner.case_slots.acquire())
-            .await
-        {
+        let _slot = match self.scheduler.admit_case().await {
             Ok(slot) => slot,
-            Err(stopped) => return Attempt::unbegun(Err(stopped)),
+            Err(stopped) => return Attempt::not_started(stopped),
         };
-        match &self.shared {
-            _ if is_isolated(planned) => Box::pin(self.attempt_isolated(planned)).await,
-            Ok(fixture) => Attempt::make(fixture, planned).await,
-            Err(case_error) => Attempt::unbegun(Err(case_error.clone())),
+        if is_isolated(planned) {
+            return Box::pin(self.attempt_isolated(planned)).await;
+        }
+        match &self.shared_fixture {
+            Ok(fixture) => Attempt::run(fixture, planned).await,
+            Err(error) => Attempt::not_started(error.clone()),
         }
     }
 
     async fn attempt_isolated(&self, planned: &'a PlannedCase<'a>) -> Attempt {
-        let fixture = match Fixture::new(self.runner, self.cell, [planned].into_iter()) {
+        let fixture = match Fixture::new(self.run, self.cell, [planned].into_iter()) {
             Ok(fixture) => fixture,
-            Err(case_error) => return Attempt::unbegun(Err(case_error)),
+            Err(error) => return Attempt::not_started(error),
         };
-        let mut attempt = Attempt::make(&fixture, planned).await;
+        let mut attempt = Attempt::run(&fixture, planned).await;
         attempt.outcome = CaseError::join(attempt.outcome, fixture.close().await);
-        attempt.lack = attempt.lack.filter(|_| attempt.outcome.is_ok());
+        attempt.missing_tool = attempt.missing_tool.filter(|_| attempt.outcome.is_ok());
         attempt
     }
 
-    /// A server that was gone before the case could reach it is not the case's doing.
+    /// Runs a case while no other case of the cell runs. If the server was lost before the request
+    /// was sent, the case did not cause that, so it runs once more.
     pub async fn attempt_alone(&self, planned: &'a PlannedCase<'a>) -> Attempt {
         let attempt = self.attempt(planned).await;
         if attempt.loss() == Some(ServerLoss::Earlier) && !attempt.may_have_written {
@@ -105,25 +96,25 @@ impl<'a> CellRunner<'a> {
         attempt
     }
 
-    /// Spends the case's retries, if it needs them, and settles it.
-    pub async fn conclude(&self, planned: &'a PlannedCase<'a>, mut attempt: Attempt) {
-        let (mut attempts, mut losses) = (1, Vec::new());
-        while self.deserves_retry(planned, &attempt, attempts) {
+    /// Retries a case as often as necessary and allowed, and records its result.
+    pub async fn retry_and_record(&self, planned: &'a PlannedCase<'a>, mut attempt: Attempt) {
+        let (mut attempts, mut loss_warnings) = (1, Vec::new());
+        while self.should_retry(planned, &attempt, attempts) {
             let mut next = self.attempt_alone(planned).await;
-            if next.kind() == Some(CaseErrorKind::Stopped) {
+            if next.error_kind() == Some(CaseErrorKind::Stopped) {
                 break;
             }
-            losses.extend(self.retried_loss(&attempt, attempts));
-            next.warnings.splice(..0, losses.iter().cloned());
+            loss_warnings.extend(self.loss_warning(&attempt, attempts));
+            next.warnings.splice(..0, loss_warnings.iter().cloned());
             (attempt, attempts) = (next, attempts + 1);
         }
         self.record_result(planned, attempt, attempts);
     }
 
-    /// A retry must not hide that the server crashed or hung.
-    fn retried_loss(&self, attempt: &Attempt, number: usize) -> Option<String> {
-        let case_error = attempt.outcome.as_ref().err()?;
-        let rule = match case_error.loss()? {
+    /// Returns a warning if the server crashed or hung in `attempt`, so that a retry cannot hide it.
+    fn loss_warning(&self, attempt: &Attempt, number: usize) -> Option<String> {
+        let error = attempt.outcome.as_ref().err()?;
+        let rule = match error.loss()? {
             ServerLoss::Crash => Rule::ServerCrash,
             ServerLoss::Timeout | ServerLoss::Stall => Rule::ServerHang,
             ServerLoss::Earlier => return None,
@@ -131,73 +122,71 @@ impl<'a> CellRunner<'a> {
         (!self.cell.allows(rule)).then(|| {
             format!(
                 "{rule}: in attempt {number}, {}{}",
-                case_error.headline(),
-                case_error.stderr_lines()
+                error.headline(),
+                error.stderr_lines()
             )
         })
     }
 
-    pub fn deserves_retry(
-        &self,
-        planned: &PlannedCase,
-        attempt: &Attempt,
-        attempts: usize,
-    ) -> bool {
+    /// Returns whether a case has retries left, and failed for a reason that other cases do not share.
+    pub fn should_retry(&self, planned: &PlannedCase, attempt: &Attempt, attempts: usize) -> bool {
         let options = &planned.case.options;
-        let retries = options.retries.unwrap_or(self.runner.options.retries);
-        let is_own = |case_error: &CaseError| {
-            case_error.explanation.shared_cause.is_none() || is_isolated(planned)
-        };
+        let retries = options.retries.unwrap_or(self.default_retries);
+        let is_own_error =
+            |error: &CaseError| error.explanation.shared_cause.is_none() || is_isolated(planned);
         attempts <= retries
             && options.xfail.is_none()
-            && attempt.outcome.as_ref().is_err_and(is_own)
+            && attempt.outcome.as_ref().is_err_and(is_own_error)
     }
 
+    /// Reports the result of a case, or keeps it until the after-hooks that could fail it have run.
     pub fn record_result(&self, planned: &PlannedCase, attempt: Attempt, attempts: usize) {
-        let Some(result) = self
-            .runner
-            .record_result(self.cell, planned, attempt, attempts)
-        else {
+        let Some(result) = self.recorder.resolve(self.cell, planned, attempt, attempts) else {
             return;
         };
-        let is_green = match &result.outcome {
+        let is_success = match &result.outcome {
             Outcome::Pass => true,
             Outcome::Skip(skip) => skip.cause == SkipCause::Asked,
             Outcome::Fail(_) | Outcome::Error(_) => false,
         };
-        if is_green
+        if is_success
             && !is_isolated(planned)
             && self.cell.suite.has_any([Hook::AfterAll, Hook::Teardown])
         {
-            self.held.borrow_mut().push(result);
+            self.provisional.borrow_mut().push(result);
         } else {
-            self.runner.report(result);
+            self.scheduler.report(result);
         }
     }
 
-    /// `any` is a case that would run the hooks again.
-    async fn close(self, any: &PlannedCase<'_>) {
-        let ending = match self.shared {
+    /// Runs the after-hooks, stops the servers, and reports the provisional results.
+    ///
+    /// `rerun_case` is the case that the rerun command selects if only a hook is reported as failed.
+    pub async fn close(self, rerun_case: &PlannedCase<'_>) {
+        let outcome = match self.shared_fixture {
             Ok(fixture) => fixture.close().await,
             Err(_) => Ok(()),
         };
-        let failure = ending
+        let hook_error = outcome
             .err()
-            .filter(|case_error| case_error.kind != CaseErrorKind::Stopped);
-        let held = self.held.into_inner();
-        if let Some(failure) = failure.as_ref().filter(|_| held.is_empty()) {
-            self.runner
-                .report_hook_failure(self.cell, any, failure.clone());
+            .filter(|error| error.kind != CaseErrorKind::Stopped);
+        let results = self.provisional.into_inner();
+        if let Some(error) = &hook_error
+            && results.is_empty()
+        {
+            self.recorder
+                .report_hook_failure(self.cell, rerun_case, error.clone());
         }
-        for mut result in held {
-            if let Some(failure) = &failure {
-                result.outcome = self.runner.failure(failure.clone(), &[result.id()]);
+        for mut result in results {
+            if let Some(error) = &hook_error {
+                result.outcome = self.recorder.error_outcome(error.clone(), &[result.id()]);
             }
-            self.runner.report(result);
+            self.scheduler.report(result);
         }
     }
 }
 
+/// Returns whether a case runs with a fixture of its own.
 pub fn is_isolated(planned: &PlannedCase) -> bool {
     planned.case.options.isolated.is_some()
 }

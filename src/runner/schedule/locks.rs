@@ -14,7 +14,7 @@ pub struct LockGuard<'a> {
 
 impl Locks {
     /// Takes all or none, so that a cell never keeps others out while it waits itself.
-    pub async fn take(&self, names: BTreeSet<String>) -> LockGuard<'_> {
+    pub async fn acquire(&self, names: BTreeSet<String>) -> LockGuard<'_> {
         let mut releases = self.0.subscribe();
         loop {
             let mut is_free = false;

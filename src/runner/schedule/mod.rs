@@ -1,11 +1,19 @@
-//! Deciding what runs when, and turning attempts into results.
+//! This module decides what runs when, and turns attempts into results.
+//!
+//! [`TestRunner`] runs suites, and [`PerServerRunner`] runs a command on each server. Both pass
+//! their jobs to the scheduler in `scheduler.rs`.
 
 mod attempt;
 mod batch;
 mod cell;
 mod locks;
-pub mod missing_tools;
+mod missing_tools;
 mod overlap;
-pub mod per_server;
-pub mod results;
-pub mod test_runner;
+mod per_server;
+mod results;
+mod scheduler;
+mod test_runner;
+
+pub use per_server::PerServerRunner;
+pub use results::AFTER_HOOKS;
+pub use test_runner::{RunOptions, TestRunner};

@@ -1,58 +1,48 @@
-//! Which neighbouring cases may be in flight together.
+//! This module decides which adjacent cases may run concurrently.
 
 use crate::{
-    config::{Action, Hook, Step},
+    config::{Hook, Step},
     plan::{Cell, PlannedCase},
-    runner::servers::running::RunningServers,
-    syntax::vars::Scope,
+    runner::{fixture::RunningServers, step},
 };
 
-/// How many cases from the start of `cases` run together: at least one.
-pub fn batch_length(cell: &Cell, cases: &[&PlannedCase], stage: Option<&RunningServers>) -> usize {
-    let may_overlap = |planned: &&&PlannedCase| match (planned.case.options.parallel, stage) {
-        (Some(stated), _) => stated,
-        (None, Some(stage)) => only_reads(cell, planned, stage),
-        (None, None) => false,
+/// Returns how many cases at the start of `cases` run together, which is at least one.
+pub fn batch_length(
+    cell: &Cell,
+    cases: &[&PlannedCase],
+    running: Option<&RunningServers>,
+) -> usize {
+    let may_overlap = |planned: &&&PlannedCase| {
+        let by_default =
+            || running.is_some_and(|running| overlaps_by_default(cell, planned, running));
+        planned.case.options.parallel.unwrap_or_else(by_default)
     };
     cases.iter().take_while(may_overlap).count().max(1)
 }
 
-fn only_reads(cell: &Cell, planned: &PlannedCase, stage: &RunningServers) -> bool {
+/// Returns whether a case only reads, and cannot be disturbed by other cases.
+fn overlaps_by_default(cell: &Cell, planned: &PlannedCase, running: &RunningServers) -> bool {
     if planned.case.options.isolated.is_some()
         || cell.suite.has_any([Hook::BeforeEach, Hook::AfterEach])
     {
         return false;
     }
-    let with_row = planned.row.map(|row| {
-        let mut scope = stage.scope.clone();
+    let row_scope = planned.row.map(|row| {
+        let mut scope = running.scope.clone();
         scope.define(row);
         scope
     });
-    let scope = with_row.as_ref().unwrap_or(&stage.scope);
-    cell.steps(planned)
-        .all(|step| !needs_quiet(step) && is_read(cell, step, scope, stage))
+    let scope = row_scope.as_ref().unwrap_or(&running.scope);
+    cell.steps(planned).all(|step| {
+        let server = cell
+            .server_of(step)
+            .and_then(|server| running.servers.get(server).ok());
+        !must_run_alone(step) && !step::kind_of(step).may_write(scope, server)
+    })
 }
 
-/// Other cases would slow it down, or mix their notifications and questions with its own.
-fn needs_quiet(step: &Step) -> bool {
+/// Returns whether other cases would affect the step's timing, or mix their notifications and
+/// server requests with its own.
+fn must_run_alone(step: &Step) -> bool {
     step.expect.is_timed() || step.eventually.is_some() || step.listens() || step.answers.is_some()
-}
-
-fn is_read(cell: &Cell, step: &Step, scope: &Scope, stage: &RunningServers) -> bool {
-    match &step.action {
-        Action::Resource(_) | Action::Prompt { .. } | Action::List(_) => true,
-        Action::Tool { name, .. } => {
-            let is_annotated = || {
-                let tools = stage
-                    .connections
-                    .to(cell.server_of(step)?)
-                    .ok()?
-                    .tools()
-                    .ok()?;
-                Some(tools.get(&scope.text(name).ok()?)?.is_read_only)
-            };
-            is_annotated().unwrap_or(false)
-        }
-        Action::Request { .. } | Action::Write { .. } | Action::Run(_) | Action::Agent(_) => false,
-    }
 }

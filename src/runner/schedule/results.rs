@@ -1,26 +1,42 @@
-//! Turns what a case's attempts came to into its one result.
+//! This module turns the last attempt at a case into its result.
 
 use std::sync::Arc;
 
-use super::{attempt::Attempt, missing_tools::MissingToolCase};
+use super::{attempt::Attempt, missing_tools::MissingTools, scheduler::Scheduler};
 use crate::{
-    config::{Action, MissingTool},
-    events::{CaseResult, Event, Outcome, Skip, SkipCause},
+    config::MissingTool,
+    events::{CaseResult, Outcome, Skip, SkipCause},
     plan::{Cell, PlannedCase},
     runner::{
-        TestRunner,
         error::{CaseError, CaseErrorKind},
+        servers::MissingToolCase,
+        step,
     },
     syntax::document::Diagnostic,
-    util::shell,
 };
 
-/// The name of the result that stands for a failed `after-all` or `teardown`.
+/// The name of the result that reports a failed `after-all` or `teardown`.
 pub const AFTER_HOOKS: &str = "(after-hooks)";
 
-impl TestRunner<'_> {
-    /// `None` while the verdict waits on the case's other profiles.
-    pub fn record_result(
+/// The recorder of a run's results, which applies `xfail`, `missing-tool` and `--deny-skips`.
+pub struct ResultRecorder<'a> {
+    scheduler: &'a Scheduler<'a>,
+    deny_skips: bool,
+    missing_tools: MissingTools,
+}
+
+impl<'a> ResultRecorder<'a> {
+    pub fn new(scheduler: &'a Scheduler<'a>, deny_skips: bool) -> Self {
+        Self {
+            scheduler,
+            deny_skips,
+            missing_tools: MissingTools::default(),
+        }
+    }
+
+    /// Returns the result of a case for the caller to report, or `None` if it depends on the other
+    /// profiles. In that case it is reported later.
+    pub fn resolve(
         &self,
         cell: &Cell,
         planned: &PlannedCase,
@@ -36,8 +52,8 @@ impl TestRunner<'_> {
             warnings: attempt.warnings,
             ..blank
         };
-        if let Some(lack) = attempt.lack {
-            return self.record_missing_tool(planned, result, lack);
+        if let Some(missing) = attempt.missing_tool {
+            return self.resolve_missing_tool(planned, result, missing);
         }
         result.outcome = match (attempt.outcome, &planned.case.options.xfail) {
             (Ok(()), None) => Outcome::Pass,
@@ -45,162 +61,129 @@ impl TestRunner<'_> {
                 let message = format!("the case passed, though it is expected to fail: {bug}");
                 let diagnostic = Diagnostic::at(&planned.case.span, message)
                     .help("if the bug is fixed, remove `xfail`");
-                self.failure(
-                    CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]),
-                    &[result.id()],
-                )
+                let error = CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]);
+                self.error_outcome(error, &[result.id()])
             }
-            (Err(case_error), Some(bug))
-                if matches!(
-                    case_error.kind,
-                    CaseErrorKind::Unmet | CaseErrorKind::BrokeRule
-                ) =>
+            (Err(error), Some(bug))
+                if matches!(error.kind, CaseErrorKind::Unmet | CaseErrorKind::BrokeRule) =>
             {
                 Outcome::Skip(Skip {
                     reason: format!("expected failure: {bug}"),
                     cause: SkipCause::Asked,
                 })
             }
-            (Err(case_error), Some(_)) if case_error.explanation.shared_cause.is_none() => {
+            (Err(error), Some(_)) if error.explanation.shared_cause.is_none() => {
                 let note = "`xfail` covers a wrong answer, and not an error; for that, use `skip`";
-                self.failure(case_error.with("note", note), &[result.id()])
+                self.error_outcome(error.with("note", note), &[result.id()])
             }
-            (Err(case_error), _) => self.failure(case_error, &[result.id()]),
+            (Err(error), _) => self.error_outcome(error, &[result.id()]),
         };
         Some(result)
     }
 
-    /// For a case that the plan already skips.
-    pub fn record_skip(&self, cell: &Cell, planned: &PlannedCase, skip: &Skip) {
+    /// Reports a case that the plan skips.
+    pub fn report_skip(&self, cell: &Cell, planned: &PlannedCase, skip: &Skip) {
         let mut result = blank_result(cell, planned);
-        result.outcome = if self.options.deny_skips && skip.cause == SkipCause::MissingEnv {
+        result.outcome = if self.deny_skips && skip.cause == SkipCause::MissingEnv {
             let diagnostic = Diagnostic::at(&planned.case.span, &skip.reason);
-            self.failure(
-                denied(CaseError::new(CaseErrorKind::Unmet, vec![diagnostic])),
-                &[result.id()],
+            self.denied_skip(
+                CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]),
+                &result,
             )
         } else {
             Outcome::Skip(skip.clone())
         };
-        self.report(result);
+        self.scheduler.report(result);
     }
 
-    fn record_missing_tool(
-        &self,
-        planned: &PlannedCase,
-        mut result: CaseResult,
-        lack: MissingToolCase,
-    ) -> Option<CaseResult> {
-        let (settled, undecided) = match lack.policy {
-            None => (None, Some((result, lack))),
-            Some(policy) => {
-                result.outcome = match policy {
-                    MissingTool::Fail => self.failure(lack.failure(), &[result.id()]),
-                    MissingTool::Skip | MissingTool::Call => self.skip_for(&lack, &result, true),
-                };
-                (Some(result), None)
-            }
-        };
-        let family = self.lacking.add(planned.family, undecided);
-        // It takes all of them to fail the same way again.
-        let ids = family
-            .iter()
-            .map(|(result, _)| result)
-            .chain(&settled)
-            .map(CaseResult::id);
-        let ids = Vec::from_iter(ids);
-        for (mut result, lack) in family {
-            let note = "no profile that the case applies to can run it";
-            result.outcome = self.failure(lack.failure().with("note", note), &ids);
-            self.report(result);
-        }
-        settled
-    }
-
-    pub fn record_remaining_missing_tools(&self, cells: &[Cell]) {
-        for (mut result, lack, is_verified) in self.lacking.take_rest(cells) {
-            result.outcome = self.skip_for(&lack, &result, is_verified);
-            self.report(result);
+    /// Reports a case that could not start, because a build failed or the run was stopped.
+    pub fn report_not_started(&self, cell: &Cell, planned: &PlannedCase, error: CaseError) {
+        if let Some(result) = self.resolve(cell, planned, Attempt::not_started(error), 0) {
+            self.scheduler.report(result);
         }
     }
 
-    fn skip_for(&self, lack: &MissingToolCase, result: &CaseResult, is_verified: bool) -> Outcome {
-        if self.options.deny_skips {
-            self.failure(denied(lack.failure()), &[result.id()])
-        } else {
-            Outcome::Skip(lack.skip(is_verified))
-        }
-    }
-
-    /// `ids` are the cases to run to see it again.
-    pub fn failure(&self, case_error: CaseError, ids: &[String]) -> Outcome {
-        let mut explanation = *case_error.explanation;
-        let selection = ids.iter().flat_map(|id| ["--exact", id]);
-        let words = self
-            .options
-            .rerun
-            .iter()
-            .map(String::as_str)
-            .chain(selection);
-        explanation.rerun = Some(shell::join(words));
-        let failed: fn(_) -> _ = match case_error.kind {
-            CaseErrorKind::Unmet | CaseErrorKind::BrokeRule => Outcome::Fail,
-            CaseErrorKind::Error | CaseErrorKind::Lost(_) => Outcome::Error,
-            CaseErrorKind::Excused => {
-                let reason = explanation.diagnostics.swap_remove(0).message;
-                return Outcome::Skip(Skip {
-                    reason,
-                    cause: SkipCause::Asked,
-                });
-            }
-            CaseErrorKind::Stopped => {
-                let reason = if self.interrupt.is_cancelled() {
-                    "interrupted"
-                } else {
-                    "stopped by --bail"
-                };
-                return Outcome::Skip(Skip {
-                    reason: reason.to_owned(),
-                    cause: SkipCause::NotRun,
-                });
-            }
-        };
-        if self.options.bail {
-            self.stop.cancel();
-        }
-        failed(self.launcher.emitter.explain(explanation))
-    }
-
-    /// For an after-hook whose cases have all failed or been skipped already.
-    pub fn report_hook_failure(&self, cell: &Cell, planned: &PlannedCase, failure: CaseError) {
-        let result = CaseResult {
+    /// Reports a failed after-hook on its own, for when all cases have failed or been skipped.
+    pub fn report_hook_failure(&self, cell: &Cell, planned: &PlannedCase, error: CaseError) {
+        self.scheduler.report(CaseResult {
             name: match cell.server {
                 Some(server) => format!("{AFTER_HOOKS} @{}", server.name),
                 None => AFTER_HOOKS.to_owned(),
             },
             tool: None,
-            outcome: self.failure(failure, &[cell.id(planned)]),
+            outcome: self.error_outcome(error, &[cell.id(planned)]),
             ..blank_result(cell, planned)
+        });
+    }
+
+    /// Reports the cases with a missing tool that are still deferred at the end of the run.
+    pub fn report_deferred(&self, cells: &[Cell]) {
+        for (mut result, missing, is_verified) in self.missing_tools.take_remaining(cells) {
+            result.outcome = self.skip_missing_tool(&missing, &result, is_verified);
+            self.scheduler.report(result);
+        }
+    }
+
+    /// Converts an error into an outcome. `ids` are the cases that reproduce it.
+    pub fn error_outcome(&self, error: CaseError, ids: &[String]) -> Outcome {
+        let selection = ids.iter().flat_map(|id| ["--exact", id]);
+        self.scheduler.error_outcome(error, selection)
+    }
+
+    fn resolve_missing_tool(
+        &self,
+        planned: &PlannedCase,
+        mut result: CaseResult,
+        missing: MissingToolCase,
+    ) -> Option<CaseResult> {
+        let (resolved, deferred) = match missing.policy {
+            None => (None, Some((result, missing))),
+            Some(policy) => {
+                result.outcome = match policy {
+                    MissingTool::Fail => self.error_outcome(missing.to_error(), &[result.id()]),
+                    MissingTool::Skip | MissingTool::Call => {
+                        self.skip_missing_tool(&missing, &result, true)
+                    }
+                };
+                (Some(result), None)
+            }
         };
-        self.report(result);
+        let failed = self.missing_tools.add(planned.family, deferred);
+        // Reproducing this failure requires every case of the group.
+        let results = failed.iter().map(|(result, _)| result).chain(&resolved);
+        let ids = Vec::from_iter(results.map(CaseResult::id));
+        for (mut result, missing) in failed {
+            let note = "no profile that the case applies to can run it";
+            result.outcome = self.error_outcome(missing.to_error().with("note", note), &ids);
+            self.scheduler.report(result);
+        }
+        resolved
     }
 
-    pub fn report(&self, result: CaseResult) {
-        self.launcher
-            .emitter
-            .emit(Event::Finished(Box::new(result)));
+    fn skip_missing_tool(
+        &self,
+        missing: &MissingToolCase,
+        result: &CaseResult,
+        is_verified: bool,
+    ) -> Outcome {
+        if self.deny_skips {
+            self.denied_skip(missing.to_error(), result)
+        } else {
+            Outcome::Skip(missing.to_skip(is_verified))
+        }
     }
-}
 
-fn denied(case_error: CaseError) -> CaseError {
-    case_error.with("note", "it would be skipped, but for --deny-skips")
+    /// Returns the failure that replaces a skip under `--deny-skips`.
+    fn denied_skip(&self, error: CaseError, result: &CaseResult) -> Outcome {
+        let note = "it would be skipped, but for --deny-skips";
+        self.error_outcome(error.with("note", note), &[result.id()])
+    }
 }
 
 fn blank_result(cell: &Cell, planned: &PlannedCase) -> CaseResult {
-    let tool = cell.steps(planned).find_map(|step| match &step.action {
-        Action::Tool { name, .. } => name.as_literal(),
-        _ => None,
-    });
+    let tool = cell
+        .steps(planned)
+        .find_map(|step| step::kind_of(step).tool_name()?.as_literal());
     CaseResult {
         index: planned.index,
         profile: Arc::clone(&cell.profile.name),

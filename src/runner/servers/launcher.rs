@@ -16,7 +16,7 @@ use crate::{
     events::Event,
     process::Program,
     protocol::ProtocolChoice,
-    runner::{Emitter, error::CaseError},
+    runner::{emitter::Emitter, error::CaseError},
     syntax::{
         document::{Diagnostic, Span},
         vars::Environment,

@@ -2,10 +2,14 @@
 
 use serde_json::Value;
 
+use super::server::RunningServer;
 use crate::{
     client::{Call, Exchange},
     protocol::{ListKind, METHOD_NOT_FOUND, Reply, rules::Level},
-    runner::{CaseError, CaseErrorKind, RunningServer, emitter},
+    runner::{
+        emitter,
+        error::{CaseError, CaseErrorKind},
+    },
     syntax::document::Diagnostic,
 };
 
@@ -79,12 +83,10 @@ impl RunningServer<'_> {
 
     /// Adds what the `output-schema` rule finds.
     pub fn check_output(&self, tool: &str, exchange: &mut Exchange) {
-        if let (Ok(tools), Ok(Reply::Result(result))) = (self.tools(), &exchange.outcome) {
-            exchange.violations.extend(
-                tools
-                    .get(tool)
-                    .and_then(|listed| listed.check_output(tool, result, self.session.revision())),
-            );
+        if let Ok(tools) = self.tools()
+            && let Some(listed) = tools.get(tool)
+        {
+            listed.check_output(tool, exchange, self.session.revision());
         }
     }
 }

@@ -1,25 +1,21 @@
 //! A running server, and what is known of its tools.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
-    collections::{BTreeMap, BTreeSet},
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
     rc::Rc,
     sync::Arc,
     time::Duration,
 };
 
-use serde_json::Value;
-
+use super::tools::{ToolIndex, ToolInfo};
 use crate::{
     client::{CallError, Endpoint, Session},
     config::{Profile, Server},
     events::{Coverage, Event},
-    protocol::{
-        ListKind, Reply, Revision,
-        rules::{OutputSchema, Violation},
-    },
+    protocol::{ListKind, Reply, rules::Violation},
     runner::{
-        Emitter,
+        emitter::Emitter,
         error::{CaseError, ServerLoss},
     },
     syntax::document::Diagnostic,
@@ -31,47 +27,15 @@ pub struct RunningServer<'a> {
     profile: &'a Profile,
     suite: Option<&'a Arc<str>>,
     emitter: &'a Emitter,
-    pub list_timeout: Duration,
+    pub(super) list_timeout: Duration,
     tools: RefCell<Result<Rc<ToolIndex>, CaseError>>,
     /// Something may have been written since the tools were listed.
     is_stale: Cell<bool>,
     /// A case has written to it, which a restart would not repeat.
-    pub has_state: Cell<bool>,
+    has_state: Cell<bool>,
     loss: Cell<Option<ServerLoss>>,
     offered: RefCell<BTreeSet<String>>,
     called: RefCell<BTreeSet<String>>,
-}
-
-pub type ToolIndex = BTreeMap<String, ToolInfo>;
-
-pub struct ToolInfo {
-    pub is_read_only: bool,
-    output_schema: Value,
-    compiled: OnceCell<Option<OutputSchema>>,
-}
-
-impl ToolInfo {
-    fn new(mut listed: Value) -> Option<(String, Self)> {
-        let name = listed["name"].as_str()?.to_owned();
-        let tool = Self {
-            is_read_only: crate::protocol::is_read_only(&listed),
-            output_schema: listed["outputSchema"].take(),
-            compiled: OnceCell::new(),
-        };
-        Some((name, tool))
-    }
-
-    pub fn check_output(
-        &self,
-        name: &str,
-        result: &Value,
-        revision: Revision,
-    ) -> Option<Violation> {
-        let schema = self
-            .compiled
-            .get_or_init(|| OutputSchema::compile(&self.output_schema, revision));
-        schema.as_ref()?.check(name, result)
-    }
 }
 
 impl<'a> RunningServer<'a> {
@@ -138,7 +102,7 @@ impl<'a> RunningServer<'a> {
                 let message = "the tools could not be listed: the server declares them, but answered \"method not found\"";
                 Err(Diagnostic::at(&self.server.span, message).into())
             }
-            listed => Ok(ToolIndex::from_iter(listed.into_iter().flatten().filter_map(ToolInfo::new))),
+            listed => Ok(ToolIndex::from_iter(listed.into_iter().flatten().filter_map(ToolInfo::from_definition))),
         });
         let tools = match listed {
             Err(case_error) if case_error.loss().is_some() => return Err(case_error),
@@ -173,8 +137,19 @@ impl<'a> RunningServer<'a> {
         }
     }
 
-    pub fn note_write(&self) {
+    /// Marks the list of tools as possibly outdated, after a request that may have written.
+    pub fn invalidate_tools(&self) {
         self.is_stale.set(true);
+    }
+
+    /// Returns whether a case has written to the server. A restart would discard that state.
+    pub fn has_state(&self) -> bool {
+        self.has_state.get()
+    }
+
+    /// Records that a case has written to the server.
+    pub fn mark_has_state(&self) {
+        self.has_state.set(true);
     }
 
     pub fn note_tested(&self, tool: &str) {
@@ -218,7 +193,7 @@ impl<'a> RunningServer<'a> {
 pub struct ServerMap<'a>(pub Vec<(&'a Server, Result<RunningServer<'a>, CaseError>)>);
 
 impl<'a> ServerMap<'a> {
-    pub fn to(&self, server: &Server) -> Result<&RunningServer<'a>, CaseError> {
+    pub fn get(&self, server: &Server) -> Result<&RunningServer<'a>, CaseError> {
         let found = self.0.iter().find(|(known, _)| known.name == server.name);
         let (_, connection) = found.ok_or_else(CaseError::stopped)?;
         connection.as_ref().map_err(CaseError::clone)

@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::ports::Port;
+use super::{launcher::Launcher, ports::Port};
 use crate::{
     client::{Endpoint, HttpTarget},
     config::{EnvTable, Launch, Profile, RunCommand, Server},
@@ -19,7 +19,7 @@ use crate::{
     plan::CellScope,
     process::Program,
     protocol::rules::Rule,
-    runner::{Launcher, error::CaseError},
+    runner::error::CaseError,
     secrets::Secrets,
     syntax::{
         document::Diagnostic,
@@ -57,7 +57,7 @@ pub fn learn_variables(secrets: &Secrets, scope: &Scope) {
 }
 
 /// A temporary folder that other users cannot read.
-pub fn private_folder() -> std::io::Result<TempDir> {
+pub fn private_temp_dir() -> std::io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -71,7 +71,7 @@ impl<'a> TestEnv<'a> {
         vars: &[Arc<Definitions>],
         own_server: Option<&Server>,
     ) -> Result<Self, Diagnostic> {
-        let (tmp, folder) = private_folder()
+        let (tmp, folder) = private_temp_dir()
             .and_then(|folder| Ok((dunce::canonicalize(folder.path())?, folder)))
             .map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
         // A machine without loopback can still run whatever does not ask for a port.
@@ -125,7 +125,7 @@ impl<'a> TestEnv<'a> {
 
     /// What is to be kept out of a file that is written at this point of `scope`. It knows no
     /// secret of another case, so that the file does not depend on which cases are selected.
-    pub fn for_stored_text(&self, scope: &Scope) -> SnapshotContext {
+    pub fn snapshot_context(&self, scope: &Scope) -> SnapshotContext {
         let secrets = self.secrets.child();
         learn_variables(&secrets, scope);
         for (name, value) in scope.data() {

@@ -1,303 +1,355 @@
-//! Goes through steps in order, judging each and carrying its captures to the next.
+//! This module runs steps in order, evaluates each one, and passes its captures to the next.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use tokio::time::{Instant, sleep_until};
 
-use super::execute::StepRecord;
+use super::{
+    context::{CellContext, StepContext, StepLog},
+    kind_of,
+    record::StepRecord,
+};
 use crate::{
-    client::TrafficLine,
-    config::{Action, CaseOptions, Hook, MissingTool, Step},
+    config::{CaseOptions, Hook, MissingTool, Step},
+    events::Event,
     expect::{self, EvaluationContext, ToolOutcomeRule},
-    plan::{self, Cell, PlannedCase},
+    plan::{self, PlannedCase},
     process::BackgroundProcesses,
     runner::{
-        TestRunner, emitter,
+        emitter,
         error::{CaseError, CaseErrorKind},
-        servers::{server::ServerMap, test_env::TestEnv},
+        servers::{ServerMap, learn_variables},
     },
     syntax::{document::Diagnostic, vars::Scope},
     util::text,
 };
 
-/// `eventually` asks again soon, and then less and less often.
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+/// The first pause between the tries of an `eventually` step. It doubles up to [`MAX_PAUSE`].
+const INITIAL_PAUSE: Duration = Duration::from_millis(10);
+const MAX_PAUSE: Duration = Duration::from_millis(250);
 
+/// The runner for one sequence of steps: a case with its per-case hooks, or a cell-wide hook.
 pub struct StepRunner<'a> {
-    pub runner: &'a TestRunner<'a>,
-    pub cell: &'a Cell<'a>,
-    pub site: &'a TestEnv<'a>,
-    /// Absent for the hooks that serve a whole cell.
-    pub planned: Option<&'a PlannedCase<'a>>,
+    context: &'a CellContext<'a>,
+    /// The current case, or `None` for a hook that runs once for the whole cell.
+    case: Option<&'a PlannedCase<'a>>,
+    /// The hook that is running, if any.
+    hook: Option<Hook>,
+    scope: Scope,
+    log: StepLog,
+    response_length: usize,
+}
+
+/// What remains after a sequence of steps has run.
+pub struct StepOutputs {
+    /// The variables, including all captures.
     pub scope: Scope,
-    /// The kind of hook that is being run, if it is one.
-    pub hook: Option<Hook>,
-    /// If so, doing it all again is not safe.
-    pub may_have_written: bool,
     pub warnings: Vec<String>,
-    pub transcript: Vec<TrafficLine>,
+    /// Whether a step may have written, which makes it unsafe to run the steps again.
+    pub may_have_written: bool,
+    /// The number of characters in the text of the case's last response.
     pub response_length: usize,
-    /// What commands left running. It ends when this is dropped.
-    pub leftovers: Vec<BackgroundProcesses>,
+    /// The processes that commands left running. Dropping them kills them.
+    pub background: Vec<BackgroundProcesses>,
 }
 
 impl<'a> StepRunner<'a> {
-    pub fn new(
-        runner: &'a TestRunner<'a>,
-        cell: &'a Cell<'a>,
-        site: &'a TestEnv<'a>,
-        scope: Scope,
-    ) -> Self {
+    /// Creates a runner for the hooks that run once for the whole cell.
+    pub fn for_cell(context: &'a CellContext<'a>, scope: Scope) -> Self {
         Self {
-            runner,
-            cell,
-            site,
-            planned: None,
-            scope,
+            context,
+            case: None,
             hook: None,
-            may_have_written: false,
-            warnings: Vec::new(),
-            transcript: Vec::new(),
+            scope,
+            log: StepLog::default(),
             response_length: 0,
-            leftovers: Vec::new(),
         }
     }
 
-    /// Before-hooks stop at the first failure; after-hooks all run.
-    pub async fn hooks(
-        &mut self,
-        hook: Hook,
-        connections: &ServerMap<'_>,
-    ) -> Result<(), CaseError> {
+    /// Creates a runner for a case, and adds the variables of its row to `scope`.
+    pub fn for_case(
+        context: &'a CellContext<'a>,
+        mut scope: Scope,
+        case: &'a PlannedCase<'a>,
+    ) -> Self {
+        if let Some(row) = case.row {
+            scope.define(row);
+            learn_variables(&context.run.launcher.emitter.secrets, &scope);
+        }
+        Self {
+            case: Some(case),
+            ..Self::for_cell(context, scope)
+        }
+    }
+
+    /// Returns the current variables.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// Returns the `missing-tool` setting of the case, or else that of the profile.
+    pub fn missing_tool(&self) -> Option<MissingTool> {
+        let of_case = self
+            .case
+            .and_then(|planned| planned.case.options.missing_tool);
+        of_case.or(self.context.cell.profile.missing_tool)
+    }
+
+    /// Runs the steps of a hook. A before-hook stops at its first failure, and an after-hook does not.
+    pub async fn run_hook(&mut self, hook: Hook, servers: &ServerMap<'_>) -> Result<(), CaseError> {
         let mut outcome = Ok(());
-        for (index, step) in self.cell.hooks(hook).enumerate() {
+        for (index, step) in self.context.cell.hooks(hook).enumerate() {
             if outcome.is_ok() || hook.is_after() {
-                outcome = CaseError::join(
-                    outcome,
-                    self.hook_step(hook, index, step, connections).await,
-                );
+                let next = self.run_hook_step(hook, index, step, servers).await;
+                outcome = CaseError::join(outcome, next);
             }
         }
         outcome
     }
 
-    pub async fn hook_step(
+    /// Runs the step at `index` in a hook.
+    pub async fn run_hook_step(
         &mut self,
         hook: Hook,
         index: usize,
         step: &Step,
-        connections: &ServerMap<'_>,
+        servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
         self.hook = Some(hook);
-        let outcome = self
-            .step(step, plan::step_label(Some(hook), index, 0), connections)
-            .await;
+        let label = plan::step_label(Some(hook), index, 0);
+        let outcome = self.run_step(step, &label, servers).await;
         self.hook = None;
-        outcome.map_err(|case_error| case_error.during(&format!("{} failed", hook.key())))
+        outcome.map_err(|error| error.during(&format!("{} failed", hook.key())))
     }
 
-    pub async fn case(
+    /// Runs the steps of a case until one fails.
+    pub async fn run_case(
         &mut self,
         planned: &PlannedCase<'a>,
-        connections: &ServerMap<'_>,
+        servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
         let count = planned.case.steps.len();
-        for (index, step) in self.cell.steps(planned).enumerate() {
-            let outcome = self
-                .step(step, plan::step_label(None, index, count), connections)
-                .await;
-            outcome.map_err(|case_error| match count {
-                1 => case_error,
-                _ => case_error.with("step", format!("{} of {count}", index + 1)),
+        for (index, step) in self.context.cell.steps(planned).enumerate() {
+            let label = plan::step_label(None, index, count);
+            let outcome = self.run_step(step, &label, servers).await;
+            outcome.map_err(|error| match count {
+                1 => error,
+                _ => error.with("step", format!("{} of {count}", index + 1)),
             })?;
         }
         Ok(())
     }
 
-    /// Gives a failure the traffic that led to it.
-    pub fn with_transcript(&self, mut case_error: CaseError) -> CaseError {
-        if case_error.explanation.transcript.is_empty() {
-            case_error.explanation.transcript =
-                self.transcript.iter().map(emitter::format_line).collect();
+    /// Adds a warning, unless the server allows its rule.
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.log.warn(self.context.cell, warning);
+    }
+
+    /// Adds the traffic so far to `error`, unless it already has a transcript.
+    pub fn with_transcript(&self, mut error: CaseError) -> CaseError {
+        if error.explanation.transcript.is_empty() {
+            error.explanation.transcript = self
+                .log
+                .transcript
+                .iter()
+                .map(emitter::format_line)
+                .collect();
         }
-        case_error
+        error
     }
 
-    pub fn missing_tool(&self) -> Option<MissingTool> {
-        let own = self
-            .planned
-            .and_then(|planned| planned.case.options.missing_tool);
-        own.or(self.cell.profile.missing_tool)
-    }
-
-    async fn step(
-        &mut self,
-        step: &Step,
-        label: String,
-        connections: &ServerMap<'_>,
-    ) -> Result<(), CaseError> {
-        if self.hook.is_some_and(Hook::is_after) {
-            return Box::pin(self.until_met(step, &label, connections)).await;
+    /// Emits the warnings of a cell-wide hook, and marks its error as shared by the cell's cases.
+    pub fn finish_cell_hook(&mut self, outcome: Result<(), CaseError>) -> Result<(), CaseError> {
+        let CellContext { run, cell, .. } = self.context;
+        let owner = || format!("{}::{}", cell.profile.name, cell.suite.id);
+        for warning in mem::take(&mut self.log.warnings) {
+            let diagnostic = Diagnostic::new(format!("in a hook of {}: {warning}", owner()));
+            run.launcher.emitter.emit(Event::Warning(diagnostic));
         }
-        let runner = self.runner;
-        runner
-            .unless_interrupted(self.until_met(step, &label, connections))
-            .await?
+        outcome.map_err(|error| self.with_transcript(error).shared_by(&owner()))
     }
 
-    async fn until_met(
+    /// Returns what the steps produced.
+    pub fn into_outputs(self) -> StepOutputs {
+        StepOutputs {
+            scope: self.scope,
+            warnings: self.log.warnings,
+            may_have_written: self.log.may_have_written,
+            response_length: self.response_length,
+            background: self.log.background,
+        }
+    }
+
+    async fn run_step(
         &mut self,
         step: &Step,
         label: &str,
-        connections: &ServerMap<'_>,
+        servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
-        let deadline = step.eventually.map(|patience| Instant::now() + patience);
-        let (mut tries, mut pause) = (1, FIRST_PAUSE);
-        let earlier_traffic = self.transcript.len();
+        if self.hook.is_some_and(Hook::is_after) {
+            return Box::pin(self.run_until_met(step, label, servers)).await;
+        }
+        let run = self.context.run;
+        run.unless_interrupted(self.run_until_met(step, label, servers))
+            .await?
+    }
+
+    /// Runs a step once or, with `eventually`, until its expectations are met or the time is up.
+    async fn run_until_met(
+        &mut self,
+        step: &Step,
+        label: &str,
+        servers: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
+        let deadline = step.eventually.map(|limit| Instant::now() + limit);
+        let (mut tries, mut pause) = (1, INITIAL_PAUSE);
+        let transcript_length = self.log.transcript.len();
         loop {
-            // Only a try that begins after the deadline shows that the time was not enough.
-            let (began, earlier_warnings) = (Instant::now(), self.warnings.len());
-            match (self.once(step, label, connections).await, deadline) {
-                (Err(case_error), Some(deadline)) if case_error.kind == CaseErrorKind::Unmet => {
-                    if began >= deadline {
-                        let (times, patience) = (
-                            text::count(tries, "time"),
-                            step.eventually.unwrap_or_default(),
-                        );
-                        return Err(
-                            case_error.with("note", format!("tried {times} in {patience:?}"))
-                        );
+            // Only a try that starts after the deadline proves that the time limit was too short.
+            let (started, warning_count) = (Instant::now(), self.log.warnings.len());
+            match (self.run_once(step, label, servers).await, deadline) {
+                (Err(error), Some(deadline)) if error.kind == CaseErrorKind::Unmet => {
+                    if started >= deadline {
+                        let times = text::count(tries, "time");
+                        let limit = step.eventually.unwrap_or_default();
+                        return Err(error.with("note", format!("tried {times} in {limit:?}")));
                     }
                     sleep_until(deadline.min(Instant::now() + pause)).await;
-                    (tries, pause) = (tries + 1, LONGEST_PAUSE.min(pause * 2));
-                    self.transcript.truncate(earlier_traffic);
-                    self.warnings.truncate(earlier_warnings);
+                    (tries, pause) = (tries + 1, MAX_PAUSE.min(pause * 2));
+                    self.log.transcript.truncate(transcript_length);
+                    self.log.warnings.truncate(warning_count);
                 }
                 (outcome, _) => return outcome,
             }
         }
     }
 
-    async fn once(
+    async fn run_once(
         &mut self,
         step: &Step,
         label: &str,
-        connections: &ServerMap<'_>,
+        servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
-        let emitter = &self.runner.launcher.emitter;
+        let CellContext { run, cell, env } = self.context;
+        let emitter = &run.launcher.emitter;
         let _hold = step.captures.names().next().map(|_| emitter.hold_traffic());
-        let stated = step.timeout.or(self.options().timeout);
-        let program_timeout = self.runner.program_timeout(stated, &step.action);
-        // The rare paths are boxed, to keep them out of the size of every case's future.
-        let record = match (self.cell.server_of(step), &step.action) {
-            (server, Action::Agent(agent_step)) => {
-                let connection = server.map(|server| connections.to(server)).transpose()?;
-                Box::pin(self.run_agent_step(connection, step, agent_step, program_timeout)).await?
-            }
-            (None, _) => Box::pin(self.perform_locally(step, program_timeout)).await?,
-            (Some(server), _) => {
-                let timeout = self.runner.request_timeout(stated, server);
-                self.perform_on(connections.to(server)?, step, timeout)
-                    .await?
-            }
+        let server = cell
+            .server_of(step)
+            .map(|server| servers.get(server))
+            .transpose()?;
+        let kind = kind_of(step);
+        // A step with a server sets this itself, once it knows that its request was sent.
+        if server.is_none() && kind.may_write(&self.scope, None) {
+            self.log.may_have_written = true;
+        }
+        let context = StepContext {
+            run,
+            cell,
+            env,
+            case: self.case,
+            options: self.options(),
+            missing_tool: self.missing_tool(),
+            is_hook: self.hook.is_some(),
+            step,
+            scope: &self.scope,
+            server,
+            log: &mut self.log,
         };
+        let record = kind.run(context).await?;
         self.evaluate(step, label, record)
     }
 
-    /// A hook goes by the suite's, whichever case it serves.
-    pub fn options(&self) -> &'a CaseOptions {
-        match (self.planned, self.hook) {
+    /// Returns the options of the case. A hook always uses those of the suite.
+    fn options(&self) -> &'a CaseOptions {
+        match (self.case, self.hook) {
             (Some(planned), None) => &planned.case.options,
-            _ => &self.cell.suite.group.options,
+            _ => &self.context.cell.suite.group.options,
         }
     }
 
-    /// A hook's command is judged by its exit status, whatever words it logs.
-    fn verdict(&self, step: &Step) -> ToolOutcomeRule {
-        match self.hook {
-            Some(_) if !step.action.needs_server() => ToolOutcomeRule::Protocol,
-            _ => self.options().verdict,
+    /// Returns the rule that decides whether a response is an error. For a hook's command only the
+    /// exit status counts, whatever it prints.
+    fn outcome_rule(&self, step: &Step) -> ToolOutcomeRule {
+        if self.hook.is_some() && !step.action.needs_server() {
+            ToolOutcomeRule::Protocol
+        } else {
+            self.options().verdict
         }
     }
 
     fn evaluate(&mut self, step: &Step, label: &str, record: StepRecord) -> Result<(), CaseError> {
         let StepRecord {
-            answer,
             request,
+            response,
             stderr,
-            broken_rules,
+            violations,
         } = record;
-        let answer = self.verdict(step).read(answer);
-        let secrets = &self.runner.launcher.emitter.secrets;
-        // Captures come first, so that no message or snapshot shows a secret among them.
-        let (captured, uncaptured) = step.captures.take(&answer, &self.scope);
-        captured
-            .iter()
-            .for_each(|(name, value)| secrets.learn_value(name, value));
+        let CellContext { run, cell, env } = self.context;
+        let response = self.outcome_rule(step).read(response);
+        let secrets = &run.launcher.emitter.secrets;
+        // Captures are taken first, so that no message or snapshot shows a captured secret.
+        let (captured, capture_errors) = step.captures.take(&response, &self.scope);
+        for (name, value) in &captured {
+            secrets.learn_value(name, value);
+        }
         let context = EvaluationContext {
             scope: &self.scope,
             secrets,
-            verdict: self.verdict(step),
+            verdict: self.outcome_rule(step),
             unknown_method_is_refusal: self.missing_tool() == Some(MissingTool::Call),
             expects_failure: self.options().xfail.is_some(),
             step: &step.span,
-            snapshots: &self.runner.snapshots,
+            snapshots: &run.snapshots,
             snapshot_key: &|| {
-                let site = self.site.for_stored_text(&self.scope);
+                let snapshot_context = env.snapshot_context(&self.scope);
                 for (name, value) in &captured {
-                    site.secrets.learn_value(name, value);
+                    snapshot_context.secrets.learn_value(name, value);
                 }
                 (
-                    plan::snapshot_key(self.cell, self.planned, label.to_owned()),
-                    site,
+                    plan::snapshot_key(cell, self.case, label.to_owned()),
+                    snapshot_context,
                 )
             },
         };
-        let judgement = expect::evaluate(&step.expect, &answer, &context);
+        let evaluation = expect::evaluate(&step.expect, &response, &context);
         if self.hook.is_none() {
-            self.response_length = answer.text().map_or(0, |text| text.chars().count());
+            self.response_length = response.text().map_or(0, |text| text.chars().count());
         }
 
-        let kind = match (judgement.errors.is_empty(), broken_rules.is_empty()) {
-            (false, _) => CaseErrorKind::Error,
-            (_, false) => CaseErrorKind::BrokeRule,
-            _ => CaseErrorKind::Unmet,
+        let kind = if !evaluation.errors.is_empty() {
+            CaseErrorKind::Error
+        } else if !violations.is_empty() {
+            CaseErrorKind::BrokeRule
+        } else {
+            CaseErrorKind::Unmet
         };
-        let diagnostics = [judgement.errors, broken_rules, judgement.unmet, uncaptured].concat();
-        // Even from a step that failed, since an after-hook may need them to clean up.
+        let diagnostics = [
+            evaluation.errors,
+            violations,
+            evaluation.unmet,
+            capture_errors,
+        ]
+        .concat();
+        // A failed step keeps its captures too, since an after-hook may need them to clean up.
         if diagnostics.is_empty() || step.eventually.is_none() {
-            captured
-                .into_iter()
-                .for_each(|(name, value)| self.scope.set(&name, value));
+            for (name, value) in captured {
+                self.scope.set(&name, value);
+            }
         }
         if diagnostics.is_empty() {
-            judgement
-                .warnings
-                .into_iter()
-                .for_each(|warning| self.warn(warning));
+            for warning in evaluation.warnings {
+                self.warn(warning);
+            }
             return Ok(());
         }
-        let label = if step.action.needs_server() {
+        let output_label = if step.action.needs_server() {
             "response"
         } else {
             "stdout"
         };
-        let case_error = request.add_to(CaseError::new(kind, diagnostics));
-        Err(case_error
-            .with(label, answer.shown())
+        let error = request.add_to(CaseError::new(kind, diagnostics));
+        Err(error
+            .with(output_label, response.shown())
             .with("stderr", stderr))
-    }
-
-    /// Adds a warning, unless it is of a rule that the server allows.
-    pub fn warn(&mut self, warning: Diagnostic) {
-        if warning.rule.is_some_and(|rule| self.cell.allows(rule)) {
-            return;
-        }
-        let place = warning
-            .excerpt
-            .map(|at| format!(" ({}:{})", at.file, at.line));
-        self.warnings
-            .push(warning.message + &place.unwrap_or_default());
     }
 }

@@ -1,0 +1,47 @@
+//! This module implements the `prompt` step.
+
+use serde_json::json;
+
+use super::{
+    context::StepContext,
+    kind::{StepFuture, StepKind},
+    record::RequestSummary,
+    send,
+};
+use crate::{
+    runner::servers::RunningServer,
+    syntax::vars::{Scope, Template, Text, to_text},
+};
+
+/// A step that sends `prompts/get`.
+pub struct GetPrompt<'s> {
+    pub name: &'s Text,
+    pub args: Option<&'s Template>,
+}
+
+impl<'s> StepKind<'s> for GetPrompt<'s> {
+    fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
+        false
+    }
+
+    fn run<'a>(&'a self, mut context: StepContext<'a>) -> StepFuture<'a> {
+        Box::pin(async move {
+            let mut args = send::expand_object(self.args, context.scope)?;
+            // The protocol allows only strings as prompt arguments.
+            for arg in args
+                .as_object_mut()
+                .into_iter()
+                .flat_map(|args| args.values_mut())
+            {
+                *arg = to_text(arg.take()).into();
+            }
+            let name = context.scope.text(self.name)?;
+            let params = json!({ "name": name, "arguments": args });
+            let may_write = self.may_write(context.scope, context.server);
+            let call = send::build_call(&context, "prompts/get", params, may_write)?;
+            let exchange = send::call_for_result(&context, call).await;
+            let request = RequestSummary::new(name, args);
+            send::finish_request(&mut context, request, exchange, may_write)
+        })
+    }
+}

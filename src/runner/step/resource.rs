@@ -1,0 +1,37 @@
+//! This module implements the `resource` step.
+
+use serde_json::{Value, json};
+
+use super::{
+    context::StepContext,
+    kind::{StepFuture, StepKind},
+    record::RequestSummary,
+    send,
+};
+use crate::{
+    runner::servers::RunningServer,
+    syntax::vars::{Scope, Text},
+};
+
+/// A step that sends `resources/read`.
+pub struct ReadResource<'s> {
+    pub uri: &'s Text,
+}
+
+impl<'s> StepKind<'s> for ReadResource<'s> {
+    fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
+        false
+    }
+
+    fn run<'a>(&'a self, mut context: StepContext<'a>) -> StepFuture<'a> {
+        Box::pin(async move {
+            let uri = context.scope.text(self.uri)?;
+            let may_write = self.may_write(context.scope, context.server);
+            let call =
+                send::build_call(&context, "resources/read", json!({ "uri": uri }), may_write)?;
+            let exchange = send::call_for_result(&context, call).await;
+            let request = RequestSummary::new(uri, Value::Null);
+            send::finish_request(&mut context, request, exchange, may_write)
+        })
+    }
+}
