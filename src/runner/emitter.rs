@@ -1,4 +1,4 @@
-//! The one way out of a run, and so the one place where secrets are masked.
+//! This module emits all events of a run, and so is the one place that masks secrets in them.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -15,16 +15,18 @@ use crate::{
     secrets::Secrets,
 };
 
+/// The sender of a run's events.
 pub struct Emitter {
     pub secrets: Arc<Secrets>,
     events: Sender<Event>,
-    /// By cause, so that many cases hold one copy.
-    shared: Mutex<HashMap<String, Arc<Explanation>>>,
-    held_wire: Mutex<BufferedTraffic>,
-    /// By profile and server.
-    broken: Mutex<BTreeSet<RuleFailure>>,
+    /// The explanations by shared cause, so that many cases can refer to one copy.
+    shared_explanations: Mutex<HashMap<String, Arc<Explanation>>>,
+    buffered_traffic: Mutex<BufferedTraffic>,
+    /// The error-level rules that have been reported.
+    rule_failures: Mutex<BTreeSet<RuleFailure>>,
 }
 
+/// A profile, a server, and a rule that the server violated.
 type RuleFailure = (Arc<str>, Arc<str>, Rule);
 
 #[derive(Default)]
@@ -33,7 +35,8 @@ struct BufferedTraffic {
     lines: Vec<Event>,
 }
 
-/// While one lives, traffic is held back: an answer may have a secret that is yet to be captured.
+/// A guard that delays traffic events, because a response may contain a secret that has not been
+/// captured yet.
 pub struct TrafficHold<'a>(&'a Emitter);
 
 impl Emitter {
@@ -41,13 +44,13 @@ impl Emitter {
         Arc::new(Self {
             secrets,
             events,
-            shared: Mutex::default(),
-            held_wire: Mutex::default(),
-            broken: Mutex::default(),
+            shared_explanations: Mutex::default(),
+            buffered_traffic: Mutex::default(),
+            rule_failures: Mutex::default(),
         })
     }
 
-    /// A failure's explanation must have come from [`Self::explain`].
+    /// Masks and sends an event. The explanation of a failure must come from [`Self::explain`].
     pub fn emit(&self, mut event: Event) {
         let mask = |text: &mut String| self.secrets.mask_in_place(text);
         match &mut event {
@@ -63,7 +66,7 @@ impl Emitter {
             }
             Event::Finding(finding) => {
                 if finding.level == Level::Error {
-                    self.broken.lock().insert((
+                    self.rule_failures.lock().insert((
                         Arc::clone(&finding.profile),
                         Arc::clone(&finding.server),
                         finding.rule,
@@ -82,11 +85,12 @@ impl Emitter {
         let _ = self.events.send(event);
     }
 
+    /// Masks an explanation. All failures with the same shared cause get the same one.
     pub fn explain(&self, mut explanation: Explanation) -> Arc<Explanation> {
         let cause = explanation.shared_cause.clone();
         if let Some(known) = cause
             .as_ref()
-            .and_then(|cause| self.shared.lock().get(cause).cloned())
+            .and_then(|cause| self.shared_explanations.lock().get(cause).cloned())
         {
             return known;
         }
@@ -101,12 +105,14 @@ impl Emitter {
         texts.for_each(|text| self.secrets.mask_in_place(text));
         let explanation = Arc::new(explanation);
         if let Some(cause) = cause {
-            self.shared.lock().insert(cause, Arc::clone(&explanation));
+            self.shared_explanations
+                .lock()
+                .insert(cause, Arc::clone(&explanation));
         }
         explanation
     }
 
-    /// Reports the violations that `server` does not allow. `suite` is the one that it served.
+    /// Reports the violations that `server` does not allow. `suite` is the suite that was running.
     pub fn findings(
         &self,
         profile: &Profile,
@@ -132,15 +138,19 @@ impl Emitter {
         }
     }
 
-    /// The rules of level error that a server has been reported to break.
+    /// Returns the error-level rules that a server has been reported to violate.
     pub fn broken_rules(&self, profile: &Profile, server: &Server) -> Vec<Rule> {
-        let broken = self.broken.lock();
-        let own = broken.iter().filter(|(of_profile, of_server, _)| {
-            *of_profile == profile.name && *of_server == server.name
-        });
-        own.map(|(.., rule)| *rule).collect()
+        let failures = self.rule_failures.lock();
+        failures
+            .iter()
+            .filter(|(profile_name, server_name, _)| {
+                *profile_name == profile.name && *server_name == server.name
+            })
+            .map(|(.., rule)| *rule)
+            .collect()
     }
 
+    /// Returns an observer that emits each line of traffic, labelled with `server`.
     pub fn observer(self: &Arc<Self>, server: String) -> TrafficObserver {
         let emitter = Arc::clone(self);
         Arc::new(move |line| {
@@ -148,35 +158,38 @@ impl Emitter {
                 server: server.clone(),
                 line: format_line(line),
             };
-            let mut held = emitter.held_wire.lock();
-            match held.holders {
-                0 => emitter.emit(event),
-                _ => held.lines.push(event),
+            let mut buffer = emitter.buffered_traffic.lock();
+            if buffer.holders == 0 {
+                emitter.emit(event);
+            } else {
+                buffer.lines.push(event);
             }
         })
     }
 
+    /// Delays traffic events until the guard is dropped.
     pub fn hold_traffic(&self) -> TrafficHold<'_> {
-        self.held_wire.lock().holders += 1;
+        self.buffered_traffic.lock().holders += 1;
         TrafficHold(self)
     }
 }
 
 impl Drop for TrafficHold<'_> {
     fn drop(&mut self) {
-        let mut held = self.0.held_wire.lock();
-        held.holders -= 1;
-        if held.holders == 0 {
-            held.lines.drain(..).for_each(|event| self.0.emit(event));
+        let mut buffer = self.0.buffered_traffic.lock();
+        buffer.holders -= 1;
+        if buffer.holders == 0 {
+            buffer.lines.drain(..).for_each(|event| self.0.emit(event));
         }
     }
 }
 
+/// Formats a line of traffic, with a prefix that shows its direction.
 pub fn format_line(line: &TrafficLine) -> String {
-    let mark = match line.direction {
+    let prefix = match line.direction {
         Direction::Sent => '>',
         Direction::Received => '<',
         Direction::Stderr => '!',
     };
-    format!("{mark} {}", line.text)
+    format!("{prefix} {}", line.text)
 }

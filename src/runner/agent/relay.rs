@@ -1,7 +1,7 @@
-//! Lets an agent use the case's own server, and so sees every call that it makes.
+//! This module lets an agent use the case's server, and records every request that it makes.
 //!
 //! The agent starts this program as a stdio server, which only copies bytes to and from a loopback
-//! port. There the run answers, by making each request on its own session.
+//! port. The runner listens on that port, and forwards each request over its own session.
 
 use std::{
     cell::RefCell,
@@ -26,35 +26,41 @@ use crate::{
     protocol::{ListKind, METHOD_NOT_FOUND, Reply, Revision},
 };
 
+/// The hidden subcommand that an agent starts as its MCP server.
 pub const RELAY_COMMAND: &str = "agent-relay";
 
 const KEY_LENGTH: usize = 32;
 
+/// A proxy between an agent and the session of a running server.
 pub struct Relay<'a> {
     session: &'a Session,
     timeout: Duration,
     listener: TcpListener,
-    /// Anyone on the machine can reach the port, but only we can read the file that holds this.
+    /// The key that a client must send first. Any local user can reach the port, but only the
+    /// current user can read the file that contains the key.
     key: String,
+    /// The command line that the agent must start as its MCP server.
     pub command: [String; 3],
     pub requests: RefCell<Vec<RelayedRequest>>,
 }
 
+/// A request from the agent that was forwarded to the server.
 pub struct RelayedRequest {
     pub method: String,
     pub params: Value,
-    /// Absent if the agent ended before the answer came.
+    /// The exchange with the server, or `None` if the agent exited before the response arrived.
     pub exchange: Option<Exchange>,
 }
 
 impl<'a> Relay<'a> {
-    /// `timeout` is for one request.
-    pub async fn open(session: &'a Session, timeout: Duration, folder: &Path) -> io::Result<Self> {
+    /// Listens on a loopback port, and writes the key and address to a file in `dir`. `timeout`
+    /// applies to each request.
+    pub async fn open(session: &'a Session, timeout: Duration, dir: &Path) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let key = format!("{:0KEY_LENGTH$x}", rand::random::<u128>());
-        let ticket = folder.join("ticket");
-        fs::write(&ticket, format!("{key}{}", listener.local_addr()?))?;
-        let command = [env::current_exe()?, RELAY_COMMAND.into(), ticket]
+        let connection_file = dir.join("connection");
+        fs::write(&connection_file, format!("{key}{}", listener.local_addr()?))?;
+        let command = [env::current_exe()?, RELAY_COMMAND.into(), connection_file]
             .map(|word| word.display().to_string());
         Ok(Self {
             session,
@@ -66,18 +72,18 @@ impl<'a> Relay<'a> {
         })
     }
 
-    /// Serves until it is dropped.
+    /// Accepts connections until the future is dropped.
     pub async fn serve(&self) -> Infallible {
         let accept = |()| async { Some((self.listener.accept().await.ok()?.0, ())) };
-        // An agent that hangs up is no fault, and one that cannot connect says so itself.
-        let converse = async |stream| drop(self.converse(stream).await);
+        // Errors are ignored: an agent may disconnect, and reports a failure to connect itself.
+        let serve_connection = async |stream| drop(self.serve_connection(stream).await);
         stream::unfold((), accept)
-            .for_each_concurrent(None, converse)
+            .for_each_concurrent(None, serve_connection)
             .await;
         std::future::pending().await
     }
 
-    async fn converse(&self, mut stream: TcpStream) -> io::Result<()> {
+    async fn serve_connection(&self, mut stream: TcpStream) -> io::Result<()> {
         let mut key = [0; KEY_LENGTH];
         stream.read_exact(&mut key).await?;
         if key != self.key.as_bytes() {
@@ -90,7 +96,7 @@ impl<'a> Relay<'a> {
             let (Some(id), Some(method)) = (request.get("id"), request["method"].as_str()) else {
                 continue;
             };
-            let response = match self.answer(method, request["params"].clone()).await {
+            let response = match self.handle_request(method, request["params"].clone()).await {
                 Reply::Result(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
                 Reply::Error(error) => json!({ "jsonrpc": "2.0", "id": id, "error": error }),
             };
@@ -99,10 +105,11 @@ impl<'a> Relay<'a> {
         Ok(())
     }
 
-    /// Towards the agent it always shakes hands, which every runtime can do.
-    async fn answer(&self, method: &str, params: Value) -> Reply {
+    /// Handles one request. The agent is always offered the `initialize` handshake, since every
+    /// runtime supports it.
+    async fn handle_request(&self, method: &str, params: Value) -> Reply {
         match method {
-            "initialize" => Reply::Result(self.greeting(&params["protocolVersion"])),
+            "initialize" => Reply::Result(self.initialize_result(&params["protocolVersion"])),
             "ping" => Reply::Result(json!({})),
             "server/discover" => {
                 Reply::Error(json!({ "code": METHOD_NOT_FOUND, "message": "Method not found" }))
@@ -111,31 +118,31 @@ impl<'a> Relay<'a> {
         }
     }
 
-    fn greeting(&self, wanted: &Value) -> Value {
-        let revision = wanted
+    fn initialize_result(&self, requested: &Value) -> Value {
+        let revision = requested
             .as_str()
             .and_then(Revision::named)
             .filter(|revision| revision.has_handshake());
         let offered = ["tools", "resources", "prompts"]
             .into_iter()
             .filter(|name| self.session.offers(name));
-        let mut greeting = json!({
+        let mut result = json!({
             "protocolVersion": revision.unwrap_or(Revision::LAST_WITH_HANDSHAKE).as_str(),
             "capabilities": Value::from_iter(offered.map(|name| (name, json!({})))),
             "serverInfo": { "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") },
         });
         if let Some(instructions) = self.session.greeting()["instructions"].as_str() {
-            greeting["instructions"] = instructions.into();
+            result["instructions"] = instructions.into();
         }
-        greeting
+        result
     }
 
     async fn forward(&self, method: &str, mut params: Value) -> Reply {
-        // The session sets its own, for the revision that it speaks.
-        params
-            .as_object_mut()
-            .map(|params| params.shift_remove("_meta"));
-        let place = self.requests.borrow().len();
+        // The session sets its own `_meta`, to match its revision.
+        if let Some(params) = params.as_object_mut() {
+            params.shift_remove("_meta");
+        }
+        let index = self.requests.borrow().len();
         self.requests.borrow_mut().push(RelayedRequest {
             method: method.to_owned(),
             params: params.clone(),
@@ -154,21 +161,21 @@ impl<'a> Relay<'a> {
         };
         exchange.reject_task_handle(self.session.revision());
         let mut outcome = exchange.outcome.clone();
-        if let (Ok(Reply::Result(result)), false) =
-            (&mut outcome, self.session.revision().has_handshake())
+        if let Ok(Reply::Result(result)) = &mut outcome
+            && !self.session.revision().has_handshake()
         {
-            to_legacy_era(result);
+            downgrade_result(result);
         }
-        self.requests.borrow_mut()[place].exchange = Some(exchange);
-        outcome.unwrap_or_else(|fault| {
-            Reply::Error(json!({ "code": -32603, "message": fault.to_string() }))
+        self.requests.borrow_mut()[index].exchange = Some(exchange);
+        outcome.unwrap_or_else(|error| {
+            Reply::Error(json!({ "code": -32603, "message": error.to_string() }))
         })
     }
 }
 
-/// Rewrites a result of 2026-07-28 as the earlier revisions have it. There, structured content and
-/// its schema must be objects, so any other is passed on as text.
-fn to_legacy_era(result: &mut Value) {
+/// Converts a result from 2026-07-28 to the form of earlier revisions. Those require structured
+/// content and its schema to be objects, so any other structured content is passed on as text.
+fn downgrade_result(result: &mut Value) {
     let Value::Object(result) = result else {
         return;
     };
@@ -188,10 +195,10 @@ fn to_legacy_era(result: &mut Value) {
     }
 }
 
-/// The agent's end.
-pub fn connect_stdio(ticket: &Path) -> io::Result<()> {
-    let ticket = fs::read_to_string(ticket)?;
-    let (key, address) = ticket
+/// Runs the agent's side of the relay: connects to the runner, and copies stdin and stdout.
+pub fn connect_stdio(connection_file: &Path) -> io::Result<()> {
+    let contents = fs::read_to_string(connection_file)?;
+    let (key, address) = contents
         .split_at_checked(KEY_LENGTH)
         .ok_or(io::ErrorKind::InvalidData)?;
     let mut reader = std::net::TcpStream::connect(address)?;

@@ -82,7 +82,7 @@ impl Attempt {
             && !planned.servers.is_empty()
         {
             let message =
-                "it passed on a restarted server, which has lost what earlier cases wrote";
+                "the case passed on a restarted server, which has lost what earlier cases wrote";
             steps.warn(Diagnostic::new(message).of_rule(Rule::StateLost));
         }
         let outcome = outcome.map_err(|error| {
@@ -90,7 +90,8 @@ impl Attempt {
             if restarts == 0 || error.explanation.shared_cause.is_some() {
                 return error;
             }
-            let note = "it ran on a restarted server, which has lost what earlier cases left in it";
+            let note =
+                "the case ran on a restarted server, which has lost the state from earlier cases";
             error.with("note", note)
         });
         let outputs = steps.into_outputs();

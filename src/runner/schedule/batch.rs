@@ -123,7 +123,7 @@ async fn record_in_order<'a>(
         if is_inconclusive && !attempt.may_have_written {
             attempt = runner.attempt_alone(planned).await;
         } else if is_inconclusive && attempt.loss().is_some() {
-            let note = "other cases were in flight, and one of them may be the cause; this one may write, so it was not sent again";
+            let note = "other cases were in flight, and one of them may be the cause; this case may write, so it was not sent again";
             attempt.outcome = attempt.outcome.map_err(|error| error.with("note", note));
             runner.retry_and_record(planned, attempt).await;
             continue;
@@ -158,7 +158,7 @@ fn report_unattributed_loss(
         };
     let names = text::quoted_list(in_flight.iter().map(|(planned, _)| &*planned.name));
     let message = format!(
-        "{}. In flight, and not to be blamed alone: {names}{}",
+        "{}. No single case caused this; the cases in flight were {names}{}",
         error.headline(),
         error.stderr_lines()
     );

@@ -29,6 +29,7 @@ pub struct CellRunner<'a> {
 }
 
 impl<'a> CellRunner<'a> {
+    /// Creates a runner, with one fixture for all of the `cases` that are not isolated.
     pub fn new(
         run: &'a RunContext<'a>,
         scheduler: &'a Scheduler<'a>,

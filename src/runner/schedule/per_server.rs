@@ -68,7 +68,8 @@ impl PerServerRunner {
             let mut started = None;
             let outcome = match &target.skip {
                 Some(skip) if self.deny_skips => {
-                    let message = format!("{}, and `--deny-skips` is given", skip.reason);
+                    let message =
+                        format!("{}; skipped servers fail under `--deny-skips`", skip.reason);
                     Err(CaseError::new(
                         CaseErrorKind::Unmet,
                         vec![Diagnostic::new(message)],

@@ -26,6 +26,7 @@ pub struct ResultRecorder<'a> {
 }
 
 impl<'a> ResultRecorder<'a> {
+    /// Creates a recorder that reports through `scheduler`.
     pub fn new(scheduler: &'a Scheduler<'a>, deny_skips: bool) -> Self {
         Self {
             scheduler,
@@ -58,7 +59,7 @@ impl<'a> ResultRecorder<'a> {
         result.outcome = match (attempt.outcome, &planned.case.options.xfail) {
             (Ok(()), None) => Outcome::Pass,
             (Ok(()), Some(bug)) => {
-                let message = format!("the case passed, though it is expected to fail: {bug}");
+                let message = format!("the case passed, but is expected to fail: {bug}");
                 let diagnostic = Diagnostic::at(&planned.case.span, message)
                     .help("if the bug is fixed, remove `xfail`");
                 let error = CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]);
@@ -73,7 +74,8 @@ impl<'a> ResultRecorder<'a> {
                 })
             }
             (Err(error), Some(_)) if error.explanation.shared_cause.is_none() => {
-                let note = "`xfail` covers a wrong answer, and not an error; for that, use `skip`";
+                let note =
+                    "`xfail` applies to a wrong response, not to an error; use `skip` instead";
                 self.error_outcome(error.with("note", note), &[result.id()])
             }
             (Err(error), _) => self.error_outcome(error, &[result.id()]),
@@ -153,7 +155,7 @@ impl<'a> ResultRecorder<'a> {
         let results = failed.iter().map(|(result, _)| result).chain(&resolved);
         let ids = Vec::from_iter(results.map(CaseResult::id));
         for (mut result, missing) in failed {
-            let note = "no profile that the case applies to can run it";
+            let note = "the case cannot run under any of its profiles";
             result.outcome = self.error_outcome(missing.to_error().with("note", note), &ids);
             self.scheduler.report(result);
         }
@@ -175,7 +177,7 @@ impl<'a> ResultRecorder<'a> {
 
     /// Returns the failure that replaces a skip under `--deny-skips`.
     fn denied_skip(&self, error: CaseError, result: &CaseResult) -> Outcome {
-        let note = "it would be skipped, but for --deny-skips";
+        let note = "skipped cases fail under `--deny-skips`";
         self.error_outcome(error.with("note", note), &[result.id()])
     }
 }

@@ -17,17 +17,18 @@ use crate::{
     util::text,
 };
 
-/// One server under one profile, built and ready to be started, as often as need be.
+/// One server under one profile, which can be started any number of times.
 pub struct ServerContext<'a> {
     pub launcher: &'a Launcher<'a>,
     pub profile: &'a Profile,
     pub server: &'a Server,
-    /// For one request.
+    /// The timeout for one request.
     pub timeout: Duration,
     pub site: TestEnv<'a>,
 }
 
 impl<'a> ServerContext<'a> {
+    /// Creates a test environment for the target. `timeout` comes from `--timeout`.
     pub fn new(
         launcher: &'a Launcher<'a>,
         target: &ServerTarget<'a>,
@@ -45,17 +46,19 @@ impl<'a> ServerContext<'a> {
         })
     }
 
+    /// Returns how to start or reach the server, after building it if necessary.
     pub async fn endpoint(&self) -> Result<Endpoint, CaseError> {
         self.site
             .endpoint(self.server, self.site.scope(), json!({}))
             .await
     }
 
-    /// Starts the server. Close the connection, or what it broke outside any call goes unreported.
+    /// Starts the server. The caller must close it, or violations outside calls are not reported.
     pub async fn connect(&self) -> Result<RunningServer<'a>, CaseError> {
         self.connect_to(&self.endpoint().await?).await
     }
 
+    /// Starts the server, runs `work`, and stops the server.
     pub async fn with_connection<T>(
         &self,
         work: impl AsyncFnOnce(&RunningServer<'a>) -> Result<T, CaseError>,
@@ -66,6 +69,7 @@ impl<'a> ServerContext<'a> {
         outcome
     }
 
+    /// Starts the server like [`Self::connect`], with the given endpoint.
     pub async fn connect_to(&self, endpoint: &Endpoint) -> Result<RunningServer<'a>, CaseError> {
         let emitter = &self.launcher.emitter;
         let opened = RunningServer::open(
@@ -77,30 +81,28 @@ impl<'a> ServerContext<'a> {
             self.timeout,
         )
         .await;
-        opened.map_err(|case_error| {
-            case_error.during(&format!("`{}` did not start", self.server.name))
-        })
+        opened.map_err(|error| error.during(&format!("`{}` did not start", self.server.name)))
     }
 
-    /// Returns the function that makes text fit to be committed: without secrets, and without
-    /// anything of this machine or run.
+    /// Returns a function that prepares text for committing, by removing secrets and everything
+    /// specific to this machine or run.
     pub fn portable_text(&self) -> impl Fn(&str) -> String {
-        let site = self.site.snapshot_context(self.site.scope());
+        let stored = self.site.snapshot_context(self.site.scope());
         let has_distinct_root = self.has_distinct_root();
         move |text| {
-            let root = has_distinct_root.then_some(&*site.root);
+            let root = has_distinct_root.then_some(&*stored.root);
             PathRedactor {
-                secrets: &site.secrets,
-                tmp: &site.tmp,
+                secrets: &stored.secrets,
+                tmp: &stored.tmp,
                 root,
-                ports: &site.ports,
+                ports: &stored.ports,
                 bare_ports: false,
             }
             .text(text)
         }
     }
 
-    /// Makes text as it stands in a file of format 1.
+    /// Redacts text the way that format 1 of the surface file did.
     pub fn format_1_text(&self, text: &str) -> String {
         let text = self.site.generalize(
             &self
@@ -116,33 +118,35 @@ impl<'a> ServerContext<'a> {
         }
     }
 
-    /// A root such as `/app` also starts paths that have nothing to do with it.
+    /// Returns whether the root is safe to replace in text. A short one such as `/app` is also a
+    /// prefix of unrelated paths.
     fn has_distinct_root(&self) -> bool {
         self.launcher.project.root.iter().count() > 2
     }
 
-    /// What a case gives as its `server`. One from the command line has no name there.
+    /// Returns the value of a case's `server` key. A server from the command line has none.
     pub fn server_key(&self) -> Option<&str> {
         Some(&*self.server.name).filter(|name| *name != AD_HOC)
     }
 
+    /// Returns the server and profile names for display.
     pub fn title(&self) -> String {
         format!("{} ({})", self.server.name, self.profile.name)
     }
 
-    /// A server that broke a rule must not be shown as passed.
+    /// Fails if an error-level finding has been reported for the server.
     pub fn check_findings(&self) -> Result<(), CaseError> {
-        let broken = self
+        let rules = self
             .launcher
             .emitter
             .broken_rules(self.profile, self.server);
-        if broken.is_empty() {
+        if rules.is_empty() {
             return Ok(());
         }
         let message = format!(
-            "`{}` breaks {}; see the findings",
+            "`{}` violates {}; see the findings",
             self.server.name,
-            text::quoted_list(broken.iter().map(|rule| rule.id()))
+            text::quoted_list(rules.iter().map(|rule| rule.id()))
         );
         Err(CaseError::new(
             CaseErrorKind::BrokeRule,

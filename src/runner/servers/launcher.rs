@@ -1,4 +1,4 @@
-//! From what a file names to a program that can be started, building it if need be.
+//! This module resolves a configured server or command to a program, and builds it if necessary.
 
 use std::{
     cell::{Cell, RefCell},
@@ -25,21 +25,22 @@ use crate::{
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// What every process of a run starts from.
+/// The builder and the settings for every process that a run starts.
 pub struct Launcher<'p> {
     pub project: &'p Project,
     pub emitter: Arc<Emitter>,
-    /// The real variables over those of `.env`.
+    /// The environment variables. Those of the process override those in `.env`.
     pub environment: Arc<Environment>,
-    /// Beats every file's.
+    /// The revision from `--protocol`, which overrides the files.
     pub protocol: Option<ProtocolChoice>,
-    /// From `--startup-timeout`, which overrides every server's.
+    /// The timeout from `--startup-timeout`, which overrides every server's.
     pub startup_timeout: Option<Duration>,
+    /// Whether all traffic is emitted as events.
     pub shows_wire: bool,
     /// The part of `environment` that a child would not inherit.
     dotenv: Vec<(String, Option<OsString>)>,
     cargo: Option<(Arc<CargoWorkspace>, Builder)>,
-    eras: RefCell<HashMap<String, ServerHistory>>,
+    histories: RefCell<HashMap<String, ServerHistory>>,
     build_failed: Cell<bool>,
 }
 
@@ -73,25 +74,31 @@ impl<'p> Launcher<'p> {
                 .collect(),
             environment,
             cargo,
-            eras: RefCell::default(),
+            histories: RefCell::default(),
             build_failed: Cell::new(false),
         }
     }
 
+    /// Returns whether any build has failed.
     pub fn build_failed(&self) -> bool {
         self.build_failed.get()
     }
 
-    pub fn request_timeout(&self, stated: Option<Duration>, server: &Server) -> Duration {
-        (stated.or(server.timeout).or(self.project.manifest.timeout)).unwrap_or(REQUEST_TIMEOUT)
+    /// Returns the timeout for one request: `configured`, or else that of the server or the manifest.
+    pub fn request_timeout(&self, configured: Option<Duration>, server: &Server) -> Duration {
+        (configured
+            .or(server.timeout)
+            .or(self.project.manifest.timeout))
+        .unwrap_or(REQUEST_TIMEOUT)
     }
 
-    /// `key` tells apart servers that may behave differently.
-    pub fn era(&self, key: String) -> ServerHistory {
-        self.eras.borrow_mut().entry(key).or_default().clone()
+    /// Returns what earlier connections learned about a server. Servers that may behave differently
+    /// must have different keys.
+    pub fn server_history(&self, key: String) -> ServerHistory {
+        self.histories.borrow_mut().entry(key).or_default().clone()
     }
 
-    /// `None` for a server that is not a crate.
+    /// Builds a server. Returns `None` if it is not a crate.
     pub async fn build_server(
         &self,
         server: &Server,
@@ -107,7 +114,7 @@ impl<'p> Launcher<'p> {
         self.build(Some(spec), &server.span).await
     }
 
-    /// `None` if the workspace has no binary of that name.
+    /// Builds a binary. Returns `None` if the workspace has no binary of that name.
     pub async fn build_binary(
         &self,
         name: &str,
@@ -130,14 +137,15 @@ impl<'p> Launcher<'p> {
         };
         builder.build(&spec).await.map(Some).map_err(|failure| {
             self.build_failed.set(true);
-            let mut case_error = CaseError::from(Diagnostic::at(span, &failure.message))
+            let mut error = CaseError::from(Diagnostic::at(span, &failure.message))
                 .with("cargo", &failure.diagnostics);
-            case_error.explanation.shared_cause = Some(failure.message.clone());
-            case_error
+            error.explanation.shared_cause = Some(failure.message.clone());
+            error
         })
     }
 
-    /// A bare name is left for PATH; any other path is from the root.
+    /// Returns the program at `path`. A bare name is looked up on `PATH`, and any other path is
+    /// relative to the project root.
     pub fn program_at(&self, path: &str) -> Program {
         let is_bare = Path::new(path).components().count() == 1;
         self.program(if is_bare {
@@ -147,7 +155,7 @@ impl<'p> Launcher<'p> {
         })
     }
 
-    /// The executable as `cargo run` would start it. Its own arguments are to be appended.
+    /// Returns the executable as `cargo run` would start it. The caller appends its arguments.
     pub fn program_of(&self, executable: &Executable) -> Program {
         let mut program = self.program(executable.path.clone());
         if let Some((runner, args)) = &executable.runner {

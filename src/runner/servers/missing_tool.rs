@@ -11,12 +11,14 @@ use crate::{
     util::text,
 };
 
+/// A case's use of a tool that its server does not list.
 pub struct MissingToolCase {
+    /// The `missing-tool` setting that applies to the case.
     pub policy: Option<MissingTool>,
     tool: String,
     message: String,
     span: Span,
-    /// For a suggestion, which is slow to find and only a failure needs.
+    /// The listed tools, kept because finding a suggestion is slow and only a failure needs one.
     listed: Rc<ToolIndex>,
 }
 
@@ -38,8 +40,8 @@ impl MissingToolCase {
         }
     }
 
-    /// `is_verified` tells whether the run knows of a profile that lists the tool, or was told not
-    /// to care.
+    /// Returns the skip for this case. `is_verified` is true if a selected profile lists the tool,
+    /// or if `missing-tool` asks for the skip.
     pub fn to_skip(&self, is_verified: bool) -> Skip {
         let (message, tool) = (self.message.clone(), self.tool.clone());
         if is_verified {
@@ -54,9 +56,10 @@ impl MissingToolCase {
         }
     }
 
+    /// Returns the error for this case, with a suggestion of a similar tool.
     pub fn to_error(&self) -> CaseError {
         let help = format!(
-            "{}\nif the tool is callable though unlisted, or an earlier step adds it, set `missing-tool = \"call\"`",
+            "{}\nif the tool can be called without being listed, or an earlier step adds it, set `missing-tool = \"call\"`",
             text::suggest(&self.tool, self.listed.keys().map(String::as_str))
         );
         CaseError::new(

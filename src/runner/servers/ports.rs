@@ -1,4 +1,4 @@
-//! Free ports for `${port}`.
+//! This module reserves free ports for `${port}`.
 
 use std::{
     collections::BTreeSet,
@@ -8,27 +8,30 @@ use std::{
 
 use parking_lot::Mutex;
 
-/// The system counts a port as free until its server binds it, and may offer it twice meanwhile.
-static PROMISED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+/// The ports in use by this run. The OS considers a port free until a server binds it, and could
+/// assign it twice before then.
+static RESERVED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
 
+/// A reserved port, which is released when it is dropped.
 pub struct Port(pub u16);
 
 impl Port {
+    /// Reserves a free loopback port.
     pub fn reserve() -> io::Result<Self> {
-        let mut refused = Vec::new();
+        let mut duplicates = Vec::new();
         loop {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             let number = listener.local_addr()?.port();
-            if PROMISED.lock().insert(number) {
+            if RESERVED.lock().insert(number) {
                 return Ok(Self(number));
             }
-            refused.push(listener);
+            duplicates.push(listener);
         }
     }
 }
 
 impl Drop for Port {
     fn drop(&mut self) {
-        PROMISED.lock().remove(&self.0);
+        RESERVED.lock().remove(&self.0);
     }
 }

@@ -1,4 +1,4 @@
-//! Requests that belong to no case: for what a server offers, and for one tool's answer.
+//! This module sends requests that belong to no case: listings and single tool calls.
 
 use serde_json::Value;
 
@@ -14,10 +14,10 @@ use crate::{
 };
 
 impl RunningServer<'_> {
-    /// The items of every page. `None` if the server has no such list.
+    /// Returns the items of all pages of a list, or `None` if the server does not support it.
     pub async fn list(&self, kind: ListKind) -> Result<Option<Vec<Value>>, CaseError> {
         let is_declared = self.session.offers(kind.capability());
-        // Cases call the tools of a server that forgot to declare them.
+        // Cases can call tools even if the server does not declare the capability.
         if !is_declared && kind != ListKind::Tools {
             return Ok(None);
         }
@@ -32,27 +32,27 @@ impl RunningServer<'_> {
         } = exchange;
         self.report(violations);
         let span = &self.server.span;
-        let mut case_error = match outcome {
+        let mut error = match outcome {
             Ok(Reply::Result(mut result)) => {
                 return Ok(result[kind.field()].as_array_mut().map(std::mem::take));
             }
-            Ok(Reply::Error(refusal)) if !is_declared || refusal["code"] == METHOD_NOT_FOUND => {
+            Ok(Reply::Error(rpc_error))
+                if !is_declared || rpc_error["code"] == METHOD_NOT_FOUND =>
+            {
                 return Ok(None);
             }
-            Ok(Reply::Error(refusal)) => Diagnostic::at(
-                span,
-                format!("the server answered with the error {refusal}"),
-            )
-            .into(),
-            Err(fault) => CaseError::of_fault(&fault, self.server, span),
+            Ok(Reply::Error(rpc_error)) => {
+                Diagnostic::at(span, format!("the server returned the error {rpc_error}")).into()
+            }
+            Err(call_error) => CaseError::of_fault(&call_error, self.server, span),
         };
-        case_error.explanation.transcript = transcript.iter().map(emitter::format_line).collect();
-        Err(case_error
+        error.explanation.transcript = transcript.iter().map(emitter::format_line).collect();
+        Err(error
             .with("stderr", stderr)
-            .during(&format!("the {} could not be listed", kind.name())))
+            .during(&format!("failed to list the {}", kind.name())))
     }
 
-    /// A call that gets no reply, or breaks a rule, is a setback.
+    /// Calls a tool. Fails if there is no reply, or if the reply violates an error-level rule.
     pub async fn call_tool(&self, call: Call) -> Result<Reply, CaseError> {
         let tool = call.params["name"].as_str().unwrap_or_default().to_owned();
         let mut exchange = self.session.call(call).await;
@@ -62,26 +62,26 @@ impl RunningServer<'_> {
         let warnings = exchange
             .violations
             .iter()
-            .filter(|each| each.level == Level::Warning);
+            .filter(|violation| violation.level == Level::Warning);
         self.report(warnings.cloned());
-        let broken = exchange
-            .violations
-            .iter()
-            .filter(|each| each.level == Level::Error && !self.server.allow.contains(&each.rule));
-        let broken = Vec::from_iter(broken.map(|each| {
-            Diagnostic::new(format!("{}: {}", each.rule, each.message)).help(each.rule.advice())
+        let errors = exchange.violations.iter().filter(|violation| {
+            violation.level == Level::Error && !self.server.allow.contains(&violation.rule)
+        });
+        let errors = Vec::from_iter(errors.map(|violation| {
+            Diagnostic::new(format!("{}: {}", violation.rule, violation.message))
+                .help(violation.rule.advice())
         }));
-        let case_error = match exchange.outcome {
-            Ok(reply) if broken.is_empty() => return Ok(reply),
+        let error = match exchange.outcome {
+            Ok(reply) if errors.is_empty() => return Ok(reply),
             Ok(Reply::Result(raw) | Reply::Error(raw)) => {
-                CaseError::new(CaseErrorKind::BrokeRule, broken).with("response", raw.to_string())
+                CaseError::new(CaseErrorKind::BrokeRule, errors).with("response", raw.to_string())
             }
-            Err(fault) => CaseError::of_fault(&fault, self.server, &self.server.span),
+            Err(call_error) => CaseError::of_fault(&call_error, self.server, &self.server.span),
         };
-        Err(case_error.with("stderr", exchange.stderr))
+        Err(error.with("stderr", exchange.stderr))
     }
 
-    /// Adds what the `output-schema` rule finds.
+    /// Adds a violation to `exchange` if its result does not match the tool's output schema.
     pub fn check_output(&self, tool: &str, exchange: &mut Exchange) {
         if let Ok(tools) = self.tools()
             && let Some(listed) = tools.get(tool)

@@ -1,4 +1,4 @@
-//! A running server, and what is known of its tools.
+//! This module tracks a running server: its tools, its coverage, and whether it is still usable.
 
 use std::{
     cell::{Cell, RefCell},
@@ -21,6 +21,7 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
+/// A server that has been started, and the session with it.
 pub struct RunningServer<'a> {
     pub session: Session,
     pub server: &'a Server,
@@ -29,16 +30,17 @@ pub struct RunningServer<'a> {
     emitter: &'a Emitter,
     pub(super) list_timeout: Duration,
     tools: RefCell<Result<Rc<ToolIndex>, CaseError>>,
-    /// Something may have been written since the tools were listed.
-    is_stale: Cell<bool>,
-    /// A case has written to it, which a restart would not repeat.
+    /// Whether a request may have written since the tools were listed.
+    tools_are_stale: Cell<bool>,
+    /// Whether a case has written to the server.
     has_state: Cell<bool>,
     loss: Cell<Option<ServerLoss>>,
-    offered: RefCell<BTreeSet<String>>,
-    called: RefCell<BTreeSet<String>>,
+    listed_tools: RefCell<BTreeSet<String>>,
+    called_tools: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> RunningServer<'a> {
+    /// Starts or connects to a server, and negotiates the protocol revision.
     pub async fn open(
         endpoint: &Endpoint,
         profile: &'a Profile,
@@ -72,45 +74,45 @@ impl<'a> RunningServer<'a> {
             emitter,
             list_timeout,
             tools: RefCell::new(Ok(Rc::default())),
-            is_stale: Cell::new(true),
+            tools_are_stale: Cell::new(true),
             loss: Cell::new(None),
-            offered: RefCell::default(),
-            called: RefCell::default(),
+            listed_tools: RefCell::default(),
+            called_tools: RefCell::default(),
         })
     }
 
-    /// As last listed.
+    /// Returns the tools from the most recent listing.
     pub fn tools(&self) -> Result<Rc<ToolIndex>, CaseError> {
         self.tools.borrow().clone()
     }
 
-    /// Lists the tools again if `wanted` is not among them, and may have come meanwhile.
+    /// Returns the tools, after listing them again if `wanted` is missing and may have been added.
     pub async fn tools_for(&self, wanted: &str) -> Result<Rc<ToolIndex>, CaseError> {
         let is_missing = self.tools().is_ok_and(|tools| !tools.contains_key(wanted));
-        if is_missing && (self.is_stale.get() || self.session.tools_changed()) {
+        if is_missing && (self.tools_are_stale.get() || self.session.tools_changed()) {
             Box::pin(self.list_tools()).await?;
         }
         self.tools()
     }
 
-    /// Fails only if the server is lost. Any other failure is kept for the cases that need the list.
+    /// Lists the tools. Fails only if the server is lost; [`Self::tools`] returns any other error.
     pub async fn list_tools(&self) -> Result<(), CaseError> {
         let listed = self.list(ListKind::Tools).await;
-        self.is_stale.set(false);
+        self.tools_are_stale.set(false);
         let listed = listed.and_then(|listed| match listed {
             None if self.session.offers("tools") => {
-                let message = "the tools could not be listed: the server declares them, but answered \"method not found\"";
+                let message = "failed to list the tools: the server declares the capability, but returned \"method not found\"";
                 Err(Diagnostic::at(&self.server.span, message).into())
             }
             listed => Ok(ToolIndex::from_iter(listed.into_iter().flatten().filter_map(ToolInfo::from_definition))),
         });
         let tools = match listed {
-            Err(case_error) if case_error.loss().is_some() => return Err(case_error),
-            Err(case_error) => {
-                Err(case_error.shared_by(&format!("{}::{}", self.profile.name, self.server.name)))
+            Err(error) if error.loss().is_some() => return Err(error),
+            Err(error) => {
+                Err(error.shared_by(&format!("{}::{}", self.profile.name, self.server.name)))
             }
             Ok(tools) => {
-                self.offered.borrow_mut().extend(tools.keys().cloned());
+                self.listed_tools.borrow_mut().extend(tools.keys().cloned());
                 Ok(Rc::new(tools))
             }
         };
@@ -124,7 +126,7 @@ impl<'a> RunningServer<'a> {
             .findings(self.profile, self.server, self.suite, violations);
     }
 
-    /// Takes note of a crash or a hang.
+    /// Records a crash or a hang, if `outcome` is one.
     pub fn note(&self, outcome: &Result<Reply, CallError>) {
         let loss = match outcome {
             Err(CallError::Crashed(_)) => ServerLoss::Crash,
@@ -139,7 +141,7 @@ impl<'a> RunningServer<'a> {
 
     /// Marks the list of tools as possibly outdated, after a request that may have written.
     pub fn invalidate_tools(&self) {
-        self.is_stale.set(true);
+        self.tools_are_stale.set(true);
     }
 
     /// Returns whether a case has written to the server. A restart would discard that state.
@@ -152,24 +154,26 @@ impl<'a> RunningServer<'a> {
         self.has_state.set(true);
     }
 
+    /// Records that a tool was called, for the coverage report.
     pub fn note_tested(&self, tool: &str) {
-        let mut called = self.called.borrow_mut();
+        let mut called = self.called_tools.borrow_mut();
         if !called.contains(tool) {
             called.insert(tool.to_owned());
         }
     }
 
+    /// Returns whether the server has crashed, hung or exited.
     pub fn is_lost(&self) -> bool {
         self.loss.get().is_some() || self.session.has_ended()
     }
 
-    /// The same as closing, for a server whose trouble is known already.
+    /// Stops a server whose failure is already known, without reporting that failure again.
     pub async fn abandon(&self) {
         self.loss.set(Some(ServerLoss::Crash));
         self.close().await;
     }
 
-    /// Stops the server, and reports what belongs to no case.
+    /// Stops the server, and reports its coverage and the violations that belong to no case.
     pub async fn close(&self) {
         let violations = match self.loss.get() {
             Some(ServerLoss::Crash) => self.session.abort().await,
@@ -182,24 +186,26 @@ impl<'a> RunningServer<'a> {
         self.emitter.emit(Event::Coverage(Coverage {
             profile: Arc::clone(&self.profile.name),
             server: Arc::clone(&self.server.name),
-            offered: self.offered.take(),
-            called: self.called.take(),
+            offered: self.listed_tools.take(),
+            called: self.called_tools.take(),
         }));
     }
 }
 
-/// The servers of a cell, or why each did not start.
+/// The servers of a cell, each either running or with the error that kept it from starting.
 #[derive(Default)]
 pub struct ServerMap<'a>(pub Vec<(&'a Server, Result<RunningServer<'a>, CaseError>)>);
 
 impl<'a> ServerMap<'a> {
+    /// Returns a running server, or the error that kept it from starting.
     pub fn get(&self, server: &Server) -> Result<&RunningServer<'a>, CaseError> {
         let found = self.0.iter().find(|(known, _)| known.name == server.name);
-        let (_, connection) = found.ok_or_else(CaseError::stopped)?;
-        connection.as_ref().map_err(CaseError::clone)
+        let (_, running) = found.ok_or_else(CaseError::stopped)?;
+        running.as_ref().map_err(CaseError::clone)
     }
 
+    /// Returns the servers that started.
     pub fn iter(&self) -> impl Iterator<Item = &RunningServer<'a>> {
-        self.0.iter().flat_map(|(_, connection)| connection)
+        self.0.iter().flat_map(|(_, running)| running)
     }
 }

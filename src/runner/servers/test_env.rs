@@ -1,4 +1,4 @@
-//! A temporary folder, ports and variables: the place in which servers and commands are started.
+//! This module provides the temporary directory, ports and variables for servers and commands.
 
 use std::{
     cell::RefCell,
@@ -28,25 +28,27 @@ use crate::{
 };
 
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
-/// For a server that allows `no-exit`, and so is not expected to exit.
-const ALLOWED_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+/// The shutdown timeout for a server that allows `no-exit`, and so is not expected to exit.
+const NO_EXIT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The environment in which servers and commands are started.
 pub struct TestEnv<'a> {
     launcher: &'a Launcher<'a>,
     profile: &'a Profile,
-    setting: CellScope,
-    /// Those of the project, and of this site's variables and servers.
+    cell_scope: CellScope,
+    /// The secrets of the project, and those in this environment's variables and servers.
     secrets: Arc<Secrets>,
-    /// With links resolved, as a server would report it.
+    /// The temporary directory, with symlinks resolved as a server would report it.
     pub tmp: PathBuf,
-    _folder: TempDir,
-    /// By server. Hooks and steps see that of the cell's own.
+    _dir: TempDir,
+    /// The port of each server. Hooks and steps see the port of the cell's own server.
     ports: RefCell<HashMap<Option<Arc<str>>, Port>>,
 }
 
+/// Registers the secrets among the variables that `scope` defines.
 pub fn learn_variables(secrets: &Secrets, scope: &Scope) {
     for name in scope.defined_names() {
-        // One that cannot be filled in yet fails the step that uses it.
+        // A variable that cannot be expanded yet fails the step that uses it.
         if let Some(Ok(value)) = scope
             .definition(name)
             .map(|definition| scope.value(definition))
@@ -56,7 +58,7 @@ pub fn learn_variables(secrets: &Secrets, scope: &Scope) {
     }
 }
 
-/// A temporary folder that other users cannot read.
+/// Creates a temporary directory that other users cannot read.
 pub fn private_temp_dir() -> std::io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
@@ -65,18 +67,21 @@ pub fn private_temp_dir() -> std::io::Result<TempDir> {
 }
 
 impl<'a> TestEnv<'a> {
+    /// Creates a temporary directory, and reserves a port for `own_server`.
     pub fn new(
         launcher: &'a Launcher<'a>,
         profile: &'a Profile,
         vars: &[Arc<Definitions>],
         own_server: Option<&Server>,
     ) -> Result<Self, Diagnostic> {
-        let (tmp, folder) = private_temp_dir()
-            .and_then(|folder| Ok((dunce::canonicalize(folder.path())?, folder)))
-            .map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
-        // A machine without loopback can still run whatever does not ask for a port.
+        let (tmp, dir) = private_temp_dir()
+            .and_then(|dir| Ok((dunce::canonicalize(dir.path())?, dir)))
+            .map_err(|error| {
+                Diagnostic::new(format!("failed to create a temporary directory: {error}"))
+            })?;
+        // A machine without loopback can still run anything that does not use `${port}`.
         let port = Port::reserve().ok();
-        let setting = CellScope::new(
+        let cell_scope = CellScope::new(
             launcher.project,
             profile,
             vars,
@@ -86,29 +91,30 @@ impl<'a> TestEnv<'a> {
         );
         let owner = own_server.map(|server| Arc::clone(&server.name));
         let ports = RefCell::new(port.map(|port| (owner, port)).into_iter().collect());
-        let site = Self {
+        let env = Self {
             launcher,
             profile,
-            setting,
+            cell_scope,
             secrets: Arc::new(launcher.emitter.secrets.sibling()),
             tmp,
-            _folder: folder,
+            _dir: dir,
             ports,
         };
-        site.learn(|secrets| {
-            learn_variables(secrets, site.scope());
-            for (name, value) in site.setting.profile_env.iter().flatten() {
+        env.learn(|secrets| {
+            learn_variables(secrets, env.scope());
+            for (name, value) in env.cell_scope.profile_env.iter().flatten() {
                 secrets.learn(name, value.as_deref().unwrap_or_default());
             }
         });
-        Ok(site)
+        Ok(env)
     }
 
+    /// Returns the variables, without any captures.
     pub fn scope(&self) -> &Scope {
-        &self.setting.scope
+        &self.cell_scope.scope
     }
 
-    /// `text`, with this site's folder and ports spelt as their variables.
+    /// Replaces the temporary directory and the ports in `text` with `${tmp}` and `${port}`.
     pub fn generalize(&self, text: &str) -> String {
         let text = text.replace(&*self.tmp.to_string_lossy(), "${tmp}");
         let ports = self.ports.borrow();
@@ -117,14 +123,14 @@ impl<'a> TestEnv<'a> {
         })
     }
 
-    /// Secrets that are the same for all of the site's cases go into both sets.
+    /// Registers secrets that all cases here share, with both this environment and the run.
     fn learn(&self, learn: impl Fn(&Secrets)) {
         learn(&self.secrets);
         learn(&self.launcher.emitter.secrets);
     }
 
-    /// What is to be kept out of a file that is written at this point of `scope`. It knows no
-    /// secret of another case, so that the file does not depend on which cases are selected.
+    /// Returns what must be redacted from a file that is written with `scope`. The secrets of other
+    /// cases are excluded, so that the file does not depend on which cases are selected.
     pub fn snapshot_context(&self, scope: &Scope) -> SnapshotContext {
         let secrets = self.secrets.child();
         learn_variables(&secrets, scope);
@@ -139,14 +145,15 @@ impl<'a> TestEnv<'a> {
         }
     }
 
-    /// `capabilities` are the client's, unless the server's table states its own.
+    /// Returns how to start or reach a server. `capabilities` are the client capabilities to
+    /// declare, unless the server's configuration overrides them.
     pub async fn endpoint(
         &self,
         server: &Server,
         scope: &Scope,
         mut capabilities: Value,
     ) -> Result<Endpoint, CaseError> {
-        let scope = &self.scope_of(server, scope);
+        let scope = &self.server_scope(server, scope);
         let program = match (self.launcher.build_server(server).await?, &server.launch) {
             (Some(executable), _) => Some(self.launcher.program_of(&executable)),
             (None, Some(Launch::Command(command))) => {
@@ -184,7 +191,7 @@ impl<'a> TestEnv<'a> {
             }
             self.secrets.learn_arguments(&program.args);
         }
-        // A suite's variables can make another server of the same table.
+        // A suite's variables can turn one server configuration into different servers.
         let mut identity =
             format!("{} {program:?} {http:?}", label()).replace(&*self.tmp.to_string_lossy(), "");
         for port in self.ports.borrow().values() {
@@ -200,13 +207,13 @@ impl<'a> TestEnv<'a> {
                 .startup_timeout
                 .unwrap_or(server.startup_timeout),
             shutdown_timeout: server.shutdown_timeout.unwrap_or(if allows_no_exit {
-                ALLOWED_SHUTDOWN_TIMEOUT
+                NO_EXIT_SHUTDOWN_TIMEOUT
             } else {
                 SHUTDOWN_TIMEOUT
             }),
             capabilities: server.client_capabilities.clone().unwrap_or(capabilities),
             roots: roots.collect::<Result<_, Diagnostic>>()?,
-            era: self.launcher.era(identity),
+            era: self.launcher.server_history(identity),
             observer: self
                 .launcher
                 .shows_wire
@@ -214,7 +221,8 @@ impl<'a> TestEnv<'a> {
         })
     }
 
-    fn scope_of(&self, server: &Server, scope: &Scope) -> Scope {
+    /// Returns `scope` with the variables and the port of `server`.
+    fn server_scope(&self, server: &Server, scope: &Scope) -> Scope {
         let mut scope = scope.clone();
         scope.underlay(&server.vars);
         self.learn(|secrets| learn_variables(secrets, &scope));
@@ -223,10 +231,9 @@ impl<'a> TestEnv<'a> {
         if !ports.contains_key(&owner) {
             ports.extend(Port::reserve().map(|port| (owner.clone(), port)));
         }
-        ports
-            .get(&owner)
-            .into_iter()
-            .for_each(|port| scope.set("port", port.0));
+        if let Some(port) = ports.get(&owner) {
+            scope.set("port", port.0);
+        }
         scope
     }
 
@@ -251,7 +258,7 @@ impl<'a> TestEnv<'a> {
         Ok(HttpTarget { url, headers })
     }
 
-    /// A binary of the workspace, else a program on PATH, else whatever `run-fallback` makes of it.
+    /// Resolves a command to a workspace binary, a program on `PATH`, or else `run-fallback`.
     pub async fn command(&self, command: &RunCommand, scope: &Scope) -> Result<Program, CaseError> {
         let name = scope.text(&command.program)?;
         let built = self
@@ -282,7 +289,7 @@ impl<'a> TestEnv<'a> {
         Ok(program)
     }
 
-    /// With the profile's variables, and nothing else.
+    /// Returns the program at `path`, with only the profile's environment variables added.
     pub fn program_at(&self, path: &str) -> Result<Program, Diagnostic> {
         self.configure(
             self.launcher.program_at(path),
@@ -301,7 +308,7 @@ impl<'a> TestEnv<'a> {
         cwd: Option<&Text>,
         scope: &Scope,
     ) -> Result<Program, Diagnostic> {
-        let mut variables = self.setting.profile_env.clone()?;
+        let mut variables = self.cell_scope.profile_env.clone()?;
         for (name, value) in env {
             let value = value.as_ref().map(|value| scope.text(value)).transpose()?;
             self.launcher
@@ -325,24 +332,24 @@ impl<'a> TestEnv<'a> {
         Ok(program)
     }
 
-    /// Writes a file and its folders, if it lies in the temporary folder.
+    /// Writes a file and creates its parents. Fails if it is outside the temporary directory.
     pub fn write(&self, path: &Path, content: &str) -> Result<(), String> {
         let existing = path
             .ancestors()
-            .find(|above| above.symlink_metadata().is_ok());
+            .find(|ancestor| ancestor.symlink_metadata().is_ok());
         let is_inside = path.is_absolute()
             && path.components().all(|part| part != Component::ParentDir)
             && existing
-                .and_then(|above| dunce::canonicalize(above).ok())
+                .and_then(|ancestor| dunce::canonicalize(ancestor).ok())
                 .is_some_and(|real| real.starts_with(&self.tmp));
         if !is_inside {
             return Err(format!(
-                "`write` goes only under ${{tmp}}, and {} is not",
+                "`write` can create files only under ${{tmp}}, but {} is outside it",
                 path.display()
             ));
         }
         std::fs::create_dir_all(path.parent().unwrap_or(path))
             .and_then(|()| std::fs::write(path, content))
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))
+            .map_err(|error| format!("failed to write {}: {error}", path.display()))
     }
 }

@@ -56,7 +56,7 @@ impl RunAgent<'_> {
         let setup_error = |error| {
             Diagnostic::at(
                 &step.span,
-                format!("cannot set up {}: {error}", runtime.name),
+                format!("failed to set up {}: {error}", runtime.name),
             )
         };
 
@@ -223,7 +223,7 @@ fn check_exit(
     let (kind, message) = match (skip_reason, &outcome) {
         (Some(skip_reason), _) => (
             CaseErrorKind::Excused,
-            format!("{} {skip_reason}, which `skip-on` covers", runtime.name),
+            format!("{} {skip_reason}, which matches `skip-on`", runtime.name),
         ),
         (None, Err(error)) => (CaseErrorKind::Error, format!("{}: {error}", runtime.name)),
         (None, Ok(output)) if output.exit.code() != Some(0) => (
