@@ -37,7 +37,7 @@ struct BufferedTraffic {
 
 /// A guard that delays traffic events, because a response may contain a secret that has not been
 /// captured yet.
-pub struct TrafficHold<'a>(&'a Emitter);
+pub struct TrafficHold(Arc<Emitter>);
 
 impl Emitter {
     pub fn new(secrets: Arc<Secrets>, events: Sender<Event>) -> Arc<Self> {
@@ -168,13 +168,13 @@ impl Emitter {
     }
 
     /// Delays traffic events until the guard is dropped.
-    pub fn hold_traffic(&self) -> TrafficHold<'_> {
+    pub fn hold_traffic(self: &Arc<Self>) -> TrafficHold {
         self.buffered_traffic.lock().holders += 1;
-        TrafficHold(self)
+        TrafficHold(Arc::clone(self))
     }
 }
 
-impl Drop for TrafficHold<'_> {
+impl Drop for TrafficHold {
     fn drop(&mut self) {
         let mut buffer = self.0.buffered_traffic.lock();
         buffer.holders -= 1;

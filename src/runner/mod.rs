@@ -5,8 +5,8 @@
 //!
 //! All cells are polled on one task, since they spend most of their time waiting for servers. They
 //! can therefore borrow the plan and share state without locks. Replies and command output are read
-//! and timed on another thread, so slow work here, such as evaluating a large response or removing
-//! a directory, does not add to the duration of a call.
+//! and timed on another thread, so nothing here adds to the duration of a call. Evaluating a large
+//! response and removing a cell's directory run on the blocking pool, so they delay no other case.
 
 pub mod agent;
 mod cancel;

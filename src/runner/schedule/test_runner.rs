@@ -61,7 +61,7 @@ impl<'p> TestRunner<'p> {
     ) -> Self {
         let context = RunContext {
             launcher,
-            snapshots: Snapshots::new(options.update),
+            snapshots: Arc::new(Snapshots::new(options.update)),
             timeout: options.timeout,
             interrupt,
         };

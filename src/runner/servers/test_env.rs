@@ -40,7 +40,7 @@ pub struct TestEnv<'a> {
     secrets: Arc<Secrets>,
     /// The temporary directory, with symlinks resolved as a server would report it.
     pub tmp: PathBuf,
-    _dir: TempDir,
+    dir: TempDir,
     /// The port of each server. Hooks and steps see the port of the cell's own server.
     ports: RefCell<HashMap<Option<Arc<str>>, Port>>,
 }
@@ -97,7 +97,7 @@ impl<'a> TestEnv<'a> {
             cell_scope,
             secrets: Arc::new(launcher.emitter.secrets.sibling()),
             tmp,
-            _dir: dir,
+            dir,
             ports,
         };
         env.learn(|secrets| {
@@ -107,6 +107,14 @@ impl<'a> TestEnv<'a> {
             }
         });
         Ok(env)
+    }
+
+    /// Removes the temporary directory on another thread, so that other cases can continue in the
+    /// meantime. Dropping the environment also removes it, but blocks.
+    pub async fn remove(self) {
+        let dir = self.dir;
+        // A failure to remove the directory is ignored, as it is on drop.
+        let _ = tokio::task::spawn_blocking(move || drop(dir)).await;
     }
 
     /// Returns the variables, without any captures.

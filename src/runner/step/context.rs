@@ -1,6 +1,6 @@
 //! This module defines what a step can use: the context of the run, of its cell, and its own.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
@@ -21,7 +21,7 @@ use crate::{
 /// The context that all steps of a run share.
 pub struct RunContext<'a> {
     pub launcher: &'a Launcher<'a>,
-    pub snapshots: Snapshots,
+    pub snapshots: Arc<Snapshots>,
     /// The timeout from `--timeout`.
     pub timeout: Option<Duration>,
     /// The token that aborts all running steps, except those of after-hooks.

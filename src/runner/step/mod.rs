@@ -4,6 +4,7 @@
 //! [`kind_of`] connects the two, and is the only place in the runner that matches on an action.
 
 mod context;
+mod evaluator;
 mod kind;
 mod record;
 mod send;

@@ -1,22 +1,23 @@
 //! This module runs steps in order, evaluates each one, and passes its captures to the next.
 
-use std::{mem, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep_until};
 
 use super::{
     context::{CellContext, StepContext, StepLog},
+    evaluator::{StepEvaluation, StepEvaluator},
     kind_of,
     record::StepRecord,
 };
 use crate::{
     config::{CaseOptions, Hook, MissingTool, Step},
     events::Event,
-    expect::{self, EvaluationContext, ToolOutcomeRule},
+    expect::ToolOutcomeRule,
     plan::{self, PlannedCase},
     process::BackgroundProcesses,
     runner::{
-        emitter,
+        emitter::{self, TrafficHold},
         error::{CaseError, CaseErrorKind},
         servers::{ServerMap, learn_variables},
     },
@@ -27,6 +28,10 @@ use crate::{
 /// The first pause between the tries of an `eventually` step. It doubles up to [`MAX_PAUSE`].
 const INITIAL_PAUSE: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
+
+/// The size in bytes above which a response is evaluated on another thread, so that it does not add
+/// to the duration of other cases. Smaller ones avoid the cost of switching threads.
+const LARGE_RESPONSE: usize = 256 << 10;
 
 /// The runner for one sequence of steps: a case with its per-case hooks, or a cell-wide hook.
 pub struct StepRunner<'a> {
@@ -232,12 +237,12 @@ impl<'a> StepRunner<'a> {
     ) -> Result<(), CaseError> {
         let CellContext { run, cell, env } = self.context;
         let emitter = &run.launcher.emitter;
-        let _hold = step.captures.names().next().map(|_| emitter.hold_traffic());
+        let traffic_hold = step.captures.names().next().map(|_| emitter.hold_traffic());
         let server = cell
             .server_of(step)
             .map(|server| servers.get(server))
             .transpose()?;
-        let kind = kind_of(step);
+        let (kind, transcript_length) = (kind_of(step), self.log.transcript.len());
         // A step with a server sets this itself, once it knows that its request was sent.
         if server.is_none() && kind.may_write(&self.scope, None) {
             self.log.may_have_written = true;
@@ -256,7 +261,10 @@ impl<'a> StepRunner<'a> {
             log: &mut self.log,
         };
         let record = kind.run(context).await?;
-        self.evaluate(step, label, record)
+        let traffic = self.log.transcript[transcript_length..].iter();
+        let traffic_size: usize = traffic.map(|line| line.text.len()).sum();
+        let size = traffic_size.max(record.response.text().map_or(0, str::len));
+        self.evaluate(step, label, record, size, traffic_hold).await
     }
 
     /// Returns the options of the case. A hook always uses those of the suite.
@@ -277,7 +285,14 @@ impl<'a> StepRunner<'a> {
         }
     }
 
-    fn evaluate(&mut self, step: &Step, label: &str, record: StepRecord) -> Result<(), CaseError> {
+    async fn evaluate(
+        &mut self,
+        step: &Step,
+        label: &str,
+        record: StepRecord,
+        size: usize,
+        traffic_hold: Option<TrafficHold>,
+    ) -> Result<(), CaseError> {
         let StepRecord {
             request,
             response,
@@ -285,51 +300,51 @@ impl<'a> StepRunner<'a> {
             violations,
         } = record;
         let CellContext { run, cell, env } = self.context;
-        let response = self.outcome_rule(step).read(response);
-        let secrets = &run.launcher.emitter.secrets;
-        // Captures are taken first, so that no message or snapshot shows a captured secret.
-        let (captured, capture_errors) = step.captures.take(&response, &self.scope);
-        for (name, value) in &captured {
-            secrets.learn_value(name, value);
-        }
-        let context = EvaluationContext {
-            scope: &self.scope,
-            secrets,
-            verdict: self.outcome_rule(step),
+        let evaluator = StepEvaluator {
+            expect: step.expect.clone(),
+            captures: step.captures.clone(),
+            span: step.span.clone(),
+            outcome_rule: self.outcome_rule(step),
             unknown_method_is_refusal: self.missing_tool() == Some(MissingTool::Call),
             expects_failure: self.options().xfail.is_some(),
-            step: &step.span,
-            snapshots: &run.snapshots,
-            snapshot_key: &|| {
-                let snapshot_context = env.snapshot_context(&self.scope);
-                for (name, value) in &captured {
-                    snapshot_context.secrets.learn_value(name, value);
-                }
-                (
-                    plan::snapshot_key(cell, self.case, label.to_owned()),
-                    snapshot_context,
-                )
-            },
+            has_violations: !violations.is_empty(),
+            emitter: Arc::clone(&run.launcher.emitter),
+            snapshots: Arc::clone(&run.snapshots),
+            _traffic_hold: traffic_hold,
         };
-        let evaluation = expect::evaluate(&step.expect, &response, &context);
+        let snapshot = || {
+            (
+                plan::snapshot_key(cell, self.case, label.to_owned()),
+                env.snapshot_context(&self.scope),
+            )
+        };
+        let StepEvaluation {
+            captured,
+            capture_errors,
+            unmet,
+            errors,
+            warnings,
+            response_length,
+            response_text,
+        } = if size > LARGE_RESPONSE {
+            let ((key, context), scope) = (snapshot(), self.scope.clone());
+            // Boxed, so that this rare path does not enlarge every case's future.
+            Box::pin(evaluator.evaluate_in_background(response, scope, key, context)).await
+        } else {
+            evaluator.evaluate(response, &self.scope, &snapshot)
+        };
         if self.hook.is_none() {
-            self.response_length = response.text().map_or(0, |text| text.chars().count());
+            self.response_length = response_length;
         }
 
-        let kind = if !evaluation.errors.is_empty() {
+        let kind = if !errors.is_empty() {
             CaseErrorKind::Error
         } else if !violations.is_empty() {
             CaseErrorKind::BrokeRule
         } else {
             CaseErrorKind::Unmet
         };
-        let diagnostics = [
-            evaluation.errors,
-            violations,
-            evaluation.unmet,
-            capture_errors,
-        ]
-        .concat();
+        let diagnostics = [errors, violations, unmet, capture_errors].concat();
         // A failed step keeps its captures too, since an after-hook may need them to clean up.
         if diagnostics.is_empty() || step.eventually.is_none() {
             for (name, value) in captured {
@@ -337,7 +352,7 @@ impl<'a> StepRunner<'a> {
             }
         }
         if diagnostics.is_empty() {
-            for warning in evaluation.warnings {
+            for warning in warnings {
                 self.warn(warning);
             }
             return Ok(());
@@ -349,7 +364,7 @@ impl<'a> StepRunner<'a> {
         };
         let error = request.add_to(CaseError::new(kind, diagnostics));
         Err(error
-            .with(output_label, response.shown())
+            .with(output_label, response_text)
             .with("stderr", stderr))
     }
 }

@@ -147,7 +147,7 @@ fn a_server_that_cannot_be_checked_is_an_error() {
     check("--fault crash@resources/list")
         .exits(1)
         .statuses("ERROR")
-        .says("the resources could not be listed");
+        .says("failed to list the resources");
     Project::empty()
         .run(&["check"])
         .exits(4)

@@ -138,7 +138,7 @@ fn a_failure_after_a_restart_mentions_the_restart() {
     Project::with_suite(&[], &suite)
         .run(&[])
         .statuses("PASS ERROR FAIL")
-        .says("it ran on a restarted server");
+        .says("the case ran on a restarted server");
 }
 
 #[test]
