@@ -36,7 +36,7 @@ pub struct AgentRuntime {
     /// Extracts the agent's final answer from its stdout.
     pub answer: fn(&str) -> String,
     /// The default value of `skip-on`.
-    pub troubles: &'static [&'static str],
+    pub default_skip_on: &'static [&'static str],
 }
 
 /// The prompt, server and permissions for one invocation of an agent.

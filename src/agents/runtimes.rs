@@ -24,7 +24,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         cwd: "{root}",
         files: |task| vec![("mcp.json", server_list(task))],
         answer: trimmed,
-        troubles: &[],
+        default_skip_on: &[],
     },
     AgentRuntime {
         name: "codex",
@@ -44,7 +44,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         cwd: "{root}",
         files: |_| Vec::new(),
         answer: trimmed,
-        troubles: &[],
+        default_skip_on: &[],
     },
     AgentRuntime {
         name: "gemini",
@@ -61,7 +61,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         cwd: "{dir}",
         files: |task| vec![(".gemini/settings.json", server_list(task)), ("policy.toml", gemini_policy(task))],
         answer: trimmed,
-        troubles: &[],
+        default_skip_on: &[],
     },
     AgentRuntime {
         name: "opencode",
@@ -75,7 +75,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         files: |task| vec![("opencode.json", opencode_config(task))],
         answer: trimmed,
         // OpenCode has been seen to hang without a terminal.
-        troubles: &["timeout"],
+        default_skip_on: &["timeout"],
     },
     AgentRuntime {
         name: "openhands",
@@ -88,7 +88,7 @@ pub static RUNTIMES: [AgentRuntime; 5] = [
         cwd: "{root}",
         files: |task| [("mcp.json", server_list(task))].into_iter().chain(openhands_settings(task)).collect(),
         answer: openhands_answer,
-        troubles: &["McpError: Connection closed"],
+        default_skip_on: &["McpError: Connection closed"],
     },
 ];
 

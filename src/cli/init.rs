@@ -128,7 +128,7 @@ pub fn run(
                 if workspace.secrets.has_ordinary_secret(&suite) && !workspace.project.allows(rule)
                 {
                     let warning = Diagnostic::new(format!(
-                        "{shown} holds a secret that is too ordinary to mask"
+                        "{shown} contains a secret that is too ordinary to mask"
                     ));
                     report::print_warnings(&[warning.of_rule(rule).help(rule.advice())]);
                 }

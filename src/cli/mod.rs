@@ -20,7 +20,7 @@ mod run;
 mod runtime;
 mod schema;
 mod signals;
-mod snapshots;
+
 mod surface;
 mod watch;
 mod watcher;

@@ -8,12 +8,12 @@ use super::{
     Cli, Exit,
     args::{CommonArgs, ConnectionArgs, ReportArgs},
     filter::{self, FilterArgs},
-    rerun_command, runtime, snapshots, watch,
+    rerun_command, runtime, watch,
 };
 use crate::{
     events::Event,
     report::{self, Settings},
-    runner::{RunOptions, TestRunner},
+    runner::{RunOptions, TestRunner, handle_unused_snapshots},
     workspace::{LoadOptions, Location},
 };
 
@@ -106,7 +106,7 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
                 .snapshots_in_use
                 .filter(|_| !interrupt.is_cancelled())
             {
-                snapshots::handle_unused(
+                handle_unused_snapshots(
                     &workspace.project,
                     &in_use,
                     args.update,

@@ -78,6 +78,7 @@ impl Connection {
         record: &Arc<CallRecord>,
     ) -> RequestHandle<'_> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        tracing::trace!(id, "sending a request");
         let (sender, outcome) = oneshot::channel();
         let pending = PendingRequest::new(method, Arc::clone(record), |outcome| {
             drop(sender.send(outcome))

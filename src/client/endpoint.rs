@@ -21,7 +21,7 @@ pub struct Endpoint {
     pub capabilities: Value,
     /// The client's roots, as absolute paths.
     pub roots: Vec<PathBuf>,
-    pub era: ServerHistory,
+    pub history: ServerHistory,
     pub observer: Option<TrafficObserver>,
 }
 

@@ -30,7 +30,7 @@ enum ProbeResult {
 }
 
 pub async fn connect(endpoint: &Endpoint) -> Result<(Connection, ServerDescription), ConnectError> {
-    let era = match (endpoint.protocol, endpoint.era.get()) {
+    let era = match (endpoint.protocol, endpoint.history.get()) {
         (ProtocolChoice::Pinned(revision), _) if revision.has_handshake() => Era::Handshake,
         (ProtocolChoice::Pinned(_), _) => Era::Discovery,
         (ProtocolChoice::Auto, Some(known)) => known,
@@ -78,7 +78,7 @@ async fn connect_by_probe(
             (connection, description, era)
         }
     };
-    endpoint.era.0.era.get_or_init(|| era);
+    endpoint.history.0.era.get_or_init(|| era);
     Ok((connection, description))
 }
 
@@ -109,7 +109,7 @@ async fn probe(
     handshake: &Handshake<'_>,
     endpoint: &Endpoint,
 ) -> Result<ProbeResult, HandshakeError> {
-    let history = &endpoint.era.0;
+    let history = &endpoint.history.0;
     let began = Instant::now();
     let mut discover = pin!(handshake.discover());
     let silence = pin!(async {
@@ -127,7 +127,7 @@ async fn probe(
     });
     let discovered = match select(&mut discover, silence).await {
         Either::Left((discovered, _)) => discovered,
-        Either::Right((probing, _)) => match endpoint.era.get() {
+        Either::Right((probing, _)) => match endpoint.history.get() {
             Some(Era::IgnoresDiscover) => return Ok(ProbeResult::Reconnect(Era::IgnoresDiscover)),
             Some(_) => {
                 drop(probing);

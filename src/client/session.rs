@@ -45,7 +45,7 @@ impl Session {
             in_flight,
             has_timed_out: AtomicBool::new(false),
             description,
-            era: endpoint.era.get(),
+            era: endpoint.history.get(),
             shutdown: ShutdownTimeouts::new(endpoint),
             input_lock: RwLock::default(),
             logging: OnceCell::new(),

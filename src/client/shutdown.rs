@@ -31,7 +31,7 @@ impl ShutdownTimeouts {
     pub fn new(endpoint: &Endpoint) -> Self {
         Self {
             timeout: endpoint.shutdown_timeout,
-            history: endpoint.era.clone(),
+            history: endpoint.history.clone(),
         }
     }
 

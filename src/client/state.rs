@@ -246,6 +246,7 @@ impl SharedState {
                 Ok(_) => FinishedRequest::Answered,
                 Err(_) => FinishedRequest::Abandoned,
             };
+            tracing::trace!(id, ?finished, "a request ended");
             self.finished.insert(id, finished);
             pending.stop_clock();
             (pending.on_outcome)(outcome);

@@ -77,7 +77,7 @@ impl AgentStep {
     pub fn troubles(&self, runtime: &AgentRuntime) -> Vec<AgentFailure> {
         let known = || {
             runtime
-                .troubles
+                .default_skip_on
                 .iter()
                 .flat_map(|written| AgentFailure::parse(written))
                 .collect()

@@ -5,6 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Cell;
 
+/// The name of the result that reports a failed `after-all` or `teardown`.
+pub const AFTER_HOOKS: &str = "(after-hooks)";
+
 /// The case ids that `--failed` selects.
 pub struct FailedIds {
     /// The recorded ids, and all cases of each suite in which a recorded id no longer exists.

@@ -19,7 +19,7 @@ mod variables;
 pub use affected::is_affected;
 pub use agents::{ALL_AGENTS, skip_agents};
 pub use cell::{CaseGroup, Cell, PlannedCase, number};
-pub use failed::FailedIds;
+pub use failed::{AFTER_HOOKS, FailedIds};
 pub use matrix::{Matrix, expand};
 pub use partition::Partition;
 pub use references::check_references;

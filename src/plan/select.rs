@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The criteria that select cases.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Filter {
     /// The absolute paths of the files and directories to select suites from.
     pub paths: Vec<PathBuf>,

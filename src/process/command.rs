@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use tokio::io::AsyncWriteExt;
 
 use super::{LogTail, Pipes, ProcessExit, ProcessGroup, Program, SpawnError};
-use crate::protocol::MESSAGE_LIMIT;
+/// The limit on a command's stdout, in bytes.
+const OUTPUT_LIMIT: usize = 64 << 20;
 
 /// The exit status and output of a finished command.
 #[derive(Debug)]
@@ -30,7 +31,7 @@ pub enum CommandError {
     Spawn(#[from] SpawnError),
     #[error("the command did not finish within {}", humantime::format_duration(*limit))]
     TimedOut { limit: Duration, stderr: String },
-    #[error("the command wrote more than the limit of {} MiB to stdout", MESSAGE_LIMIT >> 20)]
+    #[error("the command wrote more than the limit of {} MiB to stdout", OUTPUT_LIMIT >> 20)]
     TooMuchOutput { stderr: String },
 }
 
@@ -123,7 +124,7 @@ async fn communicate(pipes: Pipes, input: String, tail: &mut LogTail) -> Option<
     // A command is not required to read its input.
     tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
     let mut collected = Vec::new();
-    while collected.len() <= MESSAGE_LIMIT {
+    while collected.len() <= OUTPUT_LIMIT {
         tokio::select! {
             chunk = stdout.next(), if !stdout.has_ended() => {
                 collected.extend_from_slice(chunk.unwrap_or_default());

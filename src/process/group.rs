@@ -56,6 +56,9 @@ impl ProcessGroup {
         let spawned = command.wrap(KillOnDrop).spawn();
         let mut child = spawned.map_err(|error| program.spawn_error(error))?;
 
+        let pid = child.id();
+        tracing::debug!(pid, "started a process");
+
         let (exited, exit) = watch::channel(None);
         let pipes = Pipes {
             stdin: child.stdin().take().expect("stdin is piped"),
@@ -64,7 +67,11 @@ impl ProcessGroup {
         };
         let members = GroupMembers::register(child);
         let supervised = Arc::clone(&members);
-        tokio::spawn(async move { exited.send(Some(supervised.leader_exit().await)) });
+        tokio::spawn(async move {
+            let status = supervised.leader_exit().await;
+            tracing::debug!(pid, %status, "a process exited");
+            exited.send(Some(status))
+        });
         Ok((Self { members, exit }, pipes))
     }
 

@@ -22,15 +22,15 @@ pub struct CaseError {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CaseErrorKind {
     /// The response does not meet an expectation.
-    Unmet,
+    ExpectationFailed,
     /// The response violates a rule. Polling for a better response must not hide that.
-    BrokeRule,
+    RuleViolated,
     /// There is no response to check.
     Error,
     /// The server cannot be used any more.
     Lost(ServerLoss),
     /// An agent failed in a way that `skip-on` covers.
-    Excused,
+    AgentSkipped,
     /// The run was stopped by `--bail` or an interrupt.
     Stopped,
 }
@@ -97,7 +97,10 @@ impl CaseError {
     /// Prefixes the message with the operation that failed. A failed check becomes an error of
     /// whatever depended on that operation.
     pub fn during(mut self, operation: &str) -> Self {
-        if matches!(self.kind, CaseErrorKind::Unmet | CaseErrorKind::BrokeRule) {
+        if matches!(
+            self.kind,
+            CaseErrorKind::ExpectationFailed | CaseErrorKind::RuleViolated
+        ) {
             self.kind = CaseErrorKind::Error;
         }
         if let Some(first) = self.explanation.diagnostics.first_mut() {

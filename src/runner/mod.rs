@@ -16,8 +16,10 @@ mod fixture;
 mod schedule;
 mod servers;
 mod step;
+mod unused_snapshots;
 
 pub use emitter::Emitter;
 pub use error::CaseError;
-pub use schedule::{AFTER_HOOKS, PerServerRunner, RunOptions, TestRunner};
+pub use schedule::{PerServerRunner, RunOptions, TestRunner};
 pub use servers::{Launcher, RunningServer, ServerContext};
+pub use unused_snapshots::handle_unused_snapshots;

@@ -9,9 +9,8 @@ use std::{
 use super::Workspace;
 use crate::{
     config::AD_HOC,
-    plan::{self, Cell, FailedIds, Filter, Matrix, ServerTarget},
+    plan::{self, AFTER_HOOKS, Cell, FailedIds, Filter, Matrix, ServerTarget},
     protocol::rules::Rule,
-    runner::AFTER_HOOKS,
     syntax::document::{Diagnostic, Diagnostics},
     util::text,
 };
@@ -139,13 +138,7 @@ impl Workspace {
         let filter = Filter {
             paths: self.suite_paths.clone(),
             failed: select.only_failed.then_some(selected),
-            profiles: select.filter.profiles.clone(),
-            servers: select.filter.servers.clone(),
-            packages: select.filter.packages.clone(),
-            grep: select.filter.grep.clone(),
-            exact: select.filter.exact.clone(),
-            tags: select.filter.tags.clone(),
-            exclude_tags: select.filter.exclude_tags.clone(),
+            ..select.filter.clone()
         };
 
         let mut cells = filter.apply(project, all, diagnostics);

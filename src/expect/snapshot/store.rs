@@ -12,6 +12,7 @@ use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::syntax::document::Source;
+use crate::util::project_files::is_generated_dir;
 
 const SNAPSHOT_DIR: &str = "__snapshots__";
 
@@ -161,9 +162,9 @@ fn is_another_project(entry: &DirEntry) -> bool {
     let has = |marker| entry.path().join(marker).exists();
     entry.depth() > 0
         && entry.file_type().is_dir()
-        && (entry.file_name() == "node_modules"
+        && (is_generated_dir(entry.path())
             || entry.file_name().as_encoded_bytes().starts_with(b".")
-            || ["Cargo.toml", "CACHEDIR.TAG", ".git"].into_iter().any(has))
+            || ["Cargo.toml", ".git"].into_iter().any(has))
 }
 
 /// Returns whether this tool wrote the file. Jest stores `.snap` files in directories of the same

@@ -15,5 +15,5 @@ mod scheduler;
 mod test_runner;
 
 pub use per_server::PerServerRunner;
-pub use results::AFTER_HOOKS;
+
 pub use test_runner::{RunOptions, TestRunner};

@@ -71,7 +71,7 @@ impl PerServerRunner {
                     let message =
                         format!("{}; skipped servers fail under `--deny-skips`", skip.reason);
                     Err(CaseError::new(
-                        CaseErrorKind::Unmet,
+                        CaseErrorKind::ExpectationFailed,
                         vec![Diagnostic::new(message)],
                     ))
                 }

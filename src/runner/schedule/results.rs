@@ -6,6 +6,7 @@ use super::{attempt::Attempt, missing_tools::MissingTools, scheduler::Scheduler}
 use crate::{
     config::MissingTool,
     events::{CaseResult, Outcome, Skip, SkipCause},
+    plan::AFTER_HOOKS,
     plan::{Cell, PlannedCase},
     runner::{
         error::{CaseError, CaseErrorKind},
@@ -14,9 +15,6 @@ use crate::{
     },
     syntax::document::Diagnostic,
 };
-
-/// The name of the result that reports a failed `after-all` or `teardown`.
-pub const AFTER_HOOKS: &str = "(after-hooks)";
 
 /// The recorder of a run's results, which applies `xfail`, `missing-tool` and `--deny-skips`.
 pub struct ResultRecorder<'a> {
@@ -62,11 +60,14 @@ impl<'a> ResultRecorder<'a> {
                 let message = format!("the case passed, but is expected to fail: {bug}");
                 let diagnostic = Diagnostic::at(&planned.case.span, message)
                     .help("if the bug is fixed, remove `xfail`");
-                let error = CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]);
+                let error = CaseError::new(CaseErrorKind::ExpectationFailed, vec![diagnostic]);
                 self.error_outcome(error, &[result.id()])
             }
             (Err(error), Some(bug))
-                if matches!(error.kind, CaseErrorKind::Unmet | CaseErrorKind::BrokeRule) =>
+                if matches!(
+                    error.kind,
+                    CaseErrorKind::ExpectationFailed | CaseErrorKind::RuleViolated
+                ) =>
             {
                 Outcome::Skip(Skip {
                     reason: format!("expected failure: {bug}"),
@@ -89,7 +90,7 @@ impl<'a> ResultRecorder<'a> {
         result.outcome = if self.deny_skips && skip.cause == SkipCause::MissingEnv {
             let diagnostic = Diagnostic::at(&planned.case.span, &skip.reason);
             self.denied_skip(
-                CaseError::new(CaseErrorKind::Unmet, vec![diagnostic]),
+                CaseError::new(CaseErrorKind::ExpectationFailed, vec![diagnostic]),
                 &result,
             )
         } else {

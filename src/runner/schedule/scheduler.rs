@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::locks::{LockGuard, Locks};
 use crate::{
@@ -81,15 +82,16 @@ impl<'a> Scheduler<'a> {
     pub async fn run<J: Job>(&self, jobs: &[J], run_job: impl AsyncFn(usize, &J)) {
         let mut profiles = Vec::from_iter(jobs.iter().map(|job| Arc::clone(job.profile_name())));
         profiles.dedup();
+        tracing::debug!(jobs = jobs.len(), limit = self.options.jobs, "scheduling");
         self.emitter.emit(Event::Started {
             cases: jobs.iter().map(Job::case_count).sum(),
             cells: jobs.len(),
             profiles,
         });
-        let runs = jobs
-            .iter()
-            .enumerate()
-            .map(|(index, job)| run_job(index, job));
+        let runs = jobs.iter().enumerate().map(|(index, job)| {
+            let span = tracing::debug_span!("job", index, profile = &**job.profile_name());
+            run_job(index, job).instrument(span)
+        });
         if self.options.jobs == 1 {
             for run in runs {
                 run.await;
@@ -102,10 +104,13 @@ impl<'a> Scheduler<'a> {
     /// Waits for the named locks and then for a job slot. Fails if the run is stopped first.
     pub async fn admit(&self, lock_names: BTreeSet<String>) -> Result<JobPermit<'_>, CaseError> {
         self.unless_stopped(async {
-            JobPermit {
+            tracing::debug!(locks = lock_names.len(), "waiting for locks and a job slot");
+            let permit = JobPermit {
                 _locks: self.locks.acquire(lock_names).await,
                 _slot: acquire_slot(&self.job_slots).await,
-            }
+            };
+            tracing::debug!("the job is running");
+            permit
         })
         .await
     }
@@ -143,9 +148,9 @@ impl<'a> Scheduler<'a> {
     ) -> Outcome {
         let mut explanation = *error.explanation;
         let to_outcome: fn(_) -> _ = match error.kind {
-            CaseErrorKind::Unmet | CaseErrorKind::BrokeRule => Outcome::Fail,
+            CaseErrorKind::ExpectationFailed | CaseErrorKind::RuleViolated => Outcome::Fail,
             CaseErrorKind::Error | CaseErrorKind::Lost(_) => Outcome::Error,
-            CaseErrorKind::Excused => {
+            CaseErrorKind::AgentSkipped => {
                 let reason = explanation.diagnostics.swap_remove(0).message;
                 return Outcome::Skip(Skip {
                     reason,

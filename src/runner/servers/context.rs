@@ -149,7 +149,7 @@ impl<'a> ServerContext<'a> {
             text::quoted_list(rules.iter().map(|rule| rule.id()))
         );
         Err(CaseError::new(
-            CaseErrorKind::BrokeRule,
+            CaseErrorKind::RuleViolated,
             vec![Diagnostic::new(message)],
         ))
     }

@@ -63,7 +63,7 @@ impl MissingToolCase {
             text::suggest(&self.tool, self.listed.keys().map(String::as_str))
         );
         CaseError::new(
-            CaseErrorKind::Unmet,
+            CaseErrorKind::ExpectationFailed,
             vec![Diagnostic::at(&self.span, &self.message).help(help)],
         )
     }

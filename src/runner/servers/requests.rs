@@ -65,7 +65,7 @@ impl RunningServer<'_> {
             .filter(|violation| violation.level == Level::Warning);
         self.report(warnings.cloned());
         let errors = exchange.violations.iter().filter(|violation| {
-            violation.level == Level::Error && !self.server.allow.contains(&violation.rule)
+            violation.level == Level::Error && !self.server.allows(violation.rule)
         });
         let errors = Vec::from_iter(errors.map(|violation| {
             Diagnostic::new(format!("{}: {}", violation.rule, violation.message))
@@ -74,7 +74,8 @@ impl RunningServer<'_> {
         let error = match exchange.outcome {
             Ok(reply) if errors.is_empty() => return Ok(reply),
             Ok(Reply::Result(raw) | Reply::Error(raw)) => {
-                CaseError::new(CaseErrorKind::BrokeRule, errors).with("response", raw.to_string())
+                CaseError::new(CaseErrorKind::RuleViolated, errors)
+                    .with("response", raw.to_string())
             }
             Err(call_error) => CaseError::of_fault(&call_error, self.server, &self.server.span),
         };

@@ -205,7 +205,7 @@ impl<'a> TestEnv<'a> {
         for port in self.ports.borrow().values() {
             identity = identity.replace(&port.0.to_string(), "");
         }
-        let allows_no_exit = server.allow.contains(&Rule::NoExit);
+        let allows_no_exit = server.allows(Rule::NoExit);
         Ok(Endpoint {
             program,
             http,
@@ -221,7 +221,7 @@ impl<'a> TestEnv<'a> {
             }),
             capabilities: server.client_capabilities.clone().unwrap_or(capabilities),
             roots: roots.collect::<Result<_, Diagnostic>>()?,
-            era: self.launcher.server_history(identity),
+            history: self.launcher.server_history(identity),
             observer: self
                 .launcher
                 .shows_wire

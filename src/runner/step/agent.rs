@@ -98,7 +98,7 @@ impl RunAgent<'_> {
         let output = match check_exit(outcome, runtime, config, step) {
             Ok(output) => output,
             Err(_) if !violations.is_empty() => {
-                return Err(request.add_to(CaseError::new(CaseErrorKind::BrokeRule, violations)));
+                return Err(request.add_to(CaseError::new(CaseErrorKind::RuleViolated, violations)));
             }
             Err(error) => return Err(request.add_to(error)),
         };
@@ -222,7 +222,7 @@ fn check_exit(
         });
     let (kind, message) = match (skip_reason, &outcome) {
         (Some(skip_reason), _) => (
-            CaseErrorKind::Excused,
+            CaseErrorKind::AgentSkipped,
             format!("{} {skip_reason}, which matches `skip-on`", runtime.name),
         ),
         (None, Err(error)) => (CaseErrorKind::Error, format!("{}: {error}", runtime.name)),

@@ -93,7 +93,7 @@ pub fn record_exchange(
     let (server, step) = (context.required_server().server, context.step);
     exchange
         .violations
-        .retain(|violation| !server.allow.contains(&violation.rule));
+        .retain(|violation| !server.allows(violation.rule));
     let received = exchange
         .transcript
         .iter()
@@ -133,7 +133,7 @@ pub fn record_exchange(
             });
         }
         Err(CallError::Malformed(_)) if !violations.is_empty() => {
-            CaseError::new(CaseErrorKind::BrokeRule, violations)
+            CaseError::new(CaseErrorKind::RuleViolated, violations)
         }
         Err(call_error) => {
             let mut error = CaseError::of_fault(&call_error, server, &step.span);

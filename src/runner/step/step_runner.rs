@@ -213,7 +213,7 @@ impl<'a> StepRunner<'a> {
             // Only a try that starts after the deadline proves that the time limit was too short.
             let (started, warning_count) = (Instant::now(), self.log.warnings.len());
             match (self.run_once(step, label, servers).await, deadline) {
-                (Err(error), Some(deadline)) if error.kind == CaseErrorKind::Unmet => {
+                (Err(error), Some(deadline)) if error.kind == CaseErrorKind::ExpectationFailed => {
                     if started >= deadline {
                         let times = text::count(tries, "time");
                         let limit = step.eventually.unwrap_or_default();
@@ -340,9 +340,9 @@ impl<'a> StepRunner<'a> {
         let kind = if !errors.is_empty() {
             CaseErrorKind::Error
         } else if !violations.is_empty() {
-            CaseErrorKind::BrokeRule
+            CaseErrorKind::RuleViolated
         } else {
-            CaseErrorKind::Unmet
+            CaseErrorKind::ExpectationFailed
         };
         let diagnostics = [errors, violations, unmet, capture_errors].concat();
         // A failed step keeps its captures too, since an after-hook may need them to clean up.

@@ -2,6 +2,7 @@
 
 mod building;
 mod cargo_config;
+mod debug_log;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod loading;

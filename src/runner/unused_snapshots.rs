@@ -2,16 +2,16 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
+use super::Emitter;
 use crate::{
     config::Project,
     events::Event,
     expect::{remove_snapshot, unused_snapshots},
-    runner::Emitter,
     syntax::document::Diagnostic,
 };
 
 /// Warns of each unused snapshot, or removes it.
-pub fn handle_unused(
+pub fn handle_unused_snapshots(
     project: &Project,
     in_use: &HashSet<PathBuf>,
     remove: bool,
