@@ -1,4 +1,4 @@
-//! Finds the package that a file in the target directory was built from.
+//! This module finds the package that a file in the target directory was built from.
 
 use std::{env::consts::EXE_SUFFIX, path::Path};
 
@@ -8,8 +8,8 @@ use super::CargoWorkspace;
 use crate::config::CrateSelection;
 
 impl CargoWorkspace {
-    /// For a path such as `target/debug/NAME` or `target/release/examples/NAME`. `None` unless
-    /// exactly one package has such a binary or example.
+    /// Returns the crate that builds a path such as `target/debug/NAME` or
+    /// `target/release/examples/NAME`, or `None` unless exactly one package has such a target.
     pub fn source_of(&self, executable: &Path) -> Option<CrateSelection> {
         let folder = dunce::canonicalize(executable.parent()?).ok()?;
         if !folder.starts_with(dunce::canonicalize(&self.target_dir).ok()?) {

@@ -1,4 +1,5 @@
-//! Builds each recipe once, however many cells ask for it, and one recipe at a time.
+//! This module builds each [`BuildSpec`] once, however many cells need it, and runs one build at a
+//! time.
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
@@ -23,14 +24,16 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 
 type BuildOutput = Result<Arc<Executable>, Arc<BuildFailure>>;
 
+/// The reason that a build produced no executable.
 #[derive(Debug)]
 pub struct BuildFailure {
-    /// One line.
+    /// A one-line summary of the failure.
     pub message: String,
-    /// Cargo's output from its first error on, without colours.
+    /// Cargo's output, starting at its first error, without colours.
     pub diagnostics: String,
 }
 
+/// Runs `cargo build` on demand and caches the results.
 pub struct Builder {
     workspace: Arc<CargoWorkspace>,
     options: CargoOptions,
@@ -41,7 +44,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// `on_line` gets each line that cargo would have shown, as it comes.
+    /// Creates a builder that calls `on_line` with each line of cargo's stderr as it arrives.
     pub fn new(
         workspace: Arc<CargoWorkspace>,
         options: CargoOptions,
@@ -57,10 +60,13 @@ impl Builder {
         }
     }
 
-    /// Dropping the future kills cargo; whoever else waits for the recipe starts it again.
+    /// Builds `spec`, or returns the cached result.
+    ///
+    /// Dropping the future kills cargo. Any other task waiting for the same spec restarts the
+    /// build.
     pub async fn build(&self, spec: &BuildSpec) -> BuildOutput {
         let once = {
-            let mut builds = self.builds.lock().expect("no panic holds this lock");
+            let mut builds = self.builds.lock().expect("the lock is not poisoned");
             Arc::clone(builds.entry(spec.clone()).or_default())
         };
         let build = || async { self.run(spec).await.map(Arc::new).map_err(Arc::new) };
@@ -69,7 +75,7 @@ impl Builder {
 
     async fn run(&self, spec: &BuildSpec) -> Result<Executable, BuildFailure> {
         let cannot = |what: String, error: io::Error| BuildFailure {
-            message: format!("{spec} was not built: cannot {what}: {error}"),
+            message: format!("{spec} was not built: failed to {what}: {error}"),
             diagnostics: String::new(),
         };
         let store = self.workspace.target_dir.join("mcp-test").join("bin");
@@ -113,14 +119,16 @@ impl Builder {
         })
     }
 
-    /// Cargo's own lock ends with cargo. This one lasts until the executable is set aside, so that
-    /// another run cannot put one with other features in its place.
+    /// Locks the executable store against other runs.
+    ///
+    /// Cargo releases its own lock when it exits. This lock is held until the executable is stored,
+    /// so that another run cannot replace it with one built with different features.
     async fn lock(&self, store: &Path) -> io::Result<File> {
         fs::create_dir_all(store)?;
         let file = File::create(store.join(".lock"))?;
         let mut notice = Some("    Blocking waiting for another run's build");
-        // Polled, because a blocked thread could not be cancelled. Where the file system has no
-        // locks, go on without one, as cargo does.
+        // Poll, because a blocked thread cannot be cancelled. If the file system does not support
+        // locks, continue without one, as cargo does.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             if let Some(notice) = notice.take() {
                 (self.on_line)(notice.to_owned());
@@ -145,8 +153,8 @@ fn failure(spec: &BuildSpec, outcome: &CargoOutput) -> BuildFailure {
     let first_error = log.iter().position(|line| line.starts_with("error"));
     let cause = match first_error {
         Some(index) => log[index].clone(),
-        None if outcome.status.success() => "cargo made no executable of it".to_owned(),
-        None => format!("cargo ended with {}", outcome.status),
+        None if outcome.status.success() => "cargo did not produce an executable".to_owned(),
+        None => format!("cargo failed with {}", outcome.status),
     };
     BuildFailure {
         message: format!("{spec} did not build: {cause}"),

@@ -1,7 +1,8 @@
-//! Reads cargo's configuration: its files with their `include`s, its variables, and `--config`.
+//! This module reads cargo's configuration from its files and their `include`s, from environment
+//! variables and from `--config`.
 //!
-//! Cargo's own `config get` is unstable, and `cargo-config2` knows neither `include` nor
-//! `--config`. Cargo has validated these sources before they are read here.
+//! `cargo config get` is unstable, and `cargo-config2` supports neither `include` nor `--config`.
+//! Cargo has already validated these sources when they are read here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -10,28 +11,29 @@ use std::{env, fs, io};
 
 use toml::{Table, Value};
 
+/// An error in reading cargo's configuration.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ConfigError {
-    #[error("cannot read {}: {}", .0.display(), .1)]
+    #[error("failed to read {}: {}", .0.display(), .1)]
     Read(PathBuf, io::Error),
-    /// The parser's excerpt is left out, since the line may hold a secret.
+    /// The TOML is invalid. The parser's excerpt is omitted, since the line may contain a secret.
     #[error("invalid TOML in {0}: {1}")]
     Parse(String, String),
     #[error("{} includes itself", .0.display())]
     Cycle(PathBuf),
 }
 
-/// The value of one `--config`.
+/// The value of one `--config` flag.
 #[derive(Clone, Debug)]
 pub enum ConfigArg {
-    /// An absolute path, since cargo may run in another directory.
+    /// A configuration file. The path is absolute, since cargo may run in another directory.
     File(PathBuf),
-    /// `KEY=VALUE`, in TOML.
+    /// A `KEY=VALUE` pair in TOML syntax.
     Inline(String),
 }
 
 impl ConfigArg {
-    /// As for cargo, the argument is a file if one exists at that path.
+    /// Parses the argument as cargo does: it names a file if one exists at that path.
     pub fn new(arg: &str) -> Self {
         match std::path::absolute(arg) {
             Ok(path) if path.exists() => Self::File(path),
@@ -46,7 +48,7 @@ impl ConfigArg {
         }
     }
 
-    /// The name and value of the variable, if the argument is `env.NAME = "value"`.
+    /// Returns the variable's name and value if the argument has the form `env.NAME = "value"`.
     pub fn variable(&self) -> Option<(String, String)> {
         let Self::Inline(text) = self else {
             return None;
@@ -58,10 +60,10 @@ impl ConfigArg {
     }
 }
 
-/// One file, or one `--config KEY=VALUE`.
+/// The settings from one file or one `--config KEY=VALUE`.
 struct ConfigLayer {
     table: Value,
-    /// The directory that its relative paths start from.
+    /// The base directory for relative paths in this layer.
     root: PathBuf,
 }
 
@@ -72,11 +74,11 @@ impl ConfigLayer {
     }
 }
 
-/// In both lists, later layers override earlier ones.
+/// Cargo's layered configuration. In both lists, later layers override earlier ones.
 pub(super) struct CargoConfig {
     cwd: PathBuf,
     files: Vec<ConfigLayer>,
-    /// These override the environment, which overrides `files`.
+    /// The `--config` layers. They override the environment, which overrides `files`.
     args: Vec<ConfigLayer>,
 }
 
@@ -106,7 +108,7 @@ impl CargoConfig {
         &self.cwd
     }
 
-    /// The value of `key` that takes precedence, and the directory that it is relative to.
+    /// Returns the effective value of `key`, and the directory that it is relative to.
     pub fn get(&self, key: &[&str]) -> Option<(Value, &Path)> {
         let from_env = || Some((key_from_env(key)?.into(), &*self.cwd));
         last_value(&self.args, key)
@@ -114,7 +116,8 @@ impl CargoConfig {
             .or_else(|| last_value(&self.files, key))
     }
 
-    /// A list of flags. Arrays are joined across the layers, and the key's variable is appended.
+    /// Returns a list of flags. Arrays are concatenated across layers, and the key's environment
+    /// variable is appended.
     pub fn list(&self, key: &[&str]) -> Vec<String> {
         let mut list = Vec::new();
         for (value, _) in self.layers().filter_map(|layer| layer.get(key)) {
@@ -127,14 +130,15 @@ impl CargoConfig {
         list
     }
 
-    /// A program and its arguments. A name without a path separator is left for PATH.
+    /// Returns a program and its arguments. A name without a path separator is left for `PATH`
+    /// lookup.
     pub fn command(&self, key: &[&str]) -> Option<(PathBuf, Vec<String>)> {
         let (value, root) = self.get(key)?;
         let mut words = words(&value).into_iter();
         Some((program_path(&words.next()?, root), words.collect()))
     }
 
-    /// The keys of a top-level table, sorted.
+    /// Returns the sorted keys of a top-level table.
     pub fn keys(&self, table: &str) -> BTreeSet<&str> {
         let tables = self
             .layers()
@@ -142,7 +146,7 @@ impl CargoConfig {
         tables.flat_map(Table::keys).map(String::as_str).collect()
     }
 
-    /// The variables of `[env]` that are forced, or not set already.
+    /// Returns the variables in `[env]` that are forced or not already set.
     pub fn env(&self) -> BTreeMap<String, OsString> {
         let entry = |name: &str| {
             let field = |field| self.get(&["env", name, field]);
@@ -178,7 +182,7 @@ pub(super) fn split(text: &str) -> Vec<String> {
     text.split_whitespace().map(str::to_owned).collect()
 }
 
-/// The items of an array, or the words of a string.
+/// Returns the items of an array, or the words of a string.
 fn words(value: &Value) -> Vec<String> {
     match value {
         Value::Array(items) => {
@@ -193,13 +197,13 @@ fn last_value<'a>(layers: &'a [ConfigLayer], key: &[&str]) -> Option<(Value, &'a
     layers.iter().rev().find_map(|layer| layer.get(key))
 }
 
-/// `CARGO_BUILD_TARGET` for `build.target`.
+/// Reads the key's environment variable, such as `CARGO_BUILD_TARGET` for `build.target`.
 fn key_from_env(key: &[&str]) -> Option<String> {
     let name = key.join("_").to_uppercase().replace('-', "_");
     env::var(format!("CARGO_{name}")).ok()
 }
 
-/// The configuration files that apply in `cwd`, nearest first.
+/// Returns the configuration files that apply in `cwd`, nearest first.
 fn discover(cwd: &Path) -> Vec<PathBuf> {
     let mut directories = Vec::from_iter(cwd.ancestors().map(|above| above.join(".cargo")));
     let cargo_home = match env::var_os("CARGO_HOME").filter(|home| !home.is_empty()) {
@@ -215,7 +219,7 @@ fn discover(cwd: &Path) -> Vec<PathBuf> {
     directories.iter().filter_map(file_in).collect()
 }
 
-/// `parents` are the files whose `include`s led to this one.
+/// Loads a file and its includes. `parents` are the files whose `include`s led to this one.
 fn load_file(
     path: &Path,
     parents: &[&Path],
@@ -243,7 +247,8 @@ fn parse(text: &str, origin: &str, root: &Path) -> Result<ConfigLayer, ConfigErr
     })
 }
 
-/// A layer overrides the files that it includes, which are relative to `directory`.
+/// Appends `layer` after the files that it includes, so that it overrides them. Their paths are
+/// relative to `directory`.
 fn push_with_includes(
     layer: ConfigLayer,
     directory: &Path,

@@ -1,4 +1,4 @@
-//! Finds the servers of a workspace that declares none.
+//! This module detects MCP servers in a workspace that declares none.
 
 use cargo_metadata::{DependencyKind, Package, TargetKind};
 
@@ -21,13 +21,14 @@ const SERVER_LIBRARIES: &[&str] = &[
 /// A binary that is likely to be an MCP server.
 pub struct DetectedServer {
     pub name: String,
-    /// Names the binary only where the package has several.
+    /// The crate to build. It names the binary only if the package has several.
     pub choice: CrateSelection,
     pub library: String,
 }
 
 impl CargoWorkspace {
-    /// The binaries that depend on a server library, directly or through the workspace's libraries.
+    /// Returns the binaries that depend on an MCP server library, directly or through other
+    /// workspace members.
     pub fn detect_servers(&self) -> Vec<DetectedServer> {
         let mut found = Vec::new();
         for package in &self.packages {

@@ -1,4 +1,5 @@
-//! A finished build: the file, kept where no later build overwrites it, and its environment.
+//! This module stores a built executable where later builds cannot overwrite it, and computes its
+//! environment.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -18,17 +19,20 @@ const LIBRARY_PATH: &str = if cfg!(windows) {
     "LD_LIBRARY_PATH"
 };
 
+/// A built program, with everything needed to start it as `cargo run` would.
 #[derive(Debug)]
 pub struct Executable {
     pub path: PathBuf,
     /// The configured `target.*.runner` and its arguments, which go before `path`.
     pub runner: Option<(PathBuf, Vec<String>)>,
-    /// What `cargo run` would add to the environment. Later entries win.
+    /// The variables that `cargo run` would set. Later entries override earlier ones.
     pub env: Vec<(String, OsString)>,
 }
 
-/// Puts `built` into `folder`, since cargo uses one path for every feature set. The caller holds
-/// the build lock, but another run may be starting the old file, so it is replaced in one step.
+/// Links or copies `built` into `dir`, since cargo uses the same path for every feature set.
+///
+/// The caller holds the build lock, but another run may be starting the old file, so it is replaced
+/// atomically.
 pub(super) fn set_aside(built: &Path, folder: &Path) -> io::Result<PathBuf> {
     let kept = folder.join(built.file_name().unwrap_or_default());
     let stamp = |path: &Path| fs::metadata(path).and_then(|m| Ok((m.len(), m.modified()?)));
@@ -38,13 +42,13 @@ pub(super) fn set_aside(built: &Path, folder: &Path) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let staging = tempfile::tempdir_in(folder)?;
     let staged = staging.path().join("executable");
-    // A link is enough: cargo and linkers replace their output, and never write into it.
+    // A hard link is enough: cargo and linkers replace their output instead of modifying it.
     fs::hard_link(built, &staged).or_else(|_| fs::copy(built, &staged).map(drop))?;
     fs::rename(staged, &kept)?;
     Ok(kept)
 }
 
-/// The variables that describe `package`, and those that its build script set.
+/// Returns the variables that describe `package`, and those that its build script set.
 pub(super) fn package_env(package: &Package, scripts: &[BuildScript]) -> Vec<(String, OsString)> {
     fn text(value: &Option<impl ToString>) -> String {
         value.as_ref().map(ToString::to_string).unwrap_or_default()
@@ -78,7 +82,8 @@ pub(super) fn package_env(package: &Package, scripts: &[BuildScript]) -> Vec<(St
     env
 }
 
-/// The search path for shared libraries. `output` is the profile's folder, such as `target/debug`.
+/// Returns the search path variable for shared libraries. `output` is the profile's directory, such
+/// as `target/debug`.
 pub(super) fn library_path(
     workspace: &CargoWorkspace,
     output: &Path,
@@ -92,7 +97,7 @@ pub(super) fn library_path(
             let bare = KINDS.iter().find_map(|kind| entry.strip_prefix(kind));
             PathBuf::from(bare.unwrap_or(entry))
         });
-        // Like cargo, leave out the system's folders: they could shadow the wrong library.
+        // Like cargo, omit system directories, which could shadow the intended library.
         folders.filter(|folder| folder.starts_with(output) || folder.starts_with(&script.out_dir))
     });
     let intermediate = match output.strip_prefix(&workspace.target_dir) {

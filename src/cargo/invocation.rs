@@ -1,4 +1,4 @@
-//! One run of `cargo build`: its command line, its output and its end.
+//! This module runs `cargo build` once and collects its output.
 
 use std::io;
 use std::path::PathBuf;
@@ -10,12 +10,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 use super::{BuildSpec, CargoOptions, CargoWorkspace};
 
-/// What cargo said while it built one recipe.
+/// The result of one `cargo build`.
 pub(super) struct CargoOutput {
     pub status: ExitStatus,
     pub executable: Option<PathBuf>,
     pub scripts: Vec<BuildScript>,
-    /// Its stderr, without colours.
+    /// The lines of cargo's stderr, without colours.
     pub log: Vec<String>,
 }
 
@@ -39,7 +39,7 @@ pub(super) async fn build(
             executable = artifact.executable.map(PathBuf::from);
         }
         Ok(Message::BuildScriptExecuted(script)) => scripts.push(script),
-        // Procedural macros may print what they like.
+        // Procedural macros may print arbitrary text.
         _ => {}
     });
     let diagnostics = each_line(stderr, |line| {
@@ -56,7 +56,8 @@ pub(super) async fn build(
     })
 }
 
-/// One package at a time: with several, cargo would unify their dependencies' features.
+/// Returns the command that builds `spec`. It selects a single package, because cargo would unify
+/// the dependency features of several.
 fn command(workspace: &CargoWorkspace, options: &CargoOptions, spec: &BuildSpec) -> Command {
     let package = &workspace.packages[spec.package];
     let kind = match spec.kind {
@@ -69,7 +70,7 @@ fn command(workspace: &CargoWorkspace, options: &CargoOptions, spec: &BuildSpec)
         .env("CARGO_TERM_PROGRESS_WHEN", "never")
         .arg("--message-format=json-render-diagnostics")
         .args(["--color", if options.color { "always" } else { "never" }])
-        // Resolver 1 gives `--features` to the manifest's package, whatever `--package` says.
+        // Resolver 1 applies `--features` to the manifest's package, regardless of `--package`.
         .args(["--manifest-path", package.manifest_path.as_str()])
         .args(["--package", &package.id.repr])
         .arg(format!("--{kind}={}", spec.target))
@@ -97,7 +98,7 @@ async fn each_line(
     Ok(())
 }
 
-/// Cargo with its compilers and build scripts, all killed if it is dropped before it ends.
+/// A running cargo. Dropping it early kills cargo, its compilers and its build scripts.
 struct CargoProcess {
     child: Box<dyn ChildWrapper>,
     ended: bool,
@@ -117,7 +118,7 @@ impl CargoProcess {
     }
 
     async fn wait(mut self) -> io::Result<ExitStatus> {
-        // Only cargo is waited for: a compiler cache that it started may stay on.
+        // Wait only for cargo: a compiler cache that it started may keep running.
         let status = self.child.inner_mut().wait().await?;
         self.ended = true;
         Ok(status)

@@ -1,4 +1,4 @@
-//! The cargo workspace around a folder, as `cargo metadata` describes it.
+//! This module describes the enclosing cargo workspace, using `cargo metadata`.
 
 use std::io;
 use std::path::{Path, PathBuf, absolute};
@@ -7,29 +7,33 @@ use cargo_metadata::{MetadataCommand, Package};
 
 use super::CargoOptions;
 
+/// A cargo workspace and its member packages.
 #[derive(Debug)]
 pub struct CargoWorkspace {
     pub root: PathBuf,
     pub target_dir: PathBuf,
-    /// Where intermediate files go: `build.build-dir`, else the target directory.
+    /// The directory for intermediate files: `build.build-dir` if set, otherwise the target
+    /// directory.
     pub(super) build_dir: PathBuf,
-    /// Where cargo is run: the folder decides which `.cargo/config.toml` files it reads.
+    /// The directory in which cargo runs. It determines which `.cargo/config.toml` files apply.
     pub(super) cwd: PathBuf,
     pub(super) packages: Vec<Package>,
 }
 
+/// An error in running `cargo metadata`.
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
-    #[error("cannot run `cargo metadata`: {0}")]
+    #[error("failed to run `cargo metadata`: {0}")]
     Start(#[from] io::Error),
-    #[error("cargo cannot read the workspace:\n{0}")]
+    #[error("cargo failed to load the workspace:\n{0}")]
     Refused(String),
-    #[error("cannot read the output of `cargo metadata`: {0}")]
+    #[error("failed to parse the output of `cargo metadata`: {0}")]
     Output(#[from] cargo_metadata::Error),
 }
 
 impl CargoWorkspace {
-    /// `None`, without starting cargo, when there is no `Cargo.toml` at or above `start`.
+    /// Loads the workspace that contains `start`. Returns `None`, without running cargo, if there
+    /// is no `Cargo.toml` in `start` or its ancestors.
     pub fn find(start: &Path, options: &CargoOptions) -> Result<Option<Self>, WorkspaceError> {
         let cwd = absolute(start)?;
         let manifest = match &options.manifest_path {
@@ -60,7 +64,8 @@ impl CargoWorkspace {
             Some(folder) => absolute(folder)?,
             None => metadata.target_directory.clone().into(),
         };
-        // `cargo metadata` takes no `--target-dir`, so its default for this one may be wrong.
+        // `cargo metadata` has no `--target-dir`, so the default build directory it reports may be
+        // wrong.
         let build_dir = match metadata.build_directory {
             Some(configured) if configured != metadata.target_directory => configured.into(),
             _ => target_dir.clone(),
@@ -74,7 +79,7 @@ impl CargoWorkspace {
         }))
     }
 
-    /// Those of the members, and of what they depend on by path.
+    /// Returns the directories of the members and of their path dependencies.
     pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
         let dependencies = self
             .packages
@@ -87,7 +92,8 @@ impl CargoWorkspace {
             .chain(by_path)
     }
 
-    /// The member that holds `file`, and all that depend on it. `None` if no member holds it.
+    /// Returns the member that contains `file` and all members that depend on it, or `None` if no
+    /// member contains it.
     pub fn dependents_of(&self, file: &Path) -> Option<Vec<&str>> {
         let holders = self
             .packages

@@ -1,4 +1,4 @@
-//! From `cargo metadata` and `cargo build` to executables that can be started.
+//! This module reads `cargo metadata` and runs `cargo build` to produce server executables.
 
 mod artifact;
 mod builder;

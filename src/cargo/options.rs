@@ -1,4 +1,4 @@
-//! The flags that are handed on to cargo.
+//! This module defines the flags that are forwarded to cargo.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 
 use super::ConfigArg;
 
-/// What `cargo run` and `cargo test` tell a program about its own package. Build scripts watch
-/// these (ring's does), so handing ours on would rebuild what a plain `cargo build` just built.
+/// Prefixes of the variables that `cargo run` and `cargo test` set to describe a program's own
+/// package. Build scripts such as ring's watch them, so forwarding ours would rebuild what a plain
+/// `cargo build` just built.
 const OWN_PACKAGE_PREFIXES: [&str; 3] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_"];
 const OWN_PACKAGE_NAMES: [&str; 4] = [
     "CARGO_CRATE_NAME",
@@ -17,12 +18,13 @@ const OWN_PACKAGE_NAMES: [&str; 4] = [
     "OUT_DIR",
 ];
 
-/// Relative paths are relative to the current folder, as on cargo's command line.
+/// The flags forwarded to cargo. Relative paths start from the current directory, as on cargo's
+/// command line.
 #[derive(Clone, Debug, Default)]
 pub struct CargoOptions {
     pub manifest_path: Option<PathBuf>,
     pub release: bool,
-    /// Cargo's build profile, not one of ours.
+    /// Cargo's build profile, which is unrelated to test profiles.
     pub profile: Option<String>,
     pub target: Option<String>,
     pub config: Vec<ConfigArg>,
@@ -34,7 +36,7 @@ pub struct CargoOptions {
 }
 
 impl CargoOptions {
-    /// `cargo SUBCOMMAND`, with the flags that every subcommand takes.
+    /// Returns `cargo SUBCOMMAND` with the flags that every subcommand accepts.
     pub(super) fn command(&self, subcommand: &str) -> Command {
         let mut command = Command::new(cargo_program());
         command.arg(subcommand).stdin(Stdio::null());
@@ -56,7 +58,8 @@ impl CargoOptions {
     }
 }
 
-/// The cargo that started us, so that `cargo +nightly mcp-test` builds with nightly.
+/// Returns the cargo that started this process, so that `cargo +nightly mcp-test` builds with
+/// nightly.
 pub(super) fn cargo_program() -> OsString {
     env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
 }

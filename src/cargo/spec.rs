@@ -1,4 +1,4 @@
-//! Checks a server's choice of crate against the workspace, before anything is built.
+//! This module resolves a server's crate selection against the workspace before anything is built.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -8,10 +8,10 @@ use cargo_metadata::{Package, Target, TargetKind};
 use super::CargoWorkspace;
 use crate::{config::CrateSelection, util::text::quoted_list};
 
-/// One executable that the workspace can build. Equal recipes share a build.
+/// One executable that the workspace can build. Equal specs share a build.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BuildSpec {
-    /// Its place in `CargoWorkspace::packages`.
+    /// The package's index in `CargoWorkspace::packages`.
     pub(super) package: usize,
     pub(super) kind: TargetKind,
     pub(super) target: String,
@@ -19,12 +19,13 @@ pub struct BuildSpec {
     pub(super) default_features: bool,
 }
 
+/// The reason that a crate selection cannot be built.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BuildSpecError {
-    /// The key of the `[[server]]` that is at fault.
+    /// The `[[server]]` key that caused the error.
     pub key: &'static str,
     pub message: String,
-    /// What could have been written there.
+    /// The valid values for that key.
     pub candidates: Vec<String>,
 }
 
@@ -44,7 +45,7 @@ impl BuildSpecError {
 }
 
 impl CargoWorkspace {
-    /// What `cargo run` would build for this choice, or why it would refuse.
+    /// Returns what `cargo run` would build for this selection, or the reason it would fail.
     pub fn spec(&self, choice: &CrateSelection) -> Result<BuildSpec, BuildSpecError> {
         let mut members = self.packages.iter().enumerate();
         let Some((index, package)) = members.find(|(_, known)| *known.name == choice.package)
@@ -65,7 +66,7 @@ impl CargoWorkspace {
         })
     }
 
-    /// The workspace's binary of this name, with the features that it requires.
+    /// Returns the workspace's binary with this name, with its required features enabled.
     pub fn binary(&self, name: &str) -> Option<BuildSpec> {
         let mut members = self.packages.iter().enumerate();
         members.find_map(|(index, package)| {
@@ -118,7 +119,7 @@ fn chosen_target<'a>(
 
     if let Some(example) = &choice.example {
         if choice.bin.is_some() {
-            let message = "a server has either `bin` or `example`, not both".to_owned();
+            let message = "cannot specify both `bin` and `example`".to_owned();
             return Err(BuildSpecError::new("example", message, None::<&str>));
         }
         return named("example", "example", TargetKind::Example, example);
@@ -187,8 +188,8 @@ fn check_required_features(
     Err(BuildSpecError::new("features", message, None::<&str>))
 }
 
-/// The package's own features that `target` requires and that are off. Whether a dependency's
-/// feature is on takes a full resolution, so that is left to the build.
+/// Returns the package's own features that `target` requires but that are disabled. Features of
+/// dependencies need a full resolution, so the build checks those.
 fn missing_features<'a>(
     package: &Package,
     target: &'a Target,

@@ -1,4 +1,4 @@
-//! The platform that cargo builds for, and the runner that is configured for it.
+//! This module determines the platform that cargo builds for, and the runner configured for it.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -9,26 +9,28 @@ use toml::Value;
 
 use super::config::{CargoConfig, program_path, split};
 
+/// An error in determining the target platform.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum TargetError {
     #[error("`build.target` lists several targets; choose one with `--target`")]
     Several,
-    #[error("cannot run `{}`: {}", .0.display(), .1)]
+    #[error("failed to run `{}`: {}", .0.display(), .1)]
     Start(PathBuf, io::Error),
     #[error("`rustc --print` failed: {0}")]
     Print(String),
 }
 
-/// What rustc prints about a target.
+/// The properties of a target, as printed by rustc.
 pub(super) struct TargetInfo {
     triple: String,
     cfg: Vec<Cfg>,
-    /// Where the standard library is, for a program that links it dynamically.
+    /// The standard library's directory, for programs that link it dynamically.
     pub libdir: PathBuf,
 }
 
 impl TargetInfo {
-    /// `requested` is the value of `--target`, which overrides `build.target`.
+    /// Queries rustc about the target. `requested` is the value of `--target`, which overrides
+    /// `build.target`.
     pub async fn find(config: &CargoConfig, requested: Option<&str>) -> Result<Self, TargetError> {
         let name = match requested {
             Some(name) => Some(name.into()),
@@ -51,8 +53,8 @@ impl TargetInfo {
         Ok(target)
     }
 
-    /// The triple's runner overrides that of a `cfg` table. Cargo refuses to build if several
-    /// such tables match.
+    /// Returns the configured runner. The triple's runner overrides that of a `cfg` table. Cargo
+    /// refuses to build if several such tables match.
     pub fn runner(&self, config: &CargoConfig) -> Option<(PathBuf, Vec<String>)> {
         config.command(&self.key("runner")).or_else(|| {
             self.cfg_tables(config)
@@ -60,7 +62,7 @@ impl TargetInfo {
         })
     }
 
-    /// The first of cargo's four sources that is set.
+    /// Returns the flags from the first of cargo's four sources that is set.
     fn rustflags(&self, config: &CargoConfig, with_cfg_tables: bool) -> Vec<String> {
         if let Ok(flags) = env::var("CARGO_ENCODED_RUSTFLAGS") {
             return flags.split_terminator('\x1f').map(str::to_owned).collect();
@@ -80,13 +82,13 @@ impl TargetInfo {
         flags
     }
 
-    /// Cargo reads a dot in a triple as a nested table.
+    /// Returns the path of `target.TRIPLE.FIELD`. Cargo reads a dot in a triple as a nested table.
     fn key<'a>(&'a self, field: &'a str) -> Vec<&'a str> {
         let parts = ["target"].into_iter().chain(self.triple.split('.'));
         parts.chain([field]).collect()
     }
 
-    /// The names of the `[target.'cfg(…)']` tables that match.
+    /// Returns the names of the `[target.'cfg(…)']` tables that match.
     fn cfg_tables<'a>(&self, config: &'a CargoConfig) -> impl Iterator<Item = &'a str> {
         let tables = config.keys("target").into_iter();
         tables.filter(|table| CfgExpr::matches_key(table, &self.cfg))
@@ -132,7 +134,7 @@ impl TargetInfo {
     }
 }
 
-/// `build.target`: a triple, or the path of a target's JSON file.
+/// Returns `build.target`, which is a triple or the path of a target's JSON file.
 fn configured_target(config: &CargoConfig) -> Result<Option<PathBuf>, TargetError> {
     let Some((value, root)) = config.get(&["build", "target"]) else {
         return Ok(None);

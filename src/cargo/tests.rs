@@ -1,4 +1,4 @@
-//! The real cargo, on small workspaces.
+//! These tests run the real cargo on small workspaces.
 
 use std::fs;
 use std::process::Command;
@@ -49,7 +49,7 @@ struct Fixture {
 }
 
 impl Fixture {
-    /// The shop, with these files added or replaced.
+    /// Creates the `shop` package, with these files added or replaced.
     fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let shop = [("Cargo.toml", MANIFEST), ("src/main.rs", MAIN)];
@@ -241,5 +241,5 @@ async fn dropping_a_build_kills_its_build_script() {
         accepted = listener.accept() => accepted.unwrap().0,
     };
     let closed = tokio::time::timeout(std::time::Duration::from_secs(60), script.read_u8()).await;
-    assert!(closed.expect("the script lives on").is_err());
+    assert!(closed.expect("the build script is still running").is_err());
 }

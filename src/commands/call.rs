@@ -1,4 +1,4 @@
-//! `call`: one call of one tool, on the one server that has it.
+//! This module implements `call`, which calls one tool on the server that provides it.
 
 use std::{cell::RefCell, collections::BTreeSet};
 
@@ -17,10 +17,10 @@ use crate::{
     util::text,
 };
 
-/// Which servers list a tool.
+/// A search for the servers that list a tool.
 pub struct ToolLookup<'a> {
     tool: &'a str,
-    /// The profile, the server, and whether the tool only reads there.
+    /// The profile and server of each match, and whether the tool is read-only there.
     hosts: RefCell<Vec<(String, String, bool)>>,
     others: RefCell<BTreeSet<String>>,
 }
@@ -34,6 +34,7 @@ impl<'a> ToolLookup<'a> {
         }
     }
 
+    /// Lists one server's tools, and records whether the tool is among them.
     pub async fn ask(&self, visit: &ServerContext<'_>) -> Result<(), CaseError> {
         let tools = visit
             .with_connection(async |connection| connection.list(ListKind::Tools).await)
@@ -55,7 +56,8 @@ impl<'a> ToolLookup<'a> {
         !self.hosts.borrow().is_empty()
     }
 
-    /// Among profiles of one server the first will do, unless the call may write.
+    /// Selects the server to call. If one server matches under several profiles, the first is used,
+    /// provided that the tool is read-only in all of them.
     pub fn choose<'t, 'p>(
         self,
         targets: &'t [ServerTarget<'p>],
@@ -77,14 +79,14 @@ impl<'a> ToolLookup<'a> {
             let choices = hosts
                 .iter()
                 .map(|(profile, server, _)| format!("-s {server} -P {profile}"));
-            let message = format!("the tool `{}` is offered in several places", self.tool);
+            let message = format!("the tool `{}` is offered by more than one server or profile", self.tool);
             return Err(Diagnostic::new(message)
                 .help(format!("choose from {}", text::quoted_list(choices))));
         }
         let is_it = |target: &&ServerTarget| {
             *target.profile.name == **profile && *target.server.name == **server
         };
-        Ok(targets.iter().find(is_it).expect("it was surveyed"))
+        Ok(targets.iter().find(is_it).expect("every match comes from a target"))
     }
 }
 
@@ -97,13 +99,14 @@ fn unlisted<'a>(
         .help(text::suggest(tool, others.into_iter().map(String::as_str)))
 }
 
-/// What came back, with its secrets masked.
+/// The reply to a call, with secrets masked.
 pub struct CallOutput {
     pub reply: Reply,
     server_key: Option<String>,
     is_masked: bool,
 }
 
+/// Expands the variables in `arguments` and calls the tool.
 pub async fn perform(
     visit: &ServerContext<'_>,
     tool: &str,
@@ -160,7 +163,7 @@ impl CallOutput {
         )
     }
 
-    /// For a program: the result as it was sent, or the error under `error`.
+    /// Returns machine-readable output: the result as it was sent, or the error under `error`.
     pub fn raw(&self) -> Value {
         match &self.reply {
             Reply::Result(result) => result.clone(),
@@ -168,7 +171,8 @@ impl CallOutput {
         }
     }
 
-    /// For a person: the JSON or else the text, and a line for each part that is neither.
+    /// Returns human-readable output: the JSON or else the text, and a line for each other content
+    /// block.
     pub fn readable(&self) -> String {
         let answer = self.answer();
         let mut lines = Vec::from_iter(
@@ -204,7 +208,8 @@ impl CallOutput {
         lines.join("\n")
     }
 
-    /// A case that expects this very answer. `written` keeps its variables.
+    /// Drafts a case that expects exactly this response. `raw_arguments` has its variables
+    /// unexpanded.
     pub fn as_case(&self, tool: &str, written: &Value) -> String {
         let answer = self.answer();
         let exact = match (answer.json(), answer.text()) {

@@ -7,7 +7,7 @@ use crate::{
     syntax::toml_writer::{data, fits, string, template},
 };
 
-/// The start of a case that calls a tool. `arguments` are as for [`template`].
+/// Returns the start of a case that calls a tool. `arguments` are interpreted as by [`template`].
 pub fn tool_case(name: &str, server: Option<&str>, tool: &str, arguments: &Value) -> String {
     let mut case = format!("[[case]]\nname = {}\n", data(&name.into()));
     case.extend(server.map(|server| format!("server = {}\n", string(server))));
@@ -26,7 +26,8 @@ pub fn tool_case(name: &str, server: Option<&str>, tool: &str, arguments: &Value
     case
 }
 
-/// A line that this answer meets, and the next one too though its values differ.
+/// Returns an expectation on only the type of the response, so that it still holds when the values
+/// change.
 pub fn loose_expectation(answer: &Response) -> &'static str {
     match (answer.json(), answer.text()) {
         (Some(Value::Object(_)), _) => "expect.json.type = \"object\"\n",

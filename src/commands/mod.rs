@@ -1,4 +1,4 @@
-//! The subcommands that work without cases, and what they share.
+//! This module implements the subcommands that do not run test cases, and their shared helpers.
 
 mod arguments;
 pub mod call;

@@ -1,4 +1,4 @@
-//! Counting cases by their outcome, and tools by whether a case calls them.
+//! This module counts cases by outcome, and tools by whether a case calls them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,7 +9,7 @@ use std::{
 
 use crate::events::{CaseResult, Coverage, Explanation, Outcome};
 
-/// The status as reports spell it.
+/// Returns the status word that the reports use for an outcome.
 pub fn status_word(outcome: &Outcome) -> &'static str {
     match outcome {
         Outcome::Pass => "PASS",
@@ -30,10 +30,11 @@ pub fn is_flaky(case: &CaseResult) -> bool {
     matches!(case.outcome, Outcome::Pass) && case.attempts > 1
 }
 
+/// The number of cases with each outcome, and their total duration.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
     pub passed: usize,
-    /// Of those that passed.
+    /// The number of passed cases that needed a retry.
     pub flaky: usize,
     pub failed: usize,
     pub errors: usize,
@@ -55,7 +56,7 @@ impl Counts {
         }
     }
 
-    /// Skips are left out.
+    /// Returns the number of cases that ran, which excludes skips.
     pub fn total(&self) -> usize {
         self.passed + self.unsuccessful()
     }
@@ -65,7 +66,8 @@ impl Counts {
     }
 }
 
-/// `3 passed (1 flaky), 1 failed`: zeros are left out, but for the first.
+/// Formats the counts as in `3 passed (1 flaky), 1 failed`. Zero counts are omitted, except for
+/// `passed`.
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} passed", self.passed)?;
@@ -84,15 +86,16 @@ impl fmt::Display for Counts {
     }
 }
 
-/// Rounded down, so that 100% means all.
+/// Formats a percentage, rounded down so that 100% means all.
 pub fn percent(part: usize, whole: usize) -> String {
     let tenths = (part * 1000).checked_div(whole).unwrap_or(1000);
     format!("{}.{}%", tenths / 10, tenths % 10)
 }
 
-/// The tools of each profile and server.
+/// The tool usage for each profile and server.
 pub type ToolCoverage = BTreeMap<(Arc<str>, Arc<str>), ToolUse>;
 
+/// The tools that a server offers, and those that cases called.
 #[derive(Debug, Default)]
 pub struct ToolUse {
     offered: BTreeSet<String>,

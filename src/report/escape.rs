@@ -1,22 +1,23 @@
-//! Keeps other people's text from acting on a terminal, an XML parser or a CI runner.
+//! This module escapes untrusted text, so that it cannot control a terminal, an XML parser or a CI
+//! runner.
 //!
-//! Escapes are spelt as in JSON, so that a line of JSON still means the same afterwards.
+//! Escapes use JSON syntax, so that a line of JSON keeps its meaning.
 
 use std::borrow::Cow;
 
 use crate::util::text::is_unprintable;
 
-/// Escapes control and bidirectional characters, but for line feeds and tabs.
+/// Escapes control and bidirectional characters, except line feeds and tabs.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_unprintable(c) && c != '\n' && c != '\t')
 }
 
-/// As [`printable`], for text that must stay on its line.
+/// Escapes like [`printable`], and also escapes line feeds and tabs.
 pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, is_unprintable)
 }
 
-/// As [`printable`], but keeps the sequences that set a colour, as cargo's diagnostics have them.
+/// Escapes like [`printable`], but keeps colour sequences, such as those in cargo's diagnostics.
 pub fn printable_in_color(text: &str) -> String {
     let mut pieces = text.split('\x1b');
     let mut kept = printable(pieces.next().unwrap_or_default()).into_owned();
@@ -48,8 +49,8 @@ fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// GitHub's runner obeys `::name` after any white space at the start of a line, and `##[name]`
-/// anywhere in one.
+/// Escapes GitHub Actions workflow commands. The runner recognizes `::name` at the start of a line,
+/// even after whitespace, and `##[name]` anywhere.
 pub fn without_workflow_commands(text: &str) -> String {
     let mut harmless = String::with_capacity(text.len());
     for line in text.split_inclusive(['\n', '\r']) {

@@ -1,4 +1,4 @@
-//! Findings grouped by rule and server, so that forty of a kind make one entry.
+//! This module groups findings by rule and server, so that many similar ones form a single entry.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -11,6 +11,7 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
+/// The findings of one rule at one level on one server.
 pub struct FindingGroup<'a> {
     pub level: Level,
     pub rule: Rule,
@@ -19,7 +20,7 @@ pub struct FindingGroup<'a> {
     sightings: IndexSet<(Option<&'a str>, &'a str)>,
 }
 
-/// Errors come first.
+/// Groups the findings, with errors first.
 pub fn group<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<FindingGroup<'a>> {
     let mut groups = BTreeMap::new();
     for finding in findings {
@@ -39,7 +40,7 @@ pub fn group<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Finding
 }
 
 impl FindingGroup<'_> {
-    /// How many sightings are worth a glance.
+    /// The number of occurrences that are shown by default.
     pub const FEW: usize = 10;
 
     pub fn title(&self) -> String {

@@ -1,4 +1,5 @@
-//! Events to reports: the console, JUnit, JSON, Markdown and GitHub's annotations.
+//! This module turns events into reports: console output, JUnit, JSON, Markdown and GitHub
+//! annotations.
 
 mod console;
 mod counts;
@@ -23,10 +24,10 @@ pub use reporter::{Reporter, RunSummary};
 pub use settings::{Format, Settings, Verbosity};
 pub use stale_reports::discard_reports;
 
-/// Takes events as they come.
+/// A consumer of a run's events.
 pub trait EventHandler {
     fn handle(&mut self, event: crate::events::Event);
 
-    /// Shows what has been held back. Call it whenever no event is waiting.
+    /// Prints any buffered output. Call it whenever no event is waiting.
     fn flush(&mut self);
 }

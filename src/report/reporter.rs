@@ -1,4 +1,4 @@
-//! Takes a run's events as they come, and writes every report at its end.
+//! This module collects a run's events and writes every report when it ends.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -25,15 +25,17 @@ use crate::{
     util::atomic_write::{Sink, write_atomically},
 };
 
+/// The overall result of a run, which determines the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RunSummary {
-    /// A case, a rule, `--deny-warnings` or `--min-coverage` failed, or the run was cut short.
+    /// Whether a case, a rule, `--deny-warnings` or `--min-coverage` failed, or the run ended
+    /// early.
     pub failed: bool,
-    /// No case ran, for want of tools.
+    /// Whether no case ran because tools were missing.
     pub only_missing_tools: bool,
-    /// The command found nothing to do, and has said so.
+    /// Whether the command found nothing to do. This has already been reported.
     pub is_unmatched: bool,
-    /// A report could not be written. The user has been told.
+    /// Whether a report could not be written. This has already been reported.
     pub unwritten: bool,
 }
 
@@ -54,16 +56,17 @@ impl ReportKind {
     }
 }
 
+/// An event handler that prints progress and writes the report files.
 pub struct Reporter {
     settings: Settings,
     console: ConsolePrinter,
     record: RunRecord,
     began: Instant,
-    /// For each shared cause, its latest explanation as it came and as it is kept.
+    /// The latest explanation of each shared cause, both original and truncated.
     shared: HashMap<String, (Arc<Explanation>, Arc<Explanation>)>,
     unmatched: Option<String>,
     root_in_repository: PathBuf,
-    /// What could not be written, and why.
+    /// An error message for each failed write.
     unwritten: Vec<String>,
 }
 
@@ -85,7 +88,8 @@ impl Reporter {
         }
     }
 
-    /// Lets annotations find their files where the root is a folder inside the repository.
+    /// Sets the project root, so that annotations have correct paths if it is a subdirectory of the
+    /// repository.
     pub fn rooted_at(mut self, root: &Path) -> Self {
         let repository = env::var_os("GITHUB_WORKSPACE");
         let inside = repository.and_then(|repository| root.strip_prefix(repository).ok());
@@ -93,7 +97,8 @@ impl Reporter {
         self
     }
 
-    /// Cuts a result down to what the reports show, since all results are held until the end.
+    /// Prints and stores a result. It is truncated to what the reports show, since all results stay
+    /// in memory.
     fn take(&mut self, mut case: CaseResult) {
         case.outcome = match case.outcome.clone() {
             Outcome::Pass => Outcome::Pass,
@@ -136,7 +141,7 @@ impl Reporter {
     }
 
     /// Writes every report. `before_printing` is called once the files are written, since a reader
-    /// of stdout or stderr may keep the rest waiting for ever.
+    /// of stdout or stderr may block the rest indefinitely.
     pub fn finish(
         mut self,
         interrupted: bool,
@@ -152,7 +157,7 @@ impl Reporter {
             is_unmatched: self.unmatched.is_some(),
             unwritten: false,
         };
-        let no_tools = "every case was skipped, for a tool that its server does not list";
+        let no_tools = "every case was skipped because its server does not list the tool";
         let unmatched = self
             .unmatched
             .take()
@@ -213,7 +218,8 @@ impl Reporter {
         reports
     }
 
-    /// Keeps the reports that could be written, and leaves no earlier version of the others.
+    /// Writes the reports. Any that fails is removed from the list, and its earlier version is
+    /// discarded.
     fn write_all(&mut self, reports: &mut Vec<(ReportKind, PathBuf)>) {
         reports.retain(|(kind, path)| {
             let result = write_atomically(path, |sink| self.write(*kind, sink));
@@ -234,7 +240,7 @@ impl Reporter {
         }
     }
 
-    /// Makes a failed write an error of the run. Returns whether that is news.
+    /// Records a run error if any write has failed. Returns whether the error is new.
     fn note_unwritten(&mut self) -> bool {
         let objection = run_errors::unwritten(self.unwritten.join("\n"));
         let is_news = !self.unwritten.is_empty()
@@ -247,7 +253,7 @@ impl Reporter {
         is_news
     }
 
-    /// The files must not stay green once the run is not.
+    /// Rewrites the report files after a failed write, so that they do not claim success.
     fn rewrite_if_unwritten(&mut self, files: &mut Vec<(ReportKind, PathBuf)>) {
         if self.note_unwritten() {
             self.write_all(files);
@@ -270,7 +276,7 @@ impl Reporter {
             let cases: String = cases.into_iter().map(|case| format!("\n{case}")).collect();
             return write_out(&(without_workflow_commands(&cases) + &annotations));
         }
-        // The runner reads both streams, and stdout must stay JSON.
+        // The Actions runner reads both streams, and stdout must remain valid JSON.
         let _ = io::stderr().write_all(annotations.as_bytes());
         let mut report = Vec::new();
         json::write(&self.record, &mut report)?;
@@ -280,7 +286,7 @@ impl Reporter {
 
     fn check(&mut self, path: &Path, written: io::Result<()>) {
         if let Err(error) = written {
-            let diagnostic = Diagnostic::new(format!("cannot write {}: {error}", shown(path)));
+            let diagnostic = Diagnostic::new(format!("failed to write {}: {error}", shown(path)));
             self.console.diagnostic(&diagnostic, Level::Error);
             self.unwritten.push(diagnostic.message);
         }
@@ -340,7 +346,7 @@ impl EventHandler for Reporter {
     }
 }
 
-/// A path as the user would type it.
+/// Formats a path relative to the current directory, if it is inside it.
 fn shown(path: &Path) -> String {
     let current = env::current_dir().unwrap_or_default();
     let path = path.strip_prefix(current).unwrap_or(path);

@@ -1,4 +1,4 @@
-//! Judging a run as a whole.
+//! This module finds the errors that concern a run as a whole.
 
 use super::{
     Settings,
@@ -29,7 +29,8 @@ pub fn unmatched(message: String) -> RunError {
     }
 }
 
-/// The console names the file and the cause, which may hold any text.
+/// Returns the error for a failed write. The message omits the file and the cause, which may
+/// contain any text and are printed separately.
 pub fn unwritten(details: String) -> RunError {
     RunError {
         name: "unwritten-report",
@@ -43,10 +44,10 @@ fn unfinished(record: &RunRecord, interrupted: bool) -> Option<RunError> {
     let (name, message) = match record.planned.saturating_sub(record.cases.len()) {
         _ if interrupted => ("interrupted", "the run was interrupted".to_owned()),
         0 => return None,
-        // A fault in the runner itself must not pass for a success.
+        // A bug in the runner itself must not look like success.
         lost => {
             let lost = count(lost, "planned case");
-            let message = format!("{lost} gave no result, which is a bug in cargo-mcp-test");
+            let message = format!("{lost} produced no result, which is a bug in cargo-mcp-test");
             ("lost-cases", message)
         }
     };

@@ -1,4 +1,4 @@
-//! All that a run has told, and what follows from it. Every report is a view of this.
+//! This module holds everything recorded about a run. Every report is derived from it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,36 +15,37 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
+/// The results, findings and warnings of a run.
 #[derive(Debug)]
 pub struct RunRecord {
     pub started: SystemTime,
     pub elapsed: Duration,
     pub planned: usize,
-    /// In plan order, once the run has finished.
+    /// The case results, sorted in plan order once the run has finished.
     pub cases: Vec<CaseResult>,
     pub tally: Counts,
     pub findings: BTreeSet<Finding>,
     pub warnings: BTreeSet<Diagnostic>,
     pub tools: ToolCoverage,
-    /// By profile, how many of the selected cases it does not run.
+    /// The number of selected cases that each profile excludes.
     pub left_out: BTreeMap<Arc<str>, usize>,
-    /// The profile and suite of each cell in which a broken rule fails the run.
+    /// The profile and suite of each cell in which a rule violation fails the run.
     pub failing_suites: BTreeSet<(Arc<str>, Arc<str>)>,
     pub objections: Vec<RunError>,
 }
 
-/// Why a run is no success, where no case or rule is to blame.
+/// A reason that a run failed, other than a case or a rule.
 #[derive(Debug)]
 pub struct RunError {
     pub name: &'static str,
     pub message: String,
-    /// For a reader who has no summary at hand.
+    /// Further details, for reports that do not include the summary.
     pub details: String,
-    /// The run did not get to its end, so this is an error and no verdict.
+    /// Whether the run did not complete, which JUnit reports as an error instead of a failure.
     pub unfinished: bool,
 }
 
-/// A case that failed or had an error, standing for all that share its cause.
+/// A case that failed or had an error, representing all cases with the same cause.
 pub struct FailureGroup<'a> {
     pub case: &'a CaseResult,
     pub explanation: &'a Explanation,
@@ -92,7 +93,7 @@ impl RunRecord {
         of_cases + self.warnings.len() + self.findings_at(Level::Warning).count()
     }
 
-    /// The warnings that are no findings, each after its place.
+    /// Yields the warnings other than findings, each prefixed with its location.
     pub fn warning_lines(&self) -> impl Iterator<Item = String> {
         let of_run = self
             .warnings
@@ -131,7 +132,7 @@ impl RunRecord {
         })
     }
 
-    /// The tool that was missing, for each case skipped for that reason.
+    /// Yields the missing tool of each case that was skipped for that reason.
     pub fn missing_tools(&self) -> impl Iterator<Item = &str> {
         self.skips().filter_map(|skip| match &skip.cause {
             SkipCause::MissingTool(tool) | SkipCause::UnverifiedTool(tool) => Some(tool.as_str()),
@@ -139,7 +140,7 @@ impl RunRecord {
         })
     }
 
-    /// Whether no case ran, and a missing tool is among the reasons.
+    /// Returns whether no case ran, and a missing tool is among the reasons.
     pub fn has_only_missing_tools(&self) -> bool {
         let missing = self.missing_tools().count();
         let unset = self
@@ -148,7 +149,7 @@ impl RunRecord {
         missing > 0 && missing + unset.count() == self.cases.len()
     }
 
-    /// A row for each profile and a column for each server.
+    /// Returns the counts with a row for each profile and a column for each server.
     pub fn matrix(&self) -> ResultMatrix<'_> {
         let mut matrix = ResultMatrix::default();
         for case in &self.cases {
@@ -161,6 +162,7 @@ impl RunRecord {
     }
 }
 
+/// The case counts by profile and server.
 #[derive(Default)]
 pub struct ResultMatrix<'a> {
     pub servers: BTreeSet<&'a str>,

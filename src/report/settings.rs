@@ -1,7 +1,8 @@
-//! What the user asked of the reports.
+//! This module defines the options that control the reports.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+/// The amount of console output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
     Quiet,
@@ -10,6 +11,7 @@ pub enum Verbosity {
     Verbose,
 }
 
+/// The format of the output on stdout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -18,21 +20,22 @@ pub enum Format {
     Json,
 }
 
+/// The report options for one run.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub verbosity: Verbosity,
     pub format: Format,
-    /// `mcp-test` in the target folder.
+    /// The `mcp-test` directory inside the target directory.
     pub output_dir: PathBuf,
     pub junit: Option<PathBuf>,
     pub report_dir: Option<PathBuf>,
     pub markdown: Option<PathBuf>,
     pub deny_warnings: bool,
-    /// In percent.
+    /// The minimum tool coverage, in percent.
     pub min_coverage: Option<f64>,
     /// Whether to print annotations for GitHub Actions.
     pub github: bool,
-    /// Absent for a run of cases.
+    /// The subcommand's name, or `None` for a run of test cases.
     pub command: Option<&'static str>,
     /// The ids to drop from the list that `--failed` reads.
     pub obsolete_ids: BTreeSet<String>,
@@ -44,7 +47,8 @@ impl Settings {
         self.junit.clone().unwrap_or_else(default)
     }
 
-    /// Each command has its own, so that none removes another's.
+    /// Returns the directory for transcripts. Each subcommand has its own, so that none removes
+    /// another's files.
     pub fn transcript_dir(&self) -> PathBuf {
         let mut folder = self.output_dir.join("transcripts");
         folder.extend(self.command);

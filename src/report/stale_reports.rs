@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use super::Settings;
 
-/// Keeps CI from showing an earlier run's results as this one's.
+/// Removes the JUnit and Markdown reports, so that CI does not show an earlier run's results.
 pub fn discard_reports(settings: &Settings) {
     discard(&settings.junit_path());
     if let Some(path) = &settings.markdown {
@@ -12,14 +12,14 @@ pub fn discard_reports(settings: &Settings) {
     }
 }
 
-/// Whether what is written there cannot be taken back, as with a pipe or a device.
+/// Returns whether the path is a pipe, a device or anything else that cannot be rewritten.
 pub fn is_stream(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 pub fn discard(path: &Path) {
-    // The run is ending with an error of its own, which a failure here would only bury.
+    // The run is already ending with an error, which a second one would only obscure.
     let _ = match path.symlink_metadata() {
         Ok(found) if found.is_file() => fs::remove_file(path),
         Ok(_) if path.is_file() => fs::write(path, ""),

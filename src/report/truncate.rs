@@ -1,10 +1,10 @@
-//! How much of a long value the reports keep. Every cut says so.
+//! This module truncates long values for the reports. Every truncation is marked.
 
 use crate::{events::Explanation, syntax::document::Diagnostic, util::text::abbreviate};
 
-/// In characters: a message, a request, a response.
+/// The character limit for a message, a request or a response.
 pub const VALUE: usize = 2_000;
-/// In characters: what is read line by line, such as a diff or stderr.
+/// The character limit for multi-line text, such as a diff or stderr.
 const PASSAGE: usize = 16_000;
 
 pub fn value(text: &str) -> String {
@@ -15,7 +15,7 @@ fn passage(text: &str) -> String {
     abbreviate(text, PASSAGE).into_owned()
 }
 
-/// A process's last words are the ones that explain its end.
+/// Keeps the end of the text, since a process's last output explains why it exited.
 fn tail(text: &str) -> String {
     match text.char_indices().nth_back(PASSAGE - 1) {
         Some((start @ 1.., _)) => {
@@ -25,7 +25,7 @@ fn tail(text: &str) -> String {
     }
 }
 
-/// Line by line, because a message may end in a server's stderr.
+/// Truncates each line separately, because a message may end with a server's stderr.
 pub fn message(text: &str) -> String {
     let lines: Vec<String> = text.lines().map(value).collect();
     passage(&lines.join("\n"))
@@ -41,7 +41,8 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
     }
 }
 
-/// Leaves out the transcript, which has a file of its own, and never cuts the command.
+/// Truncates an explanation. The transcript is dropped, since it has its own file, and the rerun
+/// command is kept whole.
 pub fn explanation(explanation: &Explanation) -> Explanation {
     let fact = |(label, text): &(&'static str, String)| match *label {
         "stderr" => (*label, tail(text)),
@@ -57,11 +58,12 @@ pub fn explanation(explanation: &Explanation) -> Explanation {
     }
 }
 
-/// The bytes that a report may still spend on text that it can do without.
+/// The number of bytes that a report may still spend on optional text.
 pub struct SizeBudget(pub usize);
 
 impl SizeBudget {
-    /// Once a text has not fitted, no later one is even made.
+    /// Returns the text if it fits the budget. After the first that does not, `text` is no longer
+    /// called.
     pub fn spend(&mut self, text: impl FnOnce() -> String) -> Option<String> {
         let text = (self.0 > 0).then(text)?;
         let left = self.0.checked_sub(text.len());

@@ -1,4 +1,4 @@
-//! Walks a schema, and chooses a value for each part of it.
+//! This module generates a value for each part of a schema.
 
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use serde_json::{Map, Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::{Rng, invalid::spoil, numbers, strings};
 use crate::protocol::json_schema::{self, entries, items};
 
-/// Below this, only what is required is made, so that a recursive type ends.
+/// Beyond this depth only required values are generated, so that recursive types terminate.
 const OPTIONAL_DEPTH: usize = 4;
 const DEPTH_LIMIT: usize = 16;
 const VALUE_LIMIT: usize = 2_000;
@@ -14,17 +14,19 @@ const ANY_TYPE: [&str; 7] = [
     "string", "integer", "number", "boolean", "null", "array", "object",
 ];
 
+/// A seeded generator of arguments for one input schema.
 pub struct ArgumentGenerator<'a> {
     root: &'a Value,
     rng: Rng,
-    /// The chance that a value is one at an edge. At zero nothing is left to chance.
+    /// The probability of choosing an edge case. At zero, the first option is always chosen.
     daring: f64,
-    /// A default or an example may name a real place, which a fuzzer must not visit.
+    /// Whether to use the schema's defaults and examples. They may name a real host or file, which
+    /// the fuzzer must not touch.
     uses_suggestions: bool,
     values_left: usize,
 }
 
-/// What is required and no more, with the schema's own suggestions where it has any.
+/// Returns only the required arguments, using the schema's defaults and examples where it has any.
 pub fn plainest(schema: &Value) -> Value {
     ArgumentGenerator {
         uses_suggestions: true,
@@ -44,11 +46,12 @@ impl<'a> ArgumentGenerator<'a> {
         }
     }
 
-    /// First the plainest; then valid arguments, and one time in four nearly valid ones.
+    /// Yields the minimal arguments first, then random ones. About one in four is mutated, which
+    /// usually makes it invalid.
     pub fn runs(mut self) -> impl Iterator<Item = Value> {
         let first = self.arguments(0.0);
         std::iter::once(first).chain(std::iter::repeat_with(move || {
-            // Some faults need one odd field among sane ones, and others need several.
+            // Some bugs need one unusual field among ordinary ones, and others need several.
             let daring = self.pick(&[0.2, 0.6, 1.0]);
             let mut arguments = self.arguments(daring);
             if self.rng.random_bool(0.25) {
@@ -98,7 +101,8 @@ impl<'a> ArgumentGenerator<'a> {
         }
     }
 
-    /// Gathers the keywords of a schema, of what it refers to, and of one branch of each union.
+    /// Merges into `flat` the keywords of a schema, of its `$ref` target, and of one branch of each
+    /// union.
     fn flatten(&mut self, schema: &Value, flat: &mut Value, depth: usize) {
         for (keyword, operand) in entries(schema) {
             match (keyword.as_str(), &mut flat[keyword]) {
@@ -139,7 +143,7 @@ impl<'a> ArgumentGenerator<'a> {
             [] if depth == 0 || flat.get("properties").is_some() => "object",
             [] if flat.get("items").is_some() => "array",
             [] => self.pick(&ANY_TYPE),
-            // Null reaches little code.
+            // Null exercises little code, so choose it less often.
             [other, "null"] => self.pick(&[other, other, other, "null"]),
             _ => self.pick(&stated),
         }

@@ -1,4 +1,4 @@
-//! One mistake in arguments that were valid, of a kind that models make.
+//! This module adds one mistake to valid arguments, of a kind that language models make.
 
 use rand::{RngExt, seq::IndexedRandom};
 use serde_json::{Number, Value, json};
@@ -8,6 +8,7 @@ use super::{
     strings::{PATH, split_place},
 };
 
+/// Makes one random change that is likely to invalidate `value`.
 pub fn spoil(value: &mut Value, rng: &mut Rng) {
     match value {
         Value::Object(fields) => {
@@ -26,7 +27,7 @@ pub fn spoil(value: &mut Value, rng: &mut Rng) {
             _ => spoil(&mut items[0], rng),
         },
         Value::Number(number) => {
-            // It is likely to be at a bound, and one step takes it past.
+            // The number is likely to be at a bound, so one step may cross it.
             let stepped = number.as_i128().and_then(|whole| {
                 Number::from_i128(whole + if rng.random_bool(0.5) { 1 } else { -1 })
             });
@@ -50,7 +51,7 @@ pub fn spoil(value: &mut Value, rng: &mut Rng) {
 }
 
 fn mistyped(value: &Value, rng: &mut Rng) -> Value {
-    // The string may stand in for a list of places.
+    // The string is a harmless path, because it may replace a list of paths or URLs.
     let mut others = vec![
         json!(null),
         json!(true),

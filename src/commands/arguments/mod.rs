@@ -1,4 +1,4 @@
-//! Arguments for a tool, made from its input schema.
+//! This module generates a tool's arguments from its input schema.
 
 mod generate;
 mod invalid;
@@ -11,5 +11,6 @@ mod tests;
 pub use generate::{ArgumentGenerator, plainest};
 pub use shrink::simpler;
 
-/// Named, and not `StdRng`, so that a seed means the same on every machine.
+/// The random number generator. Unlike `StdRng`, it yields the same sequence for a seed on every
+/// machine.
 type Rng = rand::rngs::Xoshiro256PlusPlus;

@@ -1,4 +1,4 @@
-//! Numbers within a schema's bounds.
+//! This module generates numbers within a schema's bounds.
 
 use rand::{RngExt, seq::IndexedRandom};
 use serde_json::{Number, Value};
@@ -6,7 +6,7 @@ use serde_json::{Number, Value};
 use super::Rng;
 use crate::protocol::json_schema::integer_range;
 
-/// Where Rust's integer types end, and where JavaScript's stop being exact.
+/// The bit widths at the limits of Rust's integer types and of JavaScript's exact integers.
 const EDGE_BITS: [u32; 9] = [7, 8, 15, 16, 31, 32, 53, 63, 64];
 const FRACTIONS: [f64; 9] = [
     0.0,

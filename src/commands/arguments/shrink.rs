@@ -1,10 +1,11 @@
-//! Values that are one step simpler than a given one.
+//! This module shrinks a value by proposing slightly simpler ones.
 
 use serde_json::{Number, Value};
 
 use super::strings::split_place;
 
-/// The boldest steps come first. Each is strictly simpler, so repeating this ends.
+/// Yields simpler versions of `value`, largest reduction first. Each is strictly simpler, so
+/// repeated shrinking terminates.
 pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
     match value {
         Value::Null | Value::Bool(_) => Box::new(std::iter::empty()),
@@ -57,7 +58,7 @@ pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
     }
 }
 
-/// The parts of a sequence that are worth trying alone.
+/// Yields the subranges of a sequence that are worth trying.
 fn shorter(length: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     let parts = [
         0..0,

@@ -1,4 +1,4 @@
-//! Strings within a schema's limits. None names a host or a file that exists.
+//! This module generates strings within a schema's limits. They never name a real host or file.
 
 use std::sync::LazyLock;
 
@@ -10,12 +10,13 @@ use super::Rng;
 
 const LENGTH_LIMIT: usize = 100_000;
 
-/// RFC 2606 keeps `.invalid` from resolving, and Debian keeps `/nonexistent` from existing.
+/// RFC 2606 guarantees that `.invalid` does not resolve, and Debian that `/nonexistent` does not
+/// exist.
 const URL: &str = "https://mcp-test.invalid/";
 pub const PATH: &str = "/nonexistent/mcp-test/";
 const HOST: &str = "mcp-test.invalid";
 const EMAIL: &str = "nobody@mcp-test.invalid";
-/// Kept for documentation, by RFC 5737 and RFC 3849.
+/// RFC 5737 and RFC 3849 reserve these addresses for documentation.
 const IPV4: &str = "192.0.2.1";
 const IPV6: &str = "2001:db8::1";
 
@@ -51,7 +52,7 @@ const ODD: &[&str] = &[
     "99999999999999999999999999",
 ];
 
-/// The ordinary one first.
+/// Sample values for each string format. The first of each list is the typical one.
 const FORMATTED: &[(&str, &[&str])] = &[
     (
         "date",
@@ -126,17 +127,19 @@ fn odd(rng: &mut Rng) -> String {
     if rng.random_bool(0.5) {
         return ODD.choose(rng).unwrap_or(&"").to_string();
     }
-    // With the lead, every byte offset falls inside a character of some such string.
+    // The prefix varies in length, so that every byte offset falls inside a character of some
+    // string.
     let lead = "a".repeat(rng.random_range(0..3));
     let repeated = ["a", "é", "€", "🦀", "€"].choose(rng).unwrap_or(&"");
     lead + &repeated.repeat(*[3, 40, 300, 5_000].choose(rng).unwrap_or(&1))
 }
 
-/// A pattern can describe a real place too, so what looks like one is passed over.
+/// Generates a string that matches `pattern`. Strings that look like a host or a path are
+/// discarded, since they might be real.
 fn matching(pattern: &str, rng: &mut Rng) -> Option<String> {
     static PLACE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[/\\]|\.[^0-9]|\..*\..*\.|^[.~]|::").expect("a valid regex"));
-    // ECMA-262's classes are ASCII, and the generator takes no anchors.
+    // ECMA-262's character classes are ASCII, and the generator does not support anchors.
     let pattern = pattern
         .trim_start_matches('^')
         .trim_end_matches('$')
@@ -148,7 +151,8 @@ fn matching(pattern: &str, rng: &mut Rng) -> Option<String> {
     Some(rng.sample::<String, _>(generator)).filter(|text| !PLACE.is_match(text))
 }
 
-/// What stands for a place, if the format, the name or else the description says that this is one.
+/// Returns a harmless placeholder if the format, name or description, in that order, indicates an
+/// address or a path.
 fn place(schema: &Value, name: &str) -> Option<&'static str> {
     let of_word = |word: &str| match word.strip_suffix('s').unwrap_or(word) {
         "url" | "uri" | "iri" | "link" | "href" | "endpoint" | "webhook" | "dsn" => Some(URL),
@@ -164,14 +168,15 @@ fn place(schema: &Value, name: &str) -> Option<&'static str> {
         LazyLock::new(|| Regex::new("[A-Z]*[a-z0-9]+|[A-Z]+").expect("a valid regex"));
     let [format, description] = ["format", "description"]
         .map(|key| WORD.find_iter(schema[key].as_str().unwrap_or_default()));
-    // A description says at its start what the value is; later words may be about anything.
+    // Only the first words of a description say what the value is.
     let mut words = format
         .chain(WORD.find_iter(name))
         .chain(description.take(6));
     words.find_map(|word| of_word(&word.as_str().to_lowercase()))
 }
 
-/// Parts a string into what keeps it from naming a real place, and the rest.
+/// Splits a string into its placeholder prefix, which keeps it from naming a real host or file, and
+/// the rest.
 pub fn split_place(text: &str) -> (&str, &str) {
     let place = [URL, PATH, HOST, EMAIL, IPV4, IPV6]
         .into_iter()

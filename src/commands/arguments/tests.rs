@@ -1,3 +1,5 @@
+//! These tests check that generated and shrunk arguments are valid, repeatable and harmless.
+
 use serde_json::{Value, json};
 
 use super::{ArgumentGenerator, plainest, simpler};

@@ -1,4 +1,5 @@
-//! `check`: the faults that can be found without calling a tool.
+//! This module implements `check`, which finds the problems that can be detected without calling a
+//! tool.
 
 mod plugin;
 mod repository;

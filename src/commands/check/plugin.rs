@@ -1,4 +1,4 @@
-//! A manifest in `.cursor-plugin/`, and the paths that it names.
+//! This module checks a manifest in `.cursor-plugin/` and the paths that it refers to.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -24,9 +24,10 @@ const PATH_KEYS: [&str; 7] = [
     "logo",
 ];
 
+/// The result of reading and checking a plugin manifest.
 #[derive(Default)]
 pub struct PluginManifest {
-    /// Where the plugin's skills are.
+    /// The paths that contain the plugin's skills.
     pub skills: Vec<PathBuf>,
     pub violations: Vec<Violation>,
 }
@@ -74,7 +75,8 @@ impl PluginManifest {
         }
     }
 
-    /// Of a glob, only the folder before the first wildcard has to exist.
+    /// Resolves a path from the manifest and checks that it exists. For a glob, only the directory
+    /// before the first wildcard must exist.
     fn locate(&mut self, key: &str, written: &str, base: &Path) -> Option<PathBuf> {
         if written.contains("://") {
             return None;
@@ -91,10 +93,10 @@ impl PluginManifest {
             .collect();
         if path.has_root() || path.components().any(|part| part == Component::ParentDir) {
             self.object(format!(
-                "`{key}` names `{written}`, which is not a path within the plugin"
+                "`{key}` refers to `{written}`, which is not a path within the plugin"
             ));
         } else if !base.join(&path).exists() {
-            self.object(format!("`{key}` names `{written}`, which does not exist"));
+            self.object(format!("`{key}` refers to `{written}`, which does not exist"));
         }
         Some(base.join(path))
     }

@@ -1,4 +1,4 @@
-//! The skills and plugin manifests of a project, and their copies.
+//! This module checks a project's skills and plugin manifests, and compares copies of the skills.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ use crate::{
 
 const DEPTH_LIMIT: usize = 8;
 
-/// Where agents keep skills, under the home folder.
+/// The directories in which agents keep skills, relative to the home directory.
 const CACHES: [&str; 10] = [
     ".agents/skills",
     ".claude/skills",
@@ -31,9 +31,10 @@ const CACHES: [&str; 10] = [
     ".openhands/cache/skills",
 ];
 
+/// The skills and plugin manifests found in a project.
 pub struct Repository<'p> {
     project: &'p Project,
-    /// The folders that hold a `SKILL.md`.
+    /// The directories that contain a `SKILL.md`.
     skills: Vec<PathBuf>,
     manifests: Vec<(PathBuf, PluginManifest)>,
 }
@@ -60,7 +61,7 @@ impl<'p> Repository<'p> {
         }
     }
 
-    /// `None` if there is nothing to check.
+    /// Describes what was found, or returns `None` if there is nothing to check.
     pub fn contents(&self) -> Option<String> {
         let (skills, manifests) = (self.skills.len(), self.manifests.len());
         (skills + manifests > 0).then(|| {
@@ -105,7 +106,8 @@ impl<'p> Repository<'p> {
         let within = |skill: &Path| format!("/{}", self.project.shown(skill));
         let is_tucked_away =
             |skill: &Path| within(skill).contains(&format!("/{}/", plugin::FOLDER));
-        // Two plugins may each have a skill of one name, and an agent's own folder is no source.
+        // Two plugins may have skills with the same name, and an agent's own directory is not a
+        // source.
         let is_source = |other: &&PathBuf| match is_tucked_away(copy) {
             true => !is_tucked_away(other),
             false => {
@@ -136,7 +138,8 @@ impl<'p> Repository<'p> {
     }
 }
 
-/// A namesake of `copy` and the file in which they differ, unless one of its namesakes agrees.
+/// Returns a skill with the same name as `copy` and the file in which they differ, or `None` if any
+/// skill of that name matches `copy`.
 fn disagreement<'a>(
     copy: &Path,
     others: impl IntoIterator<Item = &'a PathBuf>,

@@ -1,4 +1,5 @@
-//! One server, in each era of the protocol that it claims.
+//! This module checks one server under each era of the protocol that it supports: with and without
+//! a handshake.
 
 use serde_json::Value;
 
@@ -16,6 +17,7 @@ use crate::{
 
 const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
 
+/// Runs every protocol check on one server.
 pub async fn examine(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     let mut endpoint = visit.endpoint().await?;
 
@@ -24,7 +26,7 @@ pub async fn examine(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     if first.session.died_on_discover() {
         visit.report([Violation::new(
             Rule::DiesOnDiscover,
-            "the process ended when `server/discover` came first",
+            "the process exited when its first request was `server/discover`",
         )]);
     }
     let (revision, greeting) = (first.session.revision(), first.session.greeting().clone());
@@ -49,7 +51,7 @@ pub async fn examine(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     Ok(())
 }
 
-/// Gives the tools, if it declares any.
+/// Checks one session and closes it. Returns the tools, if the server declares any.
 async fn examine_session(
     visit: &ServerContext<'_>,
     connection: RunningServer<'_>,
@@ -86,7 +88,7 @@ async fn examine_lists(
             Some(_) => {}
             None => {
                 let seen = format!(
-                    "`{}` is declared under {revision}, but this gets \"method not found\"",
+                    "`{}` is declared under {revision}, but the server returned \"method not found\"",
                     kind.capability()
                 );
                 let mut violation =
@@ -111,7 +113,7 @@ fn size(tools: &[Value]) -> String {
     let bytes: usize = sizes.clone().map(|(bytes, _)| bytes).sum();
     let largest = sizes
         .max()
-        .map(|(bytes, name)| format!("; the largest is `{name}`, with {bytes}"));
+        .map(|(bytes, name)| format!("; the largest is `{name}`, with {bytes} bytes"));
     format!(
         "{} in {bytes} bytes, roughly {} tokens{}",
         count(tools.len(), "tool"),
@@ -130,7 +132,7 @@ async fn ask(
         .call(Call::plain(method, Value::Null, visit.timeout))
         .await;
     connection.note(&exchange.outcome);
-    // What a result of no method lacks is beside the point.
+    // An unknown method has no result schema, so `bad-result` does not apply.
     visit.report(
         exchange
             .violations
@@ -155,7 +157,7 @@ async fn ping(visit: &ServerContext<'_>, connection: &RunningServer<'_>) -> Resu
         }
     };
     let seen = format!(
-        "every server must answer it under {}, but it gets {seen}",
+        "every server must support it under {}, but this one returned {seen}",
         connection.session.revision()
     );
     visit.report([Violation::new(Rule::CapabilityUnserved, seen).about("ping")]);
@@ -168,14 +170,15 @@ async fn probe_unknown_method(visit: &ServerContext<'_>, connection: &RunningSer
     }
     let seen = match ask(visit, connection, UNKNOWN_METHOD).await {
         Ok(Reply::Error(_)) | Err(CallError::Rejected(_) | CallError::NotSent(_)) => return,
-        Ok(Reply::Result(result)) => format!("it got the result {}", quote(&result.to_string())),
+        Ok(Reply::Result(result)) => format!("the server returned the result {}", quote(&result.to_string())),
         Err(fault) => fault.to_string(),
     };
     let seen = format!("under {}, {seen}", connection.session.revision());
     visit.report([Violation::new(Rule::UnknownMethod, seen).about(UNKNOWN_METHOD)]);
 }
 
-/// A server without tools need not know the method, so only a list counts against it.
+/// Reports tools that are listed without the `tools` capability. Such a server need not implement
+/// the method, so errors are ignored.
 async fn probe_undeclared_tools(connection: &RunningServer<'_>) {
     if !connection.is_lost()
         && !connection.session.offers("tools")

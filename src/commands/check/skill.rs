@@ -1,4 +1,4 @@
-//! A `SKILL.md`: its front matter, and whether a copy of it is true.
+//! This module checks the front matter of a `SKILL.md`, and compares copies of a skill.
 
 use std::{
     fs,
@@ -49,11 +49,11 @@ fn front_matter(folder: &Path) -> Result<FrontMatter, String> {
     let length = lines
         .position(|line| line == "---")
         .ok_or("its front matter has no closing `---`")?;
-    // With the first line, so that YAML's line numbers are the file's.
+    // Keep the first line, so that YAML line numbers match the file's.
     let yaml = Vec::from_iter(file.text.lines().take(1 + length)).join("\n");
     let read: Option<FrontMatter> = serde_saphyr::from_str(&yaml).map_err(|error| {
         format!(
-            "its front matter cannot be read: {}",
+            "failed to parse its front matter: {}",
             error.without_snippet()
         )
     })?;
@@ -72,21 +72,21 @@ fn check_name(name: &str, folder: &Path) -> Option<String> {
         Some("it has no `name`".to_owned())
     } else if !name.split('-').all(is_word) {
         Some(format!(
-            "the name `{name}` has more than lowercase letters, digits and single hyphens between them"
+            "invalid name `{name}`: expected lowercase letters and digits, separated by single hyphens"
         ))
     } else if name.len() > NAME_LIMIT {
         Some(format!("its `name` has {} characters", name.len()))
     } else {
         (folder != name).then(|| {
             format!(
-                "the name `{name}` is not that of its folder, `{}`",
+                "the name `{name}` does not match its directory, `{}`",
                 folder.display()
             )
         })
     }
 }
 
-/// The first file that both folders have with different text, as a path within them.
+/// Returns the relative path of the first file that exists in both directories with different text.
 pub fn difference(copy: &Path, source: &Path) -> Option<PathBuf> {
     let text = |path: PathBuf| {
         Some(

@@ -1,4 +1,4 @@
-//! The `version-negotiation` rule.
+//! This module checks the `version-negotiation` rule.
 
 use serde_json::Value;
 
@@ -13,11 +13,12 @@ use crate::{
     syntax::document::Diagnostic,
 };
 
-/// An early and a late one, since some servers take the lower of two dates.
+/// One date in the past and one in the future, since some servers choose the lower of two versions.
 const UNKNOWN_VERSIONS: [&str; 2] = ["1900-01-01", "2999-12-31"];
 
-/// Tries each revision with a handshake that `discovered` claims. A server may also claim that era
-/// just by shaking hands, so the last such revision is tried in any case.
+/// Returns the latest revision with a handshake that the server agrees to, trying each that
+/// `discovered` lists. A server may accept `initialize` without listing such a revision, so the
+/// last one is always tried.
 pub async fn latest_with_handshake(
     visit: &ServerContext<'_>,
     endpoint: &Endpoint,
@@ -56,7 +57,8 @@ pub async fn probe_handshake(
     for unknown in UNKNOWN_VERSIONS {
         let outcome = initialize(visit, endpoint, unknown).await?;
         let is_right = match &outcome {
-            // The specification demands another version, and yet shows this error as an example.
+            // The specification requires a reply with another version, but also shows this error as
+            // an example.
             Ok(Reply::Error(error)) => {
                 error["code"] == INVALID_PARAMS || error["code"] == UNSUPPORTED_VERSION
             }
@@ -101,13 +103,13 @@ pub async fn probe_request(visit: &ServerContext<'_>, connection: &RunningServer
             {
                 continue;
             }
-            Ok(Reply::Result(_)) => "was served".to_owned(),
+            Ok(Reply::Result(_)) => "succeeded".to_owned(),
             _ => describe(&outcome),
         };
         report(
             visit,
             format!(
-                "`{method}` in the unknown version {unknown} {seen}; it must get the error {UNSUPPORTED_VERSION} with `data.supported`"
+                "`{method}` with the unknown version {unknown} {seen}; expected the error {UNSUPPORTED_VERSION} with `data.supported`"
             ),
         );
     }
@@ -123,7 +125,7 @@ async fn initialize(
         .map_err(|error| {
             CaseError::from(Diagnostic::at(&visit.server.span, error.kind))
                 .with("stderr", error.stderr)
-                .during("it did not start again")
+                .during("failed to restart the server")
         })
 }
 
@@ -137,10 +139,10 @@ fn agreed_version(outcome: &Result<Reply, CallError>) -> Option<&str> {
 fn describe(outcome: &Result<Reply, CallError>) -> String {
     quote(&match outcome {
         Ok(Reply::Result(result)) => format!(
-            "was answered with the version {}",
+            "returned the version {}",
             result["protocolVersion"]
         ),
-        Ok(Reply::Error(error)) => format!("got the error {error}"),
+        Ok(Reply::Error(error)) => format!("returned the error {error}"),
         Err(fault) => format!("failed: {fault}"),
     })
 }

@@ -1,4 +1,5 @@
-//! `fuzz`: calls tools with generated arguments, and shrinks those that cause trouble.
+//! This module implements `fuzz`, which calls tools with generated arguments and shrinks those that
+//! cause a failure.
 
 mod client;
 mod reproducer;
@@ -23,15 +24,16 @@ use crate::{
 };
 
 const SHRINK_CALLS: usize = 300;
-/// Each of these costs a whole timeout.
+/// The maximum number of hangs while shrinking. Each costs a full timeout.
 const SHRINK_HANGS: usize = 3;
 
+/// The settings and progress of one `fuzz` command.
 pub struct Fuzzer<'a> {
     pub seed: u64,
     pub runs: usize,
-    /// If there are any, just these are called, whether or not they write.
+    /// The tools from `--tool`. If there are any, only these are called, even if they may write.
     pub named: &'a [String],
-    /// Of every server so far; `None` until one has listed its tools.
+    /// The tools fuzzed so far on all servers, or `None` until a server has listed its tools.
     pub fuzzed: RefCell<Option<BTreeSet<String>>>,
 }
 
@@ -43,14 +45,15 @@ impl Fuzzer<'_> {
         outcome
     }
 
-    /// What was asked for and not done, which must not pass for a clean result.
+    /// Describes any requested work that was not done, so that it is not mistaken for a clean
+    /// result.
     pub fn shortfall(&self) -> Option<String> {
         let fuzzed = self.fuzzed.take()?;
         let missing = Vec::from_iter(self.named.iter().filter(|tool| !fuzzed.contains(*tool)));
         if !missing.is_empty() {
             return Some(format!("no server lists {}", quoted_list(missing)));
         }
-        let advice = "annotate those that only read with `readOnlyHint`, or name one with `--tool`";
+        let advice = "annotate read-only tools with `readOnlyHint`, or name one with `--tool`";
         fuzzed
             .is_empty()
             .then(|| format!("no tool was called: {advice}"))
@@ -94,7 +97,7 @@ impl Fuzzer<'_> {
         Ok(())
     }
 
-    /// Ends with the first trouble: later ones would mostly be the same.
+    /// Fuzzes one tool. It stops at the first failure, since later ones would mostly be duplicates.
     async fn fuzz(
         &self,
         visit: &ServerContext<'_>,
@@ -102,7 +105,8 @@ impl Fuzzer<'_> {
         tool: &str,
         schema: &Value,
     ) -> Result<(), CaseError> {
-        // By name, so that a tool gets the same arguments whichever others are fuzzed.
+        // Seed by name, so that a tool gets the same arguments regardless of which others are
+        // fuzzed.
         let runs = ArgumentGenerator::new(schema, self.seed ^ stable_hash(tool))
             .runs()
             .take(self.runs);
@@ -148,7 +152,8 @@ impl Fuzzer<'_> {
     }
 }
 
-/// A server may die just after it has answered, so the call before is a suspect too.
+/// Finds which of `suspects` reproduces the failure, and shrinks it. A server may crash just after
+/// replying, so the previous call is also a suspect.
 async fn isolate_failure(
     bench: &mut FuzzClient<'_, '_>,
     tool: &str,

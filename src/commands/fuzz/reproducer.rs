@@ -1,4 +1,4 @@
-//! What the fuzzer saw, as a finding with a case that shows it again.
+//! This module reports a fuzzing failure as a finding, with a case that reproduces it.
 
 use std::sync::Arc;
 
@@ -13,12 +13,13 @@ use crate::{
     util::text::abbreviate,
 };
 
+/// A failure and the arguments that caused it.
 pub struct Reproducer {
     pub arguments: Value,
-    /// Whether the arguments fit the tool's schema.
+    /// Whether the arguments are valid under the tool's schema.
     pub is_valid: bool,
     pub trouble: FuzzFailure,
-    /// Whether these arguments alone cause it in a fresh server.
+    /// Whether these arguments alone cause the failure in a fresh server.
     pub repeats: bool,
 }
 
@@ -33,7 +34,7 @@ impl Reproducer {
         let caveat = if self.repeats {
             ""
         } else {
-            ", but only after the calls before it"
+            ", but only after earlier calls"
         };
         let arguments = visit
             .launcher
@@ -60,7 +61,7 @@ impl Reproducer {
     fn case(&self, visit: &ServerContext, tool: &str, seed: u64) -> String {
         let rule = self.trouble.violation.rule;
         let is_about_the_answer = ![Rule::FuzzCrash, Rule::FuzzHang].contains(&rule);
-        // The case must fail while the fault is there. A panic that was caught and answered as an
+        // The case must fail until the bug is fixed. A panic that is caught and returned as an
         // error would satisfy `expect.error`.
         let expectation = match self.trouble.reply_is_error {
             None if !self.is_valid => "expect.error = true\n",

@@ -1,4 +1,5 @@
-//! Replaces the credentials in a server's settings by variables, since a suite gets committed.
+//! This module replaces credentials in a server's settings with variables, since suites are
+//! committed.
 
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
@@ -7,12 +8,14 @@ use serde_json::Value;
 
 use crate::secrets::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 
-/// The value that each variable stands for, so that two credentials never share one.
+/// A map from each variable to the credential it replaces, so that two credentials never share a
+/// variable.
 #[derive(Default)]
 pub struct Credentials(HashMap<String, String>);
 
 impl Credentials {
-    /// For a `[[server]]` table, which then requires every variable that it uses.
+    /// Replaces the credentials in a `[[server]]` table, and lists every variable without a default
+    /// in its `require-env`.
     pub fn hide_in_server(&mut self, table: &mut Value) {
         let name = table["name"].as_str().unwrap_or_default().to_owned();
         for (key, value) in table
@@ -45,7 +48,8 @@ impl Credentials {
         }
     }
 
-    /// For the value of a variable, header or flag. `owner` goes into the variable's name.
+    /// Replaces a credential in the value of a variable, header or flag. `owner` becomes part of
+    /// the new variable's name.
     fn hide_labelled(&mut self, owner: &str, label: &str, value: &str) -> String {
         let is_setting = value.parse::<u16>().is_ok() || value.parse::<bool>().is_ok();
         if !is_secret_name(label) || is_setting || value.is_empty() || value.contains("${") {
@@ -71,7 +75,8 @@ impl Credentials {
         args.iter().enumerate().map(hide).collect()
     }
 
-    /// For `--token=…`, `?key=…`, `Authorization: Bearer …`, `"token": "…"` and passwords in URLs.
+    /// Replaces credentials embedded in text: `--token=…`, `?key=…`, `Authorization: Bearer …`,
+    /// `"token": "…"` and passwords in URLs.
     fn hide_within(&mut self, owner: &str, text: &str) -> String {
         let mut text = text.to_owned();
         for password in Vec::from_iter(url_passwords(&text)).into_iter().rev() {
@@ -108,11 +113,11 @@ impl Credentials {
                 .or_insert_with(|| value.to_owned())
                 == value
         });
-        format!("${{env.{}}}", free.expect("the numbers do not end"))
+        format!("${{env.{}}}", free.expect("the sequence of names is infinite"))
     }
 }
 
-/// `API_KEY` for `--api-key`.
+/// Converts a label to a variable name, such as `--api-key` to `API_KEY`.
 pub fn variable_name(label: &str) -> String {
     let words = label
         .split(|c: char| !c.is_ascii_alphanumeric())

@@ -1,4 +1,5 @@
-//! Other tools' files as TOML: JSON case files, and the server lists of editors and agents.
+//! This module implements `import`, which converts JSON case files and the server lists of editors
+//! and agents to TOML.
 
 mod credentials;
 mod server_entry;
@@ -21,7 +22,8 @@ use crate::{
     },
 };
 
-/// `source` is the text of the file at `path`. The current directory is taken to be the root.
+/// Converts `source`, the text of the file at `path`, to TOML. The current directory is used as the
+/// root.
 pub fn to_toml(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<String> {
     let name = &source.name;
     let file = parse(path, source, diagnostics)?;
@@ -48,14 +50,14 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics)
         return diagnostics.reject(
             Diagnostic::new(format!("{name} lists no servers and no cases")).help(
                 "expected `mcpServers`, `servers`, `mcp`, `mcp_servers`, `context_servers`, \
-             `test_cases`, or only servers by name; what is commented out is not imported",
+             `test_cases`, or only servers by name; commented-out entries are not imported",
             ),
         );
     }
     let root = env::current_dir().and_then(dunce::canonicalize);
     let root =
         diagnostics.keep(root.map_err(|error| {
-            Diagnostic::new(format!("cannot read the current directory: {error}"))
+            Diagnostic::new(format!("failed to read the current directory: {error}"))
         }))?;
     let tables = server_tables::tables(name, &lists, &Directories::new(root, path), diagnostics)?;
     Some(toml_writer::file(&json!({ "server": tables })))
@@ -63,7 +65,7 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics)
 
 fn parse(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<Node> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    // A pipe, or a copy such as `config.toml.bak`, has no telling extension.
+    // The extension does not reveal the format of a pipe, or of a copy such as `config.toml.bak`.
     let has_codex_table = || {
         source
             .text

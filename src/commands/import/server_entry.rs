@@ -1,4 +1,4 @@
-//! One server of a client's settings, as a `[[server]]` table.
+//! This module converts one server from a client's settings to a `[[server]]` table.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -19,7 +19,7 @@ use crate::{
     util::text,
 };
 
-/// Those that are translated, or that lose nothing when they are left out.
+/// The keys that are translated, or that can be omitted without loss.
 const KEYS: &[&str] = &[
     "type",
     "command",
@@ -33,7 +33,7 @@ const KEYS: &[&str] = &[
     "environment",
     // Zed.
     "source",
-    // Codex. `env_vars` names what the server inherits, and here it inherits everything.
+    // Codex. `env_vars` lists the variables to inherit, and servers under test inherit all of them.
     "env_vars",
     "http_headers",
     "env_http_headers",
@@ -43,7 +43,8 @@ const KEYS: &[&str] = &[
     "tool_timeout_sec",
 ];
 
-/// The client's key, ours, and the seconds in one unit. A later one overrides an earlier one.
+/// Each timeout's key in the client, its key here, and its unit in seconds. Later entries override
+/// earlier ones.
 const TIMEOUTS: [(&str, &str, f64); 3] = [
     ("startup_timeout_ms", "startup-timeout", 0.001),
     ("startup_timeout_sec", "startup-timeout", 1.0),
@@ -63,7 +64,8 @@ pub fn table(
     let mut fields = Fields::new(&written, "a server", &[&keys], diagnostics)?;
     let url_key = URL_KEYS.into_iter().find(|key| fields.has(key));
     if !fields.has("command") && url_key.is_none() {
-        // As for a Zed extension, or an override of a server that another file defines.
+        // This is typical of a Zed extension, or of an override of a server defined in another
+        // file.
         let switches = ["settings", "source", "remote", "enabled", "disabled"];
         if !keys.is_empty() && keys.iter().all(|key| switches.contains(key)) {
             fields.diagnostics.warn(Diagnostic::new(format!(
@@ -75,7 +77,7 @@ pub fn table(
         return None;
     }
 
-    // The other strings may use `env`, and must not get a credential from it.
+    // Other strings may refer to `env`, so hide its credentials first.
     let mut translator = VariableTranslator::new(syntax, directories);
     let mut own = json!({ "name": name, "env": read_env(&mut fields, &translator) });
     credentials.hide_in_server(&mut own);
@@ -115,8 +117,8 @@ pub fn table(
     Some(table)
 }
 
-/// Without the keys that are null, and with Zed's earlier `"command": { "path", "args", "env" }`
-/// spread out.
+/// Returns the server without its null keys, and with Zed's older `"command": { "path", "args",
+/// "env" }` form flattened.
 fn flatten(entries: &[Entry], server: &Node) -> Node {
     let mut flat = Vec::new();
     for entry in entries {
@@ -145,7 +147,7 @@ fn flatten(entries: &[Entry], server: &Node) -> Node {
     }
 }
 
-/// The program, and any arguments that `command` holds too.
+/// Returns the program, followed by any arguments that `command` contains.
 fn read_command(
     fields: &mut Fields,
     translate: impl Fn(&Node) -> Result<String, Diagnostic>,
@@ -163,7 +165,7 @@ fn read_command(
         match (&node.kind, words[0].split_once(' ')) {
             (NodeKind::String(_), Some((first, _))) if !first.contains(['/', '\\', '$']) => {
                 shell_words::split(&words[0]).map_err(|error| {
-                    Diagnostic::at(&node.span, format!("cannot split `command`: {error}"))
+                    Diagnostic::at(&node.span, format!("failed to split `command`: {error}"))
                 })
             }
             _ => Ok(words),
@@ -222,7 +224,7 @@ fn duration(node: &Node, unit: f64) -> Result<String, Diagnostic> {
     Ok(written)
 }
 
-/// Names each way in which the table would not do what the client does.
+/// Warns about each way in which the table behaves differently from the client's settings.
 fn warn_of_differences(name: &str, written: &Node, table: &Value, diagnostics: &mut Diagnostics) {
     static CARGO_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(^|[/\\])target[/\\](debug|release)[/\\]").expect("a valid regex")
@@ -240,7 +242,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, diagnostics: &
         .is_some_and(|kind| kind.str() == Ok("sse"))
     {
         diagnostics.warn(Diagnostic::new(format!(
-            "`{name}` is listed as HTTP+SSE, and will work only if it speaks Streamable HTTP too"
+            "`{name}` is listed as HTTP+SSE, and will work only if it also supports Streamable HTTP"
         )));
     }
     if table["command"]
@@ -251,7 +253,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, diagnostics: &
             Diagnostic::new(format!(
                 "`{name}` runs a binary that cargo built, and that will not be rebuilt"
             ))
-            .help("replace `command` by `package`, with the name of its crate"),
+            .help("replace `command` with `package`, set to the name of its crate"),
         );
     }
     let required = items(&table["require-env"]);
@@ -261,7 +263,7 @@ fn warn_of_differences(name: &str, written: &Node, table: &Value, diagnostics: &
             Diagnostic::new(format!(
                 "the cases of `{name}` are skipped unless these variables are set: {names}"
             ))
-            .help("put them into `.env`, and pass `--deny-skips` in CI"),
+            .help("set them in `.env`, and pass `--deny-skips` in CI"),
         );
     }
 }

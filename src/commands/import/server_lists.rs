@@ -1,4 +1,5 @@
-//! Where each client keeps its servers in its settings, and how it writes variables there.
+//! This module knows where each client lists servers in its settings, and which variable syntax it
+//! uses.
 
 use std::path::Path;
 
@@ -28,12 +29,12 @@ const PLACES: [(&[&str], VariableSyntax); 10] = [
     (&["context_servers"], VariableSyntax::Literal),
 ];
 
-/// The tables of servers by name that a file has.
+/// Returns the tables in `file` that map names to servers.
 pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, VariableSyntax)> {
     let mut lists = Vec::new();
     for (keys, syntax) in PLACES {
         let list = keys.iter().try_fold(file, |node, key| node.get(key));
-        // In a list without a wrapper, a server may have the name of one.
+        // In a list without a wrapper key, a server may be named like a wrapper key.
         let Some(list) = list.filter(|list| !is_server(list)) else {
             continue;
         };
@@ -52,7 +53,8 @@ pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, VariableSyntax)> 
     lists
 }
 
-/// JSON has no comments, so people write them as keys. `$schema` is no server either.
+/// Returns whether the entry is `$schema`, or a comment written as a key because JSON has no
+/// comments.
 pub fn is_comment(entry: &Entry) -> bool {
     entry.key.starts_with(['$', '_', '/', '#']) && !is_server(&entry.value)
 }

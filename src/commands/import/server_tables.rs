@@ -1,4 +1,4 @@
-//! A client's lists of servers, as `[[server]]` tables.
+//! This module converts a client's server lists to `[[server]]` tables.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,8 @@ use super::{
 };
 use crate::syntax::document::{Diagnostic, Diagnostics, Node, NodeKind};
 
-/// Rejects lists that yield no server, since empty output would look like success.
+/// Converts every server in `lists`. It is an error if there is none, since empty output would look
+/// like success.
 pub fn tables(
     file_name: &str,
     lists: &[(&Node, VariableSyntax)],

@@ -1,4 +1,4 @@
-//! Translates the variables in a client's settings to those of a suite.
+//! This module translates the variables in a client's settings to suite variables.
 
 use std::{
     cell::RefCell,
@@ -13,23 +13,23 @@ use serde_json::Value;
 use super::credentials::variable_name;
 use crate::syntax::vars;
 
-/// How a client writes variables.
+/// The variable syntax of a client.
 #[derive(Clone, Copy, PartialEq)]
 pub enum VariableSyntax {
     /// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${input:id}` and the client's own names.
     Braces,
-    /// Also `$NAME`.
+    /// The same as `Braces`, plus `$NAME`.
     Shell,
-    /// Also `{env:NAME}` and `{file:path}`.
+    /// The same as `Braces`, plus `{env:NAME}` and `{file:path}`.
     OpenCode,
-    /// It has none.
+    /// The client does not expand variables.
     Literal,
 }
 
 /// The directories that variables can name. Both are absolute.
 pub struct Directories {
     pub root: PathBuf,
-    /// Of the plugin or extension that the file belongs to.
+    /// The directory of the plugin or extension that the file belongs to.
     pub plugin: PathBuf,
 }
 
@@ -45,11 +45,11 @@ impl Directories {
     }
 }
 
-/// For the strings of one server.
+/// Translates the variables in the strings of one server, and collects warnings.
 pub struct VariableTranslator<'a> {
     syntax: VariableSyntax,
     directories: &'a Directories,
-    /// The server's own `env`, translated already.
+    /// The server's own `env`, already translated.
     pub own_env: Value,
     warnings: RefCell<BTreeSet<String>>,
 }
@@ -68,7 +68,8 @@ impl<'a> VariableTranslator<'a> {
         self.warnings.into_inner()
     }
 
-    /// `defining` is the variable of `env` whose value this is, if any.
+    /// Translates the variables in `text`. If `text` is the value of a variable in `env`,
+    /// `defining` is that variable's name.
     pub fn translate(&self, text: &str, defining: Option<&str>) -> String {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(
@@ -99,7 +100,7 @@ impl<'a> VariableTranslator<'a> {
             }
             let default = group("default").unwrap_or_default();
             self.variable(name, default, defining).unwrap_or_else(|| {
-                // The default is left out, since it may be a credential.
+                // Omit the default, since it may be a credential.
                 let written = if default.is_empty() { &found[0] } else { name };
                 self.warn(format!(
                     "`{written}` has no equivalent, and is kept as text"
@@ -110,7 +111,8 @@ impl<'a> VariableTranslator<'a> {
         VARIABLE.replace_all(text, replace).into_owned()
     }
 
-    /// `default` is empty, or starts with `:-`.
+    /// Returns the equivalent of one variable, if it has one. `default` is empty or starts with
+    /// `:-`.
     fn variable(&self, name: &str, default: &str, defining: Option<&str>) -> Option<String> {
         let env = |name: &str| vars::is_name(name).then(|| format!("${{env.{name}{default}}}"));
         if let Some(name) = name.strip_prefix("env:") {
@@ -161,7 +163,8 @@ impl<'a> VariableTranslator<'a> {
     }
 }
 
-/// VS Code's names, such as `fileDirname`, are in camel case; those of the environment are not.
+/// Returns whether the name is a VS Code variable such as `fileDirname`. Those are in camel case,
+/// unlike environment variables.
 fn is_editor_state(name: &str) -> bool {
     let is_camel_case = name.starts_with(char::is_lowercase)
         && name.contains(char::is_uppercase)

@@ -1,4 +1,5 @@
-//! `init`: a first suite for each server, from what it offers and how it answers.
+//! This module implements `init`, which writes a starter suite for each server from its lists and
+//! responses.
 
 mod suite;
 pub mod usage;
@@ -16,10 +17,10 @@ use crate::{
 };
 pub use suite::suite;
 
-/// What holds of a server under every profile that was tried.
+/// The facts about a server that hold under every profile tried.
 #[derive(Default)]
 pub struct Inventory {
-    /// As the server itself gives it.
+    /// The name that the server reports.
     pub name: Option<String>,
     /// The names or URIs in each list.
     lists: IndexMap<ListKind, Vec<String>>,
@@ -29,12 +30,13 @@ pub struct Inventory {
 struct TrialCall {
     description: String,
     arguments: Value,
-    /// A line of TOML that its answer meets, or why it can only be a draft.
+    /// A line of TOML that the response satisfied, or the reason that the case is only a draft.
     expectation: Result<&'static str, String>,
 }
 
 impl Inventory {
-    /// Calls each read-only tool once, so that no case is written that was not seen to pass.
+    /// Lists what the server offers and calls each read-only tool once, so that every enabled case
+    /// is known to pass.
     pub async fn gather(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
         let (mut inventory, tools) = visit.with_connection(Self::of_lists).await?;
         let mut open: Option<RunningServer> = None;
@@ -46,7 +48,7 @@ impl Inventory {
             } else if json_schema::validator(&tool["inputSchema"])
                 .is_some_and(|schema| !schema.is_valid(&arguments))
             {
-                Err("its schema does not suggest valid arguments".to_owned())
+                Err("could not generate valid arguments from its schema".to_owned())
             } else {
                 let connection = match open.take() {
                     Some(connection) => connection,
@@ -104,7 +106,7 @@ impl Inventory {
         Ok((inventory, tools))
     }
 
-    /// Takes in the same server under a further profile.
+    /// Merges the inventory of the same server under another profile.
     pub fn merge(&mut self, other: Self) {
         self.lists.retain(|kind, keys| {
             let theirs = other.lists.get(kind);
@@ -121,7 +123,7 @@ impl Inventory {
                     known.expectation = Err(trial
                         .expectation
                         .err()
-                        .unwrap_or("it differs from profile to profile".to_owned()));
+                        .unwrap_or("it differs between profiles".to_owned()));
                 }
                 Some(_) => {}
                 None => drop(self.tools.insert(name, trial)),

@@ -1,4 +1,4 @@
-//! The text of a first suite.
+//! This module renders the text of a starter suite.
 
 use serde_json::Value;
 
@@ -13,14 +13,15 @@ use crate::{
 };
 
 const INTRODUCTION: &str = "\
-Run this with `cargo mcp-test`. Each case shows only that an answer comes, so tighten it:
+Run this with `cargo mcp-test`. Each case only checks the type of the response, so make it stricter:
 
     expect.text.contains = \"hello\"
     expect.json.\"$.rows\".length.ge = 1
     expect.error.message.contains = \"not found\"
     expect.snapshot = true";
 
-/// `head` holds the `[suite]` table, and the `[[server]]` if no other file declares it.
+/// Renders the suite. `head` contains the `[suite]` table, and the `[[server]]` if no other file
+/// declares it.
 pub fn suite(head: &Value, inventory: &Inventory) -> String {
     let mut sections = vec![comment(INTRODUCTION), toml_writer::file(head)];
     sections.extend(
@@ -62,7 +63,7 @@ pub fn suite(head: &Value, inventory: &Inventory) -> String {
 
 fn list_case(name: &str, kind: ListKind, keys: &[String]) -> String {
     let expectation = match (kind, keys) {
-        // Resources come and go with a server's data.
+        // The list of resources depends on the server's data.
         (ListKind::Resources, _) => "uris.type = \"array\"".to_owned(),
         (_, []) => "names.type = \"array\"".to_owned(),
         _ => format!("names.contains-all = {}", toml_writer::data(&keys.into())),

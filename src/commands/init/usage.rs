@@ -1,12 +1,13 @@
-//! Explains a program that printed its usage and exited, as one that needs a subcommand does.
+//! This module explains a startup failure in which the program printed its usage, probably because
+//! it needs a subcommand.
 
 use crate::runner::CaseError;
 
-/// What such a subcommand is usually called, the most likely first.
+/// Common names of the subcommand that starts a server, most likely first.
 const SUBCOMMANDS: [&str; 6] = ["mcp", "mcp-server", "serve-mcp", "stdio", "serve", "server"];
 
-/// Replaces a usage text on stderr by its first lines and a hint. `advice` gets the subcommand
-/// that is likely to serve, and says how to pass it.
+/// Shortens a usage text on stderr to its synopsis and errors, and adds a hint. `advice` receives
+/// the likely subcommand and describes how to pass it.
 pub fn explain(mut case_error: CaseError, advice: impl Fn(&str) -> String) -> CaseError {
     let explanation = &mut *case_error.explanation;
     let Some(diagnostic) = explanation.diagnostics.first_mut() else {
@@ -21,7 +22,7 @@ pub fn explain(mut case_error: CaseError, advice: impl Fn(&str) -> String) -> Ca
         .find(|(label, _)| *label == "stderr");
     let Some((_, stderr)) = stderr else {
         // Its usage may have gone to stdout.
-        let hint = format!("if it serves behind a subcommand, {}", advice("SUBCOMMAND"));
+        let hint = format!("if the server needs a subcommand, {}", advice("SUBCOMMAND"));
         diagnostic.help.get_or_insert(hint);
         return case_error;
     };
@@ -45,13 +46,13 @@ pub fn explain(mut case_error: CaseError, advice: impl Fn(&str) -> String) -> Ca
         .map(|(_, line)| *line);
     *stderr = Vec::from_iter(kept).join("\n");
     diagnostic.help = Some(format!(
-        "it printed its usage; if it serves behind a subcommand, {}",
+        "it printed its usage; if the server needs a subcommand, {}",
         advice(likely_subcommand(&lines).unwrap_or("SUBCOMMAND"))
     ));
     case_error
 }
 
-/// Looks at the indented lines that start with a word, as a list of subcommands has them.
+/// Guesses the subcommand that starts the server, from the indented lines that begin with a word.
 fn likely_subcommand<'a>(lines: &[&'a str]) -> Option<&'a str> {
     let entry = |line: &&'a str| {
         let rest = line.strip_prefix("  ")?.trim();

@@ -1,4 +1,5 @@
-//! The three verdicts on a change, and what the comparisons share.
+//! This module defines the three classifications of a change, and helpers shared by the
+//! comparisons.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,7 @@ pub fn breaking(text: impl Into<String>) -> Violation {
     Violation::new(Rule::SurfaceBreaking, text)
 }
 
-/// A change that may be compatible. It fails the run, since nothing proves that it is.
+/// Returns a change that could not be proved compatible. It fails the run like a breaking change.
 pub fn unproved(text: impl AsRef<str>) -> Violation {
     breaking(format!(
         "cannot tell if this is compatible: {}",
@@ -25,7 +26,7 @@ pub fn compatible(text: impl Into<String>) -> Violation {
     Violation::new(Rule::SurfaceChanged, text)
 }
 
-/// `changed from OLD to NEW`
+/// Formats `changed from OLD to NEW`.
 pub fn transition(old: &Value, new: &Value) -> String {
     let [old, new] = [old, new].map(|value| match value {
         Value::Null => "none".to_owned(),
@@ -34,7 +35,7 @@ pub fn transition(old: &Value, new: &Value) -> String {
     format!("changed from {old} to {new}")
 }
 
-/// The keys whose values differ, with null for an absent one.
+/// Yields each key whose values differ, with both values. An absent value is null.
 pub fn differing<'a>(
     old: &'a Value,
     new: &'a Value,

@@ -1,4 +1,4 @@
-//! Classifies the changes between two surfaces.
+//! This module classifies the changes between two surfaces.
 
 use serde_json::{Value, json};
 
@@ -10,10 +10,11 @@ use super::{
 };
 use crate::protocol::{ListKind, json_schema::items, rules::Violation};
 
-/// What people and models read, and no program depends on.
+/// The keys that only people and models read, and that no program depends on.
 const PROSE: [&str; 5] = ["description", "title", "name", "icons", "_meta"];
 
-/// Each hint, with the value that promises something. An absent hint promises nothing.
+/// Each tool hint, the value that makes a guarantee, and a description of it. An absent hint
+/// guarantees nothing.
 const PROMISES: [(&str, bool, &str); 4] = [
     ("readOnlyHint", true, "read-only"),
     ("destructiveHint", false, "non-destructive"),
@@ -91,7 +92,7 @@ fn of_hints(old: &Value, new: &Value) -> Vec<Violation> {
                 unproved(text)
             };
         };
-        // These two mean something only for a tool that writes.
+        // These two hints apply only to a tool that writes.
         let is_moot = ["destructiveHint", "idempotentHint"].contains(&key)
             && (is_read_only(old) || is_read_only(new));
         match (before == promising, after == promising) {
@@ -103,7 +104,7 @@ fn of_hints(old: &Value, new: &Value) -> Vec<Violation> {
     differing(old, new).map(classify).collect()
 }
 
-/// A prompt's arguments, as the schema that says the same.
+/// Converts a prompt's arguments to an equivalent schema.
 fn prompt_schema(arguments: &Value) -> Value {
     let named = items(arguments)
         .iter()

@@ -1,4 +1,4 @@
-//! What a server says of itself in the handshake: its name, instructions and capabilities.
+//! This module records and compares a server's name, instructions and capabilities.
 
 use serde_json::{Value, json};
 
@@ -8,11 +8,11 @@ use super::{
 };
 use crate::protocol::{ListKind, json_schema::entries, rules::Violation};
 
-/// Each key of these is a capability, and its value holds settings that only it defines.
+/// The capability groups. Each key in a group is a capability with its own opaque settings.
 const GROUPS: [&str; 2] = ["experimental", "extensions"];
 
-/// The same from the results of `initialize` and of `server/discover`. The version is left out,
-/// since it changes with every release.
+/// Extracts the same summary from an `initialize` or a `server/discover` result. The version is
+/// omitted, since it changes with every release.
 pub fn summarize(result: &Value) -> Value {
     let identity = result
         .get("serverInfo")
@@ -39,7 +39,8 @@ pub fn summarize(result: &Value) -> Value {
     summary
 }
 
-/// Some SDKs write `false` or `null` for a capability that the server lacks.
+/// Returns whether a capability is declared. Some SDKs write `false` or `null` for an unsupported
+/// one.
 fn is_declared(value: &Value) -> bool {
     !matches!(value, Value::Null | Value::Bool(false))
 }
@@ -54,7 +55,7 @@ fn declared(value: &Value) -> Value {
         .collect()
 }
 
-/// Nothing if either surface is from a file of version 1.
+/// Returns the changes to the summary, or none if either surface comes from a version 1 file.
 pub fn changes(recorded: &Surface, offered: &Surface) -> Vec<Violation> {
     let (Some(old), Some(new)) = (&recorded.server, &offered.server) else {
         return Vec::new();

@@ -1,4 +1,4 @@
-//! What a server offers, in a form that is the same from run to run.
+//! This module fetches a server's lists and converts them to a [`Surface`].
 
 use std::collections::BTreeSet;
 
@@ -13,22 +13,23 @@ use crate::{
     runner::{CaseError, RunningServer, ServerContext},
 };
 
+/// Everything that a server offers, normalized so that it is the same from run to run.
 #[derive(Debug, Default, PartialEq)]
 pub struct Surface {
-    /// Its name, instructions and capabilities. A file of version 1 has none.
+    /// The server's name, instructions and capabilities. A version 1 file has none.
     pub server: Option<Value>,
-    /// By the name of each list, its items by their names or URIs.
+    /// A map from each list's name to its items, keyed by name or URI.
     pub lists: Map<String, Value>,
 }
 
-/// The same as the server sent it.
+/// A server's summary and lists, before normalization.
 pub struct Listings {
     server: Value,
     lists: Vec<(ListKind, Vec<Value>)>,
 }
 
 impl Listings {
-    /// Reports the lists that it has to leave out.
+    /// Fetches every list, and reports those that are declared but not implemented.
     pub async fn ask(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
         let ask = async |connection: &RunningServer<'_>| {
             let mut lists = Vec::new();
@@ -51,7 +52,7 @@ impl Listings {
         visit.with_connection(ask).await
     }
 
-    /// Puts every string through `rewrite`, and reports the items that it has to leave out.
+    /// Builds the surface, applying `rewrite` to every string, and reports duplicate items.
     pub fn to_surface(&self, visit: &ServerContext, rewrite: &dyn Fn(&str) -> String) -> Surface {
         let mut surface = Surface {
             server: Some(rewritten(&self.server, rewrite)),
@@ -79,14 +80,15 @@ fn rewritten(value: &Value, rewrite: &dyn Fn(&str) -> String) -> Value {
 }
 
 impl Surface {
-    /// Returns the names or URIs that several different items have. The last of those is kept.
+    /// Stores a list. Returns the names or URIs shared by different items, of which the last is
+    /// kept.
     pub fn insert(&mut self, kind: ListKind, items: Vec<Value>) -> BTreeSet<String> {
         let (mut keyed, mut repeated) = (Map::new(), BTreeSet::new());
         for mut item in items {
             let key = item
                 .as_object_mut()
                 .and_then(|fields| fields.remove(kind.item_key()));
-            // An item without one has been reported as `bad-result`.
+            // An item without a key has already been reported as `bad-result`.
             let Some(Value::String(key)) = key else {
                 continue;
             };
@@ -105,7 +107,7 @@ impl Surface {
 
 fn unserved(kind: ListKind) -> Violation {
     let message = format!(
-        "`{}` is declared, but this gets \"method not found\", so the list is taken to be empty",
+        "`{}` is declared, but the server returned \"method not found\", so the list is treated as empty",
         kind.capability()
     );
     Violation {
@@ -124,7 +126,8 @@ fn duplicate(kind: ListKind) -> Violation {
     Violation::new(rule, message)
 }
 
-/// Drops what changes with a resource's content, and sorts what has no order.
+/// Removes the fields that change with a resource's content, and sorts arrays whose order is
+/// irrelevant.
 fn normalize(item: &mut Value) {
     for (parent, key) in [("", "size"), ("/annotations", "lastModified")] {
         item.pointer_mut(parent)

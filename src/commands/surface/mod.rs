@@ -1,4 +1,5 @@
-//! `surface`: what a server offers, recorded in a file and compared with that later.
+//! This module implements `surface`, which records what a server offers and later compares it with
+//! that record.
 
 mod change;
 mod compare;
@@ -18,19 +19,20 @@ use crate::{
 };
 pub use store::{OrphanedFile, orphans};
 
+/// Writes the server's surface file, unless it is up to date.
 pub async fn record(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     let project = visit.launcher.project;
     let file = store::file(project, &visit.profile.name, &visit.server.name);
     let offered = Listings::ask(visit)
         .await?
         .to_surface(visit, &visit.portable_text());
-    // A file that cannot be read is replaced: its error says to record it again.
+    // Replace an unreadable file, since its error tells the user to record it again.
     if store::read(project, &file).ok().flatten().as_ref() != Some(&offered) {
         store::write(project, &file, &offered)?;
         let text = serde_json::json!([offered.server, offered.lists]).to_string();
         if visit.launcher.emitter.secrets.has_ordinary_secret(&text) {
             let seen = format!(
-                "{} holds a secret that is too ordinary to mask",
+                "{} contains a secret that is too ordinary to mask",
                 project.shown(&file)
             );
             visit.report([Violation::new(Rule::OrdinarySecret, seen)]);
@@ -43,6 +45,7 @@ pub async fn record(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     Ok(())
 }
 
+/// Reports how the server differs from its recorded surface.
 pub async fn verify(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     let project = visit.launcher.project;
     let file = store::file(project, &visit.profile.name, &visit.server.name);
@@ -59,7 +62,7 @@ pub async fn verify(visit: &ServerContext<'_>) -> Result<(), CaseError> {
     };
     let mut changes = changes_with(&visit.portable_text());
     if recorded.server.is_none() && !changes.is_empty() {
-        // Other text was masked when a file of version 1 was written.
+        // Version 1 files were written with different masking.
         changes = std::cmp::min_by_key(
             changes,
             changes_with(&|text| visit.format_1_text(text)),
@@ -71,7 +74,7 @@ pub async fn verify(visit: &ServerContext<'_>) -> Result<(), CaseError> {
         visit.launcher.emitter.emit(Event::Note {
             word: "Note",
             text: format!(
-                "{} is of version 1, so capabilities were not compared; `--update` records them",
+                "{} uses format version 1, so capabilities were not compared; `--update` records them",
                 project.shown(&file)
             ),
         });

@@ -1,4 +1,5 @@
-//! The files that surfaces are kept in: `suites/__surface__/PROFILE/SERVER.surface.json`.
+//! This module reads and writes the surface files,
+//! `suites/__surface__/PROFILE/SERVER.surface.json`.
 
 use std::{
     fs,
@@ -78,26 +79,26 @@ pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Diagnosti
     Ok(Some(Surface { server, lists }))
 }
 
-/// If it fails, the file stays as it was.
+/// Writes a surface file. On failure, the existing file is unchanged.
 pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Diagnostic> {
     let mut stored = json!({ "version": VERSION, "server": surface.server });
     for (name, items) in &surface.lists {
         stored[name] = items.clone();
     }
-    // Through a link, the file would be written in place.
+    // Resolve symlinks first: writing through one would not be atomic.
     let target = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     write_atomically(&target, |sink| writeln!(sink, "{stored:#}"))
-        .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", project.shown(file))))
+        .map_err(|error| Diagnostic::new(format!("failed to write {}: {error}", project.shown(file))))
 }
 
-/// The record of a server that its profile no longer has.
+/// The surface file of a server that is no longer in its profile.
 pub struct OrphanedFile {
     pub file: PathBuf,
     pub profile: String,
     pub server: String,
 }
 
-/// An error is a directory that cannot be read, and so may hide some.
+/// Finds the orphaned surface files. Each error is an unreadable directory, which may contain more.
 pub fn orphans(project: &Project) -> Vec<Result<OrphanedFile, Diagnostic>> {
     let folder = project.root.join(FOLDER);
     if !folder.exists() {
@@ -124,7 +125,8 @@ pub fn orphans(project: &Project) -> Vec<Result<OrphanedFile, Diagnostic>> {
     walk.into_iter().filter_map(examine).collect()
 }
 
-/// `None` for anything but a surface file.
+/// Parses the profile and server from the path of a surface file. Returns `None` for any other
+/// entry.
 fn recorded_in(entry: DirEntry) -> Option<OrphanedFile> {
     let decode = |name: &str| percent_decode_str(name).decode_utf8_lossy().into_owned();
     let name = entry.file_name().to_str()?;

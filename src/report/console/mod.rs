@@ -1,4 +1,4 @@
-//! What a person reads on stderr.
+//! This module writes the human-readable output on stderr.
 
 pub mod printer;
 pub mod render;

@@ -1,4 +1,5 @@
-//! What is shown while a run goes on: a line for each case, above a progress bar on a terminal.
+//! This module prints the progress of a run: a line for each case, above a progress bar on a
+//! terminal.
 
 use std::{
     collections::HashSet,
@@ -27,13 +28,14 @@ use crate::{
     util::text::count,
 };
 
-/// Bytes held back at most, so that a run that is never idle still shows something.
+/// The maximum number of buffered bytes, so that a run that is never idle still prints output.
 const MAX_PENDING: usize = 1 << 16;
 
+/// A buffered writer of status lines and diagnostics.
 pub struct ConsolePrinter {
     verbosity: Verbosity,
     print: Box<dyn Fn(&str) + Send + Sync>,
-    /// Waits until all that was printed has been written.
+    /// A function that blocks until all printed text has been written.
     wait: Box<dyn Fn() + Send + Sync>,
     pending: String,
     bar: Option<ProgressBar>,
@@ -52,8 +54,9 @@ impl ConsolePrinter {
         }
     }
 
-    /// A pipe is written on a thread of its own, so that a reader that has stalled holds up no
-    /// report. A terminal is written directly, in step with the progress bar.
+    /// Creates a printer for stderr. A pipe is written from a separate thread, so that a stalled
+    /// reader does not delay the reports. A terminal is written directly, in step with the progress
+    /// bar.
     pub fn on_stderr(verbosity: Verbosity) -> Self {
         if io::stderr().is_terminal() {
             return Self::new(verbosity, print_styled);
@@ -87,7 +90,8 @@ impl ConsolePrinter {
         }
     }
 
-    /// Quietly, nothing is lost: a failed build's explanation repeats its diagnostics.
+    /// Prints a line of cargo's output. Quiet mode loses nothing by omitting it, since a failed
+    /// build's explanation repeats the diagnostics.
     pub fn cargo(&mut self, line: &str) {
         if self.verbosity > Verbosity::Quiet {
             self.show(&(printable_in_color(line.trim_end()) + "\n"));
@@ -146,7 +150,7 @@ impl ConsolePrinter {
         self.show(&status(style, word, one_line(&text)));
     }
 
-    /// Takes whole lines, printable already.
+    /// Buffers whole lines, which must already be escaped.
     pub fn show(&mut self, styled: &str) {
         self.pending.push_str(styled);
         if self.pending.len() > MAX_PENDING {
@@ -172,7 +176,7 @@ impl ConsolePrinter {
         self.pending.clear();
     }
 
-    /// Flushes, and waits until the reader has taken everything.
+    /// Flushes the buffer and waits until everything has been written.
     pub fn drain(&mut self) {
         self.flush();
         (self.wait)();
@@ -185,7 +189,7 @@ impl ConsolePrinter {
     }
 }
 
-/// There is none unless stderr is a terminal.
+/// Creates the progress bar, or returns `None` if stderr is not a terminal.
 fn progress_bar(cases: usize) -> Option<ProgressBar> {
     let bar = Some(ProgressBar::new(cases as u64)).filter(|bar| !bar.is_hidden())?;
     let template = "{prefix} [{elapsed_precise:>9}] [{bar:20}] {pos}/{len}: {wide_msg}";

@@ -1,4 +1,4 @@
-//! Problems and failures, drawn as a compiler draws its errors.
+//! This module renders diagnostics and failures in the style of compiler errors.
 
 use anstyle::{AnsiColor, Style};
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode};
@@ -73,7 +73,7 @@ pub fn diagnostic(diagnostic: &Diagnostic, level: Level) -> String {
         snippet: diagnostic.excerpt.as_deref().map(Snippet::new),
     };
     let mut text = String::new();
-    // Unwrapped, so that a message can be searched for, and a command in it pasted.
+    // Do not wrap lines, so that messages can be searched for and commands can be pasted.
     GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
         .with_wrap_lines(false)
         .render_report(&mut text, &drawing)
@@ -118,8 +118,8 @@ pub fn headline(explanation: &Explanation) -> &str {
     first.map_or("", |diagnostic| &diagnostic.message)
 }
 
-/// Explains failures in a file, until they would make it too large for its readers: GitLab takes
-/// no JUnit file over 30 MB.
+/// Renders failures for a report file, up to a total size limit. GitLab rejects JUnit files over 30
+/// MB.
 pub struct FailureRenderer(SizeBudget);
 
 impl FailureRenderer {

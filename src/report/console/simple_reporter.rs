@@ -1,4 +1,4 @@
-//! The console of a command that writes no reports: builds, traffic, and whatever goes wrong.
+//! This module provides console output for the commands that write no reports.
 
 use std::collections::BTreeSet;
 
@@ -13,6 +13,7 @@ use crate::{
     },
 };
 
+/// A reporter that prints builds, traffic, warnings and failures, and writes no files.
 pub struct SimpleReporter {
     console: ConsolePrinter,
     findings: BTreeSet<Finding>,
@@ -28,7 +29,7 @@ impl SimpleReporter {
         }
     }
 
-    /// Shows the findings, and tells whether anything failed.
+    /// Prints the findings, and returns whether anything failed.
     pub fn finish(mut self) -> bool {
         for group in findings::group(&self.findings) {
             self.console.diagnostic(

@@ -1,4 +1,4 @@
-//! A line of a file, in the form that miette draws.
+//! This module adapts a source excerpt for rendering by miette.
 
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
@@ -7,16 +7,18 @@ use crate::{
     syntax::document::Excerpt,
 };
 
-/// Characters shown on each side of the column: a JSON file may be one endless line.
+/// The number of characters shown on each side of the column. A JSON file may be one very long
+/// line.
 const REACH: usize = 160;
 
+/// One source line, escaped and truncated, with a span to underline.
 #[derive(Debug)]
 pub struct Snippet {
     file: String,
     line: usize,
     column: usize,
     text: String,
-    /// In bytes of `text`.
+    /// The span to underline, as byte offsets into `text`.
     marked: SourceSpan,
 }
 
@@ -32,7 +34,7 @@ impl Snippet {
         let closing = if chars.next().is_some() { "…" } else { "" };
 
         let before = format!("{opening}{}", printable(&before));
-        // A span without a length, such as that of a whole file, marks the word at its start.
+        // An empty span, such as that of a whole file, marks the word at its start.
         let length = match end - start {
             0 => after.find(char::is_whitespace).unwrap_or(after.len()),
             length => length.min(after.len()),

@@ -1,4 +1,4 @@
-//! What the console shows when a run is over.
+//! This module renders the summary that the console shows at the end of a run.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,7 @@ use crate::{
     util::text::count,
 };
 
-/// How many names a list shows without `--verbose`.
+/// The number of names that a list shows without `--verbose`.
 const MAX_NAMES: usize = 20;
 
 pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
@@ -90,7 +90,7 @@ pub fn rates(tally: &Counts) -> Option<String> {
     })
 }
 
-/// The skips that nobody asked for, which could hide a gap.
+/// Describes the skips that the user did not request, since they could hide missing coverage.
 pub fn skips(record: &RunRecord, limit: usize) -> Vec<String> {
     let tools = Vec::from_iter(BTreeSet::from_iter(record.missing_tools()));
     let for_tools = format!("for missing tools: {}", list(&tools, limit));
@@ -106,7 +106,7 @@ pub fn skips(record: &RunRecord, limit: usize) -> Vec<String> {
     .collect()
 }
 
-/// The cases that profiles leave out, which have no result at all.
+/// Describes the cases that each profile excludes. They have no result at all.
 pub fn left_out(record: &RunRecord) -> impl Iterator<Item = String> {
     record.left_out.iter().map(|(profile, left_out)| {
         let run = record.cases.iter().filter(|case| case.profile == *profile);
@@ -184,7 +184,7 @@ fn coverage(record: &RunRecord, limit: usize) -> String {
     text
 }
 
-/// Names again what may have scrolled away.
+/// Lists the failed and flaky cases again, since they may have scrolled out of view.
 fn recap(record: &RunRecord, limit: usize) -> String {
     let flaky = record.cases.iter().filter(|case| is_flaky(case));
     let flaky = flaky.map(|case| (DOUBTFUL, "FLAKY", case.id()));

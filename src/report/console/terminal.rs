@@ -1,6 +1,6 @@
-//! Colour, cargo's status lines, and writing to streams that may be closed.
+//! This module handles colour, cargo-style status lines, and writing to streams that may be closed.
 //!
-//! Text is always styled as it is put together, and stripped where colour is not wanted.
+//! Text is always built with styles, which are stripped if colour is disabled.
 
 use std::{
     env,
@@ -24,7 +24,8 @@ pub const BOLD: Style = Style::new().bold();
 /// The width to which cargo right-aligns its status words.
 pub const MARGIN: usize = 12;
 
-/// `Auto` defers to `CARGO_TERM_COLOR`, then to `NO_COLOR` and the kind of stream.
+/// Sets the global colour choice. `Auto` defers to `CARGO_TERM_COLOR`, then to `NO_COLOR` and the
+/// kind of stream.
 pub fn set_color(choice: ColorChoice) {
     let choice = match (choice, env::var("CARGO_TERM_COLOR").as_deref()) {
         (ColorChoice::Auto, Ok("always")) => ColorChoice::Always,
@@ -34,7 +35,7 @@ pub fn set_color(choice: ColorChoice) {
     choice.write_global();
 }
 
-/// Whether stderr is coloured.
+/// Returns whether stderr is coloured.
 pub fn uses_color() -> bool {
     AutoStream::choice(&io::stderr()) != ColorChoice::Never
 }
@@ -43,7 +44,7 @@ pub fn plain(styled: &str) -> String {
     strip_str(styled).to_string()
 }
 
-/// A line under a right-aligned word. `text` must be printable already.
+/// Formats a line that starts with a right-aligned status word. `text` must already be escaped.
 pub fn status(style: Style, word: &str, text: impl Display) -> String {
     format!("{style}{word:>MARGIN$}{style:#} {text}\n")
 }
@@ -52,7 +53,7 @@ pub fn print_status(word: &str, text: impl AsRef<str>) {
     print_styled(&status(GOOD, word, printable(text.as_ref())));
 }
 
-/// Writes to stderr. A reader that has gone away is no reason to stop a run.
+/// Writes to stderr. Errors are ignored, so that a closed pipe does not stop the run.
 pub fn print_styled(styled: &str) {
     let _ = if uses_color() {
         anstream::stderr().write_all(without_workflow_commands(styled).as_bytes())
@@ -61,13 +62,13 @@ pub fn print_styled(styled: &str) {
     };
 }
 
-/// Writes to stderr in order, without making the caller wait.
+/// A queue that writes to stderr in order, without blocking the caller.
 #[derive(Clone)]
 pub struct StderrQueue(mpsc::Sender<QueuedWrite>);
 
 enum QueuedWrite {
     Text(String),
-    /// Dropped when it is reached.
+    /// A marker whose sender is dropped once all earlier text has been written.
     Mark(#[expect(dead_code, reason = "only its drop matters")] mpsc::Sender<()>),
 }
 
@@ -99,7 +100,7 @@ impl StderrQueue {
 /// Writes whole lines to stdout, and adds a missing last line feed. A server's text must go
 /// through [`printable`] first.
 pub fn print_out(text: &str) -> io::Result<()> {
-    // Scripts read stdout, so it is left as it is unless a runner reads it too.
+    // Scripts parse stdout, so escape it only if a GitHub Actions runner also reads it.
     if env::var_os("GITHUB_ACTIONS").is_some() {
         write_out(&without_workflow_commands(text))
     } else {
@@ -107,7 +108,8 @@ pub fn print_out(text: &str) -> io::Result<()> {
     }
 }
 
-/// A closed pipe is no error: `head` has seen all that it wanted.
+/// Writes to stdout without escaping. A closed pipe is not an error, since readers such as `head`
+/// exit early.
 pub fn write_out(text: &str) -> io::Result<()> {
     let ended = text.is_empty() || text.ends_with('\n');
     let end = if ended { "" } else { "\n" };

@@ -1,4 +1,4 @@
-//! The cases that `--failed` runs again.
+//! This module stores the list of cases that `--failed` reruns.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -17,19 +17,21 @@ pub fn path(output_dir: &Path) -> PathBuf {
     output_dir.join("failed.json")
 }
 
-/// The ids of the cases that failed, were never reached, or whose suite broke a rule, when they were last selected.
+/// Returns the ids of the cases that, when last selected, failed, were not reached, or were in a
+/// suite that violated a rule.
 pub fn previous_failures(output_dir: &Path) -> Result<HashSet<String>, String> {
     let path = path(output_dir);
     match fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(HashSet::new()),
         read => read.map_err(|error| {
             let path = path.display();
-            format!("cannot read {path}: {error}; run once without --failed")
+            format!("failed to read {path}: {error}; run once without --failed")
         }),
     }
 }
 
-/// Failures outside this run are kept, so that rerunning one case does not forget the others.
+/// Updates the list with this run's results. Cases outside this run are kept, so that rerunning one
+/// failure does not forget the others.
 pub fn remember(settings: &Settings, record: &RunRecord) -> io::Result<()> {
     let output_dir = &settings.output_dir;
     let earlier = previous_failures(output_dir).ok().map(BTreeSet::from_iter);

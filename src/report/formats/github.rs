@@ -1,4 +1,4 @@
-//! Annotations for GitHub Actions: the only workflow commands that a run prints.
+//! This module formats GitHub Actions annotations, the only workflow commands that a run prints.
 
 use std::path::Path;
 
@@ -12,10 +12,12 @@ use crate::{
     },
 };
 
-/// GitHub shows few annotations of a step, and each one repeats a failure in the log.
+/// The limit for each kind of annotation. GitHub shows only a few per step, and each repeats a
+/// failure from the log.
 const MAX_OF_A_KIND: usize = 50;
 
-/// `root` leads from the top of the repository to the folder that the files' names start from.
+/// Returns the annotations for a run. `root` is the project root, relative to the top of the
+/// repository.
 pub fn annotations(record: &RunRecord, root: &Path) -> String {
     let place = |file: &str, line: usize| {
         let file = root.join(file).to_string_lossy().replace('\\', "/");

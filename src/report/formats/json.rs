@@ -1,4 +1,4 @@
-//! The JSON report.
+//! This module writes the JSON report.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,8 @@ use crate::{
     },
 };
 
-/// With milliseconds, so that quick runs do not overwrite each other.
+/// Returns the report's file name. It includes milliseconds, so that quick runs do not overwrite
+/// each other.
 pub fn file_name(record: &RunRecord) -> String {
     let time = humantime::format_rfc3339_millis(record.started).to_string();
     let time = time.replace(['-', ':', 'Z'], "").replace(['T', '.'], "_");

@@ -1,4 +1,4 @@
-//! The JUnit report. It is never green when the run is not.
+//! This module writes the JUnit report, which shows a failure whenever the run fails.
 
 use std::io::{self, Write};
 
@@ -26,9 +26,9 @@ use crate::{
     util::text::abbreviate,
 };
 
-/// In characters. The body has the rest.
+/// The maximum length of a `message` attribute, in characters. The body has the full text.
 const MAX_MESSAGE: usize = 500;
-/// How many sightings of one rule are listed.
+/// The maximum number of occurrences listed for one rule.
 const MAX_LISTED: usize = 1_000;
 
 /// A test case, with the name of its suite and its line.
@@ -90,7 +90,7 @@ fn of_case(case: &CaseResult, explainer: &mut FailureRenderer) -> JunitCase {
 }
 
 fn of_findings(record: &RunRecord, settings: &Settings) -> Vec<JunitCase> {
-    // Whatever its levels, a rule makes one test case: GitLab drops those with a name in common.
+    // Each rule becomes one test case regardless of level, because GitLab drops duplicate names.
     let mut broken: IndexMap<_, Vec<_>> = IndexMap::new();
     for finding in &record.findings {
         if finding.level == Level::Error || settings.deny_warnings {
@@ -146,12 +146,13 @@ fn attribute(text: &str) -> String {
     one_line(&abbreviate(first_line, MAX_MESSAGE)).into_owned()
 }
 
-/// junit-report puts a body into a CDATA section as it is.
+/// Escapes a body, which junit-report writes verbatim into a CDATA section.
 fn cdata(text: &str) -> String {
     printable(text).replace("]]>", "]]]]><![CDATA[>")
 }
 
-/// Adds what junit-report leaves out: totals at the root, counts of skips, and lines.
+/// Writes the XML with the attributes that junit-report omits: root totals, skip counts and line
+/// numbers.
 fn complete(
     draft: &[u8],
     report: &Report,
@@ -172,7 +173,8 @@ fn complete(
         match &mut event {
             Event::Eof => break,
             Event::Start(tag) | Event::Empty(tag) => match tag.name().as_ref() {
-                // With no count of skips, which the schema of Jenkins's xUnit plugin refuses here.
+                // Omit `skipped`, which the schema of Jenkins's xUnit plugin rejects on this
+                // element.
                 b"testsuites" => {
                     set(tag, "name", "mcp-test");
                     set(tag, "tests", sum(TestSuite::tests));
@@ -196,7 +198,8 @@ fn complete(
     writeln!(sink)
 }
 
-/// junit-report prints 1.118 as 1.1179999999999999, and the common schemas allow three decimals.
+/// Rounds `time` to the three decimals that common schemas allow. junit-report prints 1.118 as
+/// 1.1179999999999999.
 fn round_time(tag: &mut BytesStart) {
     let time = tag.try_get_attribute("time").ok().flatten();
     let too_long = time.filter(|time| time.value.len() > "0.000".len());

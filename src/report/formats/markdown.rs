@@ -1,6 +1,6 @@
-//! The Markdown report, fit for a job summary.
+//! This module renders the Markdown report, which is suitable for a CI job summary.
 //!
-//! Other people's text appears only as code, where neither markup, HTML, links nor mentions work.
+//! Untrusted text appears only as code, where markup, HTML, links and mentions have no effect.
 
 use crate::{
     report::{
@@ -14,7 +14,8 @@ use crate::{
     util::text::count,
 };
 
-/// In bytes. GitHub refuses a summary over 1 MiB, and there are seven sections.
+/// The maximum size of a section, in bytes. GitHub rejects a summary over 1 MiB, and there are
+/// seven sections.
 const MAX_SECTION: usize = 140_000;
 const MAX_NAMES: usize = 100;
 
@@ -138,7 +139,7 @@ fn block(styled: &str) -> String {
     format!("{fence}text\n{text}{fence}\n")
 }
 
-/// More backticks than `text` has in a row, so that it cannot end its own quotation.
+/// Returns a fence longer than any run of backticks in `text`, so that the text cannot close it.
 fn fence(text: &str, at_least: usize) -> String {
     let runs = text.split(|c| c != '`').map(|run| run.len() + 1);
     "`".repeat(runs.fold(at_least, usize::max))

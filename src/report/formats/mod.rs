@@ -1,4 +1,4 @@
-//! The report files, and the annotations for GitHub.
+//! This module writes the report files and the GitHub annotations.
 
 pub mod failed;
 pub mod github;

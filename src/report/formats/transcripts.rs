@@ -1,4 +1,4 @@
-//! The traffic of each failing case, saved as a file of its own.
+//! This module saves the traffic of each failing case to its own file.
 
 use std::{
     fs,
@@ -15,7 +15,7 @@ use crate::{
 const MAX_LINE: usize = 1_000_000;
 const MAX_NAME: usize = 100;
 
-/// Removes the transcripts of an earlier run, and leaves the folders of other commands.
+/// Removes an earlier run's transcripts, but keeps the subdirectories of other commands.
 pub fn clear(folder: &Path) -> io::Result<()> {
     if !folder.is_dir() {
         return Ok(());
@@ -29,7 +29,8 @@ pub fn clear(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The number keeps apart ids that differ only in case, punctuation or their far end.
+/// Returns the path of a case's transcript. The number distinguishes ids that differ only in letter
+/// case, punctuation or a truncated suffix.
 pub fn path(folder: &Path, case: &CaseResult) -> PathBuf {
     let id = case.id();
     let words = id.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');

@@ -1,4 +1,4 @@
-//! What a person reads.
+//! These tests check the human-readable output.
 
 use super::*;
 

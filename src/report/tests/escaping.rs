@@ -1,4 +1,4 @@
-//! Whatever a server says stays text.
+//! These tests check that text from a server is escaped in every report.
 
 use std::path::Path;
 
@@ -85,7 +85,7 @@ fn is_command(line: &str) -> bool {
     line.trim_start().starts_with("::stop") || line.contains("##[")
 }
 
-/// What is left of Markdown without its fenced blocks and code spans, by CommonMark's rules.
+/// Returns the Markdown outside fenced blocks and code spans, following CommonMark.
 fn prose(markdown: &str) -> String {
     let ticks = |text: &str| text.len() - text.trim_start_matches('`').len();
     let mut prose = String::new();

@@ -1,4 +1,4 @@
-//! What a run leaves on disk.
+//! These tests check the files that a run writes.
 
 use super::*;
 use crate::report::{discard_reports, previous_failures};
@@ -66,7 +66,7 @@ fn an_unwritable_report_is_named_and_costs_no_other() {
         bench.settings.junit = Some(path.clone());
         let seen = bench.run([case(0, "a", Outcome::Pass)]);
         assert!(seen.conclusion.unwritten && !seen.conclusion.failed);
-        assert_has(&seen.console, &format!("cannot write {}", path.display()));
+        assert_has(&seen.console, &format!("failed to write {}", path.display()));
         assert_eq!(bench.json()["summary"]["passed"], 1);
     }
 }

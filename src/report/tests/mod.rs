@@ -1,4 +1,4 @@
-//! Feeds events to a real reporter, and reads what it printed and wrote.
+//! These tests feed events to a real reporter, and check what it prints and writes.
 
 mod console;
 mod escaping;
@@ -90,7 +90,7 @@ impl Bench {
         fs::read_to_string(self.settings.markdown.as_ref().unwrap()).unwrap()
     }
 
-    /// Also checks every total in the file against its contents.
+    /// Parses the JUnit report, and checks every total against its contents.
     fn junit(&self) -> Vec<JunitCase> {
         let text = fs::read_to_string(self.settings.junit_path()).unwrap();
         let document = roxmltree::Document::parse(&text).unwrap();

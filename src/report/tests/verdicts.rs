@@ -1,10 +1,10 @@
-//! Every report agrees with the conclusion.
+//! These tests check that every report agrees with the run's summary.
 
 use serde_json::json;
 
 use super::*;
 
-/// The failures and errors in JUnit, once all the reports are seen to agree.
+/// Asserts that all reports agree, and returns the failures and errors in the JUnit report.
 #[track_caller]
 fn blamed(bench: &Bench, seen: &Seen) -> Vec<String> {
     let red = |case: &JunitCase| ["failure", "error"].contains(&&*case.kind);

@@ -1,4 +1,5 @@
-//! The cases of a schema, indexed so that a long union is not searched once for each of its cases.
+//! This module indexes the conjunctions of a schema, so that comparing long unions does not take
+//! quadratic time.
 
 use std::collections::HashMap;
 
@@ -10,31 +11,31 @@ use super::{
     literal::Literal,
 };
 
-/// This many cases are simply tried one by one.
+/// Up to this many conjunctions are searched linearly.
 pub const FEW: usize = 16;
 
-/// Each `usize` is a position in `cases`.
+/// The conjunctions of a schema, with lookup tables. Each `usize` is an index into `conjunctions`.
 #[derive(Default)]
 pub struct Alternatives<'a> {
     pub cases: Vec<Conjunction<'a>>,
     by_value: HashMap<Literal<'a>, Vec<usize>>,
-    /// The cases with a `const` or an `enum`, by the kinds of their values.
+    /// The conjunctions with a `const` or an `enum`, by the kinds of their values.
     listed: HashMap<JsonKind, IndexSet<usize>>,
-    /// All other cases, by the kinds that they allow.
+    /// All other conjunctions, by the kinds that they allow.
     unlisted: HashMap<JsonKind, Vec<usize>>,
-    /// `None` if there are few cases for objects.
+    /// The index of conjunctions that allow objects, or `None` if there are few of them.
     objects: Option<ObjectIndex<'a>>,
 }
 
 #[derive(Default)]
 struct ObjectIndex<'a> {
-    /// Leaves out the fields that many cases allow without naming them.
+    /// An index for each field, except the fields that many conjunctions allow without naming them.
     by_field: HashMap<&'a str, FieldIndex<'a>>,
-    /// The cases that allow fields which they do not name.
+    /// The conjunctions that allow additional fields.
     open: Vec<usize>,
 }
 
-/// The cases that allow one field.
+/// The conjunctions that allow one field.
 #[derive(Default)]
 struct FieldIndex<'a> {
     all: IndexSet<usize>,
@@ -72,7 +73,7 @@ impl<'a> Alternatives<'a> {
         self.listed.contains_key(&kind) || self.unlisted.contains_key(&kind)
     }
 
-    /// The cases that list a value which may be in the slice.
+    /// Yields the conjunctions that enumerate a value that may be in the slice.
     pub fn listing(&self, slice: TypeSlice<'a>) -> impl Iterator<Item = usize> {
         let (with_value, with_kind) = match slice.value {
             Some(value) => (self.by_value.get(&Literal(value)), None),
@@ -82,8 +83,8 @@ impl<'a> Alternatives<'a> {
         with_value.chain(with_kind.into_iter().flatten()).copied()
     }
 
-    /// Short lists, each of which has every unlisted case that may share a value with the slice.
-    /// `case` is one of `document`.
+    /// Returns short candidate lists. Each contains every unlisted conjunction that may share a
+    /// value with the slice. `conjunction` belongs to `document`.
     pub fn shortlists(
         &self,
         document: &SchemaDocument<'a>,
@@ -133,7 +134,8 @@ impl<'a> ObjectIndex<'a> {
         this
     }
 
-    /// The cases that allow the field, with one of these values if they are known; if those are few.
+    /// Returns the conjunctions that allow the field, with one of `tags` if given, or `None` if
+    /// there are too many.
     fn shortlist(&self, name: &str, tags: Option<Vec<Literal<'a>>>) -> Option<Vec<usize>> {
         let few = |cases: &mut dyn Iterator<Item = &usize>| {
             Some(Vec::from_iter(cases.copied().take(FEW + 1))).filter(|list| list.len() <= FEW)
@@ -149,7 +151,7 @@ impl<'a> ObjectIndex<'a> {
     }
 }
 
-/// The values of a field, if it can have only a few.
+/// Returns the possible values of a field, if there are only a few.
 fn tags<'a>(
     document: &SchemaDocument<'a>,
     case: &Conjunction<'a>,

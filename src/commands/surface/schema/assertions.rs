@@ -1,4 +1,4 @@
-//! Whether a keyword that holds no schema, such as `maximum`, follows from those of a case.
+//! This module decides whether a conjunction implies an assertion keyword, such as `maximum`.
 
 use std::cmp::Ordering;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::conjunction::{Conjunction, JsonKind, TypeSlice};
 use crate::protocol::json_schema::{self, integer_range};
 
-/// Whether all values of a slice meet a keyword.
+/// Whether all values of a slice satisfy a keyword.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Implication {
     Yes,
@@ -15,7 +15,8 @@ pub enum Implication {
     Unknown,
 }
 
-/// `None` for a keyword that holds a schema, or is unknown.
+/// Returns whether every value of the slice satisfies the keyword, or `None` if the keyword is
+/// unknown or contains a schema.
 pub fn follows(
     keyword: &str,
     operand: &Value,
@@ -39,7 +40,8 @@ pub fn follows(
     })
 }
 
-/// `None` for a keyword that holds a schema, or is unknown.
+/// Returns whether the conjunction's own keywords imply this one, or `None` if it is unknown or
+/// contains a schema.
 fn follows_from_keywords(
     keyword: &str,
     operand: &Value,
@@ -64,7 +66,7 @@ fn follows_from_keywords(
                 .any(|order| order.is_gt() || (order.is_eq() && keyword == inclusive))
     };
     Some(match keyword {
-        // Draft 4's flags belong to the bound beside them.
+        // In draft 4 these are flags that modify the adjacent bound.
         "exclusiveMinimum" | "exclusiveMaximum" if operand.is_boolean() => {
             *operand == false || stated().any(|own| own == operand)
         }
@@ -97,7 +99,7 @@ fn follows_from_keywords(
     })
 }
 
-/// Whether a keyword that does not follow from the case's keywords is sure to refuse some value.
+/// Returns whether a keyword that the conjunction does not imply is certain to reject some value.
 fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Conjunction, slice: TypeSlice) -> bool {
     let has = |keyword| case.operands(keyword).next().is_some();
     let is_integer_format = |format: &Value| format.as_str().and_then(integer_range).is_some();
@@ -113,7 +115,8 @@ fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Conjunction, slice: 
     }
 }
 
-/// Among integers, `exclusiveMinimum: 0` is `minimum: 1`, and `format: uint8` sets both bounds.
+/// Returns whether the conjunction's integers satisfy a bound. For integers, `exclusiveMinimum: 0`
+/// equals `minimum: 1`, and `format: uint8` sets both bounds.
 fn integers_are_within(keyword: &str, operand: &Value, case: &Conjunction) -> bool {
     let is_lower = matches!(keyword, "minimum" | "exclusiveMinimum");
     // An upper bound is negated, so that a greater number is always the stricter bound.

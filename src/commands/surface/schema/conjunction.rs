@@ -1,4 +1,5 @@
-//! One plain alternative of a schema, free of `$ref`, `allOf`, `anyOf` and `oneOf`.
+//! This module represents one alternative of a schema, after expanding `$ref`, `allOf`, `anyOf` and
+//! `oneOf`.
 
 use std::rc::Rc;
 
@@ -10,17 +11,17 @@ use super::{
 };
 use crate::protocol::json_schema::{self, items};
 
-/// The values that fit all of `parts`.
+/// The set of values that satisfy all of `parts`.
 #[derive(Clone, Default)]
 pub struct Conjunction<'a> {
     pub parts: Vec<&'a Value>,
     /// The values of each `const` and `enum` in `parts`.
     pub lists: Vec<Rc<Literals<'a>>>,
-    /// Each `oneOf` on the way, with the branch that was taken. A value must fit no other.
+    /// Each enclosing `oneOf`, with the branch that was taken. A value must match no other branch.
     pub choices: Vec<(&'a Value, usize)>,
 }
 
-/// As the types of JSON Schema, but with no overlap.
+/// The types of JSON Schema, made disjoint by splitting numbers into integers and fractions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum JsonKind {
     Null,
@@ -32,7 +33,7 @@ pub enum JsonKind {
     Object,
 }
 
-/// The part of a case that is of one kind, or is one value.
+/// The subset of a conjunction's values that have one kind, or a single value.
 #[derive(Clone, Copy)]
 pub struct TypeSlice<'a> {
     pub kind: JsonKind,
@@ -44,7 +45,8 @@ impl<'a> Conjunction<'a> {
         self.parts.iter().filter_map(move |part| part.get(keyword))
     }
 
-    /// `nullable` is OpenAPI's word, which only some readers honour.
+    /// Returns whether `type` allows this kind. `nullable` comes from OpenAPI, and only some
+    /// validators honour it.
     pub fn has_kind(&self, kind: JsonKind, honours_nullable: bool) -> bool {
         let allows = |part: &&Value| {
             part.get("type").is_none()
@@ -71,12 +73,12 @@ impl<'a> Conjunction<'a> {
         self.lists.iter().all(|list| list.contains(&Literal(value)))
     }
 
-    /// False only if no value of the slice fits this case.
+    /// Returns false only if no value of the slice satisfies this conjunction.
     pub fn may_overlap(&self, slice: TypeSlice<'a>) -> bool {
         self.has_kind(slice.kind, true) && slice.value.is_none_or(|value| self.may_be(value))
     }
 
-    /// Whether any keyword but `type` restricts its values of this kind.
+    /// Returns whether any keyword other than `type` restricts values of this kind.
     pub fn restricts(&self, kind: JsonKind) -> bool {
         let mut all = self.parts.iter().copied().flat_map(json_schema::entries);
         all.any(|(keyword, _)| {
@@ -127,14 +129,14 @@ impl<'a> Conjunction<'a> {
             .filter_map(Value::as_str)
     }
 
-    /// Whether it refuses every field that it does not name.
+    /// Returns whether the conjunction rejects every field that it does not name.
     pub fn is_closed(&self) -> bool {
         self.parts.iter().any(|part| {
             part["additionalProperties"] == false && part.get("patternProperties").is_none()
         })
     }
 
-    /// Schemas that a field of this name is sure to fit.
+    /// Returns the schemas that a field with this name must satisfy.
     pub fn field(&self, name: &str) -> Vec<&'a Value> {
         let rest = |part: &'a Value| {
             part.get("additionalProperties")

@@ -1,4 +1,4 @@
-//! Looks for values that a narrow schema allows and a wide one may refuse.
+//! This module searches for values that a narrow schema allows and a wide one may reject.
 
 use std::{collections::BTreeSet, ptr};
 
@@ -17,20 +17,22 @@ use super::{
 };
 use crate::protocol::json_schema::entries;
 
-/// The work is limited to this many steps, and some more for each value in the documents.
+/// A comparison may take this many steps, plus `STEPS_PER_VALUE` for each value in the documents.
 const BASE_STEPS: usize = 100_000;
 const STEPS_PER_VALUE: usize = 20;
-/// A type that is used in many places would be reported for each.
+/// The maximum number of incompatibilities listed. A shared type is reported once for each use.
 const GAP_LIMIT: usize = 100;
 const DEPTH_LIMIT: usize = 64;
 
+/// The state of one check that the narrow schema is contained in the wide one.
 pub struct Containment<'a> {
     pub(super) role: SchemaRole,
     pub(super) narrow: SchemaDocument<'a>,
     pub(super) wide: SchemaDocument<'a>,
     wide_is_new: bool,
     pub(super) likeness: Equivalence<'a>,
-    /// A question that comes up while it is being answered, as in a recursive type, holds.
+    /// The memoized comparisons. One that is reached again while in progress, as in a recursive
+    /// type, is assumed to hold.
     answers: IndexMap<[BTreeSet<*const Value>; 2], Vec<Incompatibility>>,
     depth: usize,
     steps_left: usize,
@@ -56,18 +58,19 @@ impl<'a> Containment<'a> {
         search.search(&[narrow.root], &[wide.root])
     }
 
-    /// Whether the schemas at hand describe all arguments of a call, which are always an object.
+    /// Returns whether the current schemas describe a call's whole arguments, which are always an
+    /// object.
     pub(super) fn is_at_arguments(&self) -> bool {
         self.role == SchemaRole::Input && self.depth == 0
     }
 
-    /// False once the limit on work is reached.
+    /// Deducts `steps` from the budget. Returns false once the budget is exhausted.
     pub(super) fn spend(&mut self, steps: usize) -> bool {
         self.steps_left = self.steps_left.saturating_sub(steps);
         self.steps_left > 0
     }
 
-    /// Each side is a list of schemas that a value fits at once.
+    /// Compares two sides, each a list of schemas that a value must all satisfy.
     pub(super) fn of_schemas(
         &mut self,
         narrow: &[&'a Value],
@@ -86,7 +89,8 @@ impl<'a> Containment<'a> {
             let gaps = self.search(narrow, wide);
             self.depth -= 1;
             if gaps.iter().any(Incompatibility::counts) {
-                // What was found to hold meanwhile may rest on this question.
+                // Discard the successes found in the meantime, which may have assumed that this one
+                // holds.
                 let later = self.answers.split_off(earlier);
                 self.answers.extend(
                     later
@@ -153,7 +157,7 @@ impl<'a> Containment<'a> {
         Ok(())
     }
 
-    /// The gaps of a slice to one case of the wide side.
+    /// Compares a slice with one conjunction of the wide side.
     pub(super) fn of_cases(
         &mut self,
         case: &Conjunction<'a>,
@@ -178,7 +182,7 @@ impl<'a> Containment<'a> {
         {
             return vec![Incompatibility::certain("", "can now be any object")];
         }
-        // The items and fields of a listed value are not looked at.
+        // The items and fields of an enumerated value are not inspected.
         if slice.value.is_some() && matches!(slice.kind, JsonKind::Array | JsonKind::Object) {
             gaps.iter_mut().for_each(Incompatibility::doubt);
         }
@@ -197,7 +201,7 @@ impl<'a> Containment<'a> {
             _ if keywords::is_expanded(keyword) || keywords::is_annotation(keyword) => {
                 Implication::Yes
             }
-            // `of_fields` deals with these.
+            // `compare_fields` handles these.
             "properties" | "required" => Implication::Yes,
             "$ref" if self.wide.target(part).is_some() => Implication::Yes,
             // Every name is a string.
@@ -240,7 +244,8 @@ impl<'a> Containment<'a> {
         vec![Incompatibility::new(kind, "", text)]
     }
 
-    /// A keyword that is not understood holds only if the narrow side has it too.
+    /// Returns whether the narrow side has the same keyword. This is the only way for an
+    /// unsupported keyword to hold.
     fn is_repeated(&mut self, case: &Conjunction<'a>, part: &'a Value, keyword: &str) -> bool {
         let family = keywords::family(keyword);
         case.parts.iter().any(|own| {
@@ -254,6 +259,7 @@ impl<'a> Containment<'a> {
         })
     }
 
+    /// Chooses a value according to whether the wide schema is the new one.
     pub(super) fn tense<T>(&self, if_wide_is_new: T, otherwise: T) -> T {
         if self.wide_is_new {
             if_wide_is_new

@@ -1,4 +1,4 @@
-//! A root schema, and the expansion of its `$ref`, `allOf`, `anyOf` and `oneOf` into [`Conjunction`]s.
+//! This module expands the `$ref`, `allOf`, `anyOf` and `oneOf` of a schema into [`Conjunction`]s.
 
 use std::{
     cell::RefCell,
@@ -18,22 +18,24 @@ use super::{
 use crate::protocol::json_schema::{self, entries, items};
 
 const DEPTH_LIMIT: usize = 32;
-/// On top of the document's size. Only unions that multiply each other get this far.
+/// The steps allowed in addition to the document's size. Only unions that multiply each other reach
+/// it.
 const STEP_LIMIT: usize = 20_000;
 const SMALL_STEP_LIMIT: usize = 100;
 
+/// A root schema, against which references are resolved.
 #[derive(Clone)]
 pub struct SchemaDocument<'a> {
     pub root: &'a Value,
-    /// Up to draft 7, whatever stands beside a `$ref` is ignored.
+    /// Whether keywords next to a `$ref` are ignored, as they are up to draft 7.
     pub ref_hides_siblings: bool,
-    /// The number of JSON values in it.
+    /// The number of JSON values in the document.
     pub size: usize,
     /// The values of each `const` and `enum`, hashed once.
     lists: Rc<RefCell<HashMap<*const [Value], Rc<Literals<'a>>>>>,
 }
 
-/// Why a schema cannot be expanded.
+/// The reason that a schema cannot be expanded.
 pub enum Unsupported {
     TooComplex,
     NotASchema,
@@ -56,18 +58,19 @@ impl<'a> SchemaDocument<'a> {
         json_schema::resolve(self.root, schema["$ref"].as_str()?)
     }
 
-    /// The target of a schema that is only a `$ref`; else the schema itself.
+    /// Returns the target of a schema that is only a `$ref`, and otherwise the schema itself.
     pub fn dereference(&self, schema: &'a Value) -> &'a Value {
         let target = is_only_reference(schema).then(|| self.target(schema));
         target.flatten().unwrap_or(schema)
     }
 
-    /// The cases of the values that fit all of `schemas`.
+    /// Returns the conjunctions that together cover the values that satisfy all of `schemas`.
     pub fn cases(&self, schemas: &[&'a Value]) -> Result<Vec<Conjunction<'a>>, Unsupported> {
         self.expand(schemas, STEP_LIMIT + 2 * self.size)
     }
 
-    /// As [`Self::cases`], in constant time: `None` unless the schemas are small.
+    /// Works like [`Self::conjunctions`] in constant time, returning `None` unless the schemas are
+    /// small.
     pub fn few_cases(&self, schemas: &[&'a Value]) -> Option<Vec<Conjunction<'a>>> {
         self.expand(schemas, SMALL_STEP_LIMIT).ok()
     }
@@ -173,7 +176,8 @@ fn allows_everything(schema: &Value) -> bool {
     *schema == true || (schema.is_object() && entries(schema).all(|(key, _)| is_annotation(key)))
 }
 
-/// An invalid keyword would read as one that allows nothing, and so as narrower than any other.
+/// Rejects malformed keywords, which would appear to allow nothing and so be narrower than any
+/// other schema.
 fn check_form(schema: &Value) -> Result<(), Unsupported> {
     if !schema.is_object() && !schema.is_boolean() {
         return Err(Unsupported::NotASchema);

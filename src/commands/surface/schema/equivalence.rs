@@ -1,4 +1,5 @@
-//! Whether two schemas say the same in the same way, but for order and for where a `$ref` is used.
+//! This module decides whether two schemas are structurally equal, ignoring order and the placement
+//! of `$ref`.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -15,20 +16,22 @@ use super::{
 use crate::protocol::json_schema::{Operand, entries, resolve};
 
 const DEPTH_LIMIT: usize = 400;
-/// Enough to reach the tag of a variant that is wrapped in an object.
+/// The depth to which schemas are hashed. It reaches the tag of a variant that is wrapped in an
+/// object.
 const FINGERPRINT_DEPTH: usize = 3;
 
-/// Two schemas, or two operands of one keyword.
+/// Two schemas if the flag is true, and otherwise two operands of one keyword.
 type SchemaPair = (bool, [*const Value; 2]);
 
 #[derive(Clone, Copy, PartialEq)]
 enum ComparisonState {
     Alike,
     Different,
-    /// It is being compared, or rests on a pair that is. This ends the recursion of a recursive type.
+    /// The pair is being compared, or depends on one that is. This terminates recursive types.
     Assumed,
 }
 
+/// A memoized structural comparison of schemas from two documents.
 pub struct Equivalence<'a> {
     documents: [SchemaDocument<'a>; 2],
     ignores: fn(&str) -> bool,
@@ -90,7 +93,8 @@ impl<'a> Equivalence<'a> {
         }
     }
 
-    /// Equal for schemas that are alike. `side` is 0 for the first document, and 1 for the second.
+    /// Returns a hash that is equal for equivalent schemas. `side` is 0 for the first document and
+    /// 1 for the second.
     pub fn fingerprint(&mut self, side: usize, schema: &'a Value) -> u64 {
         self.hash_schema(side, schema, FINGERPRINT_DEPTH)
     }
@@ -158,7 +162,7 @@ impl<'a> Equivalence<'a> {
         }
     }
 
-    /// Whether each schema of `one` is like a schema of its own in `other`.
+    /// Returns whether each schema in `one` is equivalent to a distinct schema in `other`.
     fn pair_up(&mut self, one: &'a [Value], other: &'a [Value]) -> bool {
         let mut unmatched = HashMap::<u64, Vec<&Value>>::new();
         for schema in other.iter().rev() {
@@ -212,7 +216,7 @@ impl<'a> Equivalence<'a> {
         hash
     }
 
-    /// The keywords of a schema, with those of its target in place of a `$ref` that stands alone.
+    /// Returns the keywords of a schema, replacing a lone `$ref` with the keywords of its target.
     fn view(&self, side: usize, mut schema: &'a Value) -> BTreeMap<&'a str, &'a Value> {
         let (document, mut view) = (&self.documents[side], BTreeMap::new());
         for _ in 0..DEPTH_LIMIT {

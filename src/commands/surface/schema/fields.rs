@@ -1,4 +1,4 @@
-//! The part of containment that is about an object's fields.
+//! This module implements the containment check for an object's fields.
 
 use std::collections::HashSet;
 
@@ -33,7 +33,8 @@ impl<'a> Containment<'a> {
         for name in own.union(&theirs) {
             let path = format!(".{name}");
             if !new_names.contains(name) && !is_free_form {
-                // For an input, the search from old to new finds what is really gone.
+                // For an input, the search from old to new finds the fields that were actually
+                // removed.
                 let text = match self.role {
                     SchemaRole::Input => {
                         self.tense("was removed", "is missing from a new alternative")
@@ -49,7 +50,8 @@ impl<'a> Containment<'a> {
                     &path,
                     "was added",
                 ));
-                // In a map, by contrast, the name was in use already.
+                // A map, unlike a struct, already accepted this name, so its values must be
+                // compared.
                 if was_struct {
                     continue;
                 }
@@ -63,7 +65,8 @@ impl<'a> Containment<'a> {
         gaps
     }
 
-    /// Whether a new input is meant to take any field, and is not a struct that lost its last one.
+    /// Returns whether a new input is meant to accept any field, as opposed to a struct whose last
+    /// field was removed.
     fn is_free_form(&self, new: &Conjunction<'a>, is_in_union: bool) -> bool {
         let is_map = new.operands("additionalProperties").next().is_some() || !has_type(new);
         self.role == SchemaRole::Input
@@ -72,7 +75,7 @@ impl<'a> Containment<'a> {
             && (is_in_union || (is_map && !self.is_at_arguments()))
     }
 
-    /// Whether the narrow case is a new input that takes every object.
+    /// Returns whether the narrow conjunction is a new input that accepts every object.
     pub(super) fn is_now_any_object(&self, case: &Conjunction<'a>, is_in_union: bool) -> bool {
         let restricts = |(keyword, operand): (&String, &Value)| match keyword.as_str() {
             "properties" | "$ref" => false,
@@ -87,7 +90,7 @@ impl<'a> Containment<'a> {
             && !case.parts.iter().copied().flat_map(entries).any(restricts)
     }
 
-    /// Of the fields that neither side names.
+    /// Compares the schemas of the fields that neither side names.
     pub(super) fn of_other_fields(
         &mut self,
         case: &Conjunction<'a>,
@@ -107,10 +110,10 @@ impl<'a> Containment<'a> {
         if *rest == false && !gaps.is_empty() {
             gaps = vec![Incompatibility::certain(
                 "",
-                format!("can {} have further fields", self.tense("no longer", "now")),
+                format!("can {} have additional fields", self.tense("no longer", "now")),
             )];
         }
-        // Which of the named fields a pattern covers is not worked out.
+        // The named fields are not matched against the patterns.
         if part.get(PATTERNS).is_some()
             && case
                 .fields()

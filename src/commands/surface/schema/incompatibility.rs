@@ -1,20 +1,21 @@
-//! One way in which the narrow schema is not within the wide one.
+//! This module defines the results of the containment check.
 
+/// One way in which the narrow schema is not contained in the wide one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Incompatibility {
-    /// As in `.filter.tags[]`; empty for the whole.
+    /// The location, such as `.filter.tags[]`. It is empty for the root.
     pub path: String,
     pub text: String,
     pub kind: IncompatibilityKind,
 }
 
-/// The most important comes first.
+/// The severity of an incompatibility, most severe first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum IncompatibilityKind {
     Certain,
     /// The wide schema may still allow every value, but that was not proved.
     Unproved,
-    /// A new optional field. It counts against neither side, since no caller knew of it.
+    /// A new optional field. It breaks neither side, since no caller knew of it.
     Addition,
 }
 

@@ -1,4 +1,4 @@
-//! What single keywords mean: which values they concern, and which other keywords they depend on.
+//! This module classifies keywords by the values they apply to and the keywords they depend on.
 
 use super::conjunction::JsonKind;
 
@@ -16,7 +16,7 @@ pub fn is_annotation(keyword: &str) -> bool {
     ) || is_scaffolding(keyword)
 }
 
-/// These say how a schema is laid out, and nothing of its values.
+/// Returns whether the keyword only organizes a schema, and says nothing about its values.
 pub fn is_scaffolding(keyword: &str) -> bool {
     matches!(
         keyword,
@@ -24,7 +24,7 @@ pub fn is_scaffolding(keyword: &str) -> bool {
     )
 }
 
-/// These are fully accounted for once a schema is expanded into cases.
+/// Returns whether the keyword is fully handled by expanding a schema into conjunctions.
 pub fn is_expanded(keyword: &str) -> bool {
     matches!(
         keyword,
@@ -32,7 +32,7 @@ pub fn is_expanded(keyword: &str) -> bool {
     )
 }
 
-/// These apply in only one of draft 7 and 2020-12.
+/// Returns whether the keyword applies in only one of draft 7 and 2020-12.
 pub fn depends_on_dialect(keyword: &str) -> bool {
     matches!(
         keyword,
@@ -73,7 +73,8 @@ pub fn concerns(keyword: &str, kind: JsonKind) -> bool {
     }
 }
 
-/// The keywords that give this one its meaning, itself among them. Empty where all do.
+/// Returns the keywords that determine this one's meaning, including itself. The list is empty if
+/// all keywords do.
 pub fn family(keyword: &str) -> Vec<&str> {
     match keyword {
         "if" | "then" | "else" => vec!["if", "then", "else"],

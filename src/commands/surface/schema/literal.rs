@@ -1,14 +1,15 @@
-//! JSON values as keys of a hash table, so that a long `enum` is searched in constant time.
+//! This module makes JSON values hashable, so that a long `enum` is searched in constant time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
-/// Equal as JSON Schema defines it: `1` is `1.0`, and the order of keys does not count.
+/// A value with JSON Schema's equality: `1` equals `1.0`, and the order of keys is ignored.
 #[derive(Clone, Copy)]
 pub struct Literal<'a>(pub &'a Value);
 
+/// The set of values in a `const` or an `enum`.
 pub type Literals<'a> = IndexSet<Literal<'a>>;
 
 pub fn literals(values: &[Value]) -> Literals<'_> {
@@ -39,7 +40,7 @@ impl Hash for Literal<'_> {
     }
 }
 
-/// The same for any order of the items.
+/// Returns a hash that does not depend on the order of the items.
 pub fn hash_unordered(items: impl IntoIterator<Item = impl Hash>) -> u64 {
     items.into_iter().fold(0, |sum: u64, item| {
         let mut hasher = DefaultHasher::new();

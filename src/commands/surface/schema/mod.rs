@@ -1,8 +1,8 @@
-//! Classifies the changes between two versions of a schema.
+//! This module classifies the changes between two versions of a schema.
 //!
-//! An input may only come to accept more, and an output to allow less. Both are one question:
-//! whether every value of a *narrow* schema fits a *wide* one. A change is compatible only if that
-//! is proved.
+//! An input schema may only widen, and an output schema may only narrow. Both reduce to one
+//! question: does every value of a *narrow* schema satisfy a *wide* one? A change is compatible
+//! only if that is proved.
 
 mod alternatives;
 mod assertions;
@@ -31,6 +31,7 @@ use crate::protocol::{
     rules::Violation,
 };
 
+/// Whether a schema describes arguments or a result.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SchemaRole {
     Input,
@@ -73,18 +74,18 @@ pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
     all.extend(others.map(|gap| compatible(describe(gap))));
     if all.is_empty() && !Equivalence::with_annotations(&old, &new).schemas(old.root, new.root) {
         all.insert(compatible(format!(
-            "the {noun} schema allows the same, but its descriptions, defaults or form changed"
+            "the {noun} schema allows the same values, but its descriptions, defaults or structure changed"
         )));
     }
     all.into_iter().collect()
 }
 
-/// Why two schemas cannot be compared at all.
+/// Returns the reason that two schemas cannot be compared at all, if there is one.
 fn obstacle(old: &SchemaDocument, new: &SchemaDocument) -> Option<String> {
     let is_dialect_changed = old.ref_hides_siblings != new.ref_hides_siblings;
     for root in [old.root, new.root] {
         for each in json_schema::subschemas(root) {
-            // Such a reference does not lead where it would from the root.
+            // References below a nested `$id` do not resolve against the root.
             if !std::ptr::eq(each.base, root) {
                 return Some("has a nested `$id`".to_owned());
             }
@@ -94,7 +95,7 @@ fn obstacle(old: &SchemaDocument, new: &SchemaDocument) -> Option<String> {
                 }
                 if is_dialect_changed && keywords::depends_on_dialect(keyword) {
                     return Some(format!(
-                        "its new `$schema` may read `{keyword}` differently"
+                        "its new `$schema` may interpret `{keyword}` differently"
                     ));
                 }
             }

@@ -1,4 +1,4 @@
-//! The part of containment that chooses among the alternatives of an `anyOf` or a `oneOf`.
+//! This module implements the containment check for the branches of an `anyOf` or a `oneOf`.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -14,7 +14,7 @@ use super::{
 };
 
 impl<'a> Containment<'a> {
-    /// For each narrow case, a wide one that looks the same, and so is worth trying first.
+    /// Finds, for each narrow conjunction, a wide one with the same fingerprint to try first.
     pub(super) fn counterparts(
         &mut self,
         narrow: &[Conjunction<'a>],
@@ -33,7 +33,8 @@ impl<'a> Containment<'a> {
         narrow.iter().map(find).collect()
     }
 
-    /// The gaps to the case of the wide side that comes nearest.
+    /// Compares a slice with the wide side, and returns the incompatibilities with the closest
+    /// conjunction.
     pub(super) fn of_slice(
         &mut self,
         case: &Conjunction<'a>,
@@ -106,7 +107,7 @@ impl<'a> Containment<'a> {
         Ok(gaps)
     }
 
-    /// The gap of a slice for which the wide side has no case at all.
+    /// Describes a slice for which the wide side has no candidate conjunction.
     fn missing(
         &self,
         case: &Conjunction<'a>,
@@ -118,20 +119,21 @@ impl<'a> Containment<'a> {
             _ if !wide.has_kind(slice.kind) => (IncompatibilityKind::Certain, noun.to_owned()),
             Some(value) => (IncompatibilityKind::Certain, value.to_string()),
             None => {
-                // The list may have every value, as of a short range.
+                // The enumeration may cover every value, for example of a short range.
                 let kind = if case.restricts(slice.kind) {
                     IncompatibilityKind::Unproved
                 } else {
                     IncompatibilityKind::Certain
                 };
-                (kind, format!("{noun} other than those of a list"))
+                (kind, format!("{noun} other than the enumerated values"))
             }
         };
         let text = format!("can {} be {what}", self.tense("no longer", "now"));
         Incompatibility::new(kind, "", text)
     }
 
-    /// Whether a value that fits `chosen` may fit a second branch of one of its `oneOf`s.
+    /// Returns whether a value that satisfies `chosen` may match a second branch of one of its
+    /// `oneOf`s.
     fn may_fit_two_branches(
         &mut self,
         case: &Conjunction<'a>,
@@ -161,7 +163,8 @@ impl<'a> Containment<'a> {
         wide.cases.len() > 1 && self.overlaps_at_least(2, case, slice, wide, |_| true)
     }
 
-    /// Whether that many of the chosen wide cases may share a value with the slice.
+    /// Returns whether at least `count` of the chosen wide conjunctions may share a value with the
+    /// slice.
     fn overlaps_at_least(
         &mut self,
         count: usize,
@@ -184,7 +187,8 @@ impl<'a> Containment<'a> {
             .is_some()
     }
 
-    /// Whether no object fits both, as when the variants of an enum differ in a tag.
+    /// Returns whether no object satisfies both, as when the variants of an enum have different
+    /// tags.
     fn are_disjoint(&self, case: &Conjunction<'a>, other: &Conjunction<'a>) -> bool {
         case.required().chain(other.required()).any(|name| {
             let own = self.narrow.few_cases(&case.field(name));
@@ -197,7 +201,7 @@ impl<'a> Containment<'a> {
     }
 }
 
-/// Whether it rules out values by keywords that are not interpreted.
+/// Returns whether the conjunction excludes values through keywords that are not interpreted.
 fn has_conditions<'a>(document: &SchemaDocument<'a>, case: &Conjunction<'a>) -> bool {
     case.parts.iter().any(|part| {
         part.get("not").is_some()

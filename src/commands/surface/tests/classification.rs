@@ -1,4 +1,5 @@
-//! Each row is `OLD => NEW => CLASS: PART OF A MESSAGE`, with `'` for `"`.
+//! These tests check how changes are classified. Each row is `OLD => NEW => CLASS: PART OF A
+//! MESSAGE`, with `'` for `"`.
 
 use serde_json::{Value, json};
 
@@ -51,7 +52,7 @@ fn an_input_field() {
         {'enum':['a','b']} => {'enum':['a']} => breaking: can no longer be 'b'
         {'enum':['a']} => {'enum':['a','b']} => compatible: can now be 'b'
         {'enum':['a','b']} => {'enum':['b','a']} => same
-        {'type':'string'} => {'type':'string','enum':['a']} => breaking: other than those of a list
+        {'type':'string'} => {'type':'string','enum':['a']} => breaking: other than the enumerated values
         {'enum':['a','bb']} => {'type':'string','maxLength':2} => compatible: can now be a string
         {'enum':['a','bb']} => {'type':'string','maxLength':1} => breaking: `maxLength` changed from none to 1
         {'enum':['a']} => {'oneOf':[{'const':'a','description':'A'},{'const':'b'}]} => compatible: can now be 'b'
@@ -94,7 +95,7 @@ fn an_input_field() {
         {'enum':['a']} => {'pattern':'^b'} => breaking: `pattern`
         {'type':'string','format':'uri'} => {'type':'string','format':'uri-reference'} => unproved: `format`
         {'type':'string','format':'uuid'} => {'type':'string','format':'uuid','maxLength':36} => unproved: `maxLength`
-        {'type':'integer','minimum':1,'maximum':2} => {'enum':[1,2]} => unproved: other than those of a list
+        {'type':'integer','minimum':1,'maximum':2} => {'enum':[1,2]} => unproved: other than the enumerated values
         {'type':'number'} => {'anyOf':[{'maximum':0},{'minimum':0}]} => unproved: `maximum`
         {'type':['string','null'],'not':{'type':'null'}} => {'type':'string'} => unproved: can no longer be null
         {'type':'int'} => {'type':'string'} => unproved: invalid `type`
@@ -136,8 +137,8 @@ fn a_whole_input() {
         {'properties':{'a':{}}} => {'properties':{}} => breaking: `a` was removed
         {'properties':{'description':{}}} => {'properties':{}} => breaking: `description` was removed
         {'required':['a','b']} => {'required':['b','a']} => same
-        {'type':'object'} => {'type':'object','additionalProperties':false} => breaking: can no longer have further fields
-        {'additionalProperties':false} => {} => compatible: can now have further fields
+        {'type':'object'} => {'type':'object','additionalProperties':false} => breaking: can no longer have additional fields
+        {'additionalProperties':false} => {} => compatible: can now have additional fields
         {'properties':{'a':{'type':'string'}}} => {'properties':{'a':{'$ref':'#/$defs/A'}},'$defs':{'A':{'type':'string'}}} => same
         {'additionalProperties':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':2}}} => {'additionalProperties':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':1}}} => breaking: `maximum`
         {'not':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':1}}} => {'not':{'$ref':'#/$defs/A'},'$defs':{'A':{'maximum':2}}} => unproved: its `not` depends on

@@ -1,3 +1,5 @@
+//! These tests compare surfaces without starting a server.
+
 mod classification;
 mod scale;
 mod soundness;
@@ -10,7 +12,7 @@ use crate::protocol::{
     rules::{Rule, Violation},
 };
 
-/// Between two surfaces that each have one item, or none for null.
+/// Compares two surfaces that each have one item, or none for null.
 fn changes(kind: ListKind, old: Value, new: Value) -> Vec<Violation> {
     let [old, new] = [old, new].map(|mut item| {
         if item.is_object() {

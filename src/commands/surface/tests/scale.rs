@@ -1,5 +1,5 @@
-//! Large schemas. A comparison has a limit on its steps that grows in proportion to the schemas, so
-//! one that took quadratically many would end with "cannot tell" here.
+//! These tests compare large schemas. The step limit grows linearly with the schemas, so a
+//! quadratic comparison would report "cannot tell" here.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,8 @@ use crate::protocol::ListKind;
 
 const SIZE: usize = 1_500;
 
-/// The messages for the input `x`, made of the items with the old numbers and then the new ones.
+/// Returns the messages for a change to the input `x`, whose schema is built from the `old` numbers
+/// and then from the `new` ones.
 fn messages(
     schema: impl Fn(Vec<usize>) -> Value,
     old: impl Iterator<Item = usize>,

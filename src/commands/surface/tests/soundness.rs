@@ -1,4 +1,5 @@
-//! A validator that had no part in the classing says which values each schema takes.
+//! These tests use an independent validator to confirm that a compatible change rejects no value
+//! that was accepted before.
 
 use std::{cell::Cell, sync::LazyLock};
 
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 use super::{changes, is_breaking};
 use crate::protocol::{ListKind, json_schema};
 
-/// Objects have only the fields `a` and `b`.
+/// The values to validate. Objects have only the fields `a` and `b`.
 static VALUES: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let leaves = json!([
         null,
@@ -86,7 +87,8 @@ fn schema() -> impl Strategy<Value = Value> {
         prop_oneof![
             (one, inner.clone()).prop_map(|(keyword, inner)| json!({ keyword: inner })),
             (many, vec(inner.clone(), 1..4)).prop_map(|(keyword, inner)| json!({ keyword: inner })),
-            // Every field that a value may have is named or ruled out: a new name is held to be unused.
+            // Every possible field is named or forbidden, because a new name is assumed to be
+            // unused.
             (inner.clone(), inner.clone(), 0..3_usize).prop_map(|(a, b, required)| json!({ "type": "object", "properties": { "a": a, "b": b }, "required": (["a", "b"][..required]) })),
             (select(&["a", "b"][..]), inner.clone()).prop_map(|(name, field)| json!({ "type": "object", "properties": { name: field }, "required": [name], "additionalProperties": false })),
             (inner.clone(), inner.clone()).prop_map(|(a, rest)| json!({ "patternProperties": { "^a": a }, "additionalProperties": rest })),
@@ -95,7 +97,7 @@ fn schema() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Replaces one subschema, or gives it a neighbour.
+/// Replaces one subschema, or combines it with `other` under `keyword`.
 fn edited(old: &Value, place: Index, other: Value, keyword: Option<&str>) -> Value {
     let path = place.get(&json_schema::subschemas(old)).path.clone();
     let mut new = old.clone();
@@ -107,7 +109,7 @@ fn edited(old: &Value, place: Index, other: Value, keyword: Option<&str>) -> Val
     new
 }
 
-/// A union that is long enough to be searched through an index, and the same with one more variant.
+/// Generates a union long enough to be indexed, paired with the same union plus one variant.
 fn long_unions() -> impl Strategy<Value = (Value, Value)> {
     let variant = |(tag, required, is_open): (Value, usize, bool)| {
         json!({
