@@ -4,7 +4,7 @@ use std::{env::consts::EXE_SUFFIX, path::Path};
 
 use cargo_metadata::TargetKind;
 
-use super::CargoWorkspace;
+use super::metadata::CargoWorkspace;
 use crate::config::CrateSelection;
 
 impl CargoWorkspace {

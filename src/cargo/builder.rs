@@ -13,10 +13,12 @@ use cargo_metadata::TargetKind;
 use tokio::sync::OnceCell;
 
 use super::{
-    BuildSpec, CargoOptions, CargoWorkspace, Executable,
     config::CargoConfig,
-    executable::{library_path, package_env, set_aside},
+    executable::{Executable, library_path, package_env, set_aside},
     invocation::{self, CargoOutput},
+    metadata::CargoWorkspace,
+    options::CargoOptions,
+    spec::BuildSpec,
     target::TargetInfo,
 };
 

@@ -2,7 +2,7 @@
 
 use cargo_metadata::{DependencyKind, Package, TargetKind};
 
-use super::CargoWorkspace;
+use super::metadata::CargoWorkspace;
 use crate::config::CrateSelection;
 
 const SERVER_LIBRARIES: &[&str] = &[

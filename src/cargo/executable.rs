@@ -9,7 +9,7 @@ use std::{env, io};
 
 use cargo_metadata::{BuildScript, Package};
 
-use super::{CargoWorkspace, options::cargo_program};
+use super::{metadata::CargoWorkspace, options::cargo_program};
 
 const LIBRARY_PATH: &str = if cfg!(windows) {
     "PATH"

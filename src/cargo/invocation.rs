@@ -8,7 +8,7 @@ use cargo_metadata::{BuildScript, Message, TargetKind};
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-use super::{BuildSpec, CargoOptions, CargoWorkspace};
+use super::{metadata::CargoWorkspace, options::CargoOptions, spec::BuildSpec};
 
 /// The result of one `cargo build`.
 pub(super) struct CargoOutput {

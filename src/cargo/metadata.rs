@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use cargo_metadata::{MetadataCommand, Package};
 
-use super::CargoOptions;
+use super::options::CargoOptions;
 
 /// A cargo workspace and its member packages.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use super::ConfigArg;
+use super::config::ConfigArg;
 
 /// Prefixes of the variables that `cargo run` and `cargo test` set to describe a program's own
 /// package. Build scripts such as ring's watch them, so forwarding ours would rebuild what a plain

@@ -5,7 +5,7 @@ use std::fmt;
 
 use cargo_metadata::{Package, Target, TargetKind};
 
-use super::CargoWorkspace;
+use super::metadata::CargoWorkspace;
 use crate::{config::CrateSelection, util::text::quoted_list};
 
 /// One executable that the workspace can build. Equal specs share a build.

@@ -79,14 +79,20 @@ impl<'a> ToolLookup<'a> {
             let choices = hosts
                 .iter()
                 .map(|(profile, server, _)| format!("-s {server} -P {profile}"));
-            let message = format!("the tool `{}` is offered by more than one server or profile", self.tool);
+            let message = format!(
+                "the tool `{}` is offered by more than one server or profile",
+                self.tool
+            );
             return Err(Diagnostic::new(message)
                 .help(format!("choose from {}", text::quoted_list(choices))));
         }
         let is_it = |target: &&ServerTarget| {
             *target.profile.name == **profile && *target.server.name == **server
         };
-        Ok(targets.iter().find(is_it).expect("every match comes from a target"))
+        Ok(targets
+            .iter()
+            .find(is_it)
+            .expect("every match comes from a target"))
     }
 }
 

@@ -6,6 +6,7 @@ mod counts;
 mod escape;
 mod findings;
 mod formats;
+mod handler;
 mod reporter;
 mod run_errors;
 mod run_record;
@@ -20,14 +21,7 @@ pub use console::simple_reporter::SimpleReporter;
 pub use console::terminal::{print_out, print_status, set_color, uses_color};
 pub use escape::{one_line, printable};
 pub use formats::failed::previous_failures;
+pub use handler::EventHandler;
 pub use reporter::{Reporter, RunSummary};
 pub use settings::{Format, Settings, Verbosity};
 pub use stale_reports::discard_reports;
-
-/// A consumer of a run's events.
-pub trait EventHandler {
-    fn handle(&mut self, event: crate::events::Event);
-
-    /// Prints any buffered output. Call it whenever no event is waiting.
-    fn flush(&mut self);
-}

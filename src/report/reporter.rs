@@ -10,12 +10,13 @@ use std::{
 };
 
 use super::{
-    EventHandler, Format, Settings,
     console::{printer::ConsolePrinter, summary, terminal::write_out},
     escape::{printable, without_workflow_commands},
     formats::{failed, github, json, junit, markdown, transcripts},
+    handler::EventHandler,
     run_errors,
     run_record::RunRecord,
+    settings::{Format, Settings},
     stale_reports, truncate,
 };
 use crate::{

@@ -1,9 +1,9 @@
 //! This module finds the errors that concern a run as a whole.
 
 use super::{
-    Settings,
     counts::{ToolCoverage, ToolUse, percent},
     run_record::{RunError, RunRecord},
+    settings::Settings,
     truncate,
 };
 use crate::{protocol::rules::Level, util::text::count};

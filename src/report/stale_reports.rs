@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use super::Settings;
+use super::settings::Settings;
 
 /// Removes the JUnit and Markdown reports, so that CI does not show an earlier run's results.
 pub fn discard_reports(settings: &Settings) {

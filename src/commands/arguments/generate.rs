@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use serde_json::{Map, Value, json};
 
-use super::{Rng, invalid::spoil, numbers, strings};
+use super::{invalid::spoil, numbers, rng::Rng, strings};
 use crate::protocol::json_schema::{self, entries, items};
 
 /// Beyond this depth only required values are generated, so that recursive types terminate.

@@ -4,7 +4,7 @@ use rand::{RngExt, seq::IndexedRandom};
 use serde_json::{Number, Value, json};
 
 use super::{
-    Rng,
+    rng::Rng,
     strings::{PATH, split_place},
 };
 

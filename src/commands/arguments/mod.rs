@@ -3,6 +3,7 @@
 mod generate;
 mod invalid;
 mod numbers;
+mod rng;
 mod shrink;
 mod strings;
 #[cfg(test)]
@@ -10,7 +11,3 @@ mod tests;
 
 pub use generate::{ArgumentGenerator, plainest};
 pub use shrink::simpler;
-
-/// The random number generator. Unlike `StdRng`, it yields the same sequence for a seed on every
-/// machine.
-type Rng = rand::rngs::Xoshiro256PlusPlus;

@@ -3,7 +3,7 @@
 use rand::{RngExt, seq::IndexedRandom};
 use serde_json::{Number, Value};
 
-use super::Rng;
+use super::rng::Rng;
 use crate::protocol::json_schema::integer_range;
 
 /// The bit widths at the limits of Rust's integer types and of JavaScript's exact integers.

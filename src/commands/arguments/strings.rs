@@ -6,7 +6,7 @@ use rand::{RngExt, seq::IndexedRandom};
 use regex::Regex;
 use serde_json::Value;
 
-use super::Rng;
+use super::rng::Rng;
 
 const LENGTH_LIMIT: usize = 100_000;
 

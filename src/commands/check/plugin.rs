@@ -96,7 +96,9 @@ impl PluginManifest {
                 "`{key}` refers to `{written}`, which is not a path within the plugin"
             ));
         } else if !base.join(&path).exists() {
-            self.object(format!("`{key}` refers to `{written}`, which does not exist"));
+            self.object(format!(
+                "`{key}` refers to `{written}`, which does not exist"
+            ));
         }
         Some(base.join(path))
     }

@@ -170,7 +170,10 @@ async fn probe_unknown_method(visit: &ServerContext<'_>, connection: &RunningSer
     }
     let seen = match ask(visit, connection, UNKNOWN_METHOD).await {
         Ok(Reply::Error(_)) | Err(CallError::Rejected(_) | CallError::NotSent(_)) => return,
-        Ok(Reply::Result(result)) => format!("the server returned the result {}", quote(&result.to_string())),
+        Ok(Reply::Result(result)) => format!(
+            "the server returned the result {}",
+            quote(&result.to_string())
+        ),
         Err(fault) => fault.to_string(),
     };
     let seen = format!("under {}, {seen}", connection.session.revision());

@@ -138,10 +138,7 @@ fn agreed_version(outcome: &Result<Reply, CallError>) -> Option<&str> {
 
 fn describe(outcome: &Result<Reply, CallError>) -> String {
     quote(&match outcome {
-        Ok(Reply::Result(result)) => format!(
-            "returned the version {}",
-            result["protocolVersion"]
-        ),
+        Ok(Reply::Result(result)) => format!("returned the version {}", result["protocolVersion"]),
         Ok(Reply::Error(error)) => format!("returned the error {error}"),
         Err(fault) => format!("failed: {fault}"),
     })

@@ -113,7 +113,10 @@ impl Credentials {
                 .or_insert_with(|| value.to_owned())
                 == value
         });
-        format!("${{env.{}}}", free.expect("the sequence of names is infinite"))
+        format!(
+            "${{env.{}}}",
+            free.expect("the sequence of names is infinite")
+        )
     }
 }
 

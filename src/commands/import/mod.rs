@@ -55,10 +55,9 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics)
         );
     }
     let root = env::current_dir().and_then(dunce::canonicalize);
-    let root =
-        diagnostics.keep(root.map_err(|error| {
-            Diagnostic::new(format!("failed to read the current directory: {error}"))
-        }))?;
+    let root = diagnostics.keep(root.map_err(|error| {
+        Diagnostic::new(format!("failed to read the current directory: {error}"))
+    }))?;
     let tables = server_tables::tables(name, &lists, &Directories::new(root, path), diagnostics)?;
     Some(toml_writer::file(&json!({ "server": tables })))
 }

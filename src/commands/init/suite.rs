@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Inventory, TrialCall};
+use super::inventory::{Inventory, TrialCall};
 use crate::{
     commands::draft,
     protocol::ListKind,

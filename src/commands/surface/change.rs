@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::protocol::{
+    ListKind,
     json_schema::entries,
     rules::{Rule, Violation},
 };
@@ -48,4 +49,9 @@ pub fn differing<'a>(
     keys.into_iter()
         .map(|key| (key, &old[key], &new[key]))
         .filter(|(_, old, new)| old != new)
+}
+
+/// Returns the singular noun for an item of this list.
+pub fn noun(kind: ListKind) -> String {
+    kind.name().trim_end_matches('s').replace('-', " ")
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Surface,
-    change::{breaking, compatible, differing, transition, unproved},
+    change::{breaking, compatible, differing, noun, transition, unproved},
     handshake,
+    model::Surface,
     schema::{self, SchemaRole},
 };
 use crate::protocol::{ListKind, json_schema::items, rules::Violation};
@@ -38,10 +38,6 @@ pub fn changes(old: &Surface, new: &Surface) -> Vec<Violation> {
         }
     }
     all
-}
-
-pub fn noun(kind: ListKind) -> String {
-    kind.name().trim_end_matches('s').replace('-', " ")
 }
 
 fn of_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violation> {

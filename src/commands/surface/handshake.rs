@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Surface,
     change::{breaking, compatible, differing, transition, unproved},
+    model::Surface,
 };
 use crate::protocol::{ListKind, json_schema::entries, rules::Violation};
 

@@ -1,26 +1,15 @@
 //! This module fetches a server's lists and converts them to a [`Surface`].
 
-use std::collections::BTreeSet;
+use serde_json::Value;
 
-use serde_json::{Map, Value};
-
-use super::{compare::noun, handshake};
+use super::{change::noun, handshake, model::Surface};
 use crate::{
     protocol::{
-        ListKind, json_schema,
+        ListKind,
         rules::{Level, Rule, Violation},
     },
     runner::{CaseError, RunningServer, ServerContext},
 };
-
-/// Everything that a server offers, normalized so that it is the same from run to run.
-#[derive(Debug, Default, PartialEq)]
-pub struct Surface {
-    /// The server's name, instructions and capabilities. A version 1 file has none.
-    pub server: Option<Value>,
-    /// A map from each list's name to its items, keyed by name or URI.
-    pub lists: Map<String, Value>,
-}
 
 /// A server's summary and lists, before normalization.
 pub struct Listings {
@@ -79,32 +68,6 @@ fn rewritten(value: &Value, rewrite: &dyn Fn(&str) -> String) -> Value {
     }
 }
 
-impl Surface {
-    /// Stores a list. Returns the names or URIs shared by different items, of which the last is
-    /// kept.
-    pub fn insert(&mut self, kind: ListKind, items: Vec<Value>) -> BTreeSet<String> {
-        let (mut keyed, mut repeated) = (Map::new(), BTreeSet::new());
-        for mut item in items {
-            let key = item
-                .as_object_mut()
-                .and_then(|fields| fields.remove(kind.item_key()));
-            // An item without a key has already been reported as `bad-result`.
-            let Some(Value::String(key)) = key else {
-                continue;
-            };
-            normalize(&mut item);
-            if keyed.get(&key).is_some_and(|earlier| *earlier != item) {
-                repeated.insert(key.clone());
-            }
-            keyed.insert(key, item);
-        }
-        let mut items = Value::from(keyed);
-        items.sort_all_objects();
-        self.lists.insert(kind.name().to_owned(), items);
-        repeated
-    }
-}
-
 fn unserved(kind: ListKind) -> Violation {
     let message = format!(
         "`{}` is declared, but the server returned \"method not found\", so the list is treated as empty",
@@ -124,34 +87,4 @@ fn duplicate(kind: ListKind) -> Violation {
     let noun = noun(kind);
     let message = format!("the {noun} is listed more than once, and only the last is compared");
     Violation::new(rule, message)
-}
-
-/// Removes the fields that change with a resource's content, and sorts arrays whose order is
-/// irrelevant.
-fn normalize(item: &mut Value) {
-    for (parent, key) in [("", "size"), ("/annotations", "lastModified")] {
-        item.pointer_mut(parent)
-            .and_then(Value::as_object_mut)
-            .map(|fields| fields.remove(key));
-    }
-    // Some SDKs write an absent field as null.
-    for parent in ["/annotations", ""] {
-        if let Some(Value::Object(fields)) = item.pointer_mut(parent) {
-            fields.retain(|_, value| {
-                !value.is_null() && value.as_object().is_none_or(|inner| !inner.is_empty())
-            });
-        }
-    }
-    let schemas = ["inputSchema", "outputSchema"].into_iter().flat_map(|key| {
-        json_schema::subschemas(&item[key])
-            .into_iter()
-            .map(move |each| format!("/{key}{}", each.path))
-    });
-    let sets = schemas
-        .flat_map(|path| ["required", "enum", "type"].map(|keyword| format!("{path}/{keyword}")));
-    for path in Vec::from_iter(sets) {
-        if let Some(Value::Array(members)) = item.pointer_mut(&path) {
-            members.sort_by_cached_key(Value::to_string);
-        }
-    }
 }

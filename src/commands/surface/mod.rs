@@ -5,12 +5,13 @@ mod change;
 mod compare;
 mod handshake;
 mod listings;
+mod model;
 mod schema;
 mod store;
 #[cfg(test)]
 mod tests;
 
-use self::listings::{Listings, Surface};
+use self::listings::Listings;
 use crate::{
     events::Event,
     protocol::rules::{Rule, Violation},

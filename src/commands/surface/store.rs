@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde_json::{Value, json};
 use walkdir::{DirEntry, WalkDir};
 
-use super::Surface;
+use super::model::Surface;
 use crate::{
     config::{AD_HOC, Project},
     protocol::ListKind,
@@ -87,8 +87,9 @@ pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Di
     }
     // Resolve symlinks first: writing through one would not be atomic.
     let target = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
-    write_atomically(&target, |sink| writeln!(sink, "{stored:#}"))
-        .map_err(|error| Diagnostic::new(format!("failed to write {}: {error}", project.shown(file))))
+    write_atomically(&target, |sink| writeln!(sink, "{stored:#}")).map_err(|error| {
+        Diagnostic::new(format!("failed to write {}: {error}", project.shown(file)))
+    })
 }
 
 /// The surface file of a server that is no longer in its profile.

@@ -19,9 +19,9 @@ use crate::{
     events::{CaseResult, Outcome, SkipCause},
     protocol::rules::Level,
     report::{
-        Verbosity,
         counts::{Counts, is_flaky, status_word},
         escape::{one_line, printable, printable_in_color},
+        settings::Verbosity,
         truncate,
     },
     syntax::document::Diagnostic,

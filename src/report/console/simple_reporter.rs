@@ -7,8 +7,9 @@ use crate::{
     events::{Event, Finding, Outcome},
     protocol::rules::Level,
     report::{
-        EventHandler, Verbosity,
         findings::{self, FindingGroup},
+        handler::EventHandler,
+        settings::Verbosity,
         truncate,
     },
 };

@@ -12,11 +12,11 @@ use crate::{
     events::SkipCause,
     protocol::rules::Level,
     report::{
-        Verbosity,
         counts::{Counts, is_flaky, percent, status_word},
         escape::one_line,
         findings::{self, FindingGroup},
         run_record::{ResultMatrix, RunRecord},
+        settings::Verbosity,
         truncate,
     },
     syntax::document::Diagnostic,

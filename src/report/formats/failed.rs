@@ -9,7 +9,7 @@ use std::{
 
 use crate::{
     events::{Outcome, SkipCause},
-    report::{Settings, run_record::RunRecord},
+    report::{run_record::RunRecord, settings::Settings},
     util::atomic_write::write_atomically,
 };
 

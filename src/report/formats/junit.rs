@@ -13,7 +13,6 @@ use crate::{
     events::{CaseResult, Outcome},
     protocol::rules::Level,
     report::{
-        Settings,
         console::{
             render::{self, FailureRenderer},
             terminal::plain,
@@ -22,6 +21,7 @@ use crate::{
         escape::{one_line, printable},
         findings,
         run_record::RunRecord,
+        settings::Settings,
     },
     util::text::abbreviate,
 };

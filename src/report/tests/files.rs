@@ -66,7 +66,10 @@ fn an_unwritable_report_is_named_and_costs_no_other() {
         bench.settings.junit = Some(path.clone());
         let seen = bench.run([case(0, "a", Outcome::Pass)]);
         assert!(seen.conclusion.unwritten && !seen.conclusion.failed);
-        assert_has(&seen.console, &format!("failed to write {}", path.display()));
+        assert_has(
+            &seen.console,
+            &format!("failed to write {}", path.display()),
+        );
         assert_eq!(bench.json()["summary"]["passed"], 1);
     }
 }

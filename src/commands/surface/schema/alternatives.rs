@@ -6,8 +6,9 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::{
-    conjunction::{Conjunction, JsonKind, TypeSlice},
+    conjunction::{Conjunction, TypeSlice},
     document::SchemaDocument,
+    json_kind::JsonKind,
     literal::Literal,
 };
 

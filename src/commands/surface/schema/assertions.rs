@@ -4,7 +4,10 @@ use std::cmp::Ordering;
 
 use serde_json::{Value, json};
 
-use super::conjunction::{Conjunction, JsonKind, TypeSlice};
+use super::{
+    conjunction::{Conjunction, TypeSlice},
+    json_kind::JsonKind,
+};
 use crate::protocol::json_schema::{self, integer_range};
 
 /// Whether all values of a slice satisfy a keyword.

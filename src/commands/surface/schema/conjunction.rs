@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{
+    json_kind::JsonKind,
     keywords,
     literal::{Literal, Literals},
 };
@@ -19,18 +20,6 @@ pub struct Conjunction<'a> {
     pub lists: Vec<Rc<Literals<'a>>>,
     /// Each enclosing `oneOf`, with the branch that was taken. A value must match no other branch.
     pub choices: Vec<(&'a Value, usize)>,
-}
-
-/// The types of JSON Schema, made disjoint by splitting numbers into integers and fractions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum JsonKind {
-    Null,
-    Boolean,
-    Integer,
-    Fraction,
-    String,
-    Array,
-    Object,
 }
 
 /// The subset of a conjunction's values that have one kind, or a single value.
@@ -146,55 +135,5 @@ impl<'a> Conjunction<'a> {
             .iter()
             .filter_map(|part| part["properties"].get(name).or(rest(part)))
             .collect()
-    }
-}
-
-impl JsonKind {
-    fn of(value: &Value) -> Self {
-        match value {
-            Value::Null => Self::Null,
-            Value::Bool(_) => Self::Boolean,
-            Value::Number(number)
-                if number.as_f64().is_some_and(|number| number.fract() != 0.0) =>
-            {
-                Self::Fraction
-            }
-            Value::Number(_) => Self::Integer,
-            Value::String(_) => Self::String,
-            Value::Array(_) => Self::Array,
-            Value::Object(_) => Self::Object,
-        }
-    }
-
-    pub fn is_type_name(name: &str) -> bool {
-        matches!(
-            name,
-            "null" | "boolean" | "integer" | "number" | "string" | "array" | "object"
-        )
-    }
-
-    fn is_named(self, name: &str) -> bool {
-        matches!(
-            (self, name),
-            (Self::Null, "null")
-                | (Self::Boolean, "boolean")
-                | (Self::Integer, "integer" | "number")
-                | (Self::Fraction, "number")
-                | (Self::String, "string")
-                | (Self::Array, "array")
-                | (Self::Object, "object")
-        )
-    }
-
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Null => "null",
-            Self::Boolean => "a boolean",
-            Self::Integer => "an integer",
-            Self::Fraction => "a fraction",
-            Self::String => "a string",
-            Self::Array => "an array",
-            Self::Object => "an object",
-        }
     }
 }

@@ -6,14 +6,15 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{
-    SchemaRole,
     alternatives::Alternatives,
     assertions::{self, Implication},
-    conjunction::{Conjunction, JsonKind, TypeSlice},
+    conjunction::{Conjunction, TypeSlice},
     document::{SchemaDocument, Unsupported},
     equivalence::Equivalence,
     incompatibility::{Incompatibility, IncompatibilityKind},
+    json_kind::JsonKind,
     keywords,
+    role::SchemaRole,
 };
 use crate::protocol::json_schema::entries;
 

@@ -11,7 +11,8 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    conjunction::{Conjunction, JsonKind},
+    conjunction::Conjunction,
+    json_kind::JsonKind,
     keywords::is_annotation,
     literal::{Literals, literals},
 };

@@ -6,11 +6,12 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{
-    SchemaRole,
-    conjunction::{Conjunction, JsonKind},
+    conjunction::Conjunction,
     containment::Containment,
     incompatibility::{Incompatibility, IncompatibilityKind},
+    json_kind::JsonKind,
     keywords,
+    role::SchemaRole,
 };
 use crate::protocol::json_schema::{entries, items};
 
@@ -110,7 +111,10 @@ impl<'a> Containment<'a> {
         if *rest == false && !gaps.is_empty() {
             gaps = vec![Incompatibility::certain(
                 "",
-                format!("can {} have additional fields", self.tense("no longer", "now")),
+                format!(
+                    "can {} have additional fields",
+                    self.tense("no longer", "now")
+                ),
             )];
         }
         // The named fields are not matched against the patterns.

@@ -1,6 +1,6 @@
 //! This module classifies keywords by the values they apply to and the keywords they depend on.
 
-use super::conjunction::JsonKind;
+use super::json_kind::JsonKind;
 
 pub fn is_annotation(keyword: &str) -> bool {
     matches!(

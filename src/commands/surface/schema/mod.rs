@@ -12,8 +12,10 @@ mod document;
 mod equivalence;
 mod fields;
 mod incompatibility;
+mod json_kind;
 mod keywords;
 mod literal;
+mod role;
 mod unions;
 
 use indexmap::IndexSet;
@@ -31,12 +33,7 @@ use crate::protocol::{
     rules::Violation,
 };
 
-/// Whether a schema describes arguments or a result.
-#[derive(Clone, Copy, PartialEq)]
-pub enum SchemaRole {
-    Input,
-    Output,
-}
+pub use role::SchemaRole;
 
 pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
     let noun = match role {

@@ -7,10 +7,11 @@ use std::{
 
 use super::{
     alternatives::{Alternatives, FEW},
-    conjunction::{Conjunction, JsonKind, TypeSlice},
+    conjunction::{Conjunction, TypeSlice},
     containment::Containment,
     document::{SchemaDocument, Unsupported},
     incompatibility::{Incompatibility, IncompatibilityKind},
+    json_kind::JsonKind,
 };
 
 impl<'a> Containment<'a> {

@@ -6,7 +6,7 @@ mod soundness;
 
 use serde_json::Value;
 
-use super::{Surface, compare};
+use super::{compare, model::Surface};
 use crate::protocol::{
     ListKind,
     rules::{Rule, Violation},
