@@ -45,7 +45,7 @@ breaking_changes | diff - <(
 API-create-a-database: the tool was removed
 API-post-database-query: the tool was removed
 API-post-page: cannot tell if this is compatible: the input `parent` has a changed `oneOf`, whose branches may overlap
-API-post-search: the input `filter.value` can no longer be a string other than those of a list
+API-post-search: the input `filter.value` can no longer be a string other than the enumerated values
 API-update-a-database: the tool was removed
 EXPECTED
 )

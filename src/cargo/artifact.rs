@@ -11,19 +11,19 @@ impl CargoWorkspace {
     /// Returns the crate that builds a path such as `target/debug/NAME` or
     /// `target/release/examples/NAME`, or `None` unless exactly one package has such a target.
     pub fn source_of(&self, executable: &Path) -> Option<CrateSelection> {
-        let folder = dunce::canonicalize(executable.parent()?).ok()?;
-        if !folder.starts_with(dunce::canonicalize(&self.target_dir).ok()?) {
+        let dir = dunce::canonicalize(executable.parent()?).ok()?;
+        if !dir.starts_with(dunce::canonicalize(&self.target_dir).ok()?) {
             return None;
         }
         let file_name = executable.file_name()?.to_str()?;
         let name = file_name.strip_suffix(EXE_SUFFIX).unwrap_or(file_name);
-        let is_example = folder.ends_with("examples");
+        let is_example = dir.ends_with("examples");
         let kind = if is_example {
             TargetKind::Example
         } else {
             TargetKind::Bin
         };
-        let mut choices = self.packages.iter().filter_map(|package| {
+        let mut selections = self.packages.iter().filter_map(|package| {
             let targets = package
                 .targets
                 .iter()
@@ -37,6 +37,6 @@ impl CargoWorkspace {
                 default_features: true,
             })
         });
-        choices.next().filter(|_| choices.next().is_none())
+        selections.next().filter(|_| selections.next().is_none())
     }
 }

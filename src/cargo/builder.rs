@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 
 use super::{
     config::CargoConfig,
-    executable::{Executable, library_path, package_env, set_aside},
+    executable::{Executable, library_path, package_env, store_executable},
     invocation::{self, CargoOutput},
     metadata::CargoWorkspace,
     options::CargoOptions,
@@ -41,7 +41,7 @@ pub struct Builder {
     options: CargoOptions,
     on_line: Box<dyn Fn(String) + Send + Sync>,
     builds: Mutex<HashMap<BuildSpec, Arc<OnceCell<BuildOutput>>>>,
-    turn: tokio::sync::Mutex<()>,
+    build_lock: tokio::sync::Mutex<()>,
     config: OnceCell<Result<(CargoConfig, TargetInfo), String>>,
 }
 
@@ -57,7 +57,7 @@ impl Builder {
             options,
             on_line: Box::new(on_line),
             builds: Mutex::default(),
-            turn: tokio::sync::Mutex::default(),
+            build_lock: tokio::sync::Mutex::default(),
             config: OnceCell::new(),
         }
     }
@@ -76,44 +76,45 @@ impl Builder {
     }
 
     async fn run(&self, spec: &BuildSpec) -> Result<Executable, BuildFailure> {
-        let cannot = |what: String, error: io::Error| BuildFailure {
+        let io_failure = |what: String, error: io::Error| BuildFailure {
             message: format!("{spec} was not built: failed to {what}: {error}"),
             diagnostics: String::new(),
         };
         let store = self.workspace.target_dir.join("mcp-test").join("bin");
-        let cannot_store = |error| cannot(format!("write to {}", store.display()), error);
+        let store_failure = |error| io_failure(format!("write to {}", store.display()), error);
 
-        let _turn = self.turn.lock().await;
-        let _lock = self.lock(&store).await.map_err(cannot_store)?;
-        let (outcome, config) = tokio::join!(
+        let _guard = self.build_lock.lock().await;
+        let _lock = self.lock(&store).await.map_err(store_failure)?;
+        let (cargo_output, config) = tokio::join!(
             invocation::build(&self.workspace, &self.options, spec, &*self.on_line),
             self.config.get_or_init(|| self.load_config()),
         );
-        let outcome = outcome.map_err(|error| cannot("run cargo".to_owned(), error))?;
+        let cargo_output =
+            cargo_output.map_err(|error| io_failure("run cargo".to_owned(), error))?;
         let (config, target) = config.as_ref().map_err(|error| BuildFailure {
             message: format!("{spec} cannot be run: {error}"),
-            ..failure(spec, &outcome)
+            ..failure(spec, &cargo_output)
         })?;
-        let (true, Some(built)) = (outcome.status.success(), &outcome.executable) else {
-            return Err(failure(spec, &outcome));
+        let (true, Some(built)) = (cargo_output.status.success(), &cargo_output.executable) else {
+            return Err(failure(spec, &cargo_output));
         };
 
         let depth = 1 + usize::from(spec.kind == TargetKind::Example);
         let output = built.ancestors().nth(depth).unwrap_or(built);
         let package = &self.workspace.packages[spec.package];
         let mut env = Vec::from_iter(config.env());
-        env.extend(package_env(package, &outcome.scripts));
+        env.extend(package_env(package, &cargo_output.scripts));
         env.extend(library_path(
             &self.workspace,
             output,
-            &outcome.scripts,
+            &cargo_output.scripts,
             &target.libdir,
         ));
 
         let mut identity = DefaultHasher::new();
         (&package.id, built, &spec.features, spec.default_features).hash(&mut identity);
-        let folder = store.join(format!("{:016x}", identity.finish()));
-        let path = set_aside(built, &folder).map_err(cannot_store)?;
+        let dir = store.join(format!("{:016x}", identity.finish()));
+        let path = store_executable(built, &dir).map_err(store_failure)?;
         Ok(Executable {
             path,
             runner: target.runner(config),
@@ -150,13 +151,13 @@ impl Builder {
     }
 }
 
-fn failure(spec: &BuildSpec, outcome: &CargoOutput) -> BuildFailure {
-    let log = &outcome.log;
+fn failure(spec: &BuildSpec, cargo_output: &CargoOutput) -> BuildFailure {
+    let log = &cargo_output.log;
     let first_error = log.iter().position(|line| line.starts_with("error"));
     let cause = match first_error {
         Some(index) => log[index].clone(),
-        None if outcome.status.success() => "cargo did not produce an executable".to_owned(),
-        None => format!("cargo failed with {}", outcome.status),
+        None if cargo_output.status.success() => "cargo did not produce an executable".to_owned(),
+        None => format!("cargo failed with {}", cargo_output.status),
     };
     BuildFailure {
         message: format!("{spec} did not build: {cause}"),

@@ -205,7 +205,7 @@ fn key_from_env(key: &[&str]) -> Option<String> {
 
 /// Returns the configuration files that apply in `cwd`, nearest first.
 fn discover(cwd: &Path) -> Vec<PathBuf> {
-    let mut directories = Vec::from_iter(cwd.ancestors().map(|above| above.join(".cargo")));
+    let mut directories = Vec::from_iter(cwd.ancestors().map(|ancestor| ancestor.join(".cargo")));
     let cargo_home = match env::var_os("CARGO_HOME").filter(|home| !home.is_empty()) {
         Some(home) => Some(cwd.join(home)),
         None => env::home_dir().map(|home| home.join(".cargo")),

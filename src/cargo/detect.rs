@@ -39,12 +39,12 @@ impl CargoWorkspace {
                 .targets
                 .iter()
                 .filter(|target| target.kind.contains(&TargetKind::Bin));
-            let is_alone = bins.clone().count() == 1;
+            let is_only_bin = bins.clone().count() == 1;
             found.extend(bins.map(|bin| DetectedServer {
                 name: bin.name.clone(),
                 choice: CrateSelection {
                     package: package.name.to_string(),
-                    bin: (!is_alone).then(|| bin.name.clone()),
+                    bin: (!is_only_bin).then(|| bin.name.clone()),
                     example: None,
                     features: bin.required_features.clone(),
                     default_features: true,

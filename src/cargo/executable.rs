@@ -33,19 +33,19 @@ pub struct Executable {
 ///
 /// The caller holds the build lock, but another run may be starting the old file, so it is replaced
 /// atomically.
-pub(super) fn set_aside(built: &Path, folder: &Path) -> io::Result<PathBuf> {
-    let kept = folder.join(built.file_name().unwrap_or_default());
+pub(super) fn store_executable(built: &Path, dir: &Path) -> io::Result<PathBuf> {
+    let stored = dir.join(built.file_name().unwrap_or_default());
     let stamp = |path: &Path| fs::metadata(path).and_then(|m| Ok((m.len(), m.modified()?)));
-    if stamp(&kept).ok() == Some(stamp(built)?) {
-        return Ok(kept);
+    if stamp(&stored).ok() == Some(stamp(built)?) {
+        return Ok(stored);
     }
-    fs::create_dir_all(folder)?;
-    let staging = tempfile::tempdir_in(folder)?;
+    fs::create_dir_all(dir)?;
+    let staging = tempfile::tempdir_in(dir)?;
     let staged = staging.path().join("executable");
     // A hard link is enough: cargo and linkers replace their output instead of modifying it.
     fs::hard_link(built, &staged).or_else(|_| fs::copy(built, &staged).map(drop))?;
-    fs::rename(staged, &kept)?;
-    Ok(kept)
+    fs::rename(staged, &stored)?;
+    Ok(stored)
 }
 
 /// Returns the variables that describe `package`, and those that its build script set.
@@ -54,7 +54,7 @@ pub(super) fn package_env(package: &Package, scripts: &[BuildScript]) -> Vec<(St
         value.as_ref().map(ToString::to_string).unwrap_or_default()
     }
     let (manifest, version) = (&package.manifest_path, &package.version);
-    let described = [
+    let package_vars = [
         ("MANIFEST_DIR", text(&manifest.parent())),
         ("MANIFEST_PATH", manifest.to_string()),
         ("PKG_NAME", package.name.to_string()),
@@ -78,7 +78,7 @@ pub(super) fn package_env(package: &Package, scripts: &[BuildScript]) -> Vec<(St
         env.push(("OUT_DIR".to_owned(), script.out_dir.clone().into()));
         env.extend(script.env.iter().map(|(k, v)| (k.clone(), v.into())));
     }
-    env.extend(described.map(|(name, value)| (format!("CARGO_{name}"), value.into())));
+    env.extend(package_vars.map(|(name, value)| (format!("CARGO_{name}"), value.into())));
     env
 }
 
@@ -92,32 +92,32 @@ pub(super) fn library_path(
 ) -> Option<(String, OsString)> {
     const KINDS: [&str; 5] = ["native=", "crate=", "dependency=", "framework=", "all="];
     let linked = scripts.iter().flat_map(|script| {
-        let folders = script.linked_paths.iter().map(|entry| {
+        let dirs = script.linked_paths.iter().map(|entry| {
             let entry = entry.as_str();
             let bare = KINDS.iter().find_map(|kind| entry.strip_prefix(kind));
             PathBuf::from(bare.unwrap_or(entry))
         });
         // Like cargo, omit system directories, which could shadow the intended library.
-        folders.filter(|folder| folder.starts_with(output) || folder.starts_with(&script.out_dir))
+        dirs.filter(|dir| dir.starts_with(output) || dir.starts_with(&script.out_dir))
     });
     let intermediate = match output.strip_prefix(&workspace.target_dir) {
         Ok(profile) => workspace.build_dir.join(profile),
         Err(_) => output.to_owned(),
     };
-    let mut folders = Vec::from_iter(BTreeSet::from_iter(linked));
-    folders.extend([
+    let mut dirs = Vec::from_iter(BTreeSet::from_iter(linked));
+    dirs.extend([
         output.to_owned(),
         intermediate.join("deps"),
         std_libraries.to_owned(),
     ]);
     match env::var_os(LIBRARY_PATH).filter(|inherited| !inherited.is_empty()) {
-        Some(inherited) => folders.extend(env::split_paths(&inherited)),
+        Some(inherited) => dirs.extend(env::split_paths(&inherited)),
         // Setting the variable turns these defaults off.
         None if cfg!(target_os = "macos") => {
-            folders.extend(env::home_dir().map(|home| home.join("lib")));
-            folders.extend(["/usr/local/lib", "/usr/lib"].map(PathBuf::from));
+            dirs.extend(env::home_dir().map(|home| home.join("lib")));
+            dirs.extend(["/usr/local/lib", "/usr/lib"].map(PathBuf::from));
         }
         None => {}
     }
-    Some((LIBRARY_PATH.to_owned(), env::join_paths(folders).ok()?))
+    Some((LIBRARY_PATH.to_owned(), env::join_paths(dirs).ok()?))
 }

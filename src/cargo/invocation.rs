@@ -89,11 +89,11 @@ fn command(workspace: &CargoWorkspace, options: &CargoOptions, spec: &BuildSpec)
 
 async fn each_line(
     pipe: Option<impl AsyncRead + Unpin>,
-    mut take: impl FnMut(String),
+    mut on_line: impl FnMut(String),
 ) -> io::Result<()> {
     let mut lines = BufReader::new(pipe.expect("both streams are piped")).split(b'\n');
     while let Some(line) = lines.next_segment().await? {
-        take(String::from_utf8_lossy(&line).trim_end().to_owned());
+        on_line(String::from_utf8_lossy(&line).trim_end().to_owned());
     }
     Ok(())
 }
@@ -101,7 +101,7 @@ async fn each_line(
 /// A running cargo. Dropping it early kills cargo, its compilers and its build scripts.
 struct CargoProcess {
     child: Box<dyn ChildWrapper>,
-    ended: bool,
+    exited: bool,
 }
 
 impl CargoProcess {
@@ -113,21 +113,21 @@ impl CargoProcess {
         command.wrap(process_wrap::tokio::JobObject);
         Ok(Self {
             child: command.spawn()?,
-            ended: false,
+            exited: false,
         })
     }
 
     async fn wait(mut self) -> io::Result<ExitStatus> {
         // Wait only for cargo: a compiler cache that it started may keep running.
         let status = self.child.inner_mut().wait().await?;
-        self.ended = true;
+        self.exited = true;
         Ok(status)
     }
 }
 
 impl Drop for CargoProcess {
     fn drop(&mut self) {
-        if !self.ended {
+        if !self.exited {
             let _ = self.child.start_kill();
         }
     }

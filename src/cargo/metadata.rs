@@ -24,9 +24,9 @@ pub struct CargoWorkspace {
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
     #[error("failed to run `cargo metadata`: {0}")]
-    Start(#[from] io::Error),
+    Spawn(#[from] io::Error),
     #[error("cargo failed to load the workspace:\n{0}")]
-    Refused(String),
+    Failed(String),
     #[error("failed to parse the output of `cargo metadata`: {0}")]
     Output(#[from] cargo_metadata::Error),
 }
@@ -40,7 +40,7 @@ impl CargoWorkspace {
             Some(path) => Some(absolute(path)?),
             None => cwd
                 .ancestors()
-                .map(|folder| folder.join("Cargo.toml"))
+                .map(|dir| dir.join("Cargo.toml"))
                 .find(|path| path.is_file()),
         };
         let Some(manifest) = manifest else {
@@ -55,13 +55,13 @@ impl CargoWorkspace {
             .current_dir(&cwd)
             .output()?;
         if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(WorkspaceError::Refused(complaint.trim_end().to_owned()));
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            return Err(WorkspaceError::Failed(stderr.trim_end().to_owned()));
         }
         let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))?;
 
         let target_dir = match &options.target_dir {
-            Some(folder) => absolute(folder)?,
+            Some(dir) => absolute(dir)?,
             None => metadata.target_directory.clone().into(),
         };
         // `cargo metadata` has no `--target-dir`, so the default build directory it reports may be
@@ -88,18 +88,18 @@ impl CargoWorkspace {
         let by_path = dependencies.filter_map(|dependency| Some(dependency.path.clone()?.into()));
         self.packages
             .iter()
-            .map(|package| folder(package).to_owned())
+            .map(|package| dir(package).to_owned())
             .chain(by_path)
     }
 
     /// Returns the member that contains `file` and all members that depend on it, or `None` if no
     /// member contains it.
     pub fn dependents_of(&self, file: &Path) -> Option<Vec<&str>> {
-        let holders = self
+        let owners = self
             .packages
             .iter()
-            .filter(|package| file.starts_with(folder(package)));
-        let mut found = vec![holders.max_by_key(|package| folder(package))?.name.as_str()];
+            .filter(|package| file.starts_with(dir(package)));
+        let mut found = vec![owners.max_by_key(|package| dir(package))?.name.as_str()];
         while let Some(next) = self.packages.iter().find(|package| {
             !found.contains(&package.name.as_str())
                 && package
@@ -113,7 +113,7 @@ impl CargoWorkspace {
     }
 }
 
-fn folder(package: &Package) -> &Path {
+fn dir(package: &Package) -> &Path {
     let manifest = package.manifest_path.as_std_path();
     manifest.parent().unwrap_or(manifest)
 }

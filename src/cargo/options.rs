@@ -50,7 +50,7 @@ impl CargoOptions {
             command.arg(format!("--config={}", arg.to_arg()));
         }
         for (name, _) in env::vars_os() {
-            if name.to_str().is_some_and(describes_own_package) {
+            if name.to_str().is_some_and(is_own_package_var) {
                 command.env_remove(name);
             }
         }
@@ -64,7 +64,7 @@ pub(super) fn cargo_program() -> OsString {
     env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
 }
 
-fn describes_own_package(name: &str) -> bool {
+fn is_own_package_var(name: &str) -> bool {
     OWN_PACKAGE_NAMES.contains(&name)
         || OWN_PACKAGE_PREFIXES
             .iter()

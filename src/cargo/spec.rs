@@ -46,23 +46,23 @@ impl BuildSpecError {
 
 impl CargoWorkspace {
     /// Returns what `cargo run` would build for this selection, or the reason it would fail.
-    pub fn spec(&self, choice: &CrateSelection) -> Result<BuildSpec, BuildSpecError> {
+    pub fn spec(&self, selection: &CrateSelection) -> Result<BuildSpec, BuildSpecError> {
         let mut members = self.packages.iter().enumerate();
-        let Some((index, package)) = members.find(|(_, known)| *known.name == choice.package)
+        let Some((index, package)) = members.find(|(_, known)| *known.name == selection.package)
         else {
-            let message = format!("the workspace has no package `{}`", choice.package);
+            let message = format!("the workspace has no package `{}`", selection.package);
             let names = self.packages.iter().map(|package| &package.name);
             return Err(BuildSpecError::new("package", message, names));
         };
-        let (kind, target) = chosen_target(package, choice)?;
-        let features = chosen_features(package, choice)?;
-        check_required_features(package, target, &features, choice.default_features)?;
+        let (kind, target) = select_target(package, selection)?;
+        let features = select_features(package, selection)?;
+        check_required_features(package, target, &features, selection.default_features)?;
         Ok(BuildSpec {
             package: index,
             kind,
             target: target.name.clone(),
             features,
-            default_features: choice.default_features,
+            default_features: selection.default_features,
         })
     }
 
@@ -101,51 +101,51 @@ fn targets(package: &Package, kind: TargetKind) -> impl Iterator<Item = &Target>
     all.filter(move |target| target.kind.contains(&kind))
 }
 
-fn chosen_target<'a>(
+fn select_target<'a>(
     package: &'a Package,
-    choice: &CrateSelection,
+    selection: &CrateSelection,
 ) -> Result<(TargetKind, &'a Target), BuildSpecError> {
-    let owner = &package.name;
+    let package_name = &package.name;
     let names = |kind| targets(package, kind).map(|target| &target.name);
     let named = |key, noun, kind: TargetKind, name: &String| match targets(package, kind.clone())
         .find(|target| target.name == *name)
     {
         Some(target) => Ok((kind, target)),
         None => {
-            let message = format!("package `{owner}` has no {noun} `{name}`");
+            let message = format!("package `{package_name}` has no {noun} `{name}`");
             Err(BuildSpecError::new(key, message, names(kind)))
         }
     };
 
-    if let Some(example) = &choice.example {
-        if choice.bin.is_some() {
+    if let Some(example) = &selection.example {
+        if selection.bin.is_some() {
             let message = "cannot specify both `bin` and `example`".to_owned();
             return Err(BuildSpecError::new("example", message, None::<&str>));
         }
         return named("example", "example", TargetKind::Example, example);
     }
-    if let Some(bin) = choice.bin.as_ref().or(package.default_run.as_ref()) {
+    if let Some(bin) = selection.bin.as_ref().or(package.default_run.as_ref()) {
         return named("bin", "binary", TargetKind::Bin, bin);
     }
     let bins: Vec<&Target> = targets(package, TargetKind::Bin).collect();
     let message = match bins[..] {
         [only] => return Ok((TargetKind::Bin, only)),
         [] if names(TargetKind::Example).next().is_some() => format!(
-            "package `{owner}` has no binary; set `example` to one of {}",
+            "package `{package_name}` has no binary; set `example` to one of {}",
             quoted_list(names(TargetKind::Example))
         ),
-        [] => format!("package `{owner}` has no binary to run"),
+        [] => format!("package `{package_name}` has no binary to run"),
         _ => format!(
-            "package `{owner}` has several binaries; set `bin` to one of {}",
+            "package `{package_name}` has several binaries; set `bin` to one of {}",
             quoted_list(names(TargetKind::Bin))
         ),
     };
     Err(BuildSpecError::new("package", message, None::<&str>))
 }
 
-fn chosen_features(
+fn select_features(
     package: &Package,
-    choice: &CrateSelection,
+    selection: &CrateSelection,
 ) -> Result<BTreeSet<String>, BuildSpecError> {
     let own_prefix = format!("{}/", package.name);
     let is_dependency = |name: &str| {
@@ -153,7 +153,7 @@ fn chosen_features(
         all.any(|known| known.rename.as_ref().unwrap_or(&known.name) == name)
     };
     // Cargo reads "a,b" and "a b" as two features.
-    let words = choice.features.iter().flat_map(|f| f.split([',', ' ']));
+    let words = selection.features.iter().flat_map(|f| f.split([',', ' ']));
     words
         .filter(|word| !word.is_empty())
         .map(|word| word.strip_prefix(&own_prefix).unwrap_or(word))

@@ -13,9 +13,9 @@ use super::config::{CargoConfig, program_path, split};
 #[derive(Debug, thiserror::Error)]
 pub(super) enum TargetError {
     #[error("`build.target` lists several targets; choose one with `--target`")]
-    Several,
+    MultipleTargets,
     #[error("failed to run `{}`: {}", .0.display(), .1)]
-    Start(PathBuf, io::Error),
+    Spawn(PathBuf, io::Error),
     #[error("`rustc --print` failed: {0}")]
     Print(String),
 }
@@ -112,7 +112,7 @@ impl TargetInfo {
             .kill_on_drop(true)
             .output()
             .await
-            .map_err(|error| TargetError::Start(rustc, error))?;
+            .map_err(|error| TargetError::Spawn(rustc, error))?;
         let stdout = String::from_utf8_lossy(&output.stdout);
         let parsed = Self::parse(&stdout).filter(|_| output.status.success());
         parsed.ok_or_else(|| {
@@ -148,7 +148,7 @@ fn configured_target(config: &CargoConfig) -> Result<Option<PathBuf>, TargetErro
         [] => Ok(None),
         [name] if name.ends_with(".json") => Ok(Some(root.join(name))),
         [name] => Ok(Some(name.into())),
-        _ => Err(TargetError::Several),
+        _ => Err(TargetError::MultipleTargets),
     }
 }
 

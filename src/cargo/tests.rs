@@ -43,7 +43,7 @@ const MAIN: &str = r#"fn main() {
 }"#;
 
 struct Fixture {
-    folder: TempDir,
+    dir: TempDir,
     workspace: Arc<CargoWorkspace>,
     lines: Arc<Mutex<Vec<String>>>,
 }
@@ -51,17 +51,17 @@ struct Fixture {
 impl Fixture {
     /// Creates the `shop` package, with these files added or replaced.
     fn new(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        let dir = tempfile::tempdir().unwrap();
         let shop = [("Cargo.toml", MANIFEST), ("src/main.rs", MAIN)];
         for (name, content) in shop.iter().chain(files) {
-            let path = folder.path().join(name);
+            let path = dir.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
-        let workspace = CargoWorkspace::find(&folder.path().join("src"), &options(&folder));
+        let workspace = CargoWorkspace::find(&dir.path().join("src"), &options(&dir));
         Self {
             workspace: Arc::new(workspace.unwrap().unwrap()),
-            folder,
+            dir,
             lines: Arc::default(),
         }
     }
@@ -69,11 +69,11 @@ impl Fixture {
     fn builder(&self) -> Builder {
         let lines = Arc::clone(&self.lines);
         let on_line = move |line| lines.lock().unwrap().push(line);
-        Builder::new(Arc::clone(&self.workspace), options(&self.folder), on_line)
+        Builder::new(Arc::clone(&self.workspace), options(&self.dir), on_line)
     }
 
     fn spec(&self, bin: &str, features: &[&str]) -> Result<BuildSpec, BuildSpecError> {
-        self.workspace.spec(&choice(bin, features))
+        self.workspace.spec(&selection(bin, features))
     }
 
     fn lines_with(&self, word: &str) -> usize {
@@ -82,15 +82,15 @@ impl Fixture {
     }
 }
 
-fn options(folder: &TempDir) -> CargoOptions {
+fn options(dir: &TempDir) -> CargoOptions {
     CargoOptions {
-        target_dir: Some(folder.path().join("out")),
+        target_dir: Some(dir.path().join("out")),
         color: true,
         ..CargoOptions::default()
     }
 }
 
-fn choice(bin: &str, features: &[&str]) -> CrateSelection {
+fn selection(bin: &str, features: &[&str]) -> CrateSelection {
     CrateSelection {
         package: "shop".to_owned(),
         bin: (!bin.is_empty()).then(|| bin.to_owned()),
@@ -112,42 +112,47 @@ fn run(executable: &Executable) -> Vec<String> {
 }
 
 #[test]
-fn a_folder_needs_no_manifest_but_a_broken_one_is_an_error() {
-    let folder = tempfile::tempdir().unwrap();
-    let find = || CargoWorkspace::find(folder.path(), &CargoOptions::default());
+fn missing_manifest_is_allowed_but_invalid_manifest_is_an_error() {
+    let dir = tempfile::tempdir().unwrap();
+    let find = || CargoWorkspace::find(dir.path(), &CargoOptions::default());
     assert!(find().unwrap().is_none());
-    fs::write(folder.path().join("Cargo.toml"), "[package").unwrap();
+    fs::write(dir.path().join("Cargo.toml"), "[package").unwrap();
     assert!(find().unwrap_err().to_string().contains("Cargo.toml:1"));
 }
 
 #[test]
-fn names_the_key_that_is_wrong() {
+fn spec_error_names_the_invalid_key() {
     let shop = Fixture::new(&[]);
     let unknown_package = CrateSelection {
         package: "shpo".to_owned(),
-        ..choice("", &[])
+        ..selection("", &[])
     };
     let unknown_example = CrateSelection {
         example: Some("demo".to_owned()),
-        ..choice("", &[])
+        ..selection("", &[])
     };
-    for (choice, key, words, candidates) in [
+    for (selection, key, words, candidates) in [
         (unknown_package, "package", "no package `shpo`", 1),
         (unknown_example, "example", "no example `demo`", 0),
-        (choice("", &[]), "package", "one of `console`, `shop`", 0),
-        (choice("shp", &[]), "bin", "no binary `shp`", 2),
-        (choice("shop", &["amdin"]), "features", "`amdin`", 4),
-        (choice("shop", &["serde/std"]), "features", "`serde/std`", 4),
-        (choice("console", &[]), "features", "add `admin`", 0),
+        (selection("", &[]), "package", "one of `console`, `shop`", 0),
+        (selection("shp", &[]), "bin", "no binary `shp`", 2),
+        (selection("shop", &["amdin"]), "features", "`amdin`", 4),
+        (
+            selection("shop", &["serde/std"]),
+            "features",
+            "`serde/std`",
+            4,
+        ),
+        (selection("console", &[]), "features", "add `admin`", 0),
     ] {
-        let error = shop.workspace.spec(&choice).unwrap_err();
+        let error = shop.workspace.spec(&selection).unwrap_err();
         assert_eq!((error.key, error.candidates.len()), (key, candidates));
         assert!(error.message.contains(words), "{}", error.message);
     }
 }
 
 #[test]
-fn spellings_of_one_build_give_one_recipe() {
+fn equivalent_selections_produce_equal_specs() {
     let manifest = MANIFEST.replace("edition", "default-run = 'shop'\nedition");
     let shop = Fixture::new(&[("Cargo.toml", &manifest)]);
     assert_eq!(
@@ -174,18 +179,18 @@ async fn each_feature_set_keeps_its_own_binary_even_across_runs() {
 }
 
 #[tokio::test]
-async fn a_later_run_gets_the_edited_program() {
+async fn rebuilds_after_source_changes() {
     let shop = Fixture::new(&[]);
     let spec = shop.spec("shop", &[]).unwrap();
     shop.builder().build(&spec).await.unwrap();
     let edited = r#"fn main() { println!("edited") }"#;
-    fs::write(shop.folder.path().join("src/main.rs"), edited).unwrap();
+    fs::write(shop.dir.path().join("src/main.rs"), edited).unwrap();
     let built = shop.builder().build(&spec).await.unwrap();
     assert_eq!(run(&built), ["edited"]);
 }
 
 #[tokio::test]
-async fn the_environment_is_that_of_cargo_run() {
+async fn environment_matches_cargo_run() {
     let script = r#"fn main() {
         println!("cargo::rustc-env=SCRIPT=ran");
     }"#;
@@ -197,20 +202,20 @@ async fn the_environment_is_that_of_cargo_run() {
     let ours = run(&shop.builder().build(&spec).await.unwrap());
     let mut cargo_run = CargoOptions::default().command("run");
     cargo_run.args(["--bin=shop", "--target-dir=out"]);
-    assert_eq!(ours, sorted_output(cargo_run.current_dir(&shop.folder)));
+    assert_eq!(ours, sorted_output(cargo_run.current_dir(&shop.dir)));
     assert!(ours.contains(&"SCRIPT=ran".to_owned()));
     assert!(ours.iter().any(|line| line.starts_with("SCRIPT_DATA=")));
 }
 
 #[test]
-fn our_own_package_variables_do_not_reach_cargo() {
+fn own_package_variables_are_not_forwarded() {
     let command = CargoOptions::default().command("build");
     let mut changes = command.get_envs();
     assert!(changes.any(|(name, value)| name == "CARGO_PKG_NAME" && value.is_none()));
 }
 
 #[tokio::test]
-async fn a_failure_carries_the_compilers_words() {
+async fn build_failure_includes_compiler_diagnostics() {
     let shop = Fixture::new(&[("src/main.rs", "fn main() { missing() }")]);
     let spec = shop.spec("shop", &[]).unwrap();
     let failure = shop.builder().build(&spec).await.unwrap_err();

@@ -21,39 +21,42 @@ use crate::{
 pub struct ToolLookup<'a> {
     tool: &'a str,
     /// The profile and server of each match, and whether the tool is read-only there.
-    hosts: RefCell<Vec<(String, String, bool)>>,
-    others: RefCell<BTreeSet<String>>,
+    matches: RefCell<Vec<(String, String, bool)>>,
+    other_tools: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> ToolLookup<'a> {
     pub fn new(tool: &'a str) -> Self {
         Self {
             tool,
-            hosts: RefCell::default(),
-            others: RefCell::default(),
+            matches: RefCell::default(),
+            other_tools: RefCell::default(),
         }
     }
 
     /// Lists one server's tools, and records whether the tool is among them.
-    pub async fn ask(&self, visit: &ServerContext<'_>) -> Result<(), CaseError> {
-        let tools = visit
+    pub async fn ask(&self, context: &ServerContext<'_>) -> Result<(), CaseError> {
+        let tools = context
             .with_connection(async |connection| connection.list(ListKind::Tools).await)
             .await?;
         for tool in tools.iter().flatten() {
             match tool["name"].as_str() {
-                Some(name) if name == self.tool => self.hosts.borrow_mut().push((
-                    visit.profile.name.to_string(),
-                    visit.server.name.to_string(),
+                Some(name) if name == self.tool => self.matches.borrow_mut().push((
+                    context.profile.name.to_string(),
+                    context.server.name.to_string(),
                     is_read_only(tool),
                 )),
-                other => self.others.borrow_mut().extend(other.map(str::to_owned)),
+                other => self
+                    .other_tools
+                    .borrow_mut()
+                    .extend(other.map(str::to_owned)),
             }
         }
         Ok(())
     }
 
     pub fn found_it(&self) -> bool {
-        !self.hosts.borrow().is_empty()
+        !self.matches.borrow().is_empty()
     }
 
     /// Selects the server to call. If one server matches under several profiles, the first is used,
@@ -62,21 +65,21 @@ impl<'a> ToolLookup<'a> {
         self,
         targets: &'t [ServerTarget<'p>],
     ) -> Result<&'t ServerTarget<'p>, Diagnostic> {
-        let mut hosts = self.hosts.into_inner();
-        hosts.sort();
-        let Some((profile, server, _)) = hosts.first() else {
-            return Err(unlisted(
+        let mut matches = self.matches.into_inner();
+        matches.sort();
+        let Some((profile, server, _)) = matches.first() else {
+            return Err(unknown_tool(
                 "no server lists",
                 self.tool,
-                &self.others.into_inner(),
+                &self.other_tools.into_inner(),
             ));
         };
-        if hosts.len() > 1
-            && hosts
+        if matches.len() > 1
+            && matches
                 .iter()
                 .any(|(_, other, is_read_only)| other != server || !is_read_only)
         {
-            let choices = hosts
+            let choices = matches
                 .iter()
                 .map(|(profile, server, _)| format!("-s {server} -P {profile}"));
             let message = format!(
@@ -86,23 +89,25 @@ impl<'a> ToolLookup<'a> {
             return Err(Diagnostic::new(message)
                 .help(format!("choose from {}", text::quoted_list(choices))));
         }
-        let is_it = |target: &&ServerTarget| {
+        let is_match = |target: &&ServerTarget| {
             *target.profile.name == **profile && *target.server.name == **server
         };
         Ok(targets
             .iter()
-            .find(is_it)
+            .find(is_match)
             .expect("every match comes from a target"))
     }
 }
 
-fn unlisted<'a>(
-    lead: &str,
+fn unknown_tool<'a>(
+    prefix: &str,
     tool: &str,
-    others: impl IntoIterator<Item = &'a String>,
+    other_tools: impl IntoIterator<Item = &'a String>,
 ) -> Diagnostic {
-    Diagnostic::new(format!("{lead} the tool `{tool}`"))
-        .help(text::suggest(tool, others.into_iter().map(String::as_str)))
+    Diagnostic::new(format!("{prefix} the tool `{tool}`")).help(text::suggest(
+        tool,
+        other_tools.into_iter().map(String::as_str),
+    ))
 }
 
 /// The reply to a call, with secrets masked.
@@ -114,15 +119,17 @@ pub struct CallOutput {
 
 /// Expands the variables in `arguments` and calls the tool.
 pub async fn perform(
-    visit: &ServerContext<'_>,
+    context: &ServerContext<'_>,
     tool: &str,
     arguments: &Template,
 ) -> Result<CallOutput, CaseError> {
-    let secrets: &Secrets = &visit.launcher.emitter.secrets;
-    let arguments = visit.site.scope().value(arguments)?;
+    let secrets: &Secrets = &context.launcher.emitter.secrets;
+    let arguments = context.site.scope().value(arguments)?;
     secrets.learn_value("", &arguments);
-    let reply = visit
-        .with_connection(async |connection| call_listed(visit, connection, tool, &arguments).await)
+    let reply = context
+        .with_connection(async |connection| {
+            call_listed(context, connection, tool, &arguments).await
+        })
         .await?;
     let mut masked = reply.clone();
     let (Reply::Result(raw) | Reply::Error(raw)) = &mut masked;
@@ -130,12 +137,12 @@ pub async fn perform(
     Ok(CallOutput {
         is_masked: masked != reply,
         reply: masked,
-        server_key: visit.server_key().map(str::to_owned),
+        server_key: context.server_key().map(str::to_owned),
     })
 }
 
 async fn call_listed(
-    visit: &ServerContext<'_>,
+    context: &ServerContext<'_>,
     connection: &RunningServer<'_>,
     tool: &str,
     arguments: &Value,
@@ -143,19 +150,19 @@ async fn call_listed(
     connection.list_tools().await?;
     let tools = connection.tools()?;
     if !tools.contains_key(tool) {
-        return Err(unlisted(
-            &format!("`{}` does not list", visit.server.name),
+        return Err(unknown_tool(
+            &format!("`{}` does not list", context.server.name),
             tool,
             tools.keys(),
         )
         .into());
     }
-    visit.launcher.emitter.emit(Event::Note {
+    context.launcher.emitter.emit(Event::Note {
         word: "Calling",
-        text: format!("`{tool}` of {}", visit.title()),
+        text: format!("`{tool}` of {}", context.title()),
     });
     connection
-        .call_tool(Call::tool(tool, arguments, visit.timeout))
+        .call_tool(Call::tool(tool, arguments, context.timeout))
         .await
 }
 
@@ -180,12 +187,12 @@ impl CallOutput {
     /// Returns human-readable output: the JSON or else the text, and a line for each other content
     /// block.
     pub fn readable(&self) -> String {
-        let answer = self.answer();
+        let response = self.answer();
         let mut lines = Vec::from_iter(
-            answer
+            response
                 .json()
                 .map(|json| format!("{json:#}"))
-                .or(answer.text().map(str::to_owned)),
+                .or(response.text().map(str::to_owned)),
         );
         match &self.reply {
             Reply::Error(error) => lines.push(format!(
@@ -216,10 +223,10 @@ impl CallOutput {
 
     /// Drafts a case that expects exactly this response. `raw_arguments` has its variables
     /// unexpanded.
-    pub fn as_case(&self, tool: &str, written: &Value) -> String {
-        let answer = self.answer();
-        let exact = match (answer.json(), answer.text()) {
-            _ if answer.is_error() => Some("expect.error = true\n".to_owned()),
+    pub fn as_case(&self, tool: &str, raw_arguments: &Value) -> String {
+        let response = self.answer();
+        let exact = match (response.json(), response.text()) {
+            _ if response.is_error() => Some("expect.error = true\n".to_owned()),
             _ if self.is_masked => None,
             (Some(json), _) if toml_writer::fits(json) => Some(format!(
                 "expect.json.equals = {}\n",
@@ -233,8 +240,8 @@ impl CallOutput {
             &format!("calls {tool}"),
             self.server_key.as_deref(),
             tool,
-            written,
+            raw_arguments,
         );
-        head + &exact.unwrap_or_else(|| draft::loose_expectation(&answer).to_owned())
+        head + &exact.unwrap_or_else(|| draft::loose_expectation(&response).to_owned())
     }
 }

@@ -28,8 +28,8 @@ pub fn tool_case(name: &str, server: Option<&str>, tool: &str, arguments: &Value
 
 /// Returns an expectation on only the type of the response, so that it still holds when the values
 /// change.
-pub fn loose_expectation(answer: &Response) -> &'static str {
-    match (answer.json(), answer.text()) {
+pub fn loose_expectation(response: &Response) -> &'static str {
+    match (response.json(), response.text()) {
         (Some(Value::Object(_)), _) => "expect.json.type = \"object\"\n",
         (Some(Value::Array(_)), _) => "expect.json.type = \"array\"\n",
         (_, Some(_)) => "expect.text.type = \"string\"\n",

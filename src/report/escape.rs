@@ -52,14 +52,14 @@ fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
 /// Escapes GitHub Actions workflow commands. The runner recognizes `::name` at the start of a line,
 /// even after whitespace, and `##[name]` anywhere.
 pub fn without_workflow_commands(text: &str) -> String {
-    let mut harmless = String::with_capacity(text.len());
+    let mut output = String::with_capacity(text.len());
     for line in text.split_inclusive(['\n', '\r']) {
         let name = line.trim_start().strip_prefix("::");
         if name.is_some_and(|name| name.starts_with(char::is_alphabetic)) {
-            harmless.push_str(&line.replacen(':', "\\u003a", 1));
+            output.push_str(&line.replacen(':', "\\u003a", 1));
         } else {
-            harmless.push_str(line);
+            output.push_str(line);
         }
     }
-    harmless.replace("##[", "##\\u005b")
+    output.replace("##[", "##\\u005b")
 }

@@ -17,7 +17,7 @@ pub struct FindingGroup<'a> {
     pub rule: Rule,
     pub server: &'a str,
     profiles: IndexSet<&'a str>,
-    sightings: IndexSet<(Option<&'a str>, &'a str)>,
+    occurrences: IndexSet<(Option<&'a str>, &'a str)>,
 }
 
 /// Groups the findings, with errors first.
@@ -30,26 +30,26 @@ pub fn group<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Finding
             rule: finding.rule,
             server: &finding.server,
             profiles: IndexSet::new(),
-            sightings: IndexSet::new(),
+            occurrences: IndexSet::new(),
         });
         group.profiles.insert(&finding.profile);
         let subject = finding.subject.as_deref();
-        group.sightings.insert((subject, &finding.message));
+        group.occurrences.insert((subject, &finding.message));
     }
     groups.into_values().collect()
 }
 
 impl FindingGroup<'_> {
     /// The number of occurrences that are shown by default.
-    pub const FEW: usize = 10;
+    pub const DEFAULT_LIMIT: usize = 10;
 
     pub fn title(&self) -> String {
         let profiles = Vec::from_iter(self.profiles.iter().copied()).join(", ");
         one_line(&format!("{}: {} ({profiles})", self.rule, self.server)).into_owned()
     }
 
-    pub fn sightings(&self) -> impl Iterator<Item = String> {
-        self.sightings.iter().map(|reproducer| match reproducer {
+    pub fn occurrences(&self) -> impl Iterator<Item = String> {
+        self.occurrences.iter().map(|occurrence| match occurrence {
             (Some(subject), message) => format!("{}: {message}", truncate::value(subject)),
             (None, message) => (*message).to_owned(),
         })
@@ -57,8 +57,8 @@ impl FindingGroup<'_> {
 
     pub fn diagnostic(&self, limit: usize) -> Diagnostic {
         let mut lines = vec![self.title()];
-        lines.extend(self.sightings().take(limit));
-        if let more @ 1.. = self.sightings.len().saturating_sub(limit) {
+        lines.extend(self.occurrences().take(limit));
+        if let more @ 1.. = self.occurrences.len().saturating_sub(limit) {
             lines.push(format!("… and {more} more, in the JSON report"));
         }
         Diagnostic::new(lines.join("\n")).help(self.rule.advice())

@@ -62,7 +62,7 @@ pub struct Reporter {
     settings: Settings,
     console: ConsolePrinter,
     record: RunRecord,
-    began: Instant,
+    start_time: Instant,
     /// The latest explanation of each shared cause, both original and truncated.
     shared: HashMap<String, (Arc<Explanation>, Arc<Explanation>)>,
     unmatched: Option<String>,
@@ -81,7 +81,7 @@ impl Reporter {
             console,
             settings,
             record: RunRecord::new(),
-            began: Instant::now(),
+            start_time: Instant::now(),
             shared: HashMap::new(),
             root_in_repository: PathBuf::new(),
             unmatched: None,
@@ -100,11 +100,11 @@ impl Reporter {
 
     /// Prints and stores a result. It is truncated to what the reports show, since all results stay
     /// in memory.
-    fn take(&mut self, mut case: CaseResult) {
+    fn record_case(&mut self, mut case: CaseResult) {
         case.outcome = match case.outcome.clone() {
             Outcome::Pass => Outcome::Pass,
-            Outcome::Fail(whole) => Outcome::Fail(self.keep(&case, whole)),
-            Outcome::Error(whole) => Outcome::Error(self.keep(&case, whole)),
+            Outcome::Fail(original) => Outcome::Fail(self.truncate_explanation(&case, original)),
+            Outcome::Error(original) => Outcome::Error(self.truncate_explanation(&case, original)),
             Outcome::Skip(mut skip) => {
                 skip.reason = truncate::value(&skip.reason);
                 Outcome::Skip(skip)
@@ -114,31 +114,36 @@ impl Reporter {
             *warning = truncate::message(warning);
         }
         self.console.case(&case);
-        self.record.tally.add(&case);
+        self.record.counts.add(&case);
         self.record.cases.push(case);
     }
 
-    fn keep(&mut self, case: &CaseResult, whole: Arc<Explanation>) -> Arc<Explanation> {
-        if let Some(cause) = &whole.shared_cause
-            && let Some((seen, kept)) = self.shared.get(cause)
-            && Arc::ptr_eq(seen, &whole)
+    fn truncate_explanation(
+        &mut self,
+        case: &CaseResult,
+        original: Arc<Explanation>,
+    ) -> Arc<Explanation> {
+        if let Some(cause) = &original.shared_cause
+            && let Some((seen, truncated)) = self.shared.get(cause)
+            && Arc::ptr_eq(seen, &original)
         {
-            return Arc::clone(kept);
+            return Arc::clone(truncated);
         }
-        let mut kept = truncate::explanation(&whole);
-        if !whole.transcript.is_empty() {
+        let mut truncated = truncate::explanation(&original);
+        if !original.transcript.is_empty() {
             let path = transcripts::path(&self.settings.transcript_dir(), case);
-            match transcripts::save(&path, &whole.transcript) {
-                Ok(()) => kept.facts.push(("transcript", shown(&path))),
+            match transcripts::save(&path, &original.transcript) {
+                Ok(()) => truncated.facts.push(("transcript", display_path(&path))),
                 Err(_) if !self.unwritten.is_empty() => {}
-                failed => self.check(&path, failed),
+                failed => self.check_write(&path, failed),
             }
         }
-        let kept = Arc::new(kept);
-        if let Some(cause) = whole.shared_cause.clone() {
-            self.shared.insert(cause, (whole, Arc::clone(&kept)));
+        let truncated = Arc::new(truncated);
+        if let Some(cause) = original.shared_cause.clone() {
+            self.shared
+                .insert(cause, (original, Arc::clone(&truncated)));
         }
-        kept
+        truncated
     }
 
     /// Writes every report. `before_printing` is called once the files are written, since a reader
@@ -149,10 +154,10 @@ impl Reporter {
         before_printing: impl FnOnce(RunSummary),
     ) -> RunSummary {
         let record = &mut self.record;
-        record.elapsed = self.began.elapsed();
+        record.elapsed = self.start_time.elapsed();
         record.cases.sort_unstable_by_key(|case| case.index);
-        record.objections = run_errors::raise(record, &self.settings, interrupted);
-        let mut conclusion = RunSummary {
+        record.run_errors = run_errors::collect(record, &self.settings, interrupted);
+        let mut run_summary = RunSummary {
             failed: !record.succeeded(),
             only_missing_tools: record.has_only_missing_tools(),
             is_unmatched: self.unmatched.is_some(),
@@ -162,45 +167,45 @@ impl Reporter {
         let unmatched = self
             .unmatched
             .take()
-            .or(conclusion.only_missing_tools.then(|| no_tools.to_owned()));
+            .or(run_summary.only_missing_tools.then(|| no_tools.to_owned()));
         record
-            .objections
+            .run_errors
             .extend(unmatched.map(run_errors::unmatched));
         self.console.remove_bar();
         if self.settings.command.is_none() && !self.record.cases.is_empty() {
-            let remembered = failed::remember(&self.settings, &self.record);
-            self.check(&failed::path(&self.settings.output_dir), remembered);
+            let remembered = failed::save(&self.settings, &self.record);
+            self.check_write(&failed::path(&self.settings.output_dir), remembered);
         }
 
         let mut reports = self.reports();
-        if conclusion.only_missing_tools && !conclusion.failed {
+        if run_summary.only_missing_tools && !run_summary.failed {
             reports.retain(|(kind, _)| *kind != ReportKind::Junit);
             stale_reports::discard(&self.settings.junit_path());
         }
         let (mut streams, mut files): (Vec<_>, Vec<_>) = reports
             .into_iter()
             .partition(|(_, path)| stale_reports::is_stream(path));
-        self.note_unwritten();
+        self.record_write_error();
         self.write_all(&mut files);
-        self.rewrite_if_unwritten(&mut files);
-        conclusion.unwritten = !self.unwritten.is_empty();
-        before_printing(conclusion);
+        self.rewrite_after_write_error(&mut files);
+        run_summary.unwritten = !self.unwritten.is_empty();
+        before_printing(run_summary);
 
         self.write_all(&mut streams);
-        self.rewrite_if_unwritten(&mut files);
+        self.rewrite_after_write_error(&mut files);
         self.console
             .show(&summary::render(&self.record, self.settings.verbosity));
         for (kind, path) in files.iter().chain(&streams) {
-            self.console.note(kind.name(), &shown(path));
+            self.console.note(kind.name(), &display_path(path));
         }
         self.console.drain();
-        let printed = self.print_for_machines();
-        self.check(Path::new("stdout"), printed);
-        self.rewrite_if_unwritten(&mut files);
+        let printed = self.print_to_stdout();
+        self.check_write(Path::new("stdout"), printed);
+        self.rewrite_after_write_error(&mut files);
         self.console.drain();
         RunSummary {
             unwritten: !self.unwritten.is_empty(),
-            ..conclusion
+            ..run_summary
         }
     }
 
@@ -228,7 +233,7 @@ impl Reporter {
             if !is_written {
                 stale_reports::discard(path);
             }
-            self.check(path, result);
+            self.check_write(path, result);
             is_written
         });
     }
@@ -242,26 +247,26 @@ impl Reporter {
     }
 
     /// Records a run error if any write has failed. Returns whether the error is new.
-    fn note_unwritten(&mut self) -> bool {
-        let objection = run_errors::unwritten(self.unwritten.join("\n"));
-        let is_news = !self.unwritten.is_empty()
+    fn record_write_error(&mut self) -> bool {
+        let run_error = run_errors::unwritten(self.unwritten.join("\n"));
+        let is_new = !self.unwritten.is_empty()
             && self
                 .record
-                .objections
+                .run_errors
                 .iter()
-                .all(|known| known.name != objection.name);
-        self.record.objections.extend(is_news.then_some(objection));
-        is_news
+                .all(|known| known.name != run_error.name);
+        self.record.run_errors.extend(is_new.then_some(run_error));
+        is_new
     }
 
     /// Rewrites the report files after a failed write, so that they do not claim success.
-    fn rewrite_if_unwritten(&mut self, files: &mut Vec<(ReportKind, PathBuf)>) {
-        if self.note_unwritten() {
+    fn rewrite_after_write_error(&mut self, files: &mut Vec<(ReportKind, PathBuf)>) {
+        if self.record_write_error() {
             self.write_all(files);
         }
     }
 
-    fn print_for_machines(&self) -> io::Result<()> {
+    fn print_to_stdout(&self) -> io::Result<()> {
         let annotations = if self.settings.github {
             github::annotations(&self.record, &self.root_in_repository)
         } else {
@@ -285,9 +290,10 @@ impl Reporter {
         write_out(&without_workflow_commands(&printable(&report)))
     }
 
-    fn check(&mut self, path: &Path, written: io::Result<()>) {
+    fn check_write(&mut self, path: &Path, written: io::Result<()>) {
         if let Err(error) = written {
-            let diagnostic = Diagnostic::new(format!("failed to write {}: {error}", shown(path)));
+            let diagnostic =
+                Diagnostic::new(format!("failed to write {}: {error}", display_path(path)));
             self.console.diagnostic(&diagnostic, Level::Error);
             self.unwritten.push(diagnostic.message);
         }
@@ -305,13 +311,13 @@ impl EventHandler for Reporter {
                 self.record.planned = cases;
                 self.console.started(cases, cells, &profiles);
                 if cases > 0 {
-                    let folder = self.settings.transcript_dir();
-                    self.check(&folder, transcripts::clear(&folder));
+                    let dir = self.settings.transcript_dir();
+                    self.check_write(&dir, transcripts::clear(&dir));
                 }
             }
             Event::Cargo(line) => self.console.cargo(&line),
             Event::Wire { server, line } => self.console.wire(&server, &line),
-            Event::Finished(case) => self.take(*case),
+            Event::Finished(case) => self.record_case(*case),
             Event::Finding(mut finding) => {
                 finding.message = truncate::message(&finding.message);
                 self.record.findings.insert(finding);
@@ -342,13 +348,13 @@ impl EventHandler for Reporter {
     }
 
     fn flush(&mut self) {
-        self.console.advance(&self.record.tally);
+        self.console.advance(&self.record.counts);
         self.console.flush();
     }
 }
 
 /// Formats a path relative to the current directory, if it is inside it.
-fn shown(path: &Path) -> String {
+fn display_path(path: &Path) -> String {
     let current = env::current_dir().unwrap_or_default();
     let path = path.strip_prefix(current).unwrap_or(path);
     path.display().to_string()

@@ -8,16 +8,16 @@ use super::{
 };
 use crate::{protocol::rules::Level, util::text::count};
 
-pub fn raise(record: &RunRecord, settings: &Settings, interrupted: bool) -> Vec<RunError> {
+pub fn collect(record: &RunRecord, settings: &Settings, interrupted: bool) -> Vec<RunError> {
     let warnings = settings.deny_warnings.then(|| denied_warnings(record));
     let minimum = settings.min_coverage;
     let coverage = minimum.and_then(|minimum| missed_coverage(&record.tools, minimum));
-    let objections = [
+    let run_errors = [
         unfinished(record, interrupted),
         warnings.flatten(),
         coverage,
     ];
-    objections.into_iter().flatten().collect()
+    run_errors.into_iter().flatten().collect()
 }
 
 pub fn unmatched(message: String) -> RunError {

@@ -23,7 +23,7 @@ pub struct RunRecord {
     pub planned: usize,
     /// The case results, sorted in plan order once the run has finished.
     pub cases: Vec<CaseResult>,
-    pub tally: Counts,
+    pub counts: Counts,
     pub findings: BTreeSet<Finding>,
     pub warnings: BTreeSet<Diagnostic>,
     pub tools: ToolCoverage,
@@ -31,7 +31,7 @@ pub struct RunRecord {
     pub left_out: BTreeMap<Arc<str>, usize>,
     /// The profile and suite of each cell in which a rule violation fails the run.
     pub failing_suites: BTreeSet<(Arc<str>, Arc<str>)>,
-    pub objections: Vec<RunError>,
+    pub run_errors: Vec<RunError>,
 }
 
 /// A reason that a run failed, other than a case or a rule.
@@ -68,20 +68,20 @@ impl RunRecord {
             elapsed: Duration::ZERO,
             planned: 0,
             cases: Vec::new(),
-            tally: Counts::default(),
+            counts: Counts::default(),
             findings: BTreeSet::new(),
             warnings: BTreeSet::new(),
             tools: ToolCoverage::new(),
             left_out: BTreeMap::new(),
             failing_suites: BTreeSet::new(),
-            objections: Vec::new(),
+            run_errors: Vec::new(),
         }
     }
 
     pub fn succeeded(&self) -> bool {
-        self.tally.unsuccessful() == 0
+        self.counts.unsuccessful() == 0
             && self.findings_at(Level::Error).next().is_none()
-            && self.objections.is_empty()
+            && self.run_errors.is_empty()
     }
 
     pub fn findings_at(&self, level: Level) -> impl Iterator<Item = &Finding> {
@@ -89,20 +89,20 @@ impl RunRecord {
     }
 
     pub fn warning_count(&self) -> usize {
-        let of_cases: usize = self.cases.iter().map(|case| case.warnings.len()).sum();
-        of_cases + self.warnings.len() + self.findings_at(Level::Warning).count()
+        let from_cases: usize = self.cases.iter().map(|case| case.warnings.len()).sum();
+        from_cases + self.warnings.len() + self.findings_at(Level::Warning).count()
     }
 
     /// Yields the warnings other than findings, each prefixed with its location.
     pub fn warning_lines(&self) -> impl Iterator<Item = String> {
-        let of_run = self
+        let from_run = self
             .warnings
             .iter()
             .map(|diagnostic| match &diagnostic.excerpt {
                 Some(at) => format!("{}:{}: {}", at.file, at.line, diagnostic.message),
                 None => diagnostic.message.clone(),
             });
-        of_run.chain(self.cases.iter().flat_map(|case| {
+        from_run.chain(self.cases.iter().flat_map(|case| {
             let warnings = case.warnings.iter();
             warnings.map(|warning| format!("{}: {warning}", case.id()))
         }))

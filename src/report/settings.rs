@@ -50,9 +50,9 @@ impl Settings {
     /// Returns the directory for transcripts. Each subcommand has its own, so that none removes
     /// another's files.
     pub fn transcript_dir(&self) -> PathBuf {
-        let mut folder = self.output_dir.join("transcripts");
-        folder.extend(self.command);
-        folder
+        let mut dir = self.output_dir.join("transcripts");
+        dir.extend(self.command);
+        dir
     }
 
     pub fn json_dir(&self) -> PathBuf {

@@ -3,21 +3,21 @@
 use crate::{events::Explanation, syntax::document::Diagnostic, util::text::abbreviate};
 
 /// The character limit for a message, a request or a response.
-pub const VALUE: usize = 2_000;
+pub const MAX_VALUE_CHARS: usize = 2_000;
 /// The character limit for multi-line text, such as a diff or stderr.
-const PASSAGE: usize = 16_000;
+const MAX_BLOCK_CHARS: usize = 16_000;
 
 pub fn value(text: &str) -> String {
-    abbreviate(text, VALUE).into_owned()
+    abbreviate(text, MAX_VALUE_CHARS).into_owned()
 }
 
-fn passage(text: &str) -> String {
-    abbreviate(text, PASSAGE).into_owned()
+fn block(text: &str) -> String {
+    abbreviate(text, MAX_BLOCK_CHARS).into_owned()
 }
 
 /// Keeps the end of the text, since a process's last output explains why it exited.
 fn tail(text: &str) -> String {
-    match text.char_indices().nth_back(PASSAGE - 1) {
+    match text.char_indices().nth_back(MAX_BLOCK_CHARS - 1) {
         Some((start @ 1.., _)) => {
             format!("(cut; {} bytes in all) …{}", text.len(), &text[start..])
         }
@@ -28,15 +28,15 @@ fn tail(text: &str) -> String {
 /// Truncates each line separately, because a message may end with a server's stderr.
 pub fn message(text: &str) -> String {
     let lines: Vec<String> = text.lines().map(value).collect();
-    passage(&lines.join("\n"))
+    block(&lines.join("\n"))
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
     Diagnostic {
         excerpt: diagnostic.excerpt.clone(),
         message: message(&diagnostic.message),
-        help: diagnostic.help.as_deref().map(passage),
-        diff: diagnostic.diff.as_deref().map(passage),
+        help: diagnostic.help.as_deref().map(block),
+        diff: diagnostic.diff.as_deref().map(block),
         rule: diagnostic.rule,
     }
 }
@@ -47,7 +47,7 @@ pub fn explanation(explanation: &Explanation) -> Explanation {
     let fact = |(label, text): &(&'static str, String)| match *label {
         "stderr" => (*label, tail(text)),
         "request" | "response" => (*label, value(text)),
-        _ => (*label, passage(text)),
+        _ => (*label, block(text)),
     };
     Explanation {
         diagnostics: explanation.diagnostics.iter().map(diagnostic).collect(),

@@ -3,14 +3,14 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use serde_json::{Map, Value, json};
 
-use super::{invalid::spoil, numbers, rng::Rng, strings};
+use super::{invalid::mutate, numbers, rng::Rng, strings};
 use crate::protocol::json_schema::{self, entries, items};
 
 /// Beyond this depth only required values are generated, so that recursive types terminate.
 const OPTIONAL_DEPTH: usize = 4;
 const DEPTH_LIMIT: usize = 16;
 const VALUE_LIMIT: usize = 2_000;
-const ANY_TYPE: [&str; 7] = [
+const ALL_TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "null", "array", "object",
 ];
 
@@ -19,7 +19,7 @@ pub struct ArgumentGenerator<'a> {
     root: &'a Value,
     rng: Rng,
     /// The probability of choosing an edge case. At zero, the first option is always chosen.
-    daring: f64,
+    edge_probability: f64,
     /// Whether to use the schema's defaults and examples. They may name a real host or file, which
     /// the fuzzer must not touch.
     uses_suggestions: bool,
@@ -27,7 +27,7 @@ pub struct ArgumentGenerator<'a> {
 }
 
 /// Returns only the required arguments, using the schema's defaults and examples where it has any.
-pub fn plainest(schema: &Value) -> Value {
+pub fn minimal(schema: &Value) -> Value {
     ArgumentGenerator {
         uses_suggestions: true,
         ..ArgumentGenerator::new(schema, 0)
@@ -40,7 +40,7 @@ impl<'a> ArgumentGenerator<'a> {
         Self {
             root,
             rng: Rng::seed_from_u64(seed),
-            daring: 0.0,
+            edge_probability: 0.0,
             uses_suggestions: false,
             values_left: 0,
         }
@@ -48,28 +48,30 @@ impl<'a> ArgumentGenerator<'a> {
 
     /// Yields the minimal arguments first, then random ones. About one in four is mutated, which
     /// usually makes it invalid.
-    pub fn runs(mut self) -> impl Iterator<Item = Value> {
+    pub fn sequence(mut self) -> impl Iterator<Item = Value> {
         let first = self.arguments(0.0);
         std::iter::once(first).chain(std::iter::repeat_with(move || {
             // Some bugs need one unusual field among ordinary ones, and others need several.
-            let daring = self.pick(&[0.2, 0.6, 1.0]);
-            let mut arguments = self.arguments(daring);
+            let edge_probability = self.pick(&[0.2, 0.6, 1.0]);
+            let mut arguments = self.arguments(edge_probability);
             if self.rng.random_bool(0.25) {
-                spoil(&mut arguments, &mut self.rng);
+                mutate(&mut arguments, &mut self.rng);
             }
             arguments
         }))
     }
 
-    fn arguments(&mut self, daring: f64) -> Value {
-        (self.daring, self.values_left) = (daring, VALUE_LIMIT);
+    fn arguments(&mut self, edge_probability: f64) -> Value {
+        (self.edge_probability, self.values_left) = (edge_probability, VALUE_LIMIT);
         Some(self.value(self.root, "", 0))
             .filter(Value::is_object)
             .unwrap_or(json!({}))
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        let chosen = choices.choose(&mut self.rng).filter(|_| self.daring > 0.0);
+        let chosen = choices
+            .choose(&mut self.rng)
+            .filter(|_| self.edge_probability > 0.0);
         chosen.unwrap_or(&choices[0]).clone()
     }
 
@@ -89,14 +91,14 @@ impl<'a> ArgumentGenerator<'a> {
         if let listed @ [_, ..] = items(&flat["enum"]) {
             return self.pick(listed);
         }
-        let is_daring = self.rng.random_bool(self.daring);
+        let is_edge_case = self.rng.random_bool(self.edge_probability);
         match self.kind(&flat, depth) {
-            "string" => strings::string(&flat, name, is_daring, &mut self.rng).into(),
-            "integer" => numbers::integer(&flat, is_daring, &mut self.rng),
-            "number" => numbers::number(&flat, is_daring, &mut self.rng),
+            "string" => strings::string(&flat, name, is_edge_case, &mut self.rng).into(),
+            "integer" => numbers::integer(&flat, is_edge_case, &mut self.rng),
+            "number" => numbers::number(&flat, is_edge_case, &mut self.rng),
             "boolean" => self.pick(&[false, true]).into(),
-            "array" => self.array(&flat, name, is_daring, depth),
-            "object" => self.object(&flat, name, is_daring, depth),
+            "array" => self.array(&flat, name, is_edge_case, depth),
+            "object" => self.object(&flat, name, is_edge_case, depth),
             _ => Value::Null,
         }
     }
@@ -137,26 +139,26 @@ impl<'a> ArgumentGenerator<'a> {
     }
 
     fn kind<'s>(&mut self, flat: &'s Value, depth: usize) -> &'s str {
-        let mut stated = json_schema::types(flat);
-        stated.sort_by_key(|kind| *kind == "null");
-        match stated[..] {
+        let mut declared = json_schema::types(flat);
+        declared.sort_by_key(|kind| *kind == "null");
+        match declared[..] {
             [] if depth == 0 || flat.get("properties").is_some() => "object",
             [] if flat.get("items").is_some() => "array",
-            [] => self.pick(&ANY_TYPE),
+            [] => self.pick(&ALL_TYPES),
             // Null exercises little code, so choose it less often.
             [other, "null"] => self.pick(&[other, other, other, "null"]),
-            _ => self.pick(&stated),
+            _ => self.pick(&declared),
         }
     }
 
-    fn array(&mut self, flat: &Value, name: &str, is_daring: bool, depth: usize) -> Value {
+    fn array(&mut self, flat: &Value, name: &str, is_edge_case: bool, depth: usize) -> Value {
         let tuple = items(flat.get("prefixItems").unwrap_or(&flat["items"]));
         let bound = |keyword| {
             flat[keyword]
                 .as_u64()
                 .map(|count| count.min(VALUE_LIMIT as u64) as usize)
         };
-        let wanted = match (depth < OPTIONAL_DEPTH, is_daring) {
+        let wanted = match (depth < OPTIONAL_DEPTH, is_edge_case) {
             (false, _) => 0,
             (true, false) => 1,
             (true, true) => self.pick(&[0, 0, 2, 3, 40]),
@@ -175,9 +177,9 @@ impl<'a> ArgumentGenerator<'a> {
         all.into()
     }
 
-    fn object(&mut self, flat: &Value, own_name: &str, is_daring: bool, depth: usize) -> Value {
+    fn object(&mut self, flat: &Value, own_name: &str, is_edge_case: bool, depth: usize) -> Value {
         let required = items(&flat["required"]);
-        let may_add = self.daring > 0.0 && depth < OPTIONAL_DEPTH;
+        let may_add = self.edge_probability > 0.0 && depth < OPTIONAL_DEPTH;
         let mut fields = Map::new();
         for (name, field) in entries(&flat["properties"]) {
             if required.contains(&name.as_str().into()) || (may_add && self.rng.random_bool(0.7)) {
@@ -185,12 +187,12 @@ impl<'a> ArgumentGenerator<'a> {
             }
         }
         let rest = &flat["additionalProperties"];
-        let further = (may_add && rest.is_object())
-            .then(|| strings::string(&Value::Null, "", is_daring, &mut self.rng));
+        let extra_key = (may_add && rest.is_object())
+            .then(|| strings::string(&Value::Null, "", is_edge_case, &mut self.rng));
         for name in required
             .iter()
             .filter_map(Value::as_str)
-            .chain(further.as_deref())
+            .chain(extra_key.as_deref())
         {
             if !fields.contains_key(name) {
                 fields.insert(name.to_owned(), self.value(rest, own_name, depth + 1));

@@ -9,5 +9,5 @@ mod strings;
 #[cfg(test)]
 mod tests;
 
-pub use generate::{ArgumentGenerator, plainest};
-pub use shrink::simpler;
+pub use generate::{ArgumentGenerator, minimal};
+pub use shrink::shrink_candidates;

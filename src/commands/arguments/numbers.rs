@@ -20,7 +20,7 @@ const FRACTIONS: [f64; 9] = [
     f64::MIN,
 ];
 
-pub fn integer(schema: &Value, is_daring: bool, rng: &mut Rng) -> Value {
+pub fn integer(schema: &Value, is_edge_case: bool, rng: &mut Rng) -> Value {
     let range = schema["format"].as_str().and_then(integer_range);
     let (mut low, mut high) = range.unwrap_or((i64::MIN.into(), u64::MAX.into()));
     let bound = |keyword, round: fn(f64) -> f64| {
@@ -38,7 +38,7 @@ pub fn integer(schema: &Value, is_daring: bool, rng: &mut Rng) -> Value {
         .flatten()
         .fold(high, i128::min);
 
-    let wanted = match is_daring.then(|| rng.random_range(0..8)) {
+    let wanted = match is_edge_case.then(|| rng.random_range(0..8)) {
         None => 1,
         Some(0) => low,
         Some(1 | 2) => high,
@@ -58,9 +58,9 @@ pub fn integer(schema: &Value, is_daring: bool, rng: &mut Rng) -> Value {
     Number::from_i128(chosen).map_or_else(|| (chosen as f64).into(), Value::Number)
 }
 
-pub fn number(schema: &Value, is_daring: bool, rng: &mut Rng) -> Value {
-    if schema.get("multipleOf").is_some() || (is_daring && rng.random_bool(0.3)) {
-        return integer(schema, is_daring, rng);
+pub fn number(schema: &Value, is_edge_case: bool, rng: &mut Rng) -> Value {
+    if schema.get("multipleOf").is_some() || (is_edge_case && rng.random_bool(0.3)) {
+        return integer(schema, is_edge_case, rng);
     }
     let bound = |keyword| schema[keyword].as_f64();
     let low = bound("exclusiveMinimum")
@@ -71,6 +71,9 @@ pub fn number(schema: &Value, is_daring: bool, rng: &mut Rng) -> Value {
         .map(f64::next_down)
         .or(bound("maximum"))
         .unwrap_or(f64::MAX);
-    let wanted = FRACTIONS.choose(rng).filter(|_| is_daring).unwrap_or(&1.0);
+    let wanted = FRACTIONS
+        .choose(rng)
+        .filter(|_| is_edge_case)
+        .unwrap_or(&1.0);
     wanted.min(high).max(low).into()
 }

@@ -2,11 +2,11 @@
 
 use serde_json::{Number, Value};
 
-use super::strings::split_place;
+use super::strings::split_placeholder;
 
 /// Yields simpler versions of `value`, largest reduction first. Each is strictly simpler, so
 /// repeated shrinking terminates.
-pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
+pub fn shrink_candidates(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
     match value {
         Value::Null | Value::Bool(_) => Box::new(std::iter::empty()),
         Value::Number(number) => {
@@ -16,16 +16,16 @@ pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
                 whole.is_none_or(|whole| smaller.abs() < whole.abs())
             });
             Box::new(
-                once_each(smaller)
+                unique(smaller)
                     .filter_map(Number::from_i128)
                     .map(Value::Number),
             )
         }
         Value::String(text) => {
-            let (place, rest) = split_place(text);
+            let (prefix, rest) = split_placeholder(text);
             let rest = Vec::from_iter(rest.chars());
-            Box::new(shorter(rest.len()).map(move |kept| {
-                place
+            Box::new(subranges(rest.len()).map(move |kept| {
+                prefix
                     .chars()
                     .chain(rest[kept].iter().copied())
                     .collect::<String>()
@@ -34,10 +34,10 @@ pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
         }
         Value::Array(items) => {
             let within = items.iter().enumerate().flat_map(move |(index, item)| {
-                simpler(item).map(move |item| with(value, index, item))
+                shrink_candidates(item).map(move |item| replace_at(value, index, item))
             });
             Box::new(
-                shorter(items.len())
+                subranges(items.len())
                     .map(|kept| items[kept].into())
                     .chain(within),
             )
@@ -51,7 +51,7 @@ pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
                     .collect()
             };
             let within = fields.iter().flat_map(move |(name, field)| {
-                simpler(field).map(move |field| with(value, name, field))
+                shrink_candidates(field).map(move |field| replace_at(value, name, field))
             });
             Box::new(fields.keys().map(without).chain(within))
         }
@@ -59,7 +59,7 @@ pub fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
 }
 
 /// Yields the subranges of a sequence that are worth trying.
-fn shorter(length: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+fn subranges(length: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     let parts = [
         0..0,
         0..length / 2,
@@ -68,15 +68,15 @@ fn shorter(length: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
         0..length.saturating_sub(1),
         1..length,
     ];
-    once_each(parts.into_iter().filter(move |part| part.len() < length))
+    unique(parts.into_iter().filter(move |part| part.len() < length))
 }
 
-fn once_each<T: Eq + std::hash::Hash>(all: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+fn unique<T: Eq + std::hash::Hash>(all: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
     indexmap::IndexSet::<T>::from_iter(all).into_iter()
 }
 
-fn with(whole: &Value, place: impl serde_json::value::Index, part: Value) -> Value {
+fn replace_at(whole: &Value, key: impl serde_json::value::Index, part: Value) -> Value {
     let mut whole = whole.clone();
-    whole[place] = part;
+    whole[key] = part;
     whole
 }

@@ -20,7 +20,7 @@ const EMAIL: &str = "nobody@mcp-test.invalid";
 const IPV4: &str = "192.0.2.1";
 const IPV6: &str = "2001:db8::1";
 
-const ODD: &[&str] = &[
+const EDGE_STRINGS: &[&str] = &[
     "",
     "",
     " ",
@@ -53,7 +53,7 @@ const ODD: &[&str] = &[
 ];
 
 /// Sample values for each string format. The first of each list is the typical one.
-const FORMATTED: &[(&str, &[&str])] = &[
+const FORMAT_SAMPLES: &[(&str, &[&str])] = &[
     (
         "date",
         &["2024-01-15", "0000-01-01", "9999-12-31", "2024-02-29"],
@@ -78,36 +78,36 @@ const FORMATTED: &[(&str, &[&str])] = &[
     ),
 ];
 
-pub fn string(schema: &Value, name: &str, is_daring: bool, rng: &mut Rng) -> String {
-    let place = place(schema, name);
-    if let Some(whole) = place.filter(|place| !place.ends_with('/')) {
+pub fn string(schema: &Value, name: &str, is_edge_case: bool, rng: &mut Rng) -> String {
+    let placeholder = placeholder(schema, name);
+    if let Some(whole) = placeholder.filter(|placeholder| !placeholder.ends_with('/')) {
         return whole.to_owned();
     }
-    if let Some((_, samples)) = FORMATTED
+    if let Some((_, samples)) = FORMAT_SAMPLES
         .iter()
         .find(|(format, _)| schema["format"] == *format)
-        && (!is_daring || rng.random_bool(0.7))
+        && (!is_edge_case || rng.random_bool(0.7))
     {
         return samples
             .choose(rng)
-            .filter(|_| is_daring)
+            .filter(|_| is_edge_case)
             .unwrap_or(&samples[0])
             .to_string();
     }
-    if let Some(matching) = schema["pattern"]
+    if let Some(from_pattern) = schema["pattern"]
         .as_str()
-        .filter(|_| place.is_none())
-        .and_then(|pattern| matching(pattern, rng))
-        && (!is_daring || rng.random_bool(0.7))
+        .filter(|_| placeholder.is_none())
+        .and_then(|pattern| from_pattern(pattern, rng))
+        && (!is_edge_case || rng.random_bool(0.7))
     {
-        return matching;
+        return from_pattern;
     }
-    let text = if is_daring {
-        odd(rng)
+    let text = if is_edge_case {
+        edge_string(rng)
     } else {
         "example".to_owned()
     };
-    let start = place.unwrap_or_default();
+    let start = placeholder.unwrap_or_default();
     let length = |keyword| {
         schema[keyword]
             .as_u64()
@@ -123,21 +123,21 @@ pub fn string(schema: &Value, name: &str, is_daring: bool, rng: &mut Rng) -> Str
     start.chars().chain(sized).collect()
 }
 
-fn odd(rng: &mut Rng) -> String {
+fn edge_string(rng: &mut Rng) -> String {
     if rng.random_bool(0.5) {
-        return ODD.choose(rng).unwrap_or(&"").to_string();
+        return EDGE_STRINGS.choose(rng).unwrap_or(&"").to_string();
     }
     // The prefix varies in length, so that every byte offset falls inside a character of some
     // string.
-    let lead = "a".repeat(rng.random_range(0..3));
+    let prefix = "a".repeat(rng.random_range(0..3));
     let repeated = ["a", "é", "€", "🦀", "€"].choose(rng).unwrap_or(&"");
-    lead + &repeated.repeat(*[3, 40, 300, 5_000].choose(rng).unwrap_or(&1))
+    prefix + &repeated.repeat(*[3, 40, 300, 5_000].choose(rng).unwrap_or(&1))
 }
 
 /// Generates a string that matches `pattern`. Strings that look like a host or a path are
 /// discarded, since they might be real.
-fn matching(pattern: &str, rng: &mut Rng) -> Option<String> {
-    static PLACE: LazyLock<Regex> =
+fn from_pattern(pattern: &str, rng: &mut Rng) -> Option<String> {
+    static LOCATION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[/\\]|\.[^0-9]|\..*\..*\.|^[.~]|::").expect("a valid regex"));
     // ECMA-262's character classes are ASCII, and the generator does not support anchors.
     let pattern = pattern
@@ -148,13 +148,13 @@ fn matching(pattern: &str, rng: &mut Rng) -> Option<String> {
     let generator = rand_regex::Regex::compile(&pattern, 4)
         .ok()
         .filter(|generator| generator.is_utf8() && generator.capacity() < LENGTH_LIMIT)?;
-    Some(rng.sample::<String, _>(generator)).filter(|text| !PLACE.is_match(text))
+    Some(rng.sample::<String, _>(generator)).filter(|text| !LOCATION.is_match(text))
 }
 
 /// Returns a harmless placeholder if the format, name or description, in that order, indicates an
 /// address or a path.
-fn place(schema: &Value, name: &str) -> Option<&'static str> {
-    let of_word = |word: &str| match word.strip_suffix('s').unwrap_or(word) {
+fn placeholder(schema: &Value, name: &str) -> Option<&'static str> {
+    let for_word = |word: &str| match word.strip_suffix('s').unwrap_or(word) {
         "url" | "uri" | "iri" | "link" | "href" | "endpoint" | "webhook" | "dsn" => Some(URL),
         "host" | "hostname" | "domain" => Some(HOST),
         "email" => Some(EMAIL),
@@ -172,14 +172,14 @@ fn place(schema: &Value, name: &str) -> Option<&'static str> {
     let mut words = format
         .chain(WORD.find_iter(name))
         .chain(description.take(6));
-    words.find_map(|word| of_word(&word.as_str().to_lowercase()))
+    words.find_map(|word| for_word(&word.as_str().to_lowercase()))
 }
 
 /// Splits a string into its placeholder prefix, which keeps it from naming a real host or file, and
 /// the rest.
-pub fn split_place(text: &str) -> (&str, &str) {
-    let place = [URL, PATH, HOST, EMAIL, IPV4, IPV6]
+pub fn split_placeholder(text: &str) -> (&str, &str) {
+    let placeholder = [URL, PATH, HOST, EMAIL, IPV4, IPV6]
         .into_iter()
-        .find(|place| text.starts_with(place));
-    text.split_at(place.map_or(0, str::len))
+        .find(|placeholder| text.starts_with(placeholder));
+    text.split_at(placeholder.map_or(0, str::len))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ArgumentGenerator, plainest, simpler};
+use super::{ArgumentGenerator, minimal, shrink_candidates};
 use crate::protocol::json_schema;
 
 fn typical() -> Value {
@@ -27,16 +27,16 @@ fn typical() -> Value {
 }
 
 #[test]
-fn most_runs_are_valid_and_some_are_not() {
+fn most_but_not_all_arguments_are_valid() {
     let schema = typical();
     let validator = json_schema::validator(&schema).unwrap();
     assert!(
-        validator.is_valid(&plainest(&schema)),
+        validator.is_valid(&minimal(&schema)),
         "{}",
-        plainest(&schema)
+        minimal(&schema)
     );
     let valid = ArgumentGenerator::new(&schema, 1)
-        .runs()
+        .sequence()
         .take(400)
         .filter(|run| validator.is_valid(run))
         .count();
@@ -44,15 +44,15 @@ fn most_runs_are_valid_and_some_are_not() {
 }
 
 #[test]
-fn the_seed_decides_the_runs() {
+fn same_seed_generates_same_arguments() {
     let schema = typical();
-    let runs = |seed| Vec::from_iter(ArgumentGenerator::new(&schema, seed).runs().take(20));
-    assert_eq!(runs(1), runs(1));
-    assert_ne!(runs(1), runs(2));
+    let sequence = |seed| Vec::from_iter(ArgumentGenerator::new(&schema, seed).sequence().take(20));
+    assert_eq!(sequence(1), sequence(1));
+    assert_ne!(sequence(1), sequence(2));
 }
 
 #[test]
-fn places_are_never_real_even_when_spoiled_or_shrunk() {
+fn hosts_and_paths_stay_fake_after_mutation_and_shrinking() {
     let schema = json!({ "type": "object", "properties": {
         "a": { "type": "string", "format": "uri", "default": "https://example.com" },
         "baseURL": { "type": "string", "maxLength": 3 },
@@ -61,8 +61,8 @@ fn places_are_never_real_even_when_spoiled_or_shrunk() {
         "b": { "type": "string", "description": "The folder to read." },
     } });
     let mut seen = 0;
-    for run in ArgumentGenerator::new(&schema, 1).runs().take(200) {
-        for arguments in simpler(&run).take(30).chain([run.clone()]) {
+    for run in ArgumentGenerator::new(&schema, 1).sequence().take(200) {
+        for arguments in shrink_candidates(&run).take(30).chain([run.clone()]) {
             let fields = json_schema::entries(&arguments)
                 .flat_map(|(_, field)| json_schema::items(field).iter().chain([field]));
             for text in fields.filter_map(Value::as_str) {
@@ -73,7 +73,7 @@ fn places_are_never_real_even_when_spoiled_or_shrunk() {
                         "mcp-test.invalid"
                     ]
                     .iter()
-                    .any(|place| text.starts_with(place)),
+                    .any(|placeholder| text.starts_with(placeholder)),
                     "{text:?}"
                 );
                 seen += 1;
@@ -84,7 +84,7 @@ fn places_are_never_real_even_when_spoiled_or_shrunk() {
 }
 
 #[test]
-fn a_broken_or_endless_schema_still_gives_small_objects() {
+fn invalid_or_recursive_schema_yields_bounded_objects() {
     let endless = json!({ "required": ["a", "b"], "properties": { "a": { "$ref": "#" }, "b": { "allOf": [{ "$ref": "#" }, { "$ref": "#" }] } } });
     let field = |field| json!({ "required": ["a"], "properties": { "a": field } });
     let schemas = [
@@ -99,7 +99,7 @@ fn a_broken_or_endless_schema_still_gives_small_objects() {
         field(json!({ "type": "array", "minItems": u64::MAX, "enum": [] })),
     ];
     for schema in schemas {
-        for run in ArgumentGenerator::new(&schema, 1).runs().take(10) {
+        for run in ArgumentGenerator::new(&schema, 1).sequence().take(10) {
             assert!(
                 run.is_object() && run.to_string().len() < 20_000_000,
                 "{schema}"
@@ -109,12 +109,12 @@ fn a_broken_or_endless_schema_still_gives_small_objects() {
 }
 
 #[test]
-fn shrinking_keeps_what_matters() {
+fn shrinking_preserves_the_failure() {
     let mut value = json!({ "n": u64::MAX, "text": "a".repeat(500) + "é", "list": [1, 2, 3] });
     let fails = |value: &Value| {
         value["text"].as_str().is_some_and(|text| !text.is_ascii()) && value["n"].is_u64()
     };
-    while let Some(next) = { simpler(&value).find(fails) } {
+    while let Some(next) = { shrink_candidates(&value).find(fails) } {
         value = next;
     }
     assert_eq!(value, json!({ "n": 0, "text": "é" }));

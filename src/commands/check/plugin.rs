@@ -12,7 +12,7 @@ use crate::{
     syntax::document::{JsonDialect, Source, parse_json},
 };
 
-pub const FOLDER: &str = ".cursor-plugin";
+pub const DIR: &str = ".cursor-plugin";
 pub const MANIFESTS: [&str; 2] = ["plugin.json", "marketplace.json"];
 const PATH_KEYS: [&str; 7] = [
     "skills",
@@ -42,43 +42,43 @@ impl PluginManifest {
                 let line = diagnostic
                     .excerpt
                     .map(|at| format!(", on line {}", at.line));
-                manifest.object(diagnostic.message + &line.unwrap_or_default());
+                manifest.report(diagnostic.message + &line.unwrap_or_default());
             }
         }
         manifest
     }
 
-    fn check(&mut self, written: &Value, base: &Path) {
+    fn check(&mut self, declared: &Value, base: &Path) {
         for key in PATH_KEYS {
-            let paths = items(&written[key])
+            let paths = items(&declared[key])
                 .iter()
-                .chain([&written[key]])
+                .chain([&declared[key]])
                 .filter_map(Value::as_str);
             for path in paths {
-                let found = self.locate(key, path, base);
+                let found = self.resolve_path(key, path, base);
                 self.skills.extend(found.filter(|_| key == "skills"));
             }
         }
-        if written["skills"].is_null() {
+        if declared["skills"].is_null() {
             self.skills.push(base.join("skills"));
         }
         let plugins = base.join(
-            written["metadata"]["pluginRoot"]
+            declared["metadata"]["pluginRoot"]
                 .as_str()
                 .unwrap_or_default(),
         );
-        for source in items(&written["plugins"])
+        for source in items(&declared["plugins"])
             .iter()
             .filter_map(|plugin| plugin["source"].as_str())
         {
-            self.locate("source", source, &plugins);
+            self.resolve_path("source", source, &plugins);
         }
     }
 
     /// Resolves a path from the manifest and checks that it exists. For a glob, only the directory
     /// before the first wildcard must exist.
-    fn locate(&mut self, key: &str, written: &str, base: &Path) -> Option<PathBuf> {
-        if written.contains("://") {
+    fn resolve_path(&mut self, key: &str, declared: &str, base: &Path) -> Option<PathBuf> {
+        if declared.contains("://") {
             return None;
         }
         let is_plain = |part: &Component| {
@@ -87,24 +87,24 @@ impl PluginManifest {
                 .to_string_lossy()
                 .contains(['*', '?', '[', '{'])
         };
-        let path: PathBuf = Path::new(written)
+        let path: PathBuf = Path::new(declared)
             .components()
             .take_while(is_plain)
             .collect();
         if path.has_root() || path.components().any(|part| part == Component::ParentDir) {
-            self.object(format!(
-                "`{key}` refers to `{written}`, which is not a path within the plugin"
+            self.report(format!(
+                "`{key}` refers to `{declared}`, which is not a path within the plugin"
             ));
         } else if !base.join(&path).exists() {
-            self.object(format!(
-                "`{key}` refers to `{written}`, which does not exist"
+            self.report(format!(
+                "`{key}` refers to `{declared}`, which does not exist"
             ));
         }
         Some(base.join(path))
     }
 
-    fn object(&mut self, seen: String) {
+    fn report(&mut self, message: String) {
         self.violations
-            .push(Violation::new(Rule::PluginManifest, seen));
+            .push(Violation::new(Rule::PluginManifest, message));
     }
 }

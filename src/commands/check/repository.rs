@@ -18,7 +18,7 @@ use crate::{
 const DEPTH_LIMIT: usize = 8;
 
 /// The directories in which agents keep skills, relative to the home directory.
-const CACHES: [&str; 10] = [
+const SKILL_CACHES: [&str; 10] = [
     ".agents/skills",
     ".claude/skills",
     ".claude/plugins/cache",
@@ -49,7 +49,7 @@ impl<'p> Repository<'p> {
                 skills.extend(file.parent().map(Path::to_owned));
             } else if plugin::MANIFESTS
                 .iter()
-                .any(|name| file.ends_with(Path::new(plugin::FOLDER).join(name)))
+                .any(|name| file.ends_with(Path::new(plugin::DIR).join(name)))
             {
                 manifests.push((file.clone(), PluginManifest::read(&file)));
             }
@@ -85,10 +85,10 @@ impl<'p> Repository<'p> {
         for (file, manifest) in &self.manifests {
             add(file, manifest.violations.clone());
         }
-        for folder in &self.skills {
-            let mut found = skill::check(folder);
-            found.extend(self.check_copy(folder));
-            add(&folder.join(skill::FILE), found);
+        for dir in &self.skills {
+            let mut found = skill::check(dir);
+            found.extend(self.check_copy(dir));
+            add(&dir.join(skill::FILE), found);
         }
         if let Some(home) = home.filter(|_| !self.skills.is_empty()) {
             all.extend(cached_skills(home).filter_map(|cached| self.check_cached(&cached)));
@@ -103,22 +103,23 @@ impl<'p> Repository<'p> {
                 .flat_map(|(_, manifest)| &manifest.skills)
                 .any(|path| skill.starts_with(path))
         };
-        let within = |skill: &Path| format!("/{}", self.project.shown(skill));
-        let is_tucked_away =
-            |skill: &Path| within(skill).contains(&format!("/{}/", plugin::FOLDER));
+        let relative = |skill: &Path| format!("/{}", self.project.shown(skill));
+        let is_in_plugin_dir =
+            |skill: &Path| relative(skill).contains(&format!("/{}/", plugin::DIR));
         // Two plugins may have skills with the same name, and an agent's own directory is not a
         // source.
-        let is_source = |other: &&PathBuf| match is_tucked_away(copy) {
-            true => !is_tucked_away(other),
-            false => {
+        let is_source = |other: &&PathBuf| {
+            if is_in_plugin_dir(copy) {
+                !is_in_plugin_dir(other)
+            } else {
                 is_listed(copy)
                     && (!is_listed(other)
                         || other.parent() == Some(&self.project.root.join("skills")))
                     && *other != copy
-                    && !within(other).contains("/.")
+                    && !relative(other).contains("/.")
             }
         };
-        let (source, file) = disagreement(copy, self.skills.iter().filter(is_source))?;
+        let (source, file) = find_mismatch(copy, self.skills.iter().filter(is_source))?;
         Some(Violation::new(
             Rule::SkillCopy,
             format!(
@@ -129,32 +130,34 @@ impl<'p> Repository<'p> {
     }
 
     fn check_cached(&self, cached: &Path) -> Option<Violation> {
-        let (source, file) = disagreement(cached, &self.skills)?;
-        let seen = format!(
+        let (source, file) = find_mismatch(cached, &self.skills)?;
+        let message = format!(
             "it differs from the copy at {}",
             cached.join(&file).display()
         );
-        Some(Violation::new(Rule::SkillCache, seen).about(self.project.shown(&source.join(file))))
+        Some(
+            Violation::new(Rule::SkillCache, message).about(self.project.shown(&source.join(file))),
+        )
     }
 }
 
 /// Returns a skill with the same name as `copy` and the file in which they differ, or `None` if any
 /// skill of that name matches `copy`.
-fn disagreement<'a>(
+fn find_mismatch<'a>(
     copy: &Path,
     others: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Option<(&'a PathBuf, PathBuf)> {
-    let namesakes = others
+    let same_name = others
         .into_iter()
         .filter(|other| other.file_name() == copy.file_name());
-    let differences: Option<Vec<_>> = namesakes
-        .map(|other| Some((other, skill::difference(copy, other)?)))
+    let differences: Option<Vec<_>> = same_name
+        .map(|other| Some((other, skill::first_difference(copy, other)?)))
         .collect();
     differences?.pop()
 }
 
 fn cached_skills(home: &Path) -> impl Iterator<Item = PathBuf> {
-    let walks = CACHES.iter().flat_map(|cache| {
+    let walks = SKILL_CACHES.iter().flat_map(|cache| {
         let walk = WalkDir::new(home.join(cache))
             .max_depth(DEPTH_LIMIT)
             .follow_links(true);

@@ -18,61 +18,63 @@ use crate::{
 const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
 
 /// Runs every protocol check on one server.
-pub async fn examine(visit: &ServerContext<'_>) -> Result<(), CaseError> {
-    let mut endpoint = visit.endpoint().await?;
+pub async fn examine(context: &ServerContext<'_>) -> Result<(), CaseError> {
+    let mut endpoint = context.endpoint().await?;
 
-    let first = visit.connect_to(&endpoint).await?;
+    let first = context.connect_to(&endpoint).await?;
 
     if first.session.died_on_discover() {
-        visit.report([Violation::new(
+        context.report([Violation::new(
             Rule::DiesOnDiscover,
             "the process exited when its first request was `server/discover`",
         )]);
     }
     let (revision, greeting) = (first.session.revision(), first.session.greeting().clone());
-    if let Some(tools) = examine_session(visit, first).await? {
-        let text = format!("{}: {}", visit.title(), size(&tools));
-        visit
+    if let Some(tools) = check_session(context, first).await? {
+        let text = format!("{}: {}", context.title(), describe_size(&tools));
+        context
             .launcher
             .emitter
             .emit(Event::Note { word: "Size", text });
     }
 
     if revision.has_handshake() {
-        return versions::probe_handshake(visit, &endpoint).await;
+        return versions::probe_handshake(context, &endpoint).await;
     }
     if endpoint.protocol == ProtocolChoice::Auto
-        && let Some(earlier) = versions::latest_with_handshake(visit, &endpoint, &greeting).await?
+        && let Some(earlier) =
+            versions::latest_with_handshake(context, &endpoint, &greeting).await?
     {
         endpoint.protocol = ProtocolChoice::Pinned(earlier);
-        examine_session(visit, visit.connect_to(&endpoint).await?).await?;
-        versions::probe_handshake(visit, &endpoint).await?;
+        check_session(context, context.connect_to(&endpoint).await?).await?;
+        versions::probe_handshake(context, &endpoint).await?;
     }
     Ok(())
 }
 
 /// Checks one session and closes it. Returns the tools, if the server declares any.
-async fn examine_session(
-    visit: &ServerContext<'_>,
+async fn check_session(
+    context: &ServerContext<'_>,
     connection: RunningServer<'_>,
 ) -> Result<Option<Vec<Value>>, CaseError> {
-    let examined = async {
-        let tools = examine_lists(visit, &connection).await?;
-        match connection.session.revision().has_handshake() {
-            true => ping(visit, &connection).await?,
-            false => versions::probe_request(visit, &connection).await,
+    let checked = async {
+        let tools = check_lists(context, &connection).await?;
+        if connection.session.revision().has_handshake() {
+            ping(context, &connection).await?;
+        } else {
+            versions::probe_request(context, &connection).await;
         }
-        probe_unknown_method(visit, &connection).await;
+        probe_unknown_method(context, &connection).await;
         probe_undeclared_tools(&connection).await;
         Ok(tools)
     };
-    let examined = examined.await;
+    let checked = checked.await;
     connection.close().await;
-    examined
+    checked
 }
 
-async fn examine_lists(
-    visit: &ServerContext<'_>,
+async fn check_lists(
+    context: &ServerContext<'_>,
     connection: &RunningServer<'_>,
 ) -> Result<Option<Vec<Value>>, CaseError> {
     let (revision, mut listed) = (connection.session.revision(), None);
@@ -82,28 +84,28 @@ async fn examine_lists(
     {
         match connection.list(kind).await? {
             Some(tools) if kind == ListKind::Tools => {
-                visit.report(rules::tools::check(&tools, revision));
+                context.report(rules::tools::check(&tools, revision));
                 listed = Some(tools);
             }
             Some(_) => {}
             None => {
-                let seen = format!(
+                let message = format!(
                     "`{}` is declared under {revision}, but the server returned \"method not found\"",
                     kind.capability()
                 );
                 let mut violation =
-                    Violation::new(Rule::CapabilityUnserved, seen).about(kind.method());
+                    Violation::new(Rule::CapabilityUnserved, message).about(kind.method());
                 if revision.has_handshake() || kind == ListKind::ResourceTemplates {
                     violation.level = Level::Warning;
                 }
-                visit.report([violation]);
+                context.report([violation]);
             }
         }
     }
     Ok(listed)
 }
 
-fn size(tools: &[Value]) -> String {
+fn describe_size(tools: &[Value]) -> String {
     let sizes = tools.iter().map(|tool| {
         (
             tool.to_string().len(),
@@ -122,18 +124,18 @@ fn size(tools: &[Value]) -> String {
     )
 }
 
-async fn ask(
-    visit: &ServerContext<'_>,
+async fn request(
+    context: &ServerContext<'_>,
     connection: &RunningServer<'_>,
     method: &str,
 ) -> Result<Reply, CallError> {
     let exchange = connection
         .session
-        .call(Call::plain(method, Value::Null, visit.timeout))
+        .call(Call::plain(method, Value::Null, context.timeout))
         .await;
     connection.note(&exchange.outcome);
     // An unknown method has no result schema, so `bad-result` does not apply.
-    visit.report(
+    context.report(
         exchange
             .violations
             .into_iter()
@@ -142,42 +144,45 @@ async fn ask(
     exchange.outcome
 }
 
-async fn ping(visit: &ServerContext<'_>, connection: &RunningServer<'_>) -> Result<(), CaseError> {
-    let seen = match ask(visit, connection, "ping").await {
+async fn ping(
+    context: &ServerContext<'_>,
+    connection: &RunningServer<'_>,
+) -> Result<(), CaseError> {
+    let message = match request(context, connection, "ping").await {
         Ok(Reply::Result(_)) => return Ok(()),
         Ok(Reply::Error(error)) if error["code"] == METHOD_NOT_FOUND => {
             "\"method not found\"".to_owned()
         }
         Ok(Reply::Error(error)) => format!("the error {}", quote(&error.to_string())),
-        Err(fault) => {
-            let case_error = CaseError::of_fault(&fault, visit.server, &visit.server.span);
+        Err(error) => {
+            let case_error = CaseError::of_fault(&error, context.server, &context.server.span);
             return Err(case_error
                 .with("stderr", connection.session.stderr_tail())
                 .during("`ping` failed"));
         }
     };
-    let seen = format!(
-        "every server must support it under {}, but this one returned {seen}",
+    let message = format!(
+        "every server must support it under {}, but this one returned {message}",
         connection.session.revision()
     );
-    visit.report([Violation::new(Rule::CapabilityUnserved, seen).about("ping")]);
+    context.report([Violation::new(Rule::CapabilityUnserved, message).about("ping")]);
     Ok(())
 }
 
-async fn probe_unknown_method(visit: &ServerContext<'_>, connection: &RunningServer<'_>) {
+async fn probe_unknown_method(context: &ServerContext<'_>, connection: &RunningServer<'_>) {
     if connection.is_lost() {
         return;
     }
-    let seen = match ask(visit, connection, UNKNOWN_METHOD).await {
+    let message = match request(context, connection, UNKNOWN_METHOD).await {
         Ok(Reply::Error(_)) | Err(CallError::Rejected(_) | CallError::NotSent(_)) => return,
         Ok(Reply::Result(result)) => format!(
             "the server returned the result {}",
             quote(&result.to_string())
         ),
-        Err(fault) => fault.to_string(),
+        Err(error) => error.to_string(),
     };
-    let seen = format!("under {}, {seen}", connection.session.revision());
-    visit.report([Violation::new(Rule::UnknownMethod, seen).about(UNKNOWN_METHOD)]);
+    let message = format!("under {}, {message}", connection.session.revision());
+    context.report([Violation::new(Rule::UnknownMethod, message).about(UNKNOWN_METHOD)]);
 }
 
 /// Reports tools that are listed without the `tools` capability. Such a server need not implement
@@ -188,11 +193,11 @@ async fn probe_undeclared_tools(connection: &RunningServer<'_>) {
         && let Ok(Some(tools)) = connection.list(ListKind::Tools).await
         && !tools.is_empty()
     {
-        let seen = format!(
+        let message = format!(
             "it lists {}, but does not declare the `tools` capability",
             count(tools.len(), "tool")
         );
-        connection.report([Violation::new(Rule::CapabilityUndeclared, seen)]);
+        connection.report([Violation::new(Rule::CapabilityUndeclared, message)]);
         connection.report(rules::tools::check(&tools, connection.session.revision()));
     }
 }

@@ -23,25 +23,25 @@ struct FrontMatter {
     description: Option<String>,
 }
 
-pub fn check(folder: &Path) -> Vec<Violation> {
-    let FrontMatter { name, description } = match front_matter(folder) {
+pub fn check(dir: &Path) -> Vec<Violation> {
+    let FrontMatter { name, description } = match front_matter(dir) {
         Ok(read) => read,
-        Err(seen) => return vec![Violation::new(Rule::SkillFrontMatter, seen)],
+        Err(message) => return vec![Violation::new(Rule::SkillFrontMatter, message)],
     };
-    let name = check_name(&name.unwrap_or_default(), folder)
-        .map(|seen| Violation::new(Rule::SkillName, seen));
+    let name = check_name(&name.unwrap_or_default(), dir)
+        .map(|message| Violation::new(Rule::SkillName, message));
     let description = match description.unwrap_or_default().trim().chars().count() {
         0 => Some("it has no `description`".to_owned()),
         1..=DESCRIPTION_LIMIT => None,
         length => Some(format!("its `description` has {length} characters")),
     };
     name.into_iter()
-        .chain(description.map(|seen| Violation::new(Rule::SkillDescription, seen)))
+        .chain(description.map(|message| Violation::new(Rule::SkillDescription, message)))
         .collect()
 }
 
-fn front_matter(folder: &Path) -> Result<FrontMatter, String> {
-    let file = Source::read(&folder.join(FILE), FILE).map_err(|diagnostic| diagnostic.message)?;
+fn front_matter(dir: &Path) -> Result<FrontMatter, String> {
+    let file = Source::read(&dir.join(FILE), FILE).map_err(|diagnostic| diagnostic.message)?;
     let mut lines = file.text.lines().map(str::trim_end);
     if lines.next() != Some("---") {
         return Err("its first line is not `---`".to_owned());
@@ -60,14 +60,14 @@ fn front_matter(folder: &Path) -> Result<FrontMatter, String> {
     Ok(read.unwrap_or_default())
 }
 
-fn check_name(name: &str, folder: &Path) -> Option<String> {
+fn check_name(name: &str, dir: &Path) -> Option<String> {
     let is_word = |word: &str| {
         !word.is_empty()
             && word
                 .chars()
                 .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
     };
-    let folder = folder.file_name().unwrap_or_default();
+    let dir = dir.file_name().unwrap_or_default();
     if name.is_empty() {
         Some("it has no `name`".to_owned())
     } else if !name.split('-').all(is_word) {
@@ -77,17 +77,17 @@ fn check_name(name: &str, folder: &Path) -> Option<String> {
     } else if name.len() > NAME_LIMIT {
         Some(format!("its `name` has {} characters", name.len()))
     } else {
-        (folder != name).then(|| {
+        (dir != name).then(|| {
             format!(
                 "the name `{name}` does not match its directory, `{}`",
-                folder.display()
+                dir.display()
             )
         })
     }
 }
 
 /// Returns the relative path of the first file that exists in both directories with different text.
-pub fn difference(copy: &Path, source: &Path) -> Option<PathBuf> {
+pub fn first_difference(copy: &Path, source: &Path) -> Option<PathBuf> {
     let text = |path: PathBuf| {
         Some(
             Source::new("", &String::from_utf8_lossy(&fs::read(path).ok()?))

@@ -20,7 +20,7 @@ const UNKNOWN_VERSIONS: [&str; 2] = ["1900-01-01", "2999-12-31"];
 /// `discovered` lists. A server may accept `initialize` without listing such a revision, so the
 /// last one is always tried.
 pub async fn latest_with_handshake(
-    visit: &ServerContext<'_>,
+    context: &ServerContext<'_>,
     endpoint: &Endpoint,
     discovered: &Value,
 ) -> Result<Option<Revision>, CaseError> {
@@ -34,12 +34,12 @@ pub async fn latest_with_handshake(
         if !is_claimed && revision != Revision::LAST_WITH_HANDSHAKE {
             continue;
         }
-        let outcome = initialize(visit, endpoint, revision.as_str()).await?;
+        let outcome = initialize(context, endpoint, revision.as_str()).await?;
         let agreed = agreed_version(&outcome).and_then(Revision::named);
         latest = latest.max(agreed.filter(|agreed| agreed.has_handshake()));
         if is_claimed && agreed != Some(revision) {
             report(
-                visit,
+                context,
                 format!(
                     "`server/discover` claims {revision}, but `initialize` with it {}",
                     describe(&outcome)
@@ -51,12 +51,12 @@ pub async fn latest_with_handshake(
 }
 
 pub async fn probe_handshake(
-    visit: &ServerContext<'_>,
+    context: &ServerContext<'_>,
     endpoint: &Endpoint,
 ) -> Result<(), CaseError> {
     for unknown in UNKNOWN_VERSIONS {
-        let outcome = initialize(visit, endpoint, unknown).await?;
-        let is_right = match &outcome {
+        let outcome = initialize(context, endpoint, unknown).await?;
+        let is_valid = match &outcome {
             // The specification requires a reply with another version, but also shows this error as
             // an example.
             Ok(Reply::Error(error)) => {
@@ -65,9 +65,9 @@ pub async fn probe_handshake(
             Err(CallError::Rejected(_)) => true,
             _ => agreed_version(&outcome).is_some_and(|agreed| agreed != unknown),
         };
-        if !is_right {
+        if !is_valid {
             report(
-                visit,
+                context,
                 format!(
                     "`initialize` with the unknown version {unknown} {}",
                     describe(&outcome)
@@ -78,7 +78,7 @@ pub async fn probe_handshake(
     Ok(())
 }
 
-pub async fn probe_request(visit: &ServerContext<'_>, connection: &RunningServer<'_>) {
+pub async fn probe_request(context: &ServerContext<'_>, connection: &RunningServer<'_>) {
     let session = &connection.session;
     let list = ListKind::ALL
         .into_iter()
@@ -88,9 +88,9 @@ pub async fn probe_request(visit: &ServerContext<'_>, connection: &RunningServer
         if connection.is_lost() {
             return;
         }
-        let outcome = session.request_with(unknown, method, visit.timeout).await;
+        let outcome = session.request_with(unknown, method, context.timeout).await;
         connection.note(&outcome);
-        let seen = match &outcome {
+        let message = match &outcome {
             Ok(Reply::Error(error))
                 if error["code"] == UNSUPPORTED_VERSION
                     && error["data"]["supported"].is_array() =>
@@ -98,8 +98,8 @@ pub async fn probe_request(visit: &ServerContext<'_>, connection: &RunningServer
                 continue;
             }
             // Over HTTP, the error may come without the request's id.
-            Err(CallError::Rejected(answer))
-                if answer.contains(&UNSUPPORTED_VERSION.to_string()) =>
+            Err(CallError::Rejected(response))
+                if response.contains(&UNSUPPORTED_VERSION.to_string()) =>
             {
                 continue;
             }
@@ -107,23 +107,23 @@ pub async fn probe_request(visit: &ServerContext<'_>, connection: &RunningServer
             _ => describe(&outcome),
         };
         report(
-            visit,
+            context,
             format!(
-                "`{method}` with the unknown version {unknown} {seen}; expected the error {UNSUPPORTED_VERSION} with `data.supported`"
+                "`{method}` with the unknown version {unknown} {message}; expected the error {UNSUPPORTED_VERSION} with `data.supported`"
             ),
         );
     }
 }
 
 async fn initialize(
-    visit: &ServerContext<'_>,
+    context: &ServerContext<'_>,
     endpoint: &Endpoint,
     version: &str,
 ) -> Result<Result<Reply, CallError>, CaseError> {
     client::initialize_with(endpoint, version)
         .await
         .map_err(|error| {
-            CaseError::from(Diagnostic::at(&visit.server.span, error.kind))
+            CaseError::from(Diagnostic::at(&context.server.span, error.kind))
                 .with("stderr", error.stderr)
                 .during("failed to restart the server")
         })
@@ -140,10 +140,10 @@ fn describe(outcome: &Result<Reply, CallError>) -> String {
     quote(&match outcome {
         Ok(Reply::Result(result)) => format!("returned the version {}", result["protocolVersion"]),
         Ok(Reply::Error(error)) => format!("returned the error {error}"),
-        Err(fault) => format!("failed: {fault}"),
+        Err(error) => format!("failed: {error}"),
     })
 }
 
-fn report(visit: &ServerContext<'_>, seen: String) {
-    visit.report([Violation::new(Rule::VersionNegotiation, seen)]);
+fn report(context: &ServerContext<'_>, message: String) {
+    context.report([Violation::new(Rule::VersionNegotiation, message)]);
 }

@@ -12,7 +12,7 @@ use self::{
     client::{CallOutcome, FuzzClient, FuzzFailure},
     reproducer::Reproducer,
 };
-use super::arguments::{ArgumentGenerator, simpler};
+use super::arguments::{ArgumentGenerator, shrink_candidates};
 use crate::{
     events::Event,
     protocol::{
@@ -23,9 +23,9 @@ use crate::{
     util::text::{count, quoted_list, stable_hash},
 };
 
-const SHRINK_CALLS: usize = 300;
+const MAX_SHRINK_CALLS: usize = 300;
 /// The maximum number of hangs while shrinking. Each costs a full timeout.
-const SHRINK_HANGS: usize = 3;
+const MAX_SHRINK_HANGS: usize = 3;
 
 /// The settings and progress of one `fuzz` command.
 pub struct Fuzzer<'a> {
@@ -38,10 +38,10 @@ pub struct Fuzzer<'a> {
 }
 
 impl Fuzzer<'_> {
-    pub async fn run(&self, visit: &ServerContext<'_>) -> Result<(), CaseError> {
-        let mut bench = FuzzClient::new(visit).await?;
-        let outcome = self.fuzz_all(visit, &mut bench).await;
-        bench.close().await;
+    pub async fn run(&self, context: &ServerContext<'_>) -> Result<(), CaseError> {
+        let mut client = FuzzClient::new(context).await?;
+        let outcome = self.fuzz_all(context, &mut client).await;
+        client.close().await;
         outcome
     }
 
@@ -61,10 +61,10 @@ impl Fuzzer<'_> {
 
     async fn fuzz_all(
         &self,
-        visit: &ServerContext<'_>,
-        bench: &mut FuzzClient<'_, '_>,
+        context: &ServerContext<'_>,
+        client: &mut FuzzClient<'_, '_>,
     ) -> Result<(), CaseError> {
-        let listed = bench.tools().await?;
+        let listed = client.tools().await?;
         let tools = listed
             .iter()
             .filter_map(|tool| Some((tool["name"].as_str()?, tool)));
@@ -73,16 +73,16 @@ impl Fuzzer<'_> {
             named => named.iter().any(|named| named == name),
         });
         if !others.is_empty() {
-            let why = if self.named.is_empty() {
+            let reason = if self.named.is_empty() {
                 "not annotated read-only; `--tool NAME` calls one anyway"
             } else {
                 "not named by `--tool`"
             };
             note(
-                visit,
+                context,
                 "Left out",
                 format!(
-                    "{} ({why})",
+                    "{} ({reason})",
                     quoted_list(others.iter().map(|(name, _)| name))
                 ),
             );
@@ -92,7 +92,8 @@ impl Fuzzer<'_> {
             .get_or_insert_default()
             .extend(chosen.iter().map(|(name, _)| name.to_string()));
         for (name, tool) in chosen {
-            self.fuzz(visit, bench, name, &tool["inputSchema"]).await?;
+            self.fuzz(context, client, name, &tool["inputSchema"])
+                .await?;
         }
         Ok(())
     }
@@ -100,15 +101,15 @@ impl Fuzzer<'_> {
     /// Fuzzes one tool. It stops at the first failure, since later ones would mostly be duplicates.
     async fn fuzz(
         &self,
-        visit: &ServerContext<'_>,
-        bench: &mut FuzzClient<'_, '_>,
+        context: &ServerContext<'_>,
+        client: &mut FuzzClient<'_, '_>,
         tool: &str,
         schema: &Value,
     ) -> Result<(), CaseError> {
         // Seed by name, so that a tool gets the same arguments regardless of which others are
         // fuzzed.
         let runs = ArgumentGenerator::new(schema, self.seed ^ stable_hash(tool))
-            .runs()
+            .sequence()
             .take(self.runs);
         let validator = json_schema::validator(schema);
         let is_valid = |arguments: &Value| {
@@ -118,19 +119,19 @@ impl Fuzzer<'_> {
         };
         let (mut refused, mut previous) = (0, None);
         for (run, arguments) in (1..).zip(runs) {
-            match bench.call(tool, &arguments).await? {
+            match client.call(tool, &arguments).await? {
                 CallOutcome::Answered => {}
                 CallOutcome::Refused => refused += 1,
-                CallOutcome::Troubled(trouble) => {
+                CallOutcome::Troubled(failure) => {
                     let suspects = [arguments].into_iter().chain(previous).collect();
                     let reproducer =
-                        isolate_failure(bench, tool, trouble, suspects, &is_valid).await?;
+                        isolate_failure(client, tool, failure, suspects, &is_valid).await?;
                     note(
-                        visit,
+                        context,
                         "Fuzzed",
                         format!("`{tool}`: a finding at call {run}"),
                     );
-                    reproducer.report(visit, tool, self.seed);
+                    reproducer.report(context, tool, self.seed);
                     return Ok(());
                 }
             }
@@ -141,10 +142,10 @@ impl Fuzzer<'_> {
                 "none of its {} got a result, so it does not count as tested",
                 count(refused, "call")
             );
-            visit.report([Violation::new(Rule::FuzzRefused, seen).about(tool)]);
+            context.report([Violation::new(Rule::FuzzRefused, seen).about(tool)]);
         }
         note(
-            visit,
+            context,
             "Fuzzed",
             format!("`{tool}`: {}, {refused} refused", count(self.runs, "call")),
         );
@@ -155,28 +156,28 @@ impl Fuzzer<'_> {
 /// Finds which of `suspects` reproduces the failure, and shrinks it. A server may crash just after
 /// replying, so the previous call is also a suspect.
 async fn isolate_failure(
-    bench: &mut FuzzClient<'_, '_>,
+    client: &mut FuzzClient<'_, '_>,
     tool: &str,
-    trouble: FuzzFailure,
+    failure: FuzzFailure,
     suspects: Vec<Value>,
     is_valid: &dyn Fn(&Value) -> bool,
 ) -> Result<Reproducer, CaseError> {
-    let reproducer = |arguments: &Value, trouble, repeats| Reproducer {
+    let reproducer = |arguments: &Value, failure, is_reproducible| Reproducer {
         is_valid: is_valid(arguments),
         arguments: arguments.clone(),
-        trouble,
-        repeats,
+        failure,
+        is_reproducible,
     };
     for arguments in &suspects {
-        if let CallOutcome::Troubled(again) = bench.call(tool, arguments).await? {
-            return shrink(bench, tool, reproducer(arguments, again, true), is_valid).await;
+        if let CallOutcome::Troubled(again) = client.call(tool, arguments).await? {
+            return shrink(client, tool, reproducer(arguments, again, true), is_valid).await;
         }
     }
-    Ok(reproducer(&suspects[0], trouble, false))
+    Ok(reproducer(&suspects[0], failure, false))
 }
 
 async fn shrink(
-    bench: &mut FuzzClient<'_, '_>,
+    client: &mut FuzzClient<'_, '_>,
     tool: &str,
     mut found: Reproducer,
     is_valid: &dyn Fn(&Value) -> bool,
@@ -185,21 +186,21 @@ async fn shrink(
     'simplify: loop {
         let current = found.arguments.clone();
         for candidate in
-            simpler(&current).filter(|candidate| !found.is_valid || is_valid(candidate))
+            shrink_candidates(&current).filter(|candidate| !found.is_valid || is_valid(candidate))
         {
-            if tried.len() == SHRINK_CALLS || hangs == SHRINK_HANGS {
+            if tried.len() == MAX_SHRINK_CALLS || hangs == MAX_SHRINK_HANGS {
                 return Ok(found);
             }
             if tried.insert(candidate.to_string())
-                && let CallOutcome::Troubled(trouble) = bench.call(tool, &candidate).await?
+                && let CallOutcome::Troubled(failure) = client.call(tool, &candidate).await?
             {
-                hangs += usize::from(trouble.violation.rule == Rule::FuzzHang);
-                if trouble.is_like(&found.trouble) {
+                hangs += usize::from(failure.violation.rule == Rule::FuzzHang);
+                if failure.is_like(&found.failure) {
                     found = Reproducer {
                         is_valid: is_valid(&candidate),
                         arguments: candidate,
-                        trouble,
-                        repeats: true,
+                        failure,
+                        is_reproducible: true,
                     };
                     continue 'simplify;
                 }
@@ -209,9 +210,9 @@ async fn shrink(
     }
 }
 
-fn note(visit: &ServerContext, word: &'static str, text: String) {
-    visit.launcher.emitter.emit(Event::Note {
+fn note(context: &ServerContext, word: &'static str, text: String) {
+    context.launcher.emitter.emit(Event::Note {
         word,
-        text: format!("{}: {text}", visit.title()),
+        text: format!("{}: {text}", context.title()),
     });
 }

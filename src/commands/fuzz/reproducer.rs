@@ -18,25 +18,25 @@ pub struct Reproducer {
     pub arguments: Value,
     /// Whether the arguments are valid under the tool's schema.
     pub is_valid: bool,
-    pub trouble: FuzzFailure,
+    pub failure: FuzzFailure,
     /// Whether these arguments alone cause the failure in a fresh server.
-    pub repeats: bool,
+    pub is_reproducible: bool,
 }
 
 impl Reproducer {
-    pub fn report(self, visit: &ServerContext, tool: &str, seed: u64) {
-        if visit.server.allow.contains(&self.trouble.violation.rule) {
+    pub fn report(self, context: &ServerContext, tool: &str, seed: u64) {
+        if context.server.allow.contains(&self.failure.violation.rule) {
             return;
         }
-        let case = self.repeats.then(|| self.case(visit, tool, seed));
-        let mut violation = self.trouble.violation.about(tool);
+        let case = self.is_reproducible.then(|| self.case(context, tool, seed));
+        let mut violation = self.failure.violation.about(tool);
         let kind = if self.is_valid { "valid" } else { "invalid" };
-        let caveat = if self.repeats {
+        let caveat = if self.is_reproducible {
             ""
         } else {
             ", but only after earlier calls"
         };
-        let arguments = visit
+        let arguments = context
             .launcher
             .emitter
             .secrets
@@ -48,32 +48,32 @@ impl Reproducer {
             violation.message
         );
         let finding = Finding::new(
-            Arc::clone(&visit.profile.name),
-            Arc::clone(&visit.server.name),
+            Arc::clone(&context.profile.name),
+            Arc::clone(&context.server.name),
             violation,
         );
-        visit
+        context
             .launcher
             .emitter
             .emit(Event::Finding(Finding { case, ..finding }));
     }
 
-    fn case(&self, visit: &ServerContext, tool: &str, seed: u64) -> String {
-        let rule = self.trouble.violation.rule;
-        let is_about_the_answer = ![Rule::FuzzCrash, Rule::FuzzHang].contains(&rule);
+    fn case(&self, context: &ServerContext, tool: &str, seed: u64) -> String {
+        let rule = self.failure.violation.rule;
+        let is_response_failure = ![Rule::FuzzCrash, Rule::FuzzHang].contains(&rule);
         // The case must fail until the bug is fixed. A panic that is caught and returned as an
         // error would satisfy `expect.error`.
-        let expectation = match self.trouble.reply_is_error {
+        let expectation = match self.failure.reply_is_error {
             None if !self.is_valid => "expect.error = true\n",
-            Some(true) if is_about_the_answer => "expect.error = true\n",
-            Some(false) if is_about_the_answer => "",
+            Some(true) if is_response_failure => "expect.error = true\n",
+            Some(false) if is_response_failure => "",
             Some(false) => "# The reply is a success, so look for the panic with `-v`.\n",
             _ => "# If the fix is to refuse these arguments, add `expect.error = true`.\n",
         };
         let name = format!("{tool} is free of {rule} (seed {seed})");
         let head = draft::tool_case(
             &name,
-            visit.server_key(),
+            context.server_key(),
             tool,
             &crate::syntax::vars::escape_all(self.arguments.clone()),
         );

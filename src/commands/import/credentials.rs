@@ -25,7 +25,7 @@ impl Credentials {
             .filter(|(key, _)| *key != "name")
         {
             match value {
-                Value::String(text) => *text = self.hide_within(&name, text),
+                Value::String(text) => *text = self.hide_embedded(&name, text),
                 Value::Array(args) => {
                     let words =
                         Vec::from_iter(args.iter().flat_map(Value::as_str).map(str::to_owned));
@@ -53,7 +53,7 @@ impl Credentials {
     fn hide_labelled(&mut self, owner: &str, label: &str, value: &str) -> String {
         let is_setting = value.parse::<u16>().is_ok() || value.parse::<bool>().is_ok();
         if !is_secret_name(label) || is_setting || value.is_empty() || value.contains("${") {
-            return self.hide_within(if owner.is_empty() { label } else { owner }, value);
+            return self.hide_embedded(if owner.is_empty() { label } else { owner }, value);
         }
         match value.split_once(' ') {
             Some((scheme @ ("Bearer" | "Basic"), token)) => format!(
@@ -70,25 +70,25 @@ impl Credentials {
     fn hide_in_arguments(&mut self, owner: &str, args: &[String]) -> Vec<String> {
         let hide = |(index, arg): (usize, &String)| match flag_before(args, index) {
             Some(flag) => self.hide_labelled(owner, flag, arg),
-            None => self.hide_within(owner, arg),
+            None => self.hide_embedded(owner, arg),
         };
         args.iter().enumerate().map(hide).collect()
     }
 
     /// Replaces credentials embedded in text: `--token=…`, `?key=…`, `Authorization: Bearer …`,
     /// `"token": "…"` and passwords in URLs.
-    fn hide_within(&mut self, owner: &str, text: &str) -> String {
+    fn hide_embedded(&mut self, owner: &str, text: &str) -> String {
         let mut text = text.to_owned();
         for password in Vec::from_iter(url_passwords(&text)).into_iter().rev() {
             self.hide_password(owner, &mut text, password);
         }
         let labelled =
-            Vec::from_iter(labelled_values(&text).map(|(label, place)| (label.to_owned(), place)));
-        for (label, place) in labelled.into_iter().rev() {
+            Vec::from_iter(labelled_values(&text).map(|(label, range)| (label.to_owned(), range)));
+        for (label, range) in labelled.into_iter().rev() {
             // A quoted password may have spaces, and is found below.
-            if !text[place.clone()].contains(['}', '\'']) {
-                let hidden = self.hide_labelled(owner, &label, &text[place.clone()]);
-                text.replace_range(place, &hidden);
+            if !text[range.clone()].contains(['}', '\'']) {
+                let hidden = self.hide_labelled(owner, &label, &text[range.clone()]);
+                text.replace_range(range, &hidden);
             }
         }
         for password in Vec::from_iter(dsn_passwords(&text)).into_iter().rev() {
@@ -97,9 +97,9 @@ impl Credentials {
         text
     }
 
-    fn hide_password(&mut self, owner: &str, text: &mut String, place: Range<usize>) {
-        let variable = self.variable(&format!("{owner}_PASSWORD"), &text[place.clone()]);
-        text.replace_range(place, &variable);
+    fn hide_password(&mut self, owner: &str, text: &mut String, range: Range<usize>) {
+        let variable = self.variable(&format!("{owner}_PASSWORD"), &text[range.clone()]);
+        text.replace_range(range, &variable);
     }
 
     fn variable(&mut self, label: &str, value: &str) -> String {

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The keys that are translated, or that can be omitted without loss.
-const KEYS: &[&str] = &[
+const KNOWN_KEYS: &[&str] = &[
     "type",
     "command",
     "args",
@@ -59,9 +59,9 @@ pub fn table(
     diagnostics: &mut Diagnostics,
 ) -> Option<Value> {
     let name = &server.key;
-    let written = flatten(diagnostics.keep(server.value.entries())?, &server.value);
-    let keys = Vec::from_iter(written.entries_or_none().iter().map(|it| it.key.as_str()));
-    let mut fields = Fields::new(&written, "a server", &[&keys], diagnostics)?;
+    let original = flatten(diagnostics.keep(server.value.entries())?, &server.value);
+    let keys = Vec::from_iter(original.entries_or_none().iter().map(|it| it.key.as_str()));
+    let mut fields = Fields::new(&original, "a server", &[&keys], diagnostics)?;
     let url_key = URL_KEYS.into_iter().find(|key| fields.has(key));
     if !fields.has("command") && url_key.is_none() {
         // This is typical of a Zed extension, or of an override of a server defined in another
@@ -94,9 +94,9 @@ pub fn table(
         .collect();
     table["env"] = read_env(&mut fields, &translator).into();
     table["headers"] = read_headers(&mut fields, translate).into();
-    for (theirs, ours, unit) in TIMEOUTS {
-        if let Some(timeout) = fields.get(theirs, |node| duration(node, unit)) {
-            table[ours] = timeout.into();
+    for (client_key, suite_key, unit) in TIMEOUTS {
+        if let Some(timeout) = fields.get(client_key, |node| duration(node, unit)) {
+            table[suite_key] = timeout.into();
         }
     }
     if fields.get("disabled", Node::bool) == Some(true)
@@ -113,7 +113,7 @@ pub fn table(
     for warning in translator.into_warnings() {
         diagnostics.warn(Diagnostic::new(format!("in `{name}`, {warning}")));
     }
-    warn_of_differences(name, &written, &table, diagnostics);
+    warn_of_differences(name, &original, &table, diagnostics);
     Some(table)
 }
 
@@ -219,25 +219,26 @@ fn duration(node: &Node, unit: f64) -> Result<String, Diagnostic> {
         .as_f64()
         .ok_or_else(|| node.mismatch("a number"))?;
     let millis = (count * unit * 1000.0).round() as u64;
-    let written = humantime::format_duration(Duration::from_millis(millis)).to_string();
-    parse_duration(&written).map_err(|message| Diagnostic::at(&node.span, message))?;
-    Ok(written)
+    let original = humantime::format_duration(Duration::from_millis(millis)).to_string();
+    parse_duration(&original).map_err(|message| Diagnostic::at(&node.span, message))?;
+    Ok(original)
 }
 
 /// Warns about each way in which the table behaves differently from the client's settings.
-fn warn_of_differences(name: &str, written: &Node, table: &Value, diagnostics: &mut Diagnostics) {
+fn warn_of_differences(name: &str, original: &Node, table: &Value, diagnostics: &mut Diagnostics) {
     static CARGO_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(^|[/\\])target[/\\](debug|release)[/\\]").expect("a valid regex")
     });
-    let keys = written.entries_or_none().iter().map(|it| it.key.as_str());
-    let unknown = Vec::from_iter(keys.filter(|key| !KEYS.contains(key) && !URL_KEYS.contains(key)));
+    let keys = original.entries_or_none().iter().map(|it| it.key.as_str());
+    let unknown =
+        Vec::from_iter(keys.filter(|key| !KNOWN_KEYS.contains(key) && !URL_KEYS.contains(key)));
     if !unknown.is_empty() {
         diagnostics.warn(Diagnostic::new(format!(
             "these keys of `{name}` are left out: {}",
             text::quoted_list(unknown)
         )));
     }
-    if written
+    if original
         .get("type")
         .is_some_and(|kind| kind.str() == Ok("sse"))
     {

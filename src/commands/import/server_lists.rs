@@ -8,7 +8,7 @@ use crate::syntax::document::{Entry, Node, NodeKind};
 
 pub const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 
-const PLACES: [(&[&str], VariableSyntax); 10] = [
+const LIST_PATHS: [(&[&str], VariableSyntax); 10] = [
     // Claude, Cursor, Windsurf, Cline, Gemini CLI and most others.
     (&["mcpServers"], VariableSyntax::Braces),
     (&["amp.mcpServers"], VariableSyntax::Braces),
@@ -32,7 +32,7 @@ const PLACES: [(&[&str], VariableSyntax); 10] = [
 /// Returns the tables in `file` that map names to servers.
 pub fn find<'a>(file: &'a Node, path: &Path) -> Vec<(&'a Node, VariableSyntax)> {
     let mut lists = Vec::new();
-    for (keys, syntax) in PLACES {
+    for (keys, syntax) in LIST_PATHS {
         let list = keys.iter().try_fold(file, |node, key| node.get(key));
         // In a list without a wrapper key, a server may be named like a wrapper key.
         let Some(list) = list.filter(|list| !is_server(list)) else {

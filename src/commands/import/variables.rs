@@ -101,9 +101,9 @@ impl<'a> VariableTranslator<'a> {
             let default = group("default").unwrap_or_default();
             self.variable(name, default, defining).unwrap_or_else(|| {
                 // Omit the default, since it may be a credential.
-                let written = if default.is_empty() { &found[0] } else { name };
+                let original = if default.is_empty() { &found[0] } else { name };
                 self.warn(format!(
-                    "`{written}` has no equivalent, and is kept as text"
+                    "`{original}` has no equivalent, and is kept as text"
                 ));
                 vars::escape(&found[0])
             })
@@ -136,7 +136,7 @@ impl<'a> VariableTranslator<'a> {
             "CLAUDE_PLUGIN_DATA" => Some("${tmp}".to_owned()),
             "userHome" => env("HOME"),
             "pathSeparator" | "/" => Some("/".to_owned()),
-            _ if is_editor_state(name) => None,
+            _ if is_editor_variable(name) => None,
             // Such a variable is meant for the program, as with `mcp-remote --header`.
             _ => match self.own_env[name].as_str() {
                 Some(value) if defining != Some(name) => Some(value.to_owned()),
@@ -165,7 +165,7 @@ impl<'a> VariableTranslator<'a> {
 
 /// Returns whether the name is a VS Code variable such as `fileDirname`. Those are in camel case,
 /// unlike environment variables.
-fn is_editor_state(name: &str) -> bool {
+fn is_editor_variable(name: &str) -> bool {
     let is_camel_case = name.starts_with(char::is_lowercase)
         && name.contains(char::is_uppercase)
         && name.chars().all(char::is_alphabetic);

@@ -33,12 +33,12 @@ pub(super) struct TrialCall {
 impl Inventory {
     /// Lists what the server offers and calls each read-only tool once, so that every enabled case
     /// is known to pass.
-    pub async fn gather(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
-        let (mut inventory, tools) = visit.with_connection(Self::of_lists).await?;
+    pub async fn gather(context: &ServerContext<'_>) -> Result<Self, CaseError> {
+        let (mut inventory, tools) = context.with_connection(Self::from_lists).await?;
         let mut open: Option<RunningServer> = None;
         for tool in tools {
             let name = tool["name"].as_str().unwrap_or_default();
-            let arguments = arguments::plainest(&tool["inputSchema"]);
+            let arguments = arguments::minimal(&tool["inputSchema"]);
             let expectation = if !is_read_only(&tool) {
                 Err("it is not annotated read-only, so it was not called".to_owned())
             } else if json_schema::validator(&tool["inputSchema"])
@@ -48,12 +48,13 @@ impl Inventory {
             } else {
                 let connection = match open.take() {
                     Some(connection) => connection,
-                    None => visit.connect().await?,
+                    None => context.connect().await?,
                 };
-                let tried = try_out(visit, &connection, name, &arguments).await;
-                match connection.is_lost() {
-                    true => connection.close().await,
-                    false => open = Some(connection),
+                let tried = try_tool(context, &connection, name, &arguments).await;
+                if connection.is_lost() {
+                    connection.close().await;
+                } else {
+                    open = Some(connection);
                 }
                 tried
             };
@@ -77,11 +78,11 @@ impl Inventory {
         Ok(inventory)
     }
 
-    async fn of_lists(connection: &RunningServer<'_>) -> Result<(Self, Vec<Value>), CaseError> {
-        let greeting = connection.session.greeting();
-        let identity = greeting
+    async fn from_lists(connection: &RunningServer<'_>) -> Result<(Self, Vec<Value>), CaseError> {
+        let handshake = connection.session.greeting();
+        let identity = handshake
             .get("serverInfo")
-            .unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
+            .unwrap_or(&handshake["_meta"]["io.modelcontextprotocol/serverInfo"]);
         let mut inventory = Self {
             name: identity["name"].as_str().map(str::to_owned),
             ..Self::default()
@@ -128,14 +129,14 @@ impl Inventory {
     }
 }
 
-async fn try_out(
-    visit: &ServerContext<'_>,
+async fn try_tool(
+    context: &ServerContext<'_>,
     connection: &RunningServer<'_>,
     tool: &str,
     arguments: &Value,
 ) -> Result<&'static str, String> {
-    let excuse = |text: &str| {
-        let text = visit.launcher.emitter.secrets.mask(text);
+    let failure_reason = |text: &str| {
+        let text = context.launcher.emitter.secrets.mask(text);
         format!(
             "with these arguments it failed: {}",
             abbreviate(text.lines().next().unwrap_or_default(), 200)
@@ -144,16 +145,16 @@ async fn try_out(
     let called = async {
         connection.tools_for(tool).await?;
         connection
-            .call_tool(Call::tool(tool, arguments, visit.timeout))
+            .call_tool(Call::tool(tool, arguments, context.timeout))
             .await
     };
     let reply = called
         .await
-        .map_err(|case_error| excuse(case_error.headline()))?;
-    let answer = Response::of_reply(ResponseKind::Tool, reply, Vec::new(), Default::default());
-    if answer.is_error() {
-        Err(excuse(&answer.shown()))
+        .map_err(|case_error| failure_reason(case_error.headline()))?;
+    let response = Response::of_reply(ResponseKind::Tool, reply, Vec::new(), Default::default());
+    if response.is_error() {
+        Err(failure_reason(&response.shown()))
     } else {
-        Ok(loose_expectation(&answer))
+        Ok(loose_expectation(&response))
     }
 }

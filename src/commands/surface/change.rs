@@ -37,7 +37,7 @@ pub fn transition(old: &Value, new: &Value) -> String {
 }
 
 /// Yields each key whose values differ, with both values. An absent value is null.
-pub fn differing<'a>(
+pub fn diff_entries<'a>(
     old: &'a Value,
     new: &'a Value,
 ) -> impl Iterator<Item = (&'a str, &'a Value, &'a Value)> {

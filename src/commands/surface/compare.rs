@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    change::{breaking, compatible, differing, noun, transition, unproved},
+    change::{breaking, compatible, diff_entries, noun, transition, unproved},
     handshake,
     model::Surface,
     schema::{self, SchemaRole},
@@ -11,11 +11,11 @@ use super::{
 use crate::protocol::{ListKind, json_schema::items, rules::Violation};
 
 /// The keys that only people and models read, and that no program depends on.
-const PROSE: [&str; 5] = ["description", "title", "name", "icons", "_meta"];
+const DESCRIPTIVE_KEYS: [&str; 5] = ["description", "title", "name", "icons", "_meta"];
 
 /// Each tool hint, the value that makes a guarantee, and a description of it. An absent hint
 /// guarantees nothing.
-const PROMISES: [(&str, bool, &str); 4] = [
+const HINTS: [(&str, bool, &str); 4] = [
     ("readOnlyHint", true, "read-only"),
     ("destructiveHint", false, "non-destructive"),
     ("idempotentHint", true, "idempotent"),
@@ -26,12 +26,12 @@ pub fn changes(old: &Surface, new: &Surface) -> Vec<Violation> {
     let mut all = handshake::changes(old, new);
     for kind in ListKind::ALL {
         let noun = noun(kind);
-        for (name, old, new) in differing(&old.lists[kind.name()], &new.lists[kind.name()]) {
+        for (name, old, new) in diff_entries(&old.lists[kind.name()], &new.lists[kind.name()]) {
             let found = match (old, new) {
                 (Value::Null, _) => vec![compatible(format!("the {noun} was added"))],
                 (_, Value::Null) => vec![breaking(format!("the {noun} was removed"))],
-                _ => differing(old, new)
-                    .flat_map(|(key, old, new)| of_field(kind, key, old, new))
+                _ => diff_entries(old, new)
+                    .flat_map(|(key, old, new)| compare_field(kind, key, old, new))
                     .collect(),
             };
             all.extend(found.into_iter().map(|each| each.about(name)));
@@ -40,7 +40,7 @@ pub fn changes(old: &Surface, new: &Surface) -> Vec<Violation> {
     all
 }
 
-fn of_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violation> {
+fn compare_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violation> {
     let its = |text: &str| format!("its `{key}` {text}");
     let is_table = |value: &Value| value.is_object() || value.is_null();
     let are_tables = is_table(old) && is_table(new);
@@ -54,16 +54,18 @@ fn of_field(kind: ListKind, key: &str, old: &Value, new: &Value) -> Vec<Violatio
         ("outputSchema", ..) => return schema::changes(SchemaRole::Output, old, new),
         ("mimeType", ..) => breaking(its(&transition(old, new))),
         ("annotations", ..) if kind != ListKind::Tools => compatible(its("changed")),
-        ("annotations", ..) if are_tables => return of_hints(old, new),
+        ("annotations", ..) if are_tables => return compare_hints(old, new),
         ("execution", ..) if are_tables => {
-            return differing(old, new).filter_map(of_execution).collect();
+            return diff_entries(old, new)
+                .filter_map(compare_execution)
+                .collect();
         }
-        _ if PROSE.contains(&key) => compatible(its("changed")),
+        _ if DESCRIPTIVE_KEYS.contains(&key) => compatible(its("changed")),
         _ => unproved(its(&transition(old, new))),
     }]
 }
 
-fn of_execution((key, old, new): (&str, &Value, &Value)) -> Option<Violation> {
+fn compare_execution((key, old, new): (&str, &Value, &Value)) -> Option<Violation> {
     let text = format!("its `execution.{key}` {}", transition(old, new));
     let task_support = |value| match value {
         &Value::Null => Some("forbidden"),
@@ -77,11 +79,11 @@ fn of_execution((key, old, new): (&str, &Value, &Value)) -> Option<Violation> {
     })
 }
 
-fn of_hints(old: &Value, new: &Value) -> Vec<Violation> {
+fn compare_hints(old: &Value, new: &Value) -> Vec<Violation> {
     let is_read_only = |hints: &Value| hints["readOnlyHint"] == true;
     let classify = |(key, before, after): (&str, &Value, &Value)| {
         let text = format!("its annotation `{key}` {}", transition(before, after));
-        let Some((_, promising, quality)) = PROMISES.iter().find(|(hint, ..)| *hint == key) else {
+        let Some((_, guarantee, quality)) = HINTS.iter().find(|(hint, ..)| *hint == key) else {
             return if key == "title" {
                 compatible(text)
             } else {
@@ -89,15 +91,15 @@ fn of_hints(old: &Value, new: &Value) -> Vec<Violation> {
             };
         };
         // These two hints apply only to a tool that writes.
-        let is_moot = ["destructiveHint", "idempotentHint"].contains(&key)
+        let is_irrelevant = ["destructiveHint", "idempotentHint"].contains(&key)
             && (is_read_only(old) || is_read_only(new));
-        match (before == promising, after == promising) {
-            (true, false) if !is_moot => breaking(format!("it is no longer {quality}")),
-            (false, true) if !is_moot => compatible(format!("it is now {quality}")),
+        match (before == guarantee, after == guarantee) {
+            (true, false) if !is_irrelevant => breaking(format!("it is no longer {quality}")),
+            (false, true) if !is_irrelevant => compatible(format!("it is now {quality}")),
             _ => compatible(text),
         }
     };
-    differing(old, new).map(classify).collect()
+    diff_entries(old, new).map(classify).collect()
 }
 
 /// Converts a prompt's arguments to an equivalent schema.

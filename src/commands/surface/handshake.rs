@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    change::{breaking, compatible, differing, transition, unproved},
+    change::{breaking, compatible, diff_entries, transition, unproved},
     model::Surface,
 };
 use crate::protocol::{ListKind, json_schema::entries, rules::Violation};
@@ -68,7 +68,7 @@ pub fn changes(recorded: &Surface, offered: &Surface) -> Vec<Violation> {
     if old["instructions"] != new["instructions"] {
         all.push(compatible("the server's `instructions` changed"));
     }
-    for (name, old, new) in differing(&old["capabilities"], &new["capabilities"]) {
+    for (name, old, new) in diff_entries(&old["capabilities"], &new["capabilities"]) {
         let mut lists = ListKind::ALL
             .into_iter()
             .filter(|kind| kind.capability() == name)
@@ -81,7 +81,7 @@ pub fn changes(recorded: &Surface, offered: &Surface) -> Vec<Violation> {
                 "the capability `{name}` was removed, but it had nothing to list"
             )));
         } else if GROUPS.contains(&name) {
-            let members = differing(old, new);
+            let members = diff_entries(old, new);
             all.extend(members.map(|(key, old, new)| classify(&format!("{name}.{key}"), old, new)));
         } else {
             compare_nested(name, old, new, &mut all);
@@ -95,7 +95,7 @@ fn compare_nested(path: &str, old: &Value, new: &Value, all: &mut Vec<Violation>
         all.push(classify(path, old, new));
         return;
     }
-    for (name, old, new) in differing(old, new) {
+    for (name, old, new) in diff_entries(old, new) {
         compare_nested(&format!("{path}.{name}"), old, new, all);
     }
 }

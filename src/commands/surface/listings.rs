@@ -19,8 +19,8 @@ pub struct Listings {
 
 impl Listings {
     /// Fetches every list, and reports those that are declared but not implemented.
-    pub async fn ask(visit: &ServerContext<'_>) -> Result<Self, CaseError> {
-        let ask = async |connection: &RunningServer<'_>| {
+    pub async fn fetch(context: &ServerContext<'_>) -> Result<Self, CaseError> {
+        let fetch = async |connection: &RunningServer<'_>| {
             let mut lists = Vec::new();
             for kind in ListKind::ALL {
                 let listed = connection.list(kind).await?;
@@ -29,7 +29,7 @@ impl Listings {
                     && kind != ListKind::ResourceTemplates
                     && connection.session.offers(kind.capability())
                 {
-                    visit.report([unserved(kind)]);
+                    context.report([unserved(kind)]);
                 }
                 lists.push((kind, listed.unwrap_or_default()));
             }
@@ -38,31 +38,34 @@ impl Listings {
                 lists,
             })
         };
-        visit.with_connection(ask).await
+        context.with_connection(fetch).await
     }
 
     /// Builds the surface, applying `rewrite` to every string, and reports duplicate items.
-    pub fn to_surface(&self, visit: &ServerContext, rewrite: &dyn Fn(&str) -> String) -> Surface {
+    pub fn to_surface(&self, context: &ServerContext, rewrite: &dyn Fn(&str) -> String) -> Surface {
         let mut surface = Surface {
-            server: Some(rewritten(&self.server, rewrite)),
+            server: Some(map_strings(&self.server, rewrite)),
             ..Surface::default()
         };
         for (kind, items) in &self.lists {
-            let items = items.iter().map(|item| rewritten(item, rewrite));
+            let items = items.iter().map(|item| map_strings(item, rewrite));
             let repeated = surface.insert(*kind, items.collect());
-            visit.report(repeated.into_iter().map(|key| duplicate(*kind).about(key)));
+            context.report(repeated.into_iter().map(|key| duplicate(*kind).about(key)));
         }
         surface
     }
 }
 
-fn rewritten(value: &Value, rewrite: &dyn Fn(&str) -> String) -> Value {
+fn map_strings(value: &Value, rewrite: &dyn Fn(&str) -> String) -> Value {
     match value {
         Value::String(text) => rewrite(text).into(),
-        Value::Array(items) => items.iter().map(|item| rewritten(item, rewrite)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| map_strings(item, rewrite))
+            .collect(),
         Value::Object(fields) => fields
             .iter()
-            .map(|(key, field)| (key, rewritten(field, rewrite)))
+            .map(|(key, field)| (key, map_strings(field, rewrite)))
             .collect(),
         other => other.clone(),
     }

@@ -21,24 +21,24 @@ use crate::{
 pub use store::{OrphanedFile, orphans};
 
 /// Writes the server's surface file, unless it is up to date.
-pub async fn record(visit: &ServerContext<'_>) -> Result<(), CaseError> {
-    let project = visit.launcher.project;
-    let file = store::file(project, &visit.profile.name, &visit.server.name);
-    let offered = Listings::ask(visit)
+pub async fn record(context: &ServerContext<'_>) -> Result<(), CaseError> {
+    let project = context.launcher.project;
+    let file = store::file(project, &context.profile.name, &context.server.name);
+    let offered = Listings::fetch(context)
         .await?
-        .to_surface(visit, &visit.portable_text());
+        .to_surface(context, &context.portable_text());
     // Replace an unreadable file, since its error tells the user to record it again.
     if store::read(project, &file).ok().flatten().as_ref() != Some(&offered) {
         store::write(project, &file, &offered)?;
         let text = serde_json::json!([offered.server, offered.lists]).to_string();
-        if visit.launcher.emitter.secrets.has_ordinary_secret(&text) {
-            let seen = format!(
+        if context.launcher.emitter.secrets.has_ordinary_secret(&text) {
+            let message = format!(
                 "{} contains a secret that is too ordinary to mask",
                 project.shown(&file)
             );
-            visit.report([Violation::new(Rule::OrdinarySecret, seen)]);
+            context.report([Violation::new(Rule::OrdinarySecret, message)]);
         }
-        visit.launcher.emitter.emit(Event::Note {
+        context.launcher.emitter.emit(Event::Note {
             word: "Recorded",
             text: project.shown(&file),
         });
@@ -47,9 +47,9 @@ pub async fn record(visit: &ServerContext<'_>) -> Result<(), CaseError> {
 }
 
 /// Reports how the server differs from its recorded surface.
-pub async fn verify(visit: &ServerContext<'_>) -> Result<(), CaseError> {
-    let project = visit.launcher.project;
-    let file = store::file(project, &visit.profile.name, &visit.server.name);
+pub async fn verify(context: &ServerContext<'_>) -> Result<(), CaseError> {
+    let project = context.launcher.project;
+    let file = store::file(project, &context.profile.name, &context.server.name);
     let recorded = store::read(project, &file)?.ok_or_else(|| {
         Diagnostic::new(format!(
             "no surface is recorded in {}",
@@ -57,22 +57,22 @@ pub async fn verify(visit: &ServerContext<'_>) -> Result<(), CaseError> {
         ))
         .help("record it with `cargo mcp-test surface --update`, and commit the file")
     })?;
-    let listings = Listings::ask(visit).await?;
+    let listings = Listings::fetch(context).await?;
     let changes_with = |rewrite: &dyn Fn(&str) -> String| {
-        compare::changes(&recorded, &listings.to_surface(visit, rewrite))
+        compare::changes(&recorded, &listings.to_surface(context, rewrite))
     };
-    let mut changes = changes_with(&visit.portable_text());
+    let mut changes = changes_with(&context.portable_text());
     if recorded.server.is_none() && !changes.is_empty() {
         // Version 1 files were written with different masking.
         changes = std::cmp::min_by_key(
             changes,
-            changes_with(&|text| visit.format_1_text(text)),
+            changes_with(&|text| context.format_1_text(text)),
             Vec::len,
         );
     }
-    visit.report(changes);
+    context.report(changes);
     if recorded.server.is_none() {
-        visit.launcher.emitter.emit(Event::Note {
+        context.launcher.emitter.emit(Event::Note {
             word: "Note",
             text: format!(
                 "{} uses format version 1, so capabilities were not compared; `--update` records them",

@@ -45,9 +45,9 @@ impl Surface {
 /// irrelevant.
 fn normalize(item: &mut Value) {
     for (parent, key) in [("", "size"), ("/annotations", "lastModified")] {
-        item.pointer_mut(parent)
-            .and_then(Value::as_object_mut)
-            .map(|fields| fields.remove(key));
+        if let Some(Value::Object(fields)) = item.pointer_mut(parent) {
+            fields.remove(key);
+        }
     }
     // Some SDKs write an absent field as null.
     for parent in ["/annotations", ""] {

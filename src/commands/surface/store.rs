@@ -19,16 +19,16 @@ use crate::{
     util::atomic_write::write_atomically,
 };
 
-const FOLDER: &str = "suites/__surface__";
+const DIR: &str = "suites/__surface__";
 const EXTENSION: &str = ".surface.json";
 const VERSION: u64 = 2;
-const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+const ESCAPED_CHARS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 pub fn file(project: &Project, profile: &str, server: &str) -> PathBuf {
-    let [profile, server] = [profile, server].map(|name| utf8_percent_encode(name, UNSAFE));
+    let [profile, server] = [profile, server].map(|name| utf8_percent_encode(name, ESCAPED_CHARS));
     project
         .root
-        .join(FOLDER)
+        .join(DIR)
         .join(profile.to_string())
         .join(format!("{server}{EXTENSION}"))
 }
@@ -43,7 +43,7 @@ pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Diagnosti
         JsonDialect::Strict,
     )?;
     let mut stored = node.to_json();
-    let refuse = |message: String| {
+    let invalid = |message: String| {
         Diagnostic::at(&node.span, message)
             .help("restore the file, or record it again with `--update`")
     };
@@ -53,12 +53,12 @@ pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Diagnosti
             Some(stored["server"].take())
         }
         Some(VERSION) => {
-            return Err(refuse(
+            return Err(invalid(
                 "`server.capabilities` is missing, or is not an object".to_owned(),
             ));
         }
         _ => {
-            return Err(refuse(format!(
+            return Err(invalid(format!(
                 "expected a surface of version 1 or {VERSION}, but its `version` is {}",
                 stored["version"]
             )));
@@ -70,7 +70,7 @@ pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Diagnosti
             Value::Object(items) if items.values().all(Value::is_object) => {
                 Ok((kind.name().to_owned(), items.into()))
             }
-            _ => Err(refuse(format!(
+            _ => Err(invalid(format!(
                 "`{}` is missing, or is not an object of objects",
                 kind.name()
             ))),
@@ -101,8 +101,8 @@ pub struct OrphanedFile {
 
 /// Finds the orphaned surface files. Each error is an unreadable directory, which may contain more.
 pub fn orphans(project: &Project) -> Vec<Result<OrphanedFile, Diagnostic>> {
-    let folder = project.root.join(FOLDER);
-    if !folder.exists() {
+    let dir = project.root.join(DIR);
+    if !dir.exists() {
         return Vec::new();
     }
     let is_declared = |orphan: &OrphanedFile| {
@@ -111,24 +111,24 @@ pub fn orphans(project: &Project) -> Vec<Result<OrphanedFile, Diagnostic>> {
             *known.name == *orphan.profile && known.servers.contains_key(orphan.server.as_str())
         })
     };
-    let walk = WalkDir::new(folder)
+    let walk = WalkDir::new(dir)
         .follow_links(true)
         .max_depth(2)
         .sort_by_file_name();
-    let examine = |entry: walkdir::Result<DirEntry>| match entry {
-        Ok(entry) => recorded_in(entry)
+    let check_entry = |entry: walkdir::Result<DirEntry>| match entry {
+        Ok(entry) => parse_entry(entry)
             .filter(|each| each.server != AD_HOC && !is_declared(each))
             .map(Ok),
         Err(error) => Some(Err(Diagnostic::new(format!(
             "cannot tell if a server or a profile was removed: {error}"
         )))),
     };
-    walk.into_iter().filter_map(examine).collect()
+    walk.into_iter().filter_map(check_entry).collect()
 }
 
 /// Parses the profile and server from the path of a surface file. Returns `None` for any other
 /// entry.
-fn recorded_in(entry: DirEntry) -> Option<OrphanedFile> {
+fn parse_entry(entry: DirEntry) -> Option<OrphanedFile> {
     let decode = |name: &str| percent_decode_str(name).decode_utf8_lossy().into_owned();
     let name = entry.file_name().to_str()?;
     if entry.depth() != 2 || name.starts_with('.') {

@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     render,
-    terminal::{BAD, DOUBTFUL, GOOD, LABEL, StderrQueue, print_styled, status, uses_color},
+    terminal::{FAILURE, LABEL, SUCCESS, StderrQueue, WARNING, print_styled, status, uses_color},
 };
 use crate::{
     events::{CaseResult, Outcome, SkipCause},
@@ -86,7 +86,7 @@ impl ConsolePrinter {
 
     pub fn note(&mut self, word: &str, text: &str) {
         if self.verbosity > Verbosity::Quiet {
-            self.show(&status(GOOD, word, printable(text)));
+            self.show(&status(SUCCESS, word, printable(text)));
         }
     }
 
@@ -110,9 +110,9 @@ impl ConsolePrinter {
     pub fn case(&mut self, case: &CaseResult) {
         let word = status_word(&case.outcome);
         match &case.outcome {
-            Outcome::Pass if is_flaky(case) => self.case_line(DOUBTFUL, "FLAKY", case),
+            Outcome::Pass if is_flaky(case) => self.case_line(WARNING, "FLAKY", case),
             Outcome::Pass if self.verbosity > Verbosity::Quiet || !case.warnings.is_empty() => {
-                self.case_line(GOOD, word, case);
+                self.case_line(SUCCESS, word, case);
             }
             Outcome::Pass => {}
             Outcome::Skip(skip) => {
@@ -121,16 +121,16 @@ impl ConsolePrinter {
                     _ => Verbosity::Normal,
                 };
                 if self.verbosity >= shown_from {
-                    self.case_line(DOUBTFUL, word, case);
+                    self.case_line(WARNING, word, case);
                 }
             }
             Outcome::Fail(explanation) | Outcome::Error(explanation) => {
                 let cause = explanation.shared_cause.as_ref();
                 if cause.is_none_or(|cause| self.explained.insert(cause.clone())) {
-                    self.case_line(BAD, word, case);
+                    self.case_line(FAILURE, word, case);
                     self.show(&format!("\n{}\n", render::failure(explanation)));
                 } else if self.verbosity == Verbosity::Verbose {
-                    self.case_line(BAD, word, case);
+                    self.case_line(FAILURE, word, case);
                 }
             }
         }
@@ -140,13 +140,13 @@ impl ConsolePrinter {
     }
 
     fn case_line(&mut self, style: Style, word: &str, case: &CaseResult) {
-        let remark = match &case.outcome {
+        let suffix = match &case.outcome {
             Outcome::Skip(skip) => format!(" ({})", skip.reason),
             _ if case.attempts > 1 => format!(" ({} attempts)", case.attempts),
             _ => String::new(),
         };
         let seconds = case.duration.as_secs_f64();
-        let text = format!("[{seconds:>8.3}s] {}{remark}", case.id());
+        let text = format!("[{seconds:>8.3}s] {}{suffix}", case.id());
         self.show(&status(style, word, one_line(&text)));
     }
 
@@ -158,10 +158,10 @@ impl ConsolePrinter {
         }
     }
 
-    pub fn advance(&self, tally: &Counts) {
+    pub fn advance(&self, counts: &Counts) {
         if let Some(bar) = &self.bar {
-            bar.set_position((tally.total() + tally.skipped) as u64);
-            bar.set_message(tally.to_string());
+            bar.set_position((counts.total() + counts.skipped) as u64);
+            bar.set_message(counts.to_string());
         }
     }
 
@@ -193,8 +193,8 @@ impl ConsolePrinter {
 fn progress_bar(cases: usize) -> Option<ProgressBar> {
     let bar = Some(ProgressBar::new(cases as u64)).filter(|bar| !bar.is_hidden())?;
     let template = "{prefix} [{elapsed_precise:>9}] [{bar:20}] {pos}/{len}: {wide_msg}";
-    let look = ProgressStyle::with_template(template).expect("the template is valid");
-    bar.set_style(look.progress_chars("=> "));
+    let bar_style = ProgressStyle::with_template(template).expect("the template is valid");
+    bar.set_style(bar_style.progress_chars("=> "));
     let style = if uses_color() { LABEL } else { Style::new() };
     bar.set_prefix(format!("{style}     Running{style:#}"));
     bar.enable_steady_tick(Duration::from_millis(100));

@@ -63,7 +63,7 @@ impl miette::Diagnostic for RenderedDiagnostic {
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic, level: Level) -> String {
-    let drawing = RenderedDiagnostic {
+    let rendered = RenderedDiagnostic {
         level,
         message: printable(&diagnostic.message).into_owned(),
         help: diagnostic
@@ -76,7 +76,7 @@ pub fn diagnostic(diagnostic: &Diagnostic, level: Level) -> String {
     // Do not wrap lines, so that messages can be searched for and commands can be pasted.
     GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
         .with_wrap_lines(false)
-        .render_report(&mut text, &drawing)
+        .render_report(&mut text, &rendered)
         .expect("a snippet can always be read, and a string written");
     for line in diagnostic
         .diff

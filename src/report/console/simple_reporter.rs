@@ -34,7 +34,7 @@ impl SimpleReporter {
     pub fn finish(mut self) -> bool {
         for group in findings::group(&self.findings) {
             self.console.diagnostic(
-                &truncate::diagnostic(&group.diagnostic(FindingGroup::FEW)),
+                &truncate::diagnostic(&group.diagnostic(FindingGroup::DEFAULT_LIMIT)),
                 group.level,
             );
         }

@@ -9,7 +9,7 @@ use crate::{
 
 /// The number of characters shown on each side of the column. A JSON file may be one very long
 /// line.
-const REACH: usize = 160;
+const CONTEXT_CHARS: usize = 160;
 
 /// One source line, escaped and truncated, with a span to underline.
 #[derive(Debug)]
@@ -26,10 +26,10 @@ impl Snippet {
     pub fn new(excerpt: &Excerpt) -> Self {
         let (start, end) = excerpt.marked;
         let column = excerpt.text[..start].chars().count();
-        let hidden = column.saturating_sub(REACH);
+        let hidden = column.saturating_sub(CONTEXT_CHARS);
         let mut chars = excerpt.text.chars().skip(hidden);
         let before: String = chars.by_ref().take(column - hidden).collect();
-        let after: String = chars.by_ref().take(REACH).collect();
+        let after: String = chars.by_ref().take(CONTEXT_CHARS).collect();
         let opening = if hidden > 0 { "…" } else { "" };
         let closing = if chars.next().is_some() { "…" } else { "" };
 

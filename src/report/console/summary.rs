@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::{
     render,
-    terminal::{BAD, BOLD, DOUBTFUL, GOOD, LABEL, MARGIN, status},
+    terminal::{BOLD, FAILURE, LABEL, MARGIN, SUCCESS, WARNING, status},
 };
 use crate::{
     events::SkipCause,
@@ -27,14 +27,14 @@ use crate::{
 const MAX_NAMES: usize = 20;
 
 pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
-    let (sightings, names) = match verbosity {
+    let (occurrences, names) = match verbosity {
         Verbosity::Verbose => (usize::MAX, usize::MAX),
-        _ => (FindingGroup::FEW, MAX_NAMES),
+        _ => (FindingGroup::DEFAULT_LIMIT, MAX_NAMES),
     };
     let mut text = String::new();
     for group in findings::group(&record.findings) {
         text += "\n";
-        text += &render::diagnostic(&group.diagnostic(sightings), group.level);
+        text += &render::diagnostic(&group.diagnostic(occurrences), group.level);
     }
     if verbosity > Verbosity::Quiet && !record.cases.is_empty() {
         text += &format!("\n{}\n", table(&record.matrix()));
@@ -43,21 +43,21 @@ pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
         text += "\n";
     }
     for line in skips(record, names) {
-        text += &status(DOUBTFUL, "Skipped", one_line(&line));
+        text += &status(WARNING, "Skipped", one_line(&line));
     }
     for line in left_out(record) {
-        text += &status(DOUBTFUL, "Left out", one_line(&line));
+        text += &status(WARNING, "Left out", one_line(&line));
     }
-    let style = if record.succeeded() { GOOD } else { BAD };
+    let style = if record.succeeded() { SUCCESS } else { FAILURE };
     let seconds = record.elapsed.as_secs_f64();
     let line = format!("[{seconds:>8.3}s] {}", totals(record));
     text += &status(style, "Summary", line);
-    if let Some(rates) = rates(&record.tally).filter(|_| verbosity > Verbosity::Quiet) {
+    if let Some(rates) = rates(&record.counts).filter(|_| verbosity > Verbosity::Quiet) {
         text += &status(Style::new(), "", rates);
     }
     text += &recap(record, names);
-    for objection in &record.objections {
-        text += &render::diagnostic(&Diagnostic::new(&objection.message), Level::Error);
+    for run_error in &record.run_errors {
+        text += &render::diagnostic(&Diagnostic::new(&run_error.message), Level::Error);
     }
     text
 }
@@ -65,8 +65,8 @@ pub fn render(record: &RunRecord, verbosity: Verbosity) -> String {
 pub fn totals(record: &RunRecord) -> String {
     let mut parts = Vec::new();
     if !record.cases.is_empty() {
-        let tally = &record.tally;
-        parts.push(format!("{} run: {tally}", count(tally.total(), "case")));
+        let counts = &record.counts;
+        parts.push(format!("{} run: {counts}", count(counts.total(), "case")));
     }
     let broken = record.findings_at(Level::Error).count();
     if broken > 0 || record.cases.is_empty() {
@@ -79,13 +79,13 @@ pub fn totals(record: &RunRecord) -> String {
     parts.join(", ")
 }
 
-pub fn rates(tally: &Counts) -> Option<String> {
-    let seconds = tally.time.as_secs_f64();
-    (tally.total() > 0).then(|| {
+pub fn rates(counts: &Counts) -> Option<String> {
+    let seconds = counts.time.as_secs_f64();
+    (counts.total() > 0).then(|| {
         format!(
             "success rate {}, total case time {seconds:.3}s, average {:.3}s",
-            percent(tally.passed, tally.total()),
-            seconds / tally.total() as f64
+            percent(counts.passed, counts.total()),
+            seconds / counts.total() as f64
         )
     })
 }
@@ -130,8 +130,8 @@ fn table(matrix: &ResultMatrix) -> String {
     let mut rows = vec![("", Vec::from_iter(headings))];
     for (profile, row) in &matrix.rows {
         let cells = matrix.servers.iter().map(|server| match row.get(server) {
-            Some(tally) if tally.unsuccessful() > 0 => (BAD, tally.to_string()),
-            Some(tally) => (Style::new(), tally.to_string()),
+            Some(counts) if counts.unsuccessful() > 0 => (FAILURE, counts.to_string()),
+            Some(counts) => (Style::new(), counts.to_string()),
             None => (Style::new(), "-".to_owned()),
         });
         rows.push((profile, cells.collect()));
@@ -187,9 +187,9 @@ fn coverage(record: &RunRecord, limit: usize) -> String {
 /// Lists the failed and flaky cases again, since they may have scrolled out of view.
 fn recap(record: &RunRecord, limit: usize) -> String {
     let flaky = record.cases.iter().filter(|case| is_flaky(case));
-    let flaky = flaky.map(|case| (DOUBTFUL, "FLAKY", case.id()));
+    let flaky = flaky.map(|case| (WARNING, "FLAKY", case.id()));
     let failures = record.failures().into_iter();
-    let failures = failures.map(|each| (BAD, status_word(&each.case.outcome), each.title()));
+    let failures = failures.map(|each| (FAILURE, status_word(&each.case.outcome), each.title()));
     let mut entries = failures.chain(flaky);
 
     let shown = entries.by_ref().take(limit);

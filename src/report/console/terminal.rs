@@ -15,9 +15,9 @@ use anstyle::{AnsiColor, Style};
 
 use crate::report::escape::{printable, without_workflow_commands};
 
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub const SUCCESS: Style = AnsiColor::Green.on_default().bold();
+pub const FAILURE: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const LABEL: Style = AnsiColor::Cyan.on_default().bold();
 pub const BOLD: Style = Style::new().bold();
 
@@ -50,7 +50,7 @@ pub fn status(style: Style, word: &str, text: impl Display) -> String {
 }
 
 pub fn print_status(word: &str, text: impl AsRef<str>) {
-    print_styled(&status(GOOD, word, printable(text.as_ref())));
+    print_styled(&status(SUCCESS, word, printable(text.as_ref())));
 }
 
 /// Writes to stderr. Errors are ignored, so that a closed pipe does not stop the run.

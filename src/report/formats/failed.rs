@@ -32,23 +32,25 @@ pub fn previous_failures(output_dir: &Path) -> Result<HashSet<String>, String> {
 
 /// Updates the list with this run's results. Cases outside this run are kept, so that rerunning one
 /// failure does not forget the others.
-pub fn remember(settings: &Settings, record: &RunRecord) -> io::Result<()> {
+pub fn save(settings: &Settings, record: &RunRecord) -> io::Result<()> {
     let output_dir = &settings.output_dir;
     let earlier = previous_failures(output_dir).ok().map(BTreeSet::from_iter);
     let mut ids = earlier.clone().unwrap_or_default();
     ids.retain(|id| !settings.obsolete_ids.contains(id));
     for case in &record.cases {
         let suite = (Arc::clone(&case.profile), Arc::clone(&case.suite));
-        let broke_rule = record.failing_suites.contains(&suite);
-        let settled = match &case.outcome {
-            Outcome::Pass => !broke_rule && (case.warnings.is_empty() || !settings.deny_warnings),
+        let violated_rule = record.failing_suites.contains(&suite);
+        let is_resolved = match &case.outcome {
+            Outcome::Pass => {
+                !violated_rule && (case.warnings.is_empty() || !settings.deny_warnings)
+            }
             // It may fail again once its other profiles are selected.
             Outcome::Skip(skip) if matches!(skip.cause, SkipCause::UnverifiedTool(_)) => continue,
-            Outcome::Skip(skip) if broke_rule && skip.cause != SkipCause::MissingEnv => false,
+            Outcome::Skip(skip) if violated_rule && skip.cause != SkipCause::MissingEnv => false,
             Outcome::Skip(skip) => skip.cause != SkipCause::NotRun,
             Outcome::Fail(_) | Outcome::Error(_) => false,
         };
-        if !settled {
+        if !is_resolved {
             ids.insert(case.id());
         } else if !ids.is_empty() {
             ids.remove(&case.id());

@@ -63,8 +63,8 @@ struct JsonCase<'a> {
 }
 
 pub fn write(record: &RunRecord, sink: &mut impl Write) -> io::Result<()> {
-    let mut explainer = FailureRenderer::new();
-    let results = record.cases.iter().map(|case| entry(case, &mut explainer));
+    let mut renderer = FailureRenderer::new();
+    let results = record.cases.iter().map(|case| entry(case, &mut renderer));
     let findings = record.findings.iter().map(|finding| {
         let mut entry = json!({
             "rule": finding.rule.id(),
@@ -88,19 +88,19 @@ pub fn write(record: &RunRecord, sink: &mut impl Write) -> io::Result<()> {
             "untested": tools.untested(),
         })
     });
-    let objections = record.objections.iter();
-    let run_errors = objections.map(|each| json!({ "name": each.name, "message": each.message }));
+    let run_errors = record.run_errors.iter();
+    let run_errors = run_errors.map(|each| json!({ "name": each.name, "message": each.message }));
     let report = JsonReport {
         version: 1,
         timestamp: humantime::format_rfc3339_seconds(record.started).to_string(),
         success: record.succeeded(),
         duration: seconds(record.elapsed),
         summary: json!({
-            "total": record.tally.total(),
-            "passed": record.tally.passed,
-            "failed": record.tally.failed,
-            "errors": record.tally.errors,
-            "skipped": record.tally.skipped,
+            "total": record.counts.total(),
+            "passed": record.counts.passed,
+            "failed": record.counts.failed,
+            "errors": record.counts.errors,
+            "skipped": record.counts.skipped,
             "warnings": record.warning_count(),
         }),
         results: results.collect(),
@@ -119,7 +119,7 @@ pub fn write(record: &RunRecord, sink: &mut impl Write) -> io::Result<()> {
     writeln!(sink)
 }
 
-fn entry<'a>(case: &'a CaseResult, explainer: &mut FailureRenderer) -> JsonCase<'a> {
+fn entry<'a>(case: &'a CaseResult, renderer: &mut FailureRenderer) -> JsonCase<'a> {
     let explanation = explanation_of(case);
     JsonCase {
         id: case.id(),
@@ -135,7 +135,7 @@ fn entry<'a>(case: &'a CaseResult, explainer: &mut FailureRenderer) -> JsonCase<
             let messages = explanation.diagnostics.iter().map(|each| &*each.message);
             Vec::from_iter(messages).join("\n")
         }),
-        explanation: explanation.map(|explanation| explainer.explain(explanation)),
+        explanation: explanation.map(|explanation| renderer.explain(explanation)),
         rerun: explanation.and_then(|explanation| explanation.rerun.as_deref()),
         reason: match &case.outcome {
             Outcome::Skip(skip) => Some(&skip.reason),

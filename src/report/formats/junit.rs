@@ -35,14 +35,14 @@ const MAX_LISTED: usize = 1_000;
 type JunitCase = (String, TestCase, Option<usize>);
 
 pub fn write(record: &RunRecord, settings: &Settings, sink: &mut impl Write) -> io::Result<()> {
-    let mut explainer = FailureRenderer::new();
+    let mut renderer = FailureRenderer::new();
     let cases = record
         .cases
         .iter()
-        .map(|case| of_case(case, &mut explainer));
+        .map(|case| convert_case(case, &mut renderer));
     let entries = cases
-        .chain(of_findings(record, settings))
-        .chain(of_objections(record));
+        .chain(convert_findings(record, settings))
+        .chain(convert_run_errors(record));
 
     let mut suites: IndexMap<String, (TestSuite, Vec<Option<usize>>)> = IndexMap::new();
     for (name, mut case, line) in entries {
@@ -60,17 +60,25 @@ pub fn write(record: &RunRecord, settings: &Settings, sink: &mut impl Write) -> 
     report.add_testsuites(suites);
     let mut draft = Vec::new();
     report.write_xml(&mut draft).map_err(io::Error::other)?;
-    complete(&draft, &report, lines.into_iter().flatten(), record, sink)
+    write_with_attributes(&draft, &report, lines.into_iter().flatten(), record, sink)
 }
 
-fn of_case(case: &CaseResult, explainer: &mut FailureRenderer) -> JunitCase {
+fn convert_case(case: &CaseResult, renderer: &mut FailureRenderer) -> JunitCase {
     let name = one_line(&case.name);
     let time = Duration::milliseconds((case.duration.as_secs_f64() * 1e3).round() as i64);
     let mut test = TestCase::success(&name, time);
     test.result = match &case.outcome {
         Outcome::Pass => TestResult::Success,
-        Outcome::Fail(why) => failure("failure", render::headline(why), &explainer.explain(why)),
-        Outcome::Error(why) => error("error", render::headline(why), &explainer.explain(why)),
+        Outcome::Fail(explanation) => failure(
+            "failure",
+            render::headline(explanation),
+            &renderer.explain(explanation),
+        ),
+        Outcome::Error(explanation) => error(
+            "error",
+            render::headline(explanation),
+            &renderer.explain(explanation),
+        ),
         Outcome::Skip(skip) => TestResult::SkippedWithCause {
             type_: "skipped".to_owned(),
             message: attribute(&skip.reason),
@@ -83,13 +91,13 @@ fn of_case(case: &CaseResult, explainer: &mut FailureRenderer) -> JunitCase {
         .warnings
         .iter()
         .map(|text| format!("warning: {text}\n"));
-    let remarks: String = flaky.into_iter().chain(warnings).collect();
-    test.system_out = (!remarks.is_empty()).then(|| cdata(&remarks));
+    let notes: String = flaky.into_iter().chain(warnings).collect();
+    test.system_out = (!notes.is_empty()).then(|| cdata(&notes));
     let suite = format!("{}::{}", case.profile, case.suite);
     (suite, test, Some(case.line))
 }
 
-fn of_findings(record: &RunRecord, settings: &Settings) -> Vec<JunitCase> {
+fn convert_findings(record: &RunRecord, settings: &Settings) -> Vec<JunitCase> {
     // Each rule becomes one test case regardless of level, because GitLab drops duplicate names.
     let mut broken: IndexMap<_, Vec<_>> = IndexMap::new();
     for finding in &record.findings {
@@ -111,12 +119,12 @@ fn of_findings(record: &RunRecord, settings: &Settings) -> Vec<JunitCase> {
     entries.collect()
 }
 
-fn of_objections(record: &RunRecord) -> impl Iterator<Item = JunitCase> {
-    record.objections.iter().map(|objection| {
-        let (name, message) = (objection.name, &objection.message);
-        let body = format!("{message}\n{}", objection.details);
+fn convert_run_errors(record: &RunRecord) -> impl Iterator<Item = JunitCase> {
+    record.run_errors.iter().map(|run_error| {
+        let (name, message) = (run_error.name, &run_error.message);
+        let body = format!("{message}\n{}", run_error.details);
         let mut test = TestCase::success(name, Duration::ZERO);
-        test.result = if objection.unfinished {
+        test.result = if run_error.unfinished {
             error("run", message, &body)
         } else {
             failure("run", message, &body)
@@ -153,7 +161,7 @@ fn cdata(text: &str) -> String {
 
 /// Writes the XML with the attributes that junit-report omits: root totals, skip counts and line
 /// numbers.
-fn complete(
+fn write_with_attributes(
     draft: &[u8],
     report: &Report,
     mut lines: impl Iterator<Item = Option<usize>>,

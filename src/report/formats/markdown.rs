@@ -28,10 +28,10 @@ pub fn render(record: &RunRecord) -> String {
     let seconds = record.elapsed.as_secs_f64();
     let totals = summary::totals(record);
     let mut text = format!("## MCP tests {verdict}\n\n{totals}, in {seconds:.3}s");
-    text.extend(summary::rates(&record.tally).map(|rates| format!("; {rates}")));
+    text.extend(summary::rates(&record.counts).map(|rates| format!("; {rates}")));
     text += ".\n";
-    for objection in &record.objections {
-        text += &format!("\n**Error:** {}.\n", objection.message);
+    for run_error in &record.run_errors {
+        text += &format!("\n**Error:** {}.\n", run_error.message);
     }
     if !record.cases.is_empty() {
         text += &table(&record.matrix());
@@ -44,7 +44,7 @@ pub fn render(record: &RunRecord) -> String {
     });
     text += &section("Findings", findings::group(&record.findings), |group| {
         let diagnostic = block(&render::diagnostic(
-            &group.diagnostic(FindingGroup::FEW),
+            &group.diagnostic(FindingGroup::DEFAULT_LIMIT),
             group.level,
         ));
         format!(
@@ -84,11 +84,11 @@ fn section<T>(
     entries: impl IntoIterator<Item = T>,
     render: impl Fn(T) -> String,
 ) -> String {
-    let mut allowance = SizeBudget(MAX_SECTION);
+    let mut budget = SizeBudget(MAX_SECTION);
     let mut body = String::new();
     let mut left_out = 0;
     for entry in entries {
-        match allowance.spend(|| render(entry)) {
+        match budget.spend(|| render(entry)) {
             Some(entry) => body += &entry,
             None => left_out += 1,
         }
@@ -116,8 +116,8 @@ fn table(matrix: &ResultMatrix) -> String {
     for (profile, row) in &matrix.rows {
         text += &format!("| {} |", name(profile));
         text.extend(matrix.servers.iter().map(|server| match row.get(server) {
-            Some(tally) if tally.unsuccessful() > 0 => format!(" **{tally}** |"),
-            Some(tally) => format!(" {tally} |"),
+            Some(counts) if counts.unsuccessful() > 0 => format!(" **{counts}** |"),
+            Some(counts) => format!(" {counts} |"),
             None => " - |".to_owned(),
         }));
         text += "\n";

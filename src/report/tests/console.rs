@@ -3,8 +3,8 @@
 use super::*;
 
 #[test]
-fn a_failure_reads_like_a_compilers() {
-    let seen = Bench::new().run([case(0, "counts", fail())]);
+fn failure_is_rendered_like_a_compiler_error() {
+    let output = Fixture::new().run([case(0, "counts", fail())]);
     let expected = r#"
         FAIL [   0.004s] dba::orders::counts
 
@@ -17,13 +17,13 @@ fn a_failure_reads_like_a_compilers() {
               second
        rerun  cargo mcp-test --exact 'dba::orders::counts'
 "#;
-    assert_has(&seen.console, expected);
+    assert_contains(&output.console, expected);
 }
 
 #[test]
-fn the_summary_has_the_matrix_the_totals_and_the_tools() {
-    let bench = Bench::new();
-    let seen = bench.run([
+fn summary_shows_matrix_totals_and_coverage() {
+    let fixture = Fixture::new();
+    let output = fixture.run([
         case(0, "a", Outcome::Pass),
         case(1, "b", fail()),
         finished(CaseResult {
@@ -41,7 +41,7 @@ fn the_summary_has_the_matrix_the_totals_and_the_tools() {
          dba -                    1 passed, 1 failed, 1 skipped
      analyst 1 passed (1 flaky)   -
 ";
-    for wanted in [
+    for expected in [
         table,
         "FLAKY [   0.004s] analyst::orders::c (2 attempts)",
         "SKIP [   0.004s] dba::orders::d (not today)",
@@ -53,31 +53,31 @@ fn the_summary_has_the_matrix_the_totals_and_the_tools() {
         "success rate 66.6%, total case time 0.012s, average 0.004s",
         "FAIL dba::orders::b\n",
     ] {
-        assert_has(&seen.console, wanted);
+        assert_contains(&output.console, expected);
     }
-    for wanted in [
+    for expected in [
         "## MCP tests failed\n",
         "| Profile | `notes` | `warehouse` |\n|---|---|---|\n",
         "| `dba` | - | **1 passed, 1 failed, 1 skipped** |\n",
         "**FAIL** `dba::orders::b`\n\n```text\n  × text is",
         "- `warehouse` under `dba`: 1 of 3 tools (33.3%); untested: `plan, vacuum`",
     ] {
-        assert_has(&bench.markdown(), wanted);
+        assert_contains(&fixture.markdown(), expected);
     }
 }
 
 #[test]
 fn a_shared_cause_is_explained_once_but_in_full_in_junit() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let cause = Arc::new(Explanation {
         shared_cause: Some("build".to_owned()),
         ..explanation()
     });
     let error = |index| case(index, &format!("c{index}"), Outcome::Error(cause.clone()));
-    let seen = bench.run((0..3).map(error));
-    assert_eq!(seen.console.matches("expected 3").count(), 1);
-    assert_has(&seen.console, "ERROR dba::orders::c0 and 2 more with");
-    let cases = bench.junit();
+    let output = fixture.run((0..3).map(error));
+    assert_eq!(output.console.matches("expected 3").count(), 1);
+    assert_contains(&output.console, "ERROR dba::orders::c0 and 2 more with");
+    let cases = fixture.junit();
     assert_eq!(
         cases.iter().filter(|c| c.body.contains("second")).count(),
         3
@@ -86,31 +86,31 @@ fn a_shared_cause_is_explained_once_but_in_full_in_junit() {
 
 #[test]
 fn findings_are_grouped_by_rule_and_server() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let under = |profile| (10..22).map(move |n| finding(Rule::NoExit, profile, &format!("m{n}")));
-    let seen = bench.run(under("dba").chain(under("dba")).chain(under("analyst")));
-    assert_eq!(seen.console.matches("no-exit").count(), 1);
-    assert_has(
-        &seen.console,
+    let output = fixture.run(under("dba").chain(under("dba")).chain(under("analyst")));
+    assert_eq!(output.console.matches("no-exit").count(), 1);
+    assert_contains(
+        &output.console,
         "no-exit: warehouse (analyst, dba)\n  │ m10\n",
     );
-    assert_has(&seen.console, "m19\n  │ … and 2 more");
-    assert_has(&seen.console, Rule::NoExit.advice());
-    assert_eq!(bench.json()["findings"].as_array().unwrap().len(), 24);
+    assert_contains(&output.console, "m19\n  │ … and 2 more");
+    assert_contains(&output.console, Rule::NoExit.advice());
+    assert_eq!(fixture.json()["findings"].as_array().unwrap().len(), 24);
 }
 
 #[test]
-fn quiet_shows_failures_and_the_totals_alone() {
-    let mut bench = Bench::new();
-    bench.settings.verbosity = Verbosity::Quiet;
-    let passing = bench.run([case(0, "a", Outcome::Pass), coverage(&["query"], &[])]);
+fn quiet_shows_only_failures_and_totals() {
+    let mut fixture = Fixture::new();
+    fixture.settings.verbosity = Verbosity::Quiet;
+    let passing = fixture.run([case(0, "a", Outcome::Pass), coverage(&["query"], &[])]);
     assert_eq!(passing.console.lines().count(), 1);
-    assert_has(&passing.console, "1 case run: 1 passed");
-    assert_has(&bench.run([case(0, "a", fail())]).console, "expected 3");
+    assert_contains(&passing.console, "1 case run: 1 passed");
+    assert_contains(&fixture.run([case(0, "a", fail())]).console, "expected 3");
 }
 
 #[test]
-fn long_values_are_cut_but_never_the_command() {
+fn long_values_are_truncated_except_the_rerun_command() {
     let long = "word ".repeat(100_000);
     let rerun = format!("cargo mcp-test --exact '{}'", &long[..50_000]);
     let mut explanation = Explanation {
@@ -124,21 +124,21 @@ fn long_values_are_cut_but_never_the_command() {
     let excerpt = explanation.diagnostics[0].excerpt.as_mut().unwrap();
     excerpt.text = format!("{long}culprit {long}");
     excerpt.marked = (long.len(), long.len() + "culprit".len());
-    let seen = Bench::new().run([case(0, "a", Outcome::Fail(Arc::new(explanation)))]);
-    for wanted in [
+    let output = Fixture::new().run([case(0, "a", Outcome::Fail(Arc::new(explanation)))]);
+    for expected in [
         "(cut; 500000 bytes in all)",
         "panicked here",
         "orders.toml:9:500001]",
         "word culprit word",
         &rerun,
     ] {
-        assert_has(&seen.console, wanted);
+        assert_contains(&output.console, expected);
     }
-    assert!(seen.console.len() < 75_000);
+    assert!(output.console.len() < 75_000);
 }
 
 #[test]
-fn cargo_keeps_its_colours_and_nothing_else() {
-    let seen = Bench::new().run([Event::Cargo("\x1b[1;31merror\x1b[0m \x1b]0;x".to_owned())]);
-    assert_has(&seen.styled, "\x1b[1;31merror\x1b[0m \\u001b]0;x\n");
+fn cargo_output_keeps_only_color_escapes() {
+    let output = Fixture::new().run([Event::Cargo("\x1b[1;31merror\x1b[0m \x1b]0;x".to_owned())]);
+    assert_contains(&output.styled, "\x1b[1;31merror\x1b[0m \\u001b]0;x\n");
 }

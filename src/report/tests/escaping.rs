@@ -9,7 +9,7 @@ use crate::report::{
     escape::without_workflow_commands, formats::github, printable, run_record::RunRecord,
 };
 
-fn hostile() -> impl Strategy<Value = String> {
+fn untrusted_text() -> impl Strategy<Value = String> {
     let pieces = [
         "\n",
         "\r",
@@ -48,7 +48,7 @@ fn hostile() -> impl Strategy<Value = String> {
     prop::collection::vec(piece, 0..12).prop_map(|pieces| pieces.concat())
 }
 
-fn hostile_case(index: usize, text: &str, column: usize) -> CaseResult {
+fn untrusted_case(index: usize, text: &str, column: usize) -> CaseResult {
     let owned = || text.to_owned();
     let line = text.replace('\n', "");
     let start = line.floor_char_boundary(column);
@@ -116,13 +116,13 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn every_report_holds(text in hostile(), column in 0..20_usize) {
-        let mut bench = Bench::new();
-        bench.settings.deny_warnings = true;
-        bench.settings.min_coverage = Some(100.0);
+    fn every_report_escapes_untrusted_text(text in untrusted_text(), column in 0..20_usize) {
+        let mut fixture = Fixture::new();
+        fixture.settings.deny_warnings = true;
+        fixture.settings.min_coverage = Some(100.0);
         let skipped = Skip { reason: text.clone(), cause: SkipCause::MissingTool(text.clone()) };
-        let seen = bench.run([
-            finished(hostile_case(0, &text, column)),
+        let output = fixture.run([
+            finished(untrusted_case(0, &text, column)),
             case(1, "skipped", Outcome::Skip(skipped)),
             finding(Rule::StdoutNoise, &text, &text),
             coverage(&[&text], &[]),
@@ -131,21 +131,21 @@ proptest! {
             Event::Wire { server: text.clone(), line: text.clone() },
             Event::Note { word: "Removed", text: text.clone() },
         ]);
-        prop_assert!(seen.conclusion.failed && !seen.conclusion.unwritten);
+        prop_assert!(output.run_summary.failed && !output.run_summary.unwritten);
 
         let colors = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
-        let shown = colors.replace_all(&seen.styled, "");
+        let shown = colors.replace_all(&output.styled, "");
         let acts = |c: char| c.is_control() && c != '\n' && c != '\t' || c == '\u{202e}';
         prop_assert!(!shown.contains(acts));
         prop_assert!(!without_workflow_commands(&shown).lines().any(is_command));
 
-        let junit = bench.junit();
+        let junit = fixture.junit();
         prop_assert_eq!(junit.len(), 5);
         let rerun = format!("rerun  {}\n", printable(&text));
         prop_assert!(junit[0].body.ends_with(&rerun));
-        prop_assert_eq!(&bench.json()["results"][0]["test"], &text);
+        prop_assert_eq!(&fixture.json()["results"][0]["test"], &text);
 
-        let markdown = bench.markdown();
+        let markdown = fixture.markdown();
         prop_assert!(!prose(&markdown).contains(['<', '&', '[', '\\', '漢']));
         for row in markdown.lines().filter(|line| line.starts_with("| `")).take(2) {
             prop_assert_eq!(row.matches('|').count(), 4);
@@ -153,9 +153,9 @@ proptest! {
     }
 
     #[test]
-    fn a_failure_makes_exactly_one_annotation(text in hostile()) {
+    fn a_failure_makes_exactly_one_annotation(text in untrusted_text()) {
         let mut record = RunRecord::new();
-        record.cases.push(hostile_case(0, &text, 1));
+        record.cases.push(untrusted_case(0, &text, 1));
         let printed = github::annotations(&record, Path::new(""));
         prop_assert_eq!(printed.matches(['\n', '\r']).count(), 1);
         prop_assert!(!printed.contains("##["));
@@ -165,7 +165,7 @@ proptest! {
     }
 
     #[test]
-    fn escaping_leaves_json_its_meaning(text in hostile()) {
+    fn escaping_preserves_json_values(text in untrusted_text()) {
         let json = serde_json::to_string(&text).unwrap();
         let printed = without_workflow_commands(&printable(&json));
         prop_assert_eq!(serde_json::from_str::<String>(&printed).unwrap(), text);
@@ -176,7 +176,7 @@ proptest! {
 fn an_annotation_points_at_the_unmet_expectation() {
     let mut record = RunRecord::new();
     record.cases.push(result(0, "100%, sure", fail()));
-    assert_has(
+    assert_contains(
         &github::annotations(&record, Path::new("crates/db")),
         "::error file=crates/db/suites/orders.toml,line=9,\
          title=dba%3A%3Aorders%3A%3A100%25%2C sure::  × text is \"4\", expected 3%0A",

@@ -25,40 +25,40 @@ use crate::{
     syntax::document::{Diagnostic, Excerpt},
 };
 
-struct Bench {
-    folder: TempDir,
+struct Fixture {
+    dir: TempDir,
     settings: Settings,
     interrupted: bool,
 }
 
-struct Seen {
-    conclusion: RunSummary,
+struct Output {
+    run_summary: RunSummary,
     styled: String,
     console: String,
 }
 
-impl Bench {
+impl Fixture {
     fn new() -> Self {
-        let folder = TempDir::new().unwrap();
+        let dir = TempDir::new().unwrap();
         let settings = Settings {
-            output_dir: folder.path().join("mcp-test"),
-            markdown: Some(folder.path().join("summary.md")),
+            output_dir: dir.path().join("mcp-test"),
+            markdown: Some(dir.path().join("summary.md")),
             ..Settings::default()
         };
         Self {
-            folder,
+            dir,
             settings,
             interrupted: false,
         }
     }
 
-    fn run(&self, events: impl IntoIterator<Item = Event>) -> Seen {
+    fn run(&self, events: impl IntoIterator<Item = Event>) -> Output {
         let events = Vec::from_iter(events);
         let finished = events.iter().filter(|e| matches!(e, Event::Finished(_)));
         self.run_planned(finished.count(), events)
     }
 
-    fn run_planned(&self, cases: usize, events: Vec<Event>) -> Seen {
+    fn run_planned(&self, cases: usize, events: Vec<Event>) -> Output {
         let printed = Arc::new(Mutex::new(String::new()));
         let sink = Arc::clone(&printed);
         let console = ConsolePrinter::new(self.settings.verbosity, move |text| {
@@ -71,10 +71,10 @@ impl Bench {
             profiles: vec!["dba".into()],
         });
         events.into_iter().for_each(|event| reporter.handle(event));
-        let conclusion = reporter.finish(self.interrupted, |_| {});
+        let run_summary = reporter.finish(self.interrupted, |_| {});
         let styled = printed.lock().unwrap().clone();
-        Seen {
-            conclusion,
+        Output {
+            run_summary,
             console: plain(&styled),
             styled,
         }
@@ -114,7 +114,7 @@ impl Bench {
             let child = case.first_element_child();
             JunitCase {
                 id: format!("{}::{}", own("classname"), own("name")),
-                place: format!("{}:{}", own("file"), own("line")),
+                location: format!("{}:{}", own("file"), own("line")),
                 kind: child.map_or("", |child| child.tag_name().name()).to_owned(),
                 body: child.and_then(|c| c.text()).unwrap_or_default().to_owned(),
             }
@@ -126,7 +126,7 @@ impl Bench {
 #[derive(Debug)]
 struct JunitCase {
     id: String,
-    place: String,
+    location: String,
     kind: String,
     body: String,
 }
@@ -207,6 +207,6 @@ fn coverage(offered: &[&str], called: &[&str]) -> Event {
 }
 
 #[track_caller]
-fn assert_has(text: &str, wanted: &str) {
-    assert!(text.contains(wanted), "no {wanted:?} in:\n{text}");
+fn assert_contains(text: &str, expected: &str) {
+    assert!(text.contains(expected), "no {expected:?} in:\n{text}");
 }

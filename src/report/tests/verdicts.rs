@@ -6,20 +6,23 @@ use super::*;
 
 /// Asserts that all reports agree, and returns the failures and errors in the JUnit report.
 #[track_caller]
-fn blamed(bench: &Bench, seen: &Seen) -> Vec<String> {
+fn junit_failures(fixture: &Fixture, output: &Output) -> Vec<String> {
     let red = |case: &JunitCase| ["failure", "error"].contains(&&*case.kind);
-    let cases = bench.junit().into_iter().filter(red);
-    let blamed = Vec::from_iter(cases.map(|case| format!("{} {}", case.kind, case.id)));
-    assert_eq!(seen.conclusion.failed, !blamed.is_empty());
-    assert_eq!(bench.json()["success"], blamed.is_empty());
-    assert_eq!(bench.markdown().contains("tests passed"), blamed.is_empty());
-    blamed
+    let cases = fixture.junit().into_iter().filter(red);
+    let junit_failures = Vec::from_iter(cases.map(|case| format!("{} {}", case.kind, case.id)));
+    assert_eq!(output.run_summary.failed, !junit_failures.is_empty());
+    assert_eq!(fixture.json()["success"], junit_failures.is_empty());
+    assert_eq!(
+        fixture.markdown().contains("tests passed"),
+        junit_failures.is_empty()
+    );
+    junit_failures
 }
 
 #[test]
-fn results_come_in_plan_order_with_the_fields_of_the_contract() {
-    let bench = Bench::new();
-    let seen = bench.run([
+fn results_are_in_plan_order_with_documented_fields() {
+    let fixture = Fixture::new();
+    let output = fixture.run([
         case(3, "d", skip(SkipCause::Asked)),
         case(1, "b", fail()),
         case(2, "c", Outcome::Error(Arc::new(explanation()))),
@@ -27,14 +30,14 @@ fn results_come_in_plan_order_with_the_fields_of_the_contract() {
         coverage(&["query", "plan"], &["query"]),
     ]);
     let expected = ["failure dba::orders::b", "error dba::orders::c"];
-    assert_eq!(blamed(&bench, &seen), expected);
-    let places = Vec::from_iter(bench.junit().into_iter().map(|case| case.place));
+    assert_eq!(junit_failures(&fixture, &output), expected);
+    let locations = Vec::from_iter(fixture.junit().into_iter().map(|case| case.location));
     assert_eq!(
-        places,
+        locations,
         [1, 2, 3, 4].map(|n| format!("suites/orders.toml:{n}"))
     );
 
-    let report = bench.json();
+    let report = fixture.json();
     assert_eq!(
         report["summary"],
         json!({"total": 3, "passed": 1, "failed": 1, "errors": 1, "skipped": 1, "warnings": 0})
@@ -58,11 +61,11 @@ fn results_come_in_plan_order_with_the_fields_of_the_contract() {
 
 #[test]
 fn a_rule_of_level_error_fails_a_run_without_cases() {
-    let bench = Bench::new();
-    let seen = bench.run(["one", "two"].map(|line| finding(Rule::StdoutNoise, "dba", line)));
+    let fixture = Fixture::new();
+    let output = fixture.run(["one", "two"].map(|line| finding(Rule::StdoutNoise, "dba", line)));
     let expected = ["failure dba::rules @warehouse::stdout-noise"];
-    assert_eq!(blamed(&bench, &seen), expected);
-    assert_has(&bench.junit()[0].body, "one\n  │ two");
+    assert_eq!(junit_failures(&fixture, &output), expected);
+    assert_contains(&fixture.junit()[0].body, "one\n  │ two");
 }
 
 #[test]
@@ -78,16 +81,19 @@ fn each_kind_of_warning_fails_only_when_denied() {
         },
     ];
     for warning in kinds {
-        let mut bench = Bench::new();
-        let seen = bench.run([warning()]);
-        assert!(blamed(&bench, &seen).is_empty());
-        assert_has(&seen.console, "careful");
-        assert_eq!(bench.json()["summary"]["warnings"], 1);
+        let mut fixture = Fixture::new();
+        let output = fixture.run([warning()]);
+        assert!(junit_failures(&fixture, &output).is_empty());
+        assert_contains(&output.console, "careful");
+        assert_eq!(fixture.json()["summary"]["warnings"], 1);
 
-        bench.settings.deny_warnings = true;
-        let seen = bench.run([warning()]);
-        assert_has(&blamed(&bench, &seen).concat(), "mcp-test::deny-warnings");
-        assert_has(&bench.junit().last().unwrap().body, "careful");
+        fixture.settings.deny_warnings = true;
+        let output = fixture.run([warning()]);
+        assert_contains(
+            &junit_failures(&fixture, &output).concat(),
+            "mcp-test::deny-warnings",
+        );
+        assert_contains(&fixture.junit().last().unwrap().body, "careful");
     }
 }
 
@@ -101,32 +107,38 @@ fn coverage_must_reach_the_minimum() {
         (0.0, vec![], false),
         (100.0, vec![coverage(&[], &[])], false),
     ] {
-        let mut bench = Bench::new();
-        bench.settings.min_coverage = Some(minimum);
-        let seen = bench.run(events);
+        let mut fixture = Fixture::new();
+        fixture.settings.min_coverage = Some(minimum);
+        let output = fixture.run(events);
         let expected = Vec::from_iter(missed.then_some("failure mcp-test::min-coverage"));
-        assert_eq!(blamed(&bench, &seen), expected, "{minimum}");
+        assert_eq!(junit_failures(&fixture, &output), expected, "{minimum}");
     }
 }
 
 #[test]
-fn a_run_that_did_not_get_to_its_end_is_not_green() {
-    let mut bench = Bench::new();
-    let seen = bench.run_planned(2, vec![case(0, "a", Outcome::Pass)]);
-    assert_eq!(blamed(&bench, &seen), ["error mcp-test::lost-cases"]);
+fn incomplete_run_fails() {
+    let mut fixture = Fixture::new();
+    let output = fixture.run_planned(2, vec![case(0, "a", Outcome::Pass)]);
+    assert_eq!(
+        junit_failures(&fixture, &output),
+        ["error mcp-test::lost-cases"]
+    );
 
-    bench.interrupted = true;
-    let seen = bench.run_planned(2, vec![case(0, "a", Outcome::Pass)]);
-    assert_eq!(blamed(&bench, &seen), ["error mcp-test::interrupted"]);
+    fixture.interrupted = true;
+    let output = fixture.run_planned(2, vec![case(0, "a", Outcome::Pass)]);
+    assert_eq!(
+        junit_failures(&fixture, &output),
+        ["error mcp-test::interrupted"]
+    );
 }
 
 #[test]
-fn skips_for_missing_tools_alone_leave_no_junit() {
-    let bench = Bench::new();
+fn no_junit_is_written_if_all_cases_skip_for_missing_tools() {
+    let fixture = Fixture::new();
     let missing = || case(0, "a", skip(SkipCause::MissingTool("drop".to_owned())));
-    let seen = bench.run([missing(), case(1, "b", Outcome::Pass)]);
-    assert!(!seen.conclusion.only_missing_tools && bench.settings.junit_path().exists());
-    let seen = bench.run([missing()]);
-    assert!(seen.conclusion.only_missing_tools && !bench.settings.junit_path().exists());
-    assert!(!bench.run([]).conclusion.only_missing_tools);
+    let output = fixture.run([missing(), case(1, "b", Outcome::Pass)]);
+    assert!(!output.run_summary.only_missing_tools && fixture.settings.junit_path().exists());
+    let output = fixture.run([missing()]);
+    assert!(output.run_summary.only_missing_tools && !fixture.settings.junit_path().exists());
+    assert!(!fixture.run([]).run_summary.only_missing_tools);
 }

@@ -36,7 +36,7 @@ fn each_rule_fires() {
             "capability-unserved",
             1,
             "--fault not-found@ping",
-            "ping: every server must answer it under 2025-11-25",
+            "ping: every server must support it under 2025-11-25",
         ),
         (
             "capability-unserved",
@@ -66,7 +66,7 @@ fn each_rule_fires() {
             "version-negotiation",
             1,
             "--era old --fault any-version",
-            "the unknown version 1900-01-01 was answered with the version \"1900-01-01\"",
+            "the unknown version 1900-01-01 returned the version \"1900-01-01\"",
         ),
         (
             "version-negotiation",
@@ -78,7 +78,7 @@ fn each_rule_fires() {
             "version-negotiation",
             1,
             "--era new --fault any-version",
-            "`tools/list` in the unknown version 1900-01-01 was served",
+            "`tools/list` with the unknown version 1900-01-01 succeeded",
         ),
         (
             "version-negotiation",
@@ -90,14 +90,14 @@ fn each_rule_fires() {
             "unknown-method",
             1,
             "--fault empty-result@unknown",
-            "it got the result {}",
+            "the server returned the result {}",
         ),
         ("unknown-method", 1, "--fault crash@unknown", "status 3"),
         (
             "dies-on-discover",
             0,
             "--era old --fault crash@server/discover",
-            "the process ended",
+            "the process exited",
         ),
         ("cache-hints", 1, "--fault no-cache-hints", "ttlMs"),
         (

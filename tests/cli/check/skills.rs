@@ -47,7 +47,7 @@ fn front_matter_is_validated() {
         (
             &["skill-name"],
             changed("my-skill", "other"),
-            "not that of its folder",
+            "does not match its directory",
         ),
         (
             &["skill-description"],
@@ -113,7 +113,7 @@ fn manifest_paths_must_exist() {
     for (manifest, expected_text) in [
         (
             r#"{"skills": "./gone/"}"#,
-            Some("`skills` names `./gone/`, which does not exist"),
+            Some("`skills` refers to `./gone/`, which does not exist"),
         ),
         (
             r#"{"rules": ["skills", "../project"]}"#,

@@ -67,6 +67,6 @@ fn closed_pipes_do_not_change_the_verdict() {
 fn a_report_that_cannot_be_written_is_reported_and_the_others_are_kept() {
     let run = Project::with_suite(&[], ECHO).run(&["--junit", "suites/suite.toml/junit.xml"]);
     run.exits(1)
-        .says("cannot write suites/suite.toml/junit.xml")
+        .says("failed to write suites/suite.toml/junit.xml")
         .statuses("PASS");
 }

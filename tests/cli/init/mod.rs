@@ -44,7 +44,7 @@ fn the_generated_suite_passes_unchanged() {
         .statuses("PASS PASS PASS PASS PASS SKIP SKIP SKIP SKIP SKIP");
     run.says_all(&[
         "it went wrong",
-        "does not suggest valid arguments",
+        "could not generate valid arguments",
         "not annotated read-only",
         "LIVE_BACKEND_TOKEN",
     ]);

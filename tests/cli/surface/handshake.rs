@@ -113,7 +113,7 @@ fn a_version_1_file_is_compared_without_the_handshake() {
         .run(&["surface", "--deny-warnings"])
         .exits(0)
         .finds(&[])
-        .says("is of version 1, so capabilities were not compared");
+        .says("uses format version 1, so capabilities were not compared");
 
     file["tools"]["gone"] = json!({});
     project

@@ -227,7 +227,7 @@ fn items_that_are_not_compared_are_reported() {
         .run(&["surface", "--update"])
         .exits(0)
         .finds(&["capability-unserved", "tool-name"])
-        .says_all(&["only the last is compared", "the list is taken to be empty"]);
+        .says_all(&["only the last is compared", "the list is treated as empty"]);
 
     let nameless = json!([{ "inputSchema": { "type": "object" } }]);
     Project::with_tools(&[], &nameless)
@@ -269,7 +269,7 @@ fn a_failed_write_leaves_the_recorded_file() {
         }
         update("trap '' XFSZ; ulimit -f 8;", "")
             .exits(1)
-            .says(&format!("cannot write {file}"));
+            .says(&format!("failed to write {file}"));
         assert_eq!(project.read(file), recorded);
         let dir = std::fs::read_dir(project.root.join(file).parent().unwrap());
         assert_eq!(dir.unwrap().count(), 1);

@@ -36,7 +36,7 @@ fn an_unwritable_report_marks_the_other_reports_as_failed() {
         let run = Project::with_suite(&[], ECHO).run_in_shell(&format!("cargo-mcp-test {line}"));
         assert!(
             run.exits(1)
-                .says("cannot write")
+                .says("failed to write")
                 .junit
                 .contains(r#"name="unwritten-report""#),
             "{line}"

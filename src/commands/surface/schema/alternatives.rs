@@ -13,12 +13,12 @@ use super::{
 };
 
 /// Up to this many conjunctions are searched linearly.
-pub const FEW: usize = 16;
+pub const LINEAR_SEARCH_LIMIT: usize = 16;
 
 /// The conjunctions of a schema, with lookup tables. Each `usize` is an index into `conjunctions`.
 #[derive(Default)]
 pub struct Alternatives<'a> {
-    pub cases: Vec<Conjunction<'a>>,
+    pub conjunctions: Vec<Conjunction<'a>>,
     by_value: HashMap<Literal<'a>, Vec<usize>>,
     /// The conjunctions with a `const` or an `enum`, by the kinds of their values.
     listed: HashMap<JsonKind, IndexSet<usize>>,
@@ -45,11 +45,11 @@ struct FieldIndex<'a> {
 }
 
 impl<'a> Alternatives<'a> {
-    pub fn new(document: &SchemaDocument<'a>, cases: Vec<Conjunction<'a>>) -> Self {
+    pub fn new(document: &SchemaDocument<'a>, conjunctions: Vec<Conjunction<'a>>) -> Self {
         let mut this = Self::default();
-        for (index, case) in cases.iter().enumerate() {
-            for TypeSlice { kind, value } in case.slices() {
-                if let Some(value) = value.filter(|_| case.lists_values()) {
+        for (index, conjunction) in conjunctions.iter().enumerate() {
+            for TypeSlice { kind, value } in conjunction.slices() {
+                if let Some(value) = value.filter(|_| conjunction.lists_values()) {
                     this.by_value.entry(Literal(value)).or_default().push(index);
                     this.listed.entry(kind).or_default().insert(index);
                 } else {
@@ -61,8 +61,9 @@ impl<'a> Alternatives<'a> {
             }
         }
         let objects = this.unlisted(JsonKind::Object);
-        this.objects = (objects.len() > FEW).then(|| ObjectIndex::new(document, &cases, objects));
-        this.cases = cases;
+        this.objects = (objects.len() > LINEAR_SEARCH_LIMIT)
+            .then(|| ObjectIndex::new(document, &conjunctions, objects));
+        this.conjunctions = conjunctions;
         this
     }
 
@@ -89,13 +90,13 @@ impl<'a> Alternatives<'a> {
     pub fn shortlists(
         &self,
         document: &SchemaDocument<'a>,
-        case: &Conjunction<'a>,
+        conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
     ) -> Vec<Vec<usize>> {
         match &self.objects {
-            Some(index) if slice.kind == JsonKind::Object => case
+            Some(index) if slice.kind == JsonKind::Object => conjunction
                 .required()
-                .filter_map(|name| index.shortlist(name, tags(document, case, name)))
+                .filter_map(|name| index.shortlist(name, tags(document, conjunction, name)))
                 .collect(),
             _ => Vec::new(),
         }
@@ -103,19 +104,23 @@ impl<'a> Alternatives<'a> {
 }
 
 impl<'a> ObjectIndex<'a> {
-    fn new(document: &SchemaDocument<'a>, cases: &[Conjunction<'a>], objects: &[usize]) -> Self {
+    fn new(
+        document: &SchemaDocument<'a>,
+        conjunctions: &[Conjunction<'a>],
+        objects: &[usize],
+    ) -> Self {
         let mut this = Self::default();
         for &index in objects {
-            let case = &cases[index];
-            if !case.is_closed() {
+            let conjunction = &conjunctions[index];
+            if !conjunction.is_closed() {
                 this.open.push(index);
             }
-            for name in case.fields() {
+            for name in conjunction.fields() {
                 let field = this.by_field.entry(name).or_default();
                 if !field.all.insert(index) {
                     continue;
                 }
-                let Some(tags) = tags(document, case, name) else {
+                let Some(tags) = tags(document, conjunction, name) else {
                     field.untagged.push(index);
                     continue;
                 };
@@ -125,7 +130,7 @@ impl<'a> ObjectIndex<'a> {
             }
         }
         this.by_field.retain(|_, field| {
-            let is_selective = this.open.len() <= field.all.len() + FEW;
+            let is_selective = this.open.len() <= field.all.len() + LINEAR_SEARCH_LIMIT;
             if is_selective {
                 let others = this.open.iter().filter(|&&index| field.all.insert(index));
                 field.untagged.extend(others);
@@ -138,8 +143,11 @@ impl<'a> ObjectIndex<'a> {
     /// Returns the conjunctions that allow the field, with one of `tags` if given, or `None` if
     /// there are too many.
     fn shortlist(&self, name: &str, tags: Option<Vec<Literal<'a>>>) -> Option<Vec<usize>> {
-        let few = |cases: &mut dyn Iterator<Item = &usize>| {
-            Some(Vec::from_iter(cases.copied().take(FEW + 1))).filter(|list| list.len() <= FEW)
+        let few = |conjunctions: &mut dyn Iterator<Item = &usize>| {
+            Some(Vec::from_iter(
+                conjunctions.copied().take(LINEAR_SEARCH_LIMIT + 1),
+            ))
+            .filter(|list| list.len() <= LINEAR_SEARCH_LIMIT)
         };
         match (self.by_field.get(name), tags) {
             (None, _) => few(&mut self.open.iter()),
@@ -155,12 +163,16 @@ impl<'a> ObjectIndex<'a> {
 /// Returns the possible values of a field, if there are only a few.
 fn tags<'a>(
     document: &SchemaDocument<'a>,
-    case: &Conjunction<'a>,
+    conjunction: &Conjunction<'a>,
     name: &str,
 ) -> Option<Vec<Literal<'a>>> {
     let mut tags = Vec::new();
-    for case in document.few_cases(&case.field(name))? {
-        tags.extend(case.shortest_list().filter(|list| list.len() <= FEW)?);
+    for conjunction in document.few_conjunctions(&conjunction.field(name))? {
+        tags.extend(
+            conjunction
+                .shortest_list()
+                .filter(|list| list.len() <= LINEAR_SEARCH_LIMIT)?,
+        );
     }
     Some(tags)
 }

@@ -23,10 +23,10 @@ pub enum Implication {
 pub fn follows(
     keyword: &str,
     operand: &Value,
-    case: &Conjunction,
+    conjunction: &Conjunction,
     slice: TypeSlice,
 ) -> Option<Implication> {
-    if follows_from_keywords(keyword, operand, case, slice.kind)? {
+    if follows_from_keywords(keyword, operand, conjunction, slice.kind)? {
         return Some(Implication::Yes);
     }
     Some(match slice.value {
@@ -38,7 +38,7 @@ pub fn follows(
                 None => Implication::Unknown,
             }
         }
-        _ if is_sure_to_narrow(keyword, operand, case, slice) => Implication::No,
+        _ if certainly_narrows(keyword, operand, conjunction, slice) => Implication::No,
         _ => Implication::Unknown,
     })
 }
@@ -48,12 +48,13 @@ pub fn follows(
 fn follows_from_keywords(
     keyword: &str,
     operand: &Value,
-    case: &Conjunction,
+    conjunction: &Conjunction,
     kind: JsonKind,
 ) -> Option<bool> {
-    let stated = || case.operands(keyword);
+    let declared = || conjunction.operands(keyword);
     let bounds = |keyword, beyond: Ordering| {
-        case.operands(keyword)
+        conjunction
+            .operands(keyword)
             .filter_map(move |own| order(own, operand))
             .map(move |order| {
                 if beyond.is_gt() {
@@ -71,15 +72,15 @@ fn follows_from_keywords(
     Some(match keyword {
         // In draft 4 these are flags that modify the adjacent bound.
         "exclusiveMinimum" | "exclusiveMaximum" if operand.is_boolean() => {
-            *operand == false || stated().any(|own| own == operand)
+            *operand == false || declared().any(|own| own == operand)
         }
         "minimum" | "exclusiveMinimum" => {
             within("minimum", "exclusiveMinimum", Ordering::Greater)
-                || (kind == JsonKind::Integer && integers_are_within(keyword, operand, case))
+                || (kind == JsonKind::Integer && integers_are_within(keyword, operand, conjunction))
         }
         "maximum" | "exclusiveMaximum" => {
             within("maximum", "exclusiveMaximum", Ordering::Less)
-                || (kind == JsonKind::Integer && integers_are_within(keyword, operand, case))
+                || (kind == JsonKind::Integer && integers_are_within(keyword, operand, conjunction))
         }
         "minLength" | "minItems" | "minProperties" => {
             *operand == 0 || bounds(keyword, Ordering::Greater).any(Ordering::is_ge)
@@ -88,39 +89,44 @@ fn follows_from_keywords(
             bounds(keyword, Ordering::Less).any(Ordering::is_ge)
         }
         "multipleOf" if kind == JsonKind::Integer && *operand == 1 => true,
-        "multipleOf" => stated().any(|own| {
+        "multipleOf" => declared().any(|own| {
             own == operand
                 || own
                     .as_u64()
                     .zip(operand.as_u64())
                     .is_some_and(|(own, divisor)| own.is_multiple_of(divisor))
         }),
-        "uniqueItems" => *operand == false || stated().any(|own| *own == true),
-        "pattern" => stated().any(|own| own == operand),
-        "format" => stated().any(|own| own == operand || is_narrower_format(own, operand)),
+        "uniqueItems" => *operand == false || declared().any(|own| *own == true),
+        "pattern" => declared().any(|own| own == operand),
+        "format" => declared().any(|own| own == operand || is_narrower_format(own, operand)),
         _ => return None,
     })
 }
 
 /// Returns whether a keyword that the conjunction does not imply is certain to reject some value.
-fn is_sure_to_narrow(keyword: &str, operand: &Value, case: &Conjunction, slice: TypeSlice) -> bool {
-    let has = |keyword| case.operands(keyword).next().is_some();
+fn certainly_narrows(
+    keyword: &str,
+    operand: &Value,
+    conjunction: &Conjunction,
+    slice: TypeSlice,
+) -> bool {
+    let has = |keyword| conjunction.operands(keyword).next().is_some();
     let is_integer_format = |format: &Value| format.as_str().and_then(integer_range).is_some();
     match keyword {
         "pattern" | "minProperties" | "maxProperties" => false,
         "minLength" | "maxLength" => !has("pattern") && !has("format"),
-        "multipleOf" => operand.is_u64() && case.operands(keyword).all(Value::is_u64),
+        "multipleOf" => operand.is_u64() && conjunction.operands(keyword).all(Value::is_u64),
         "format" if has("format") => {
-            is_integer_format(operand) && case.operands(keyword).all(is_integer_format)
+            is_integer_format(operand) && conjunction.operands(keyword).all(is_integer_format)
         }
-        "format" => slice.value.is_none() && !case.restricts(slice.kind),
+        "format" => slice.value.is_none() && !conjunction.restricts(slice.kind),
         _ => operand.is_number() || (keyword == "uniqueItems" && *operand == true),
     }
 }
 
 /// Returns whether the conjunction's integers satisfy a bound. For integers, `exclusiveMinimum: 0`
 /// equals `minimum: 1`, and `format: uint8` sets both bounds.
-fn integers_are_within(keyword: &str, operand: &Value, case: &Conjunction) -> bool {
+fn integers_are_within(keyword: &str, operand: &Value, conjunction: &Conjunction) -> bool {
     let is_lower = matches!(keyword, "minimum" | "exclusiveMinimum");
     // An upper bound is negated, so that a greater number is always the stricter bound.
     let (sign, keywords) = if is_lower {
@@ -143,14 +149,15 @@ fn integers_are_within(keyword: &str, operand: &Value, case: &Conjunction) -> bo
     let Some(wanted) = least(keyword, operand) else {
         return false;
     };
-    let stated = keywords.into_iter().flat_map(|own| {
-        case.operands(own)
+    let declared = keywords.into_iter().flat_map(|own| {
+        conjunction
+            .operands(own)
             .filter_map(move |bound| least(own, bound))
     });
-    let ranges = case
+    let ranges = conjunction
         .operands("format")
         .filter_map(|format| integer_range(format.as_str()?));
-    stated
+    declared
         .chain(ranges.map(|(low, high)| if is_lower { low } else { -high }))
         .any(|own| own >= wanted)
 }

@@ -71,7 +71,7 @@ impl<'a> Conjunction<'a> {
     pub fn restricts(&self, kind: JsonKind) -> bool {
         let mut all = self.parts.iter().copied().flat_map(json_schema::entries);
         all.any(|(keyword, _)| {
-            keywords::concerns(keyword, kind)
+            keywords::applies_to(keyword, kind)
                 && !keywords::is_annotation(keyword)
                 && !keywords::is_expanded(keyword)
                 && keyword != "$ref"
@@ -79,10 +79,10 @@ impl<'a> Conjunction<'a> {
     }
 
     pub fn slices(&self) -> Vec<TypeSlice<'a>> {
-        static FEW: [Value; 3] = [Value::Null, Value::Bool(false), Value::Bool(true)];
+        static NULL_AND_BOOLEANS: [Value; 3] = [Value::Null, Value::Bool(false), Value::Bool(true)];
         let values = match self.shortest_list() {
             Some(list) => Vec::from_iter(list.iter().map(|literal| literal.0)),
-            None => Vec::from_iter(&FEW),
+            None => Vec::from_iter(&NULL_AND_BOOLEANS),
         };
         let values = values.into_iter().filter(|value| self.may_be(value));
         let values = values.map(|value| TypeSlice {

@@ -22,7 +22,7 @@ use crate::protocol::json_schema::entries;
 const BASE_STEPS: usize = 100_000;
 const STEPS_PER_VALUE: usize = 20;
 /// The maximum number of incompatibilities listed. A shared type is reported once for each use.
-const GAP_LIMIT: usize = 100;
+const MAX_INCOMPATIBILITIES: usize = 100;
 const DEPTH_LIMIT: usize = 64;
 
 /// The state of one check that the narrow schema is contained in the wide one.
@@ -31,16 +31,16 @@ pub struct Containment<'a> {
     pub(super) narrow: SchemaDocument<'a>,
     pub(super) wide: SchemaDocument<'a>,
     wide_is_new: bool,
-    pub(super) likeness: Equivalence<'a>,
+    pub(super) equivalence: Equivalence<'a>,
     /// The memoized comparisons. One that is reached again while in progress, as in a recursive
     /// type, is assumed to hold.
-    answers: IndexMap<[BTreeSet<*const Value>; 2], Vec<Incompatibility>>,
+    memo: IndexMap<[BTreeSet<*const Value>; 2], Vec<Incompatibility>>,
     depth: usize,
     steps_left: usize,
 }
 
 impl<'a> Containment<'a> {
-    pub fn gaps(
+    pub fn check(
         role: SchemaRole,
         narrow: &SchemaDocument<'a>,
         wide: &SchemaDocument<'a>,
@@ -51,8 +51,8 @@ impl<'a> Containment<'a> {
             narrow: narrow.clone(),
             wide: wide.clone(),
             wide_is_new,
-            likeness: Equivalence::new(narrow, wide),
-            answers: IndexMap::new(),
+            equivalence: Equivalence::new(narrow, wide),
+            memo: IndexMap::new(),
             depth: 0,
             steps_left: BASE_STEPS + STEPS_PER_VALUE * (narrow.size + wide.size),
         };
@@ -72,40 +72,44 @@ impl<'a> Containment<'a> {
     }
 
     /// Compares two sides, each a list of schemas that a value must all satisfy.
-    pub(super) fn of_schemas(
+    pub(super) fn compare_schemas(
         &mut self,
         narrow: &[&'a Value],
         wide: &[&'a Value],
         path: &str,
     ) -> Vec<Incompatibility> {
         // A type that is used in many places is compared once.
-        let question = [(&self.narrow, narrow), (&self.wide, wide)].map(|(document, all)| {
+        let key = [(&self.narrow, narrow), (&self.wide, wide)].map(|(document, all)| {
             let targets = all.iter().map(|schema| document.dereference(schema));
             targets.map(ptr::from_ref).collect()
         });
-        if !self.answers.contains_key(&question) {
-            let earlier = self.answers.len();
-            self.answers.insert(question.clone(), Vec::new());
+        if !self.memo.contains_key(&key) {
+            let earlier = self.memo.len();
+            self.memo.insert(key.clone(), Vec::new());
             self.depth += 1;
-            let gaps = self.search(narrow, wide);
+            let incompatibilities = self.search(narrow, wide);
             self.depth -= 1;
-            if gaps.iter().any(Incompatibility::counts) {
+            if incompatibilities
+                .iter()
+                .any(Incompatibility::is_significant)
+            {
                 // Discard the successes found in the meantime, which may have assumed that this one
                 // holds.
-                let later = self.answers.split_off(earlier);
-                self.answers.extend(
-                    later
-                        .into_iter()
-                        .filter(|(_, gaps)| gaps.iter().any(Incompatibility::counts)),
-                );
+                let later = self.memo.split_off(earlier);
+                self.memo
+                    .extend(later.into_iter().filter(|(_, incompatibilities)| {
+                        incompatibilities
+                            .iter()
+                            .any(Incompatibility::is_significant)
+                    }));
             }
-            self.answers.insert(question.clone(), gaps);
+            self.memo.insert(key.clone(), incompatibilities);
         }
-        let below = |gap: &Incompatibility| Incompatibility {
-            path: format!("{path}{}", gap.path),
-            ..gap.clone()
+        let below = |incompatibility: &Incompatibility| Incompatibility {
+            path: format!("{path}{}", incompatibility.path),
+            ..incompatibility.clone()
         };
-        self.answers[&question].iter().map(below).collect()
+        self.memo[&key].iter().map(below).collect()
     }
 
     fn search(&mut self, narrow: &[&'a Value], wide: &[&'a Value]) -> Vec<Incompatibility> {
@@ -113,45 +117,56 @@ impl<'a> Containment<'a> {
             (*wide == true && !self.is_at_arguments())
                 || narrow
                     .iter()
-                    .any(|narrow| self.likeness.schemas(narrow, wide))
+                    .any(|narrow| self.equivalence.schemas(narrow, wide))
         }) {
             return Vec::new();
         }
-        let mut gaps = IndexSet::new();
-        if let Err(unsupported) = self.collect_gaps(narrow, wide, &mut gaps) {
-            gaps.insert(Incompatibility::unproved(unsupported.describe()));
+        let mut incompatibilities = IndexSet::new();
+        if let Err(unsupported) =
+            self.collect_incompatibilities(narrow, wide, &mut incompatibilities)
+        {
+            incompatibilities.insert(Incompatibility::unproved(unsupported.describe()));
         }
-        let mut gaps = Vec::from_iter(gaps);
-        gaps.sort_by_key(|gap| gap.kind);
-        if let Some(kind) = gaps.get(GAP_LIMIT).map(|gap| gap.kind) {
-            gaps.truncate(GAP_LIMIT - 1);
-            gaps.push(Incompatibility::new(
+        let mut incompatibilities = Vec::from_iter(incompatibilities);
+        incompatibilities.sort_by_key(|incompatibility| incompatibility.kind);
+        if let Some(kind) = incompatibilities
+            .get(MAX_INCOMPATIBILITIES)
+            .map(|incompatibility| incompatibility.kind)
+        {
+            incompatibilities.truncate(MAX_INCOMPATIBILITIES - 1);
+            incompatibilities.push(Incompatibility::new(
                 kind,
                 "",
                 "has more changes than are listed",
             ));
         }
-        gaps
+        incompatibilities
     }
 
-    fn collect_gaps(
+    fn collect_incompatibilities(
         &mut self,
         narrow: &[&'a Value],
         wide: &[&'a Value],
-        gaps: &mut IndexSet<Incompatibility>,
+        incompatibilities: &mut IndexSet<Incompatibility>,
     ) -> Result<(), Unsupported> {
         if self.depth >= DEPTH_LIMIT || !self.spend(1) {
             return Err(Unsupported::TooComplex);
         }
-        let narrow = self.narrow.cases(narrow)?;
-        let wide = Alternatives::new(&self.wide, self.wide.cases(wide)?);
-        self.spend(narrow.len() + wide.cases.len());
-        let is_new_a_union = self.tense(wide.cases.len(), narrow.len()) > 1;
+        let narrow = self.narrow.conjunctions(narrow)?;
+        let wide = Alternatives::new(&self.wide, self.wide.conjunctions(wide)?);
+        self.spend(narrow.len() + wide.conjunctions.len());
+        let is_new_a_union = self.by_direction(wide.conjunctions.len(), narrow.len()) > 1;
         let counterparts = self.counterparts(&narrow, &wide);
-        for (case, counterpart) in narrow.iter().zip(counterparts) {
-            for slice in case.slices() {
+        for (conjunction, counterpart) in narrow.iter().zip(counterparts) {
+            for slice in conjunction.slices() {
                 if slice.kind == JsonKind::Object || !self.is_at_arguments() {
-                    gaps.extend(self.of_slice(case, slice, &wide, counterpart, is_new_a_union)?);
+                    incompatibilities.extend(self.compare_slice(
+                        conjunction,
+                        slice,
+                        &wide,
+                        counterpart,
+                        is_new_a_union,
+                    )?);
                 }
             }
         }
@@ -159,40 +174,42 @@ impl<'a> Containment<'a> {
     }
 
     /// Compares a slice with one conjunction of the wide side.
-    pub(super) fn of_cases(
+    pub(super) fn compare_conjunctions(
         &mut self,
-        case: &Conjunction<'a>,
+        conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
         wide: &Conjunction<'a>,
         is_new_a_union: bool,
     ) -> Vec<Incompatibility> {
-        let mut gaps = Vec::new();
+        let mut incompatibilities = Vec::new();
         if slice.kind == JsonKind::Object {
-            gaps.extend(self.of_fields(case, wide, is_new_a_union));
+            incompatibilities.extend(self.compare_fields(conjunction, wide, is_new_a_union));
         }
         for &part in &wide.parts {
             for (keyword, _) in
-                entries(part).filter(|(keyword, _)| keywords::concerns(keyword, slice.kind))
+                entries(part).filter(|(keyword, _)| keywords::applies_to(keyword, slice.kind))
             {
-                gaps.extend(self.of_keyword(case, slice, part, keyword));
+                incompatibilities.extend(self.compare_keyword(conjunction, slice, part, keyword));
             }
         }
         if slice.kind == JsonKind::Object
-            && !gaps.is_empty()
-            && self.is_now_any_object(case, is_new_a_union)
+            && !incompatibilities.is_empty()
+            && self.is_now_any_object(conjunction, is_new_a_union)
         {
             return vec![Incompatibility::certain("", "can now be any object")];
         }
         // The items and fields of an enumerated value are not inspected.
         if slice.value.is_some() && matches!(slice.kind, JsonKind::Array | JsonKind::Object) {
-            gaps.iter_mut().for_each(Incompatibility::doubt);
+            incompatibilities
+                .iter_mut()
+                .for_each(Incompatibility::mark_unproved);
         }
-        gaps
+        incompatibilities
     }
 
-    fn of_keyword(
+    fn compare_keyword(
         &mut self,
-        case: &Conjunction<'a>,
+        conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
         part: &'a Value,
         keyword: &'a str,
@@ -211,21 +228,24 @@ impl<'a> Containment<'a> {
             }
             "items" if !is_tuple(part) => {
                 let own = Vec::from_iter(
-                    case.parts
+                    conjunction
+                        .parts
                         .iter()
                         .filter(|own| !is_tuple(own))
                         .filter_map(|own| own.get(keyword)),
                 );
-                let mut gaps = self.of_schemas(&own, &[&part[keyword]], "[]");
-                if case.parts.iter().copied().any(is_tuple) {
-                    gaps.iter_mut().for_each(Incompatibility::doubt);
+                let mut incompatibilities = self.compare_schemas(&own, &[&part[keyword]], "[]");
+                if conjunction.parts.iter().copied().any(is_tuple) {
+                    incompatibilities
+                        .iter_mut()
+                        .for_each(Incompatibility::mark_unproved);
                 }
-                return gaps;
+                return incompatibilities;
             }
-            "additionalProperties" => return self.of_other_fields(case, part),
-            _ => match assertions::follows(keyword, &part[keyword], case, slice) {
+            "additionalProperties" => return self.compare_additional_fields(conjunction, part),
+            _ => match assertions::follows(keyword, &part[keyword], conjunction, slice) {
                 Some(follows) => follows,
-                None if self.is_repeated(case, part, keyword) => Implication::Yes,
+                None if self.has_same_keyword(conjunction, part, keyword) => Implication::Yes,
                 None => Implication::Unknown,
             },
         };
@@ -235,11 +255,11 @@ impl<'a> Containment<'a> {
             Implication::Unknown => IncompatibilityKind::Unproved,
         };
         let show = |operand: Option<&Value>| operand.map_or("none".to_owned(), Value::to_string);
-        let [narrow, wide] = [case.operands(keyword).next(), part.get(keyword)].map(show);
+        let [narrow, wide] = [conjunction.operands(keyword).next(), part.get(keyword)].map(show);
         let text = if narrow == wide {
             format!("changed in something that its `{keyword}` depends on")
         } else {
-            let (old, new) = self.tense((narrow.as_str(), wide.as_str()), (&wide, &narrow));
+            let (old, new) = self.by_direction((narrow.as_str(), wide.as_str()), (&wide, &narrow));
             format!("had its `{keyword}` changed from {old} to {new}")
         };
         vec![Incompatibility::new(kind, "", text)]
@@ -247,21 +267,26 @@ impl<'a> Containment<'a> {
 
     /// Returns whether the narrow side has the same keyword. This is the only way for an
     /// unsupported keyword to hold.
-    fn is_repeated(&mut self, case: &Conjunction<'a>, part: &'a Value, keyword: &str) -> bool {
-        let family = keywords::family(keyword);
-        case.parts.iter().any(|own| {
-            if family.is_empty() {
-                return self.likeness.schemas(own, part);
+    fn has_same_keyword(
+        &mut self,
+        conjunction: &Conjunction<'a>,
+        part: &'a Value,
+        keyword: &str,
+    ) -> bool {
+        let related_keywords = keywords::related_keywords(keyword);
+        conjunction.parts.iter().any(|own| {
+            if related_keywords.is_empty() {
+                return self.equivalence.schemas(own, part);
             }
-            family.iter().all(|keyword| {
-                self.likeness
+            related_keywords.iter().all(|keyword| {
+                self.equivalence
                     .operands(keyword, own.get(keyword), part.get(keyword))
             })
         })
     }
 
     /// Chooses a value according to whether the wide schema is the new one.
-    pub(super) fn tense<T>(&self, if_wide_is_new: T, otherwise: T) -> T {
+    pub(super) fn by_direction<T>(&self, if_wide_is_new: T, otherwise: T) -> T {
         if self.wide_is_new {
             if_wide_is_new
         } else {

@@ -66,13 +66,13 @@ impl<'a> SchemaDocument<'a> {
     }
 
     /// Returns the conjunctions that together cover the values that satisfy all of `schemas`.
-    pub fn cases(&self, schemas: &[&'a Value]) -> Result<Vec<Conjunction<'a>>, Unsupported> {
+    pub fn conjunctions(&self, schemas: &[&'a Value]) -> Result<Vec<Conjunction<'a>>, Unsupported> {
         self.expand(schemas, STEP_LIMIT + 2 * self.size)
     }
 
     /// Works like [`Self::conjunctions`] in constant time, returning `None` unless the schemas are
     /// small.
-    pub fn few_cases(&self, schemas: &[&'a Value]) -> Option<Vec<Conjunction<'a>>> {
+    pub fn few_conjunctions(&self, schemas: &[&'a Value]) -> Option<Vec<Conjunction<'a>>> {
         self.expand(schemas, SMALL_STEP_LIMIT).ok()
     }
 
@@ -85,26 +85,26 @@ impl<'a> SchemaDocument<'a> {
         schemas
             .iter()
             .filter(|schema| seen.insert(ptr::from_ref(**schema)))
-            .try_fold(vec![Conjunction::default()], |cases, schema| {
-                self.restrict(cases, schema, 0, &mut steps)
+            .try_fold(vec![Conjunction::default()], |conjunctions, schema| {
+                self.restrict(conjunctions, schema, 0, &mut steps)
             })
     }
 
     fn restrict(
         &self,
-        mut cases: Vec<Conjunction<'a>>,
+        mut conjunctions: Vec<Conjunction<'a>>,
         schema: &'a Value,
         depth: usize,
         steps: &mut usize,
     ) -> Result<Vec<Conjunction<'a>>, Unsupported> {
         *steps = steps
-            .checked_sub(cases.len().max(1))
+            .checked_sub(conjunctions.len().max(1))
             .filter(|_| depth < DEPTH_LIMIT)
             .ok_or(Unsupported::TooComplex)?;
         if let Some(target) = self.target(schema) {
-            cases = self.restrict(cases, target, depth + 1, steps)?;
+            conjunctions = self.restrict(conjunctions, target, depth + 1, steps)?;
             if self.ref_hides_siblings {
-                return Ok(cases);
+                return Ok(conjunctions);
             }
         } else if self.ref_hides_siblings
             && schema.get("$ref").is_some()
@@ -112,7 +112,7 @@ impl<'a> SchemaDocument<'a> {
         {
             return Err(Unsupported::UnresolvedReference);
         }
-        check_form(schema)?;
+        check_well_formed(schema)?;
         if *schema == false || schema.get("not").is_some_and(allows_everything) {
             return Ok(Vec::new());
         }
@@ -120,13 +120,14 @@ impl<'a> SchemaDocument<'a> {
             schema.get("const").map(slice::from_ref),
             schema.get("enum").map(items),
         ];
-        for case in &mut cases {
-            case.parts.push(schema);
-            case.lists
+        for conjunction in &mut conjunctions {
+            conjunction.parts.push(schema);
+            conjunction
+                .lists
                 .extend(lists.into_iter().flatten().map(|list| self.list(list)));
         }
         for part in items(&schema["allOf"]) {
-            cases = self.restrict(cases, part, depth + 1, steps)?;
+            conjunctions = self.restrict(conjunctions, part, depth + 1, steps)?;
         }
         for keyword in ["anyOf", "oneOf"] {
             let Some(branches) = schema.get(keyword) else {
@@ -134,17 +135,17 @@ impl<'a> SchemaDocument<'a> {
             };
             let mut all = Vec::new();
             for (index, branch) in items(branches).iter().enumerate() {
-                let mut taken = cases.clone();
+                let mut taken = conjunctions.clone();
                 if keyword == "oneOf" {
-                    for case in &mut taken {
-                        case.choices.push((branches, index));
+                    for conjunction in &mut taken {
+                        conjunction.choices.push((branches, index));
                     }
                 }
                 all.extend(self.restrict(taken, branch, depth + 1, steps)?);
             }
-            cases = all;
+            conjunctions = all;
         }
-        Ok(cases)
+        Ok(conjunctions)
     }
 
     fn list(&self, values: &'a [Value]) -> Rc<Literals<'a>> {
@@ -179,7 +180,7 @@ fn allows_everything(schema: &Value) -> bool {
 
 /// Rejects malformed keywords, which would appear to allow nothing and so be narrower than any
 /// other schema.
-fn check_form(schema: &Value) -> Result<(), Unsupported> {
+fn check_well_formed(schema: &Value) -> Result<(), Unsupported> {
     if !schema.is_object() && !schema.is_boolean() {
         return Err(Unsupported::NotASchema);
     }

@@ -25,7 +25,7 @@ type SchemaPair = (bool, [*const Value; 2]);
 
 #[derive(Clone, Copy, PartialEq)]
 enum ComparisonState {
-    Alike,
+    Equivalent,
     Different,
     /// The pair is being compared, or depends on one that is. This terminates recursive types.
     Assumed,
@@ -58,7 +58,7 @@ impl<'a> Equivalence<'a> {
 
     pub fn with_annotations(one: &SchemaDocument<'a>, other: &SchemaDocument<'a>) -> Self {
         Self {
-            ignores: keywords::is_scaffolding,
+            ignores: keywords::is_structural,
             ..Self::new(one, other)
         }
     }
@@ -111,9 +111,9 @@ impl<'a> Equivalence<'a> {
         self.known.insert(pair, ComparisonState::Assumed);
         self.assumed.push(pair);
         self.depth += 1;
-        let alike = compare(self);
+        let is_equivalent = compare(self);
         self.depth -= 1;
-        if !alike {
+        if !is_equivalent {
             for dependent in self.assumed.drain(start..) {
                 self.known.remove(&dependent);
             }
@@ -121,9 +121,9 @@ impl<'a> Equivalence<'a> {
         } else if self.depth == 0 || self.assumptions_used == used {
             let proved = self.assumed.drain(start..);
             self.known
-                .extend(proved.map(|pair| (pair, ComparisonState::Alike)));
+                .extend(proved.map(|pair| (pair, ComparisonState::Equivalent)));
         }
-        alike
+        is_equivalent
     }
 
     fn compare_operands(&mut self, keyword: &str, one: &'a Value, other: &'a Value) -> bool {
@@ -201,15 +201,18 @@ impl<'a> Equivalence<'a> {
         if let Some(&known) = self.fingerprints.get(&key) {
             return known;
         }
-        let mut of_schema = |schema| self.hash_schema(side, schema, depth);
+        let mut hash_subschema = |schema| self.hash_schema(side, schema, depth);
         let hash = match (keyword, Operand::of(keyword), operand) {
             ("$ref", ..) => 0,
             ("required" | "enum" | "type", _, Value::Array(all)) => hash_unordered(literals(all)),
-            (_, Operand::Schemas, Value::Array(all)) => hash_unordered(all.iter().map(of_schema)),
-            (_, Operand::Schemas, _) => of_schema(operand),
-            (_, Operand::SchemasByName, Value::Object(all)) => {
-                hash_unordered(all.iter().map(|(name, schema)| (name, of_schema(schema))))
+            (_, Operand::Schemas, Value::Array(all)) => {
+                hash_unordered(all.iter().map(hash_subschema))
             }
+            (_, Operand::Schemas, _) => hash_subschema(operand),
+            (_, Operand::SchemasByName, Value::Object(all)) => hash_unordered(
+                all.iter()
+                    .map(|(name, schema)| (name, hash_subschema(schema))),
+            ),
             _ => hash_unordered([Literal(operand)]),
         };
         self.fingerprints.insert(key, hash);

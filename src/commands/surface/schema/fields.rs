@@ -16,21 +16,21 @@ use super::{
 use crate::protocol::json_schema::{entries, items};
 
 impl<'a> Containment<'a> {
-    pub(super) fn of_fields(
+    pub(super) fn compare_fields(
         &mut self,
-        case: &Conjunction<'a>,
+        conjunction: &Conjunction<'a>,
         wide: &Conjunction<'a>,
         is_new_a_union: bool,
     ) -> Vec<Incompatibility> {
-        let [own, theirs] = [case, wide].map(|side| side.fields().collect::<IndexSet<_>>());
-        let (old_names, new_names) = self.tense((&own, &theirs), (&theirs, &own));
-        let (old, new) = self.tense((case, wide), (wide, case));
+        let [own, theirs] = [conjunction, wide].map(|side| side.fields().collect::<IndexSet<_>>());
+        let (old_names, new_names) = self.by_direction((&own, &theirs), (&theirs, &own));
+        let (old, new) = self.by_direction((conjunction, wide), (wide, conjunction));
         let was_struct = (self.is_at_arguments() || has_type(old))
             && old
                 .operands("additionalProperties")
                 .all(|rest| *rest == false);
         let is_free_form = self.is_free_form(new, is_new_a_union);
-        let mut gaps = Vec::new();
+        let mut incompatibilities = Vec::new();
         for name in own.union(&theirs) {
             let path = format!(".{name}");
             if !new_names.contains(name) && !is_free_form {
@@ -38,15 +38,15 @@ impl<'a> Containment<'a> {
                 // removed.
                 let text = match self.role {
                     SchemaRole::Input => {
-                        self.tense("was removed", "is missing from a new alternative")
+                        self.by_direction("was removed", "is missing from a new alternative")
                     }
                     SchemaRole::Output => "was removed",
                 };
-                gaps.push(Incompatibility::certain(&path, text));
+                incompatibilities.push(Incompatibility::certain(&path, text));
                 continue;
             }
             if !old_names.contains(name) {
-                gaps.push(Incompatibility::new(
+                incompatibilities.push(Incompatibility::new(
                     IncompatibilityKind::Addition,
                     &path,
                     "was added",
@@ -57,13 +57,18 @@ impl<'a> Containment<'a> {
                     continue;
                 }
             }
-            gaps.extend(self.of_schemas(&case.field(name), &wide.field(name), &path));
+            incompatibilities.extend(self.compare_schemas(
+                &conjunction.field(name),
+                &wide.field(name),
+                &path,
+            ));
         }
-        let required: HashSet<_> = case.required().collect();
-        let text = self.tense("is now required", "is no longer required");
-        let demanded = wide.required().filter(|name| !required.contains(name));
-        gaps.extend(demanded.map(|name| Incompatibility::certain(&format!(".{name}"), text)));
-        gaps
+        let required: HashSet<_> = conjunction.required().collect();
+        let text = self.by_direction("is now required", "is no longer required");
+        let newly_required = wide.required().filter(|name| !required.contains(name));
+        incompatibilities
+            .extend(newly_required.map(|name| Incompatibility::certain(&format!(".{name}"), text)));
+        incompatibilities
     }
 
     /// Returns whether a new input is meant to accept any field, as opposed to a struct whose last
@@ -77,60 +82,69 @@ impl<'a> Containment<'a> {
     }
 
     /// Returns whether the narrow conjunction is a new input that accepts every object.
-    pub(super) fn is_now_any_object(&self, case: &Conjunction<'a>, is_in_union: bool) -> bool {
+    pub(super) fn is_now_any_object(
+        &self,
+        conjunction: &Conjunction<'a>,
+        is_in_union: bool,
+    ) -> bool {
         let restricts = |(keyword, operand): (&String, &Value)| match keyword.as_str() {
             "properties" | "$ref" => false,
             "required" => !items(operand).is_empty(),
             "additionalProperties" => *operand != true && *operand != serde_json::json!({}),
             _ if keywords::is_annotation(keyword) || keywords::is_expanded(keyword) => false,
-            _ => keywords::concerns(keyword, JsonKind::Object),
+            _ => keywords::applies_to(keyword, JsonKind::Object),
         };
-        self.tense(false, true)
-            && self.is_free_form(case, is_in_union)
-            && !case.lists_values()
-            && !case.parts.iter().copied().flat_map(entries).any(restricts)
+        self.by_direction(false, true)
+            && self.is_free_form(conjunction, is_in_union)
+            && !conjunction.lists_values()
+            && !conjunction
+                .parts
+                .iter()
+                .copied()
+                .flat_map(entries)
+                .any(restricts)
     }
 
     /// Compares the schemas of the fields that neither side names.
-    pub(super) fn of_other_fields(
+    pub(super) fn compare_additional_fields(
         &mut self,
-        case: &Conjunction<'a>,
+        conjunction: &Conjunction<'a>,
         part: &'a Value,
     ) -> Vec<Incompatibility> {
         const PATTERNS: &str = "patternProperties";
-        let mut own = case.parts.clone();
+        let mut own = conjunction.parts.clone();
         own.retain(|own| {
             own.get(PATTERNS).is_none()
                 || self
-                    .likeness
+                    .equivalence
                     .operands(PATTERNS, own.get(PATTERNS), part.get(PATTERNS))
         });
         let own = Vec::from_iter(own.iter().filter_map(|own| own.get("additionalProperties")));
         let rest = &part["additionalProperties"];
-        let mut gaps = self.of_schemas(&own, &[rest], ".*");
-        if *rest == false && !gaps.is_empty() {
-            gaps = vec![Incompatibility::certain(
+        let mut incompatibilities = self.compare_schemas(&own, &[rest], ".*");
+        if *rest == false && !incompatibilities.is_empty() {
+            incompatibilities = vec![Incompatibility::certain(
                 "",
                 format!(
                     "can {} have additional fields",
-                    self.tense("no longer", "now")
+                    self.by_direction("no longer", "now")
                 ),
             )];
         }
         // The named fields are not matched against the patterns.
         if part.get(PATTERNS).is_some()
-            && case
+            && conjunction
                 .fields()
                 .any(|name| part["properties"].get(name).is_none())
         {
-            gaps.push(Incompatibility::unproved(
+            incompatibilities.push(Incompatibility::unproved(
                 "changed in something that its `patternProperties` depends on",
             ));
         }
-        gaps
+        incompatibilities
     }
 }
 
-fn has_type(case: &Conjunction) -> bool {
-    case.operands("type").next().is_some()
+fn has_type(conjunction: &Conjunction) -> bool {
+    conjunction.operands("type").next().is_some()
 }

@@ -36,11 +36,11 @@ impl Incompatibility {
         Self::new(IncompatibilityKind::Unproved, "", text)
     }
 
-    pub fn counts(&self) -> bool {
+    pub fn is_significant(&self) -> bool {
         self.kind != IncompatibilityKind::Addition
     }
 
-    pub fn doubt(&mut self) {
+    pub fn mark_unproved(&mut self) {
         self.kind = self.kind.max(IncompatibilityKind::Unproved);
     }
 }

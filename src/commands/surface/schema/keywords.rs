@@ -13,11 +13,11 @@ pub fn is_annotation(keyword: &str) -> bool {
             | "readOnly"
             | "writeOnly"
             | "$comment"
-    ) || is_scaffolding(keyword)
+    ) || is_structural(keyword)
 }
 
 /// Returns whether the keyword only organizes a schema, and says nothing about its values.
-pub fn is_scaffolding(keyword: &str) -> bool {
+pub fn is_structural(keyword: &str) -> bool {
     matches!(
         keyword,
         "$schema" | "$id" | "$anchor" | "$defs" | "definitions"
@@ -48,7 +48,7 @@ pub fn depends_on_dialect(keyword: &str) -> bool {
     )
 }
 
-pub fn concerns(keyword: &str, kind: JsonKind) -> bool {
+pub fn applies_to(keyword: &str, kind: JsonKind) -> bool {
     let is_number = matches!(kind, JsonKind::Integer | JsonKind::Fraction);
     match keyword {
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => is_number,
@@ -75,7 +75,7 @@ pub fn concerns(keyword: &str, kind: JsonKind) -> bool {
 
 /// Returns the keywords that determine this one's meaning, including itself. The list is empty if
 /// all keywords do.
-pub fn family(keyword: &str) -> Vec<&str> {
+pub fn related_keywords(keyword: &str) -> Vec<&str> {
     match keyword {
         "if" | "then" | "else" => vec!["if", "then", "else"],
         "contains" | "minContains" | "maxContains" => {

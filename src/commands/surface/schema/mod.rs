@@ -43,11 +43,11 @@ pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
     // An empty schema is recorded as an absent one.
     let [old, new] = [old, new].map(|it| if it.is_null() { &Value::Bool(true) } else { it });
     let (old, new) = (SchemaDocument::new(old), SchemaDocument::new(new));
-    if let Some(reason) = obstacle(&old, &new) {
+    if let Some(reason) = incomparable_reason(&old, &new) {
         return vec![unproved(format!("the {noun} changed, and {reason}"))];
     }
-    let narrowed = Containment::gaps(role, &old, &new, true);
-    let widened = Containment::gaps(role, &new, &old, false);
+    let narrowed = Containment::check(role, &old, &new, true);
+    let widened = Containment::check(role, &new, &old, false);
     let (harmful, harmless) = match role {
         SchemaRole::Input => (narrowed, widened),
         SchemaRole::Output => (widened, narrowed),
@@ -57,18 +57,23 @@ pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
         "" => format!("the {noun} {text}"),
         path => format!("the {noun} `{}` {text}", path.trim_start_matches('.')),
     };
-    let (harmful, additions): (Vec<_>, Vec<_>) =
-        harmful.into_iter().partition(Incompatibility::counts);
+    let (harmful, additions): (Vec<_>, Vec<_>) = harmful
+        .into_iter()
+        .partition(Incompatibility::is_significant);
     let mut all: IndexSet<_> = harmful
         .iter()
-        .map(|gap| match gap.kind {
-            IncompatibilityKind::Certain => breaking(describe(gap)),
-            _ => unproved(describe(gap)),
+        .map(|incompatibility| match incompatibility.kind {
+            IncompatibilityKind::Certain => breaking(describe(incompatibility)),
+            _ => unproved(describe(incompatibility)),
         })
         .collect();
     let others = additions.iter().chain(&harmless);
-    let others = others.filter(|gap| harmful.iter().all(|known| known.path != gap.path));
-    all.extend(others.map(|gap| compatible(describe(gap))));
+    let others = others.filter(|incompatibility| {
+        harmful
+            .iter()
+            .all(|known| known.path != incompatibility.path)
+    });
+    all.extend(others.map(|incompatibility| compatible(describe(incompatibility))));
     if all.is_empty() && !Equivalence::with_annotations(&old, &new).schemas(old.root, new.root) {
         all.insert(compatible(format!(
             "the {noun} schema allows the same values, but its descriptions, defaults or structure changed"
@@ -78,7 +83,7 @@ pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
 }
 
 /// Returns the reason that two schemas cannot be compared at all, if there is one.
-fn obstacle(old: &SchemaDocument, new: &SchemaDocument) -> Option<String> {
+fn incomparable_reason(old: &SchemaDocument, new: &SchemaDocument) -> Option<String> {
     let is_dialect_changed = old.ref_hides_siblings != new.ref_hides_siblings;
     for root in [old.root, new.root] {
         for each in json_schema::subschemas(root) {

@@ -37,7 +37,7 @@ fn with_field(schema: Value) -> Value {
 }
 
 #[test]
-fn an_input_field() {
+fn classifies_input_field_changes() {
     check(ListKind::Tools, |schema| json!({ "inputSchema": with_field(schema) }), "
         {'type':'string'} => {'type':'integer'} => breaking: `x` can no longer be a string
         {'type':'number'} => {'type':'integer'} => breaking: can no longer be a fraction
@@ -107,7 +107,7 @@ fn an_input_field() {
 }
 
 #[test]
-fn an_object_input_that_widens() {
+fn classifies_widened_object_inputs() {
     let old = "{'type':'object','properties':{'a':{'type':'string'}},'required':['a'],'additionalProperties':false}";
     let rows = "
         OLD => {'anyOf':[{'type':'object','additionalProperties':true},{'type':'string'}]} => compatible: `x` can now be any object
@@ -129,7 +129,7 @@ fn an_object_input_that_widens() {
 }
 
 #[test]
-fn a_whole_input() {
+fn classifies_root_input_changes() {
     check(ListKind::Tools, |schema| json!({ "inputSchema": schema }), "
         {'type':'object'} => {'type':'object','properties':{'a':{'type':'string'}}} => compatible: `a` was added
         {'type':'object'} => {'type':'object','properties':{'a':{}},'required':['a']} => breaking: `a` is now required
@@ -155,7 +155,7 @@ fn a_whole_input() {
 }
 
 #[test]
-fn the_variants_of_a_tagged_enum() {
+fn classifies_tagged_enum_changes() {
     let internal = |tag: &Value| json!({ "type": "object", "properties": { "kind": { "const": tag } }, "required": ["kind"] });
     let external = |tag: &Value| json!({ "type": "object", "properties": { tag.as_str().unwrap(): {} }, "required": [tag], "additionalProperties": false });
     for variant in [internal, external] {
@@ -173,7 +173,7 @@ fn the_variants_of_a_tagged_enum() {
 }
 
 #[test]
-fn an_output() {
+fn classifies_output_changes() {
     check(ListKind::Tools, |schema| json!({ "outputSchema": schema }), "
         {'properties':{'a':{}}} => {'properties':{}} => breaking: output `a` was removed
         {'type':'object','additionalProperties':false} => {'type':'object','properties':{'a':{}},'required':['a'],'additionalProperties':false} => compatible: `a` was added
@@ -190,7 +190,7 @@ fn an_output() {
 }
 
 #[test]
-fn a_tool() {
+fn classifies_tool_changes() {
     check(ListKind::Tools, |tool| tool, "
         {} => null => breaking: the tool was removed
         null => {} => compatible: the tool was added
@@ -216,7 +216,7 @@ fn a_tool() {
 }
 
 #[test]
-fn prompts_and_resources() {
+fn classifies_prompt_and_resource_changes() {
     check(
         ListKind::Prompts,
         |arguments| json!({ "arguments": arguments }),

@@ -30,7 +30,7 @@ fn each(numbers: Vec<usize>, item: impl Fn(String) -> Value) -> Value {
 }
 
 #[test]
-fn a_long_enum() {
+fn compares_long_enums() {
     let schemas: [fn(Vec<usize>) -> Value; 2] = [
         |all| json!({ "enum": each(all, Value::from) }),
         |all| json!({ "oneOf": each(all, |name| json!({ "const": name })) }),
@@ -49,7 +49,7 @@ fn a_long_enum() {
 }
 
 #[test]
-fn a_long_union_of_objects() {
+fn compares_long_unions_of_objects() {
     type Variant = fn(String) -> Value;
     let variants: [(&str, Variant); 3] = [
         (
@@ -82,7 +82,7 @@ fn a_long_union_of_objects() {
 }
 
 #[test]
-fn many_required_fields_of_one_type() {
+fn compares_many_required_fields_of_one_type() {
     let schema = |all: Vec<usize>| {
         let field = json!({ "$ref": "#/properties/x/$defs/Name" });
         let names = (0..SIZE).map(|number| (format!("v{number}"), field.clone()));
@@ -100,7 +100,7 @@ fn many_required_fields_of_one_type() {
 }
 
 #[test]
-fn a_list_of_changes_that_is_cut_says_so() {
+fn truncated_change_list_is_marked() {
     let found = messages(|all| json!({ "enum": all }), 0..SIZE, 0..1);
     assert_eq!(found.len(), 100);
     assert_eq!(

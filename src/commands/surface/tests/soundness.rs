@@ -131,7 +131,7 @@ fn long_unions() -> impl Strategy<Value = (Value, Value)> {
 }
 
 #[test]
-fn a_compatible_input_refuses_nothing_that_was_accepted() {
+fn compatible_input_change_rejects_no_accepted_value() {
     let keyword = select(&[None, None, Some("anyOf"), Some("oneOf"), Some("allOf")][..]);
     let edits = (schema(), any::<Index>(), schema(), keyword);
     let pairs = edits.prop_map(|(first, place, other, keyword)| {
@@ -143,7 +143,7 @@ fn a_compatible_input_refuses_nothing_that_was_accepted() {
 }
 
 #[test]
-fn nor_does_a_compatible_change_to_a_long_union() {
+fn compatible_long_union_change_rejects_no_accepted_value() {
     check(&long_unions(), 100, 50);
 }
 
