@@ -104,7 +104,7 @@ pub struct Skip {
 #[derive(Clone, Debug, PartialEq)]
 pub enum SkipCause {
     /// The case has `skip` or `xfail`, or needs an agent that was not requested.
-    Asked,
+    Requested,
     MissingEnv,
     MissingTool(String),
     /// The tool is missing, and no profile of the run is known to list it.

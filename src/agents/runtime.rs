@@ -60,20 +60,20 @@ impl PartialEq for AgentRuntime {
 
 impl AgentRuntime {
     /// Returns the program set by the runtime's environment variable, such as `CLAUDE_BIN`.
-    pub fn named_program<'e>(&self, environment: &'e Environment) -> Option<&'e str> {
-        environment.filled(&format!("{}_BIN", self.name.to_uppercase()))
+    pub fn program_override<'e>(&self, environment: &'e Environment) -> Option<&'e str> {
+        environment.get_non_empty(&format!("{}_BIN", self.name.to_uppercase()))
     }
 
     /// Returns whether the runtime is on `PATH` or set by its environment variable. A program that
     /// is set but missing causes an error later, not a skip.
     pub fn is_installed(&self, environment: &Environment) -> bool {
-        self.named_program(environment).is_some()
+        self.program_override(environment).is_some()
             || which::which_in(self.name, environment.get("PATH"), ".").is_ok()
     }
 
     /// Returns the reason why the runtime cannot be restricted to the server's tools and
     /// `commands`, if there is one.
-    pub fn looseness(&self, commands: &[String]) -> Option<&'static str> {
+    pub fn unconfined_reason(&self, commands: &[String]) -> Option<&'static str> {
         match self.confined_args {
             None => Some("approves everything"),
             Some(_) if !commands.is_empty() && !self.limits_commands => {

@@ -136,7 +136,7 @@ fn openhands_settings(AgentTask { environment, .. }: &AgentTask) -> Option<(&'st
     const FILE: &str = "agent_settings.json";
     let default_dir = || Some(std::env::home_dir()?.join(".openhands"));
     let dir = environment
-        .filled("OPENHANDS_PERSISTENCE_DIR")
+        .get_non_empty("OPENHANDS_PERSISTENCE_DIR")
         .map(PathBuf::from)
         .or_else(default_dir)?;
     Some((FILE, fs::read_to_string(dir.join(FILE)).ok()?))

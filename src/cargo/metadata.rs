@@ -80,7 +80,7 @@ impl CargoWorkspace {
     }
 
     /// Returns the directories of the members and of their path dependencies.
-    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn package_dirs(&self) -> impl Iterator<Item = PathBuf> {
         let dependencies = self
             .packages
             .iter()

@@ -68,10 +68,10 @@ pub fn run(args: &Args) -> Result<Exit, Exit> {
                 let lookup = ToolLookup::new(tool);
                 runner
                     .run(launcher, &targets, &interrupt, async |server| {
-                        lookup.ask(server).await
+                        lookup.search(server).await
                     })
                     .await;
-                let exit = if lookup.found_it() {
+                let exit = if lookup.is_found() {
                     Exit::BadInput
                 } else {
                     Exit::Failure
@@ -126,7 +126,7 @@ fn show(output: &CallOutput, args: &Args, written: &Value, secrets: &Secrets) ->
     if let Err(exit) = super::exit::print(&printable(&text)) {
         return exit;
     }
-    if output.answer().is_error() {
+    if output.response().is_error() {
         let message = format!("`{}` returned an error", args.tool);
         return Exit::Failure.because(Diagnostic::new(message));
     }

@@ -51,7 +51,9 @@ impl Exit {
 /// Prints a command's result on stdout, and ends the command if that fails.
 pub fn print(text: &str) -> Result<(), Exit> {
     report::print_out(text).map_err(|error| {
-        Exit::Failure.because(Diagnostic::new(format!("cannot write to stdout: {error}")))
+        Exit::Failure.because(Diagnostic::new(format!(
+            "failed to write to stdout: {error}"
+        )))
     })
 }
 

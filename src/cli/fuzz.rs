@@ -67,7 +67,7 @@ pub fn run(
                 })
                 .await;
             let is_all_skipped = targets.iter().all(|target| target.skip.is_some());
-            let shortfall = fuzzer.shortfall().or_else(|| {
+            let shortfall = fuzzer.unmet_request().or_else(|| {
                 is_all_skipped.then(|| "no tool was called: every server is skipped".to_owned())
             });
             if let Some(shortfall) = shortfall.filter(|_| !interrupt.is_cancelled()) {

@@ -10,7 +10,6 @@ use std::{
 use super::{
     Exit,
     args::{CommonArgs, ConnectionArgs},
-    header::header,
     per_server, runtime,
 };
 use crate::{
@@ -112,13 +111,13 @@ pub fn run(
         }
     };
     for (server, inventory) in &servers {
-        let (name, head) = header(server, inventory, &words, &targets, &workspace);
+        let (name, head) = init::header(server, inventory, &words, &targets, &workspace);
         let file = workspace
             .project
             .root
             .join("suites")
             .join(format!("{}.toml", text::slug(&name)));
-        let shown = workspace.project.shown(&file);
+        let shown = workspace.project.display_path(&file);
         let suite = init::suite(&head, inventory);
         let suite = workspace.secrets.mask_for(Masking::Stored, &suite);
         match create(&file, &suite) {
@@ -130,15 +129,15 @@ pub fn run(
                     let warning = Diagnostic::new(format!(
                         "{shown} contains a secret that is too ordinary to mask"
                     ));
-                    report::print_warnings(&[warning.of_rule(rule).help(rule.advice())]);
+                    report::print_warnings(&[warning.with_rule(rule).help(rule.advice())]);
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists && file.is_file() => {
                 say("Kept", &format!("{shown}, which exists already"))
             }
             Err(error) => {
-                exit =
-                    Exit::Failure.because(Diagnostic::new(format!("cannot write {shown}: {error}")))
+                exit = Exit::Failure
+                    .because(Diagnostic::new(format!("failed to write {shown}: {error}")))
             }
         }
     }
@@ -177,7 +176,7 @@ fn add_args(line: &str, workspace: &mut Workspace) -> Result<Vec<String>, Exit> 
         ));
     }
     let words = shell_words::split(line)
-        .map_err(|error| fail(Diagnostic::new(format!("cannot split --args: {error}"))))?;
+        .map_err(|error| fail(Diagnostic::new(format!("failed to split --args: {error}"))))?;
     let span = Source::new("the command line", "--args").span(0..0);
     let parsed = words.iter().map(|word| Text::parse(word, &span));
     let parsed = parsed.collect::<Result<Vec<_>, _>>().map_err(fail)?;

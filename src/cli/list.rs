@@ -69,7 +69,7 @@ fn entry(cell: &Cell, case: &PlannedCase, secrets: &Secrets) -> Value {
     json!({
         "id": cell.id(case),
         "profile": *cell.profile.name,
-        "server": cell.server_shown(case).map(|server| &*server.name),
+        "server": cell.reported_server(case).map(|server| &*server.name),
         "suite": *cell.suite.id,
         "test": *case.name,
         "file": **definition.span.file(),
@@ -109,7 +109,11 @@ fn lines(entry: &Value, verbosity: Verbosity) -> String {
 fn overview(cells: &[Cell]) -> String {
     let mut by_server = indexmap::IndexMap::<&str, usize>::new();
     for cell in cells {
-        for server in cell.cases.iter().filter_map(|case| cell.server_shown(case)) {
+        for server in cell
+            .cases
+            .iter()
+            .filter_map(|case| cell.reported_server(case))
+        {
             *by_server.entry(&server.name).or_default() += 1;
         }
     }

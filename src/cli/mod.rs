@@ -6,7 +6,7 @@ mod check;
 mod completions;
 mod exit;
 mod fuzz;
-mod header;
+
 mod import;
 mod init;
 mod list;

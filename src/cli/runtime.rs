@@ -95,7 +95,7 @@ pub fn with_reports(
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = settings.verbosity;
-    let reporter = Reporter::new(settings).rooted_at(&workspace.project.root);
+    let reporter = Reporter::new(settings).with_root(&workspace.project.root);
     let (mut completion, reporter) =
         with_handler(reporter, workspace, connection, verbosity, work)?;
     let summary = reporter.finish(completion.interrupted, |summary| {
@@ -172,8 +172,9 @@ fn with_launcher(
     events: Sender<Event>,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Completion, Exit> {
-    let cannot_start =
-        |error: io::Error| Exit::Failure.because(Diagnostic::new(format!("cannot start: {error}")));
+    let cannot_start = |error: io::Error| {
+        Exit::Failure.because(Diagnostic::new(format!("failed to start: {error}")))
+    };
     let mut launcher = Launcher::new(
         &workspace.project,
         workspace.cargo.clone(),
@@ -186,7 +187,7 @@ fn with_launcher(
     }
     launcher.protocol = connection.protocol;
     launcher.startup_timeout = connection.startup_timeout;
-    launcher.shows_wire = verbosity == Verbosity::Verbose;
+    launcher.shows_traffic = verbosity == Verbosity::Verbose;
 
     // Cases run on this thread. Replies are read and timed on the worker, so that evaluating a large
     // response or removing a directory does not delay them.

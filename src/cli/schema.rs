@@ -19,8 +19,8 @@ enum SchemaKind {
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {
     let schema = match args.kind {
-        SchemaKind::Suite => editor_schema::of_suite(),
-        SchemaKind::Profile => editor_schema::of_profile(),
+        SchemaKind::Suite => editor_schema::suite_schema(),
+        SchemaKind::Profile => editor_schema::profile_schema(),
     };
     exit::print(&format!("{schema:#}"))?;
     Ok(Exit::Success)

@@ -77,7 +77,7 @@ fn watch_paths(location: &Location, env_file: &EnvFile, paths: &[PathBuf]) -> Wa
         .iter()
         .filter_map(|path| location.suite_path(path, &[]).ok());
     let cargo = location.cargo_workspace().unwrap_or_default();
-    let crates = cargo.iter().flat_map(|workspace| workspace.folders());
+    let crates = cargo.iter().flat_map(|workspace| workspace.package_dirs());
     let (mut directories, mut files): (Vec<_>, Vec<_>) = named
         .chain(crates)
         .chain([location.root.clone()])
@@ -103,6 +103,6 @@ fn watch_paths(location: &Location, env_file: &EnvFile, paths: &[PathBuf]) -> Wa
 
 fn cannot_watch(error: impl Display) -> Exit {
     Exit::Failure.because(Diagnostic::new(format!(
-        "cannot watch for changes: {error}"
+        "failed to watch for changes: {error}"
     )))
 }

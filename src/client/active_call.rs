@@ -69,7 +69,7 @@ impl<'a> ActiveCall<'a> {
             if let Some(violation) = results::check(method, result, revision) {
                 self.record.report(violation);
             }
-            let general = [results::cache_hints, results::later_content];
+            let general = [results::check_cache_hints, results::check_content_revision];
             for violation in general
                 .iter()
                 .filter_map(|rule| rule(method, result, revision))

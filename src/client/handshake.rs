@@ -160,8 +160,8 @@ impl<'a> Handshake<'a> {
         } else {
             DISCOVER
         };
-        let broken =
-            [results::check, results::cache_hints].map(|rule| rule(method, result, *revision));
+        let broken = [results::check, results::check_cache_hints]
+            .map(|rule| rule(method, result, *revision));
         for violation in broken.into_iter().flatten() {
             shared.report(violation);
         }

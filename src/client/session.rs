@@ -57,14 +57,14 @@ impl Session {
     }
 
     /// Returns the result of `initialize` or `server/discover`, as it was sent.
-    pub fn greeting(&self) -> &Value {
+    pub fn handshake_result(&self) -> &Value {
         &self.description.result
     }
 
     /// Returns whether the server declared `capability`.
     pub fn offers(&self, capability: &str) -> bool {
         !matches!(
-            self.greeting()["capabilities"][capability],
+            self.handshake_result()["capabilities"][capability],
             Value::Null | Value::Bool(false)
         )
     }
@@ -92,7 +92,7 @@ impl Session {
     }
 
     /// Removes and returns the violations that belong to no call.
-    pub fn take_findings(&self) -> Vec<Violation> {
+    pub fn take_violations(&self) -> Vec<Violation> {
         self.connection.shared().state().violations.take()
     }
 
@@ -169,7 +169,7 @@ impl Session {
     /// Returns whether any call may change the tools unnoticed. Under 2026-07-28, only subscribers
     /// are notified.
     fn changes_tools_silently(&self) -> bool {
-        let may_change = self.greeting()["capabilities"]["tools"]["listChanged"] == true;
+        let may_change = self.handshake_result()["capabilities"]["tools"]["listChanged"] == true;
         may_change && !self.revision().has_handshake()
     }
 

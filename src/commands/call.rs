@@ -35,7 +35,7 @@ impl<'a> ToolLookup<'a> {
     }
 
     /// Lists one server's tools, and records whether the tool is among them.
-    pub async fn ask(&self, context: &ServerContext<'_>) -> Result<(), CaseError> {
+    pub async fn search(&self, context: &ServerContext<'_>) -> Result<(), CaseError> {
         let tools = context
             .with_connection(async |connection| connection.list(ListKind::Tools).await)
             .await?;
@@ -55,7 +55,7 @@ impl<'a> ToolLookup<'a> {
         Ok(())
     }
 
-    pub fn found_it(&self) -> bool {
+    pub fn is_found(&self) -> bool {
         !self.matches.borrow().is_empty()
     }
 
@@ -124,7 +124,7 @@ pub async fn perform(
     arguments: &Template,
 ) -> Result<CallOutput, CaseError> {
     let secrets: &Secrets = &context.launcher.emitter.secrets;
-    let arguments = context.site.scope().value(arguments)?;
+    let arguments = context.test_env.scope().value(arguments)?;
     secrets.learn_value("", &arguments);
     let reply = context
         .with_connection(async |connection| {
@@ -167,8 +167,8 @@ async fn call_listed(
 }
 
 impl CallOutput {
-    pub fn answer(&self) -> Response {
-        Response::of_reply(
+    pub fn response(&self) -> Response {
+        Response::from_reply(
             ResponseKind::Tool,
             self.reply.clone(),
             Vec::new(),
@@ -187,7 +187,7 @@ impl CallOutput {
     /// Returns human-readable output: the JSON or else the text, and a line for each other content
     /// block.
     pub fn readable(&self) -> String {
-        let response = self.answer();
+        let response = self.response();
         let mut lines = Vec::from_iter(
             response
                 .json()
@@ -224,7 +224,7 @@ impl CallOutput {
     /// Drafts a case that expects exactly this response. `raw_arguments` has its variables
     /// unexpanded.
     pub fn as_case(&self, tool: &str, raw_arguments: &Value) -> String {
-        let response = self.answer();
+        let response = self.response();
         let exact = match (response.json(), response.text()) {
             _ if response.is_error() => Some("expect.error = true\n".to_owned()),
             _ if self.is_masked => None,

@@ -145,7 +145,7 @@ impl Action {
     }
 
     /// Returns the kind of response that the action produces.
-    pub fn subject(&self) -> ResponseKind {
+    pub fn response_kind(&self) -> ResponseKind {
         match self {
             Self::Tool { .. } => ResponseKind::Tool,
             Self::Resource(_) => ResponseKind::Resource,
@@ -290,7 +290,7 @@ fn read_run(fields: &mut Fields) -> Option<Action> {
 /// Finds the kind of the step, and reports any keys that belong to other kinds.
 fn find_kind(fields: &mut Fields) -> Option<&'static ActionKind> {
     let Some(kind) = KINDS.iter().find(|kind| fields.has(kind.key.name)) else {
-        fields.lacks(&format!("an action: one of {}", text::quoted_list(names())));
+        fields.report_missing(&format!("an action: one of {}", text::quoted_list(names())));
         return None;
     };
     let action = kind.key.name;

@@ -74,7 +74,7 @@ impl AgentStep {
     }
 
     /// Returns the failures that skip the case when it runs with `runtime`.
-    pub fn troubles(&self, runtime: &AgentRuntime) -> Vec<AgentFailure> {
+    pub fn skip_conditions(&self, runtime: &AgentRuntime) -> Vec<AgentFailure> {
         let known = || {
             runtime
                 .default_skip_on

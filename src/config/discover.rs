@@ -35,7 +35,7 @@ pub(super) fn suite_files(
                     Ok(found) if found.is_empty() => {
                         let message = format!("no file matches `{}`", glob.value);
                         diagnostics.warn(
-                            Diagnostic::at(&glob.span, message).of_rule(Rule::UnmatchedFilter),
+                            Diagnostic::at(&glob.span, message).with_rule(Rule::UnmatchedFilter),
                         );
                     }
                     Ok(found) => files.extend(found),
@@ -162,7 +162,7 @@ fn warn_if_dangling(path: &Path, diagnostics: &mut Diagnostics) {
             path.display(),
             target.display()
         );
-        diagnostics.warn(Diagnostic::new(message).of_rule(Rule::BrokenLink));
+        diagnostics.warn(Diagnostic::new(message).with_rule(Rule::BrokenLink));
     }
 }
 
@@ -199,7 +199,7 @@ pub(super) fn defaults_above(root: &Path, file: &Path) -> Vec<PathBuf> {
 }
 
 /// Formats a path for messages and reports, in the same way on every platform.
-pub(super) fn shown(root: &Path, path: &Path) -> String {
+pub(super) fn display_path(root: &Path, path: &Path) -> String {
     let path = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
     path.replace(std::path::MAIN_SEPARATOR, "/")
 }
@@ -207,5 +207,5 @@ pub(super) fn shown(root: &Path, path: &Path) -> String {
 pub(super) fn suite_id(root: &Path, path: &Path) -> String {
     let bases = [&root.join(SUITES), root, path.parent().unwrap_or(root)];
     let base = bases.into_iter().find(|base| path.starts_with(base));
-    shown(base.unwrap_or(root), &path.with_extension(""))
+    display_path(base.unwrap_or(root), &path.with_extension(""))
 }

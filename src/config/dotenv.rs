@@ -47,7 +47,7 @@ fn parse(source: &Source, diagnostics: &mut Diagnostics) -> Vec<(String, String)
                     "line {line} of {} contains {what}, which is not expanded",
                     source.name
                 );
-                diagnostics.warn(Diagnostic::new(message).of_rule(Rule::DotenvLiteral));
+                diagnostics.warn(Diagnostic::new(message).with_rule(Rule::DotenvLiteral));
             }
             variables.push((name.to_owned(), value));
             rest = after;

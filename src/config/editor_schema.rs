@@ -7,7 +7,7 @@ use super::{keys, profile, step, suite};
 use crate::expect::schema_definitions;
 
 /// Returns the schema of a suite file.
-pub fn of_suite() -> Value {
+pub fn suite_schema() -> Value {
     let mut schema = document("A cargo-mcp-test suite", &[suite::KEYS, suite::HOOK_KEYS]);
     schema["definitions"] = schema_definitions().into();
     schema["definitions"]["step"] = step::schema();
@@ -15,7 +15,7 @@ pub fn of_suite() -> Value {
 }
 
 /// Returns the schema of a profile file.
-pub fn of_profile() -> Value {
+pub fn profile_schema() -> Value {
     document("A cargo-mcp-test profile", &[profile::KEYS])
 }
 
@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn each_table_has_the_keys_that_the_loader_knows() {
-        let (suite, profile) = (of_suite(), of_profile());
+        let (suite, profile) = (suite_schema(), profile_schema());
         let context = step::StepContext {
             root: Path::new(""),
             ancestry: &Default::default(),

@@ -108,7 +108,7 @@ impl<'a> JsonCaseReader<'a> {
         });
         let paths = fields
             .nested("expect", read_paths)
-            .filter(|paths| !paths.entries_or_none().is_empty());
+            .filter(|paths| !paths.entries_or_empty().is_empty());
 
         let name = name?;
         let mut id = format!("{}:{}", tool.key, name.value);
@@ -154,7 +154,7 @@ impl<'a> JsonCaseReader<'a> {
         table_name: &'a str,
         known: &[&str],
     ) -> Option<Fields<'a, 'p>> {
-        let entries = node.entries_or_none();
+        let entries = node.entries_or_empty();
         for entry in entries
             .iter()
             .filter(|entry| !known.contains(&entry.key.as_str()))

@@ -131,7 +131,7 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn parse(&mut self, path: &Path) -> Option<Node> {
-        let source = Source::read(path, &discover::shown(self.root, path));
+        let source = Source::read(path, &discover::display_path(self.root, path));
         let is_json = path
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
@@ -227,14 +227,16 @@ impl Loader<'_> {
                 self.defaults(&path, &outer, &context);
                 continue;
             }
-            let Some(SuiteFile { group, cases, .. }) = self.suite_file(&path, &outer, &context)
+            let Some(SuiteFile {
+                settings, cases, ..
+            }) = self.suite_file(&path, &outer, &context)
             else {
                 continue;
             };
             let id = discover::suite_id(self.root, &path);
             if let Some(first) = suites.get(&id) {
                 let [first, second] =
-                    [&first.path, &path].map(|path| discover::shown(self.root, path));
+                    [&first.path, &path].map(|path| discover::display_path(self.root, path));
                 let message = format!("{first} and {second} have the same suite id `{id}`");
                 self.diagnostics
                     .add(Diagnostic::new(message).help("rename one of them"));
@@ -244,7 +246,7 @@ impl Loader<'_> {
                 Suite {
                     id: id.into(),
                     path,
-                    group,
+                    settings,
                     cases,
                 },
             );
@@ -258,8 +260,8 @@ impl Loader<'_> {
         outer: &SuiteSettings,
         context: &StepContext,
     ) -> SuiteSettings {
-        if let Some(group) = self.defaults.get(path) {
-            return group.clone();
+        if let Some(settings) = self.defaults.get(path) {
+            return settings.clone();
         }
         let file = self.suite_file(path, outer, context);
         for case in file.iter().flat_map(|file| &file.cases) {
@@ -267,9 +269,9 @@ impl Loader<'_> {
             self.diagnostics
                 .add(Diagnostic::at(&case.span, message).help("move it to a suite"));
         }
-        let group = file.map_or_else(|| outer.clone(), |file| file.group);
-        self.defaults.insert(path.to_owned(), group.clone());
-        group
+        let settings = file.map_or_else(|| outer.clone(), |file| file.settings);
+        self.defaults.insert(path.to_owned(), settings.clone());
+        settings
     }
 
     fn suite_file(

@@ -44,7 +44,7 @@ impl Overlay {
             name: fields.require("name", Node::name)?,
             unset,
             changes: table
-                .entries_or_none()
+                .entries_or_empty()
                 .iter()
                 .filter(is_change)
                 .cloned()
@@ -59,7 +59,7 @@ impl Overlay {
         }
         for change in &self.changes {
             if change.key == "headers" {
-                for header in change.value.entries_or_none() {
+                for header in change.value.entries_or_empty() {
                     remove_header(server, &header.key);
                 }
             }

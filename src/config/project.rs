@@ -26,8 +26,8 @@ pub struct Project {
 
 impl Project {
     /// Formats a path for messages and reports.
-    pub fn shown(&self, path: &Path) -> String {
-        discover::shown(&self.root, path)
+    pub fn display_path(&self, path: &Path) -> String {
+        discover::display_path(&self.root, path)
     }
 
     /// Returns whether any server allows `rule`. This silences warnings that do not belong to one
@@ -41,7 +41,7 @@ impl Project {
     }
 
     /// Returns the directories that contain suites, except those nested in another of them.
-    pub fn suite_folders(&self) -> Vec<PathBuf> {
+    pub fn suite_dirs(&self) -> Vec<PathBuf> {
         let parents = self
             .suites
             .iter()

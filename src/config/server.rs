@@ -147,7 +147,7 @@ impl Server {
                 .iter()
                 .any(|key| fields.has(key))
         {
-            fields.lacks("`package`, `command` or `url`");
+            fields.report_missing("`package`, `command` or `url`");
         }
         name.map(|_| server)
     }
@@ -201,7 +201,7 @@ fn read_headers(fields: &mut Fields) -> Vec<(String, Text)> {
     let mut names = HashSet::new();
     for entry in fields
         .node("headers")
-        .map_or(&[][..], Node::entries_or_none)
+        .map_or(&[][..], Node::entries_or_empty)
     {
         if !names.insert(entry.key.to_ascii_lowercase()) {
             let message = format!("duplicate header `{}`", entry.key);

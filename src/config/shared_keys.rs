@@ -60,7 +60,7 @@ pub fn not_an_array(node: &Node, header: &str) -> Diagnostic {
 /// Registers the secrets written in a file, before a message can quote their lines.
 pub fn register_secrets(node: &Node, secrets: &Secrets) {
     for table in node.one_or_many() {
-        for entry in table.entries_or_none() {
+        for entry in table.entries_or_empty() {
             match entry.key.as_str() {
                 "env" | "headers" => register_values(&entry.value, &|name, value| {
                     secrets.learn(name, &vars::to_text(value))
@@ -91,7 +91,7 @@ fn register_arguments(node: &Node, secrets: &Secrets) {
 }
 
 fn register_values(node: &Node, learn: &dyn Fn(&str, serde_json::Value)) {
-    for entry in node.one_or_many().iter().flat_map(Node::entries_or_none) {
+    for entry in node.one_or_many().iter().flat_map(Node::entries_or_empty) {
         if let Ok(Template::Fixed(value)) = Template::read(&entry.value) {
             learn(&entry.key, value);
         }

@@ -144,7 +144,7 @@ impl Step {
 
     fn read_base(fields: &mut Fields, root: &Path) -> Option<Self> {
         let action = Action::read(fields)?;
-        let subject = action.subject();
+        let subject = action.response_kind();
         if !subject.is_request() {
             fields.forbid(&["answer"], "can only be used with a request to a server");
         }
@@ -168,8 +168,8 @@ impl Step {
     }
 
     /// Returns whether the request must ask for progress and logs, and collect notifications.
-    pub fn listens(&self) -> bool {
-        self.expect.listens() || self.captures.listens()
+    pub fn needs_notifications(&self) -> bool {
+        self.expect.needs_notifications() || self.captures.needs_notifications()
     }
 
     /// Returns the version of the step that runs under `profile`.
@@ -229,7 +229,7 @@ fn read_variants(
         let changed = changed?;
         // Unknown keys were reported when the step itself was read.
         let present = changed
-            .entries_or_none()
+            .entries_or_empty()
             .iter()
             .map(|entry| entry.key.as_str());
         let mut fields = Fields::with_known_keys(&changed, "a step", present, diagnostics)?;
@@ -240,7 +240,7 @@ fn read_variants(
 
 /// Applies a profile's override to a step. `args` is merged, and `expect` is replaced.
 fn apply_override(step: &mut Node, change: &Node, diagnostics: &mut Diagnostics) {
-    for mut entry in change.entries_or_none().iter().cloned() {
+    for mut entry in change.entries_or_empty().iter().cloned() {
         match entry.key.as_str() {
             "expect" => step.remove("expect"),
             "args" => {

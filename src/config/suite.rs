@@ -84,7 +84,7 @@ impl Hook {
 pub struct Suite {
     pub id: Arc<str>,
     pub path: PathBuf,
-    pub group: SuiteSettings,
+    pub settings: SuiteSettings,
     pub cases: Vec<Case>,
 }
 
@@ -102,18 +102,18 @@ pub struct SuiteSettings {
 
 /// The contents of one suite or defaults file.
 pub(super) struct SuiteFile {
-    pub group: SuiteSettings,
+    pub settings: SuiteSettings,
     pub declarations: Vec<ServerDeclaration>,
     pub cases: Vec<Case>,
 }
 
 impl Suite {
     pub fn hooks(&self, hook: Hook) -> &[Arc<Step>] {
-        &self.group.hooks[hook as usize]
+        &self.settings.hooks[hook as usize]
     }
 
     pub fn all_hooks(&self) -> impl Iterator<Item = &Step> {
-        self.group.hooks.iter().flatten().map(Arc::as_ref)
+        self.settings.hooks.iter().flatten().map(Arc::as_ref)
     }
 
     /// Returns whether the suite has steps for either of `hooks`.
@@ -130,19 +130,19 @@ impl SuiteFile {
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(document, "a suite file", &[KEYS, HOOK_KEYS], diagnostics)?;
-        let mut group = outer.clone();
+        let mut settings = outer.clone();
         fields.nested("suite", |table, diagnostics| {
             let mut fields = keys::open(table, "[suite]", &SUITE_TABLE_KEYS, diagnostics)?;
-            group.options = Arc::new(group.options.with_overrides(&mut fields));
-            group.locks = fields.list("locks", Node::string).or(group.locks.take());
+            settings.options = Arc::new(settings.options.with_overrides(&mut fields));
+            settings.locks = fields.list("locks", Node::string).or(settings.locks.take());
             Some(())
         });
-        group
+        settings
             .vars
             .extend(fields.nested("vars", shared_keys::read_definitions));
         for hook in Hook::ALL {
             let own = read_hooks(hook, &mut fields, context);
-            let steps = &mut group.hooks[hook as usize];
+            let steps = &mut settings.hooks[hook as usize];
             let at = if hook.is_after() { 0 } else { steps.len() };
             steps.splice(at..at, own);
         }
@@ -152,19 +152,19 @@ impl SuiteFile {
             let names = servers
                 .iter()
                 .filter_map(|table| table.get("name")?.string().ok());
-            group.declared_servers = names.collect();
+            settings.declared_servers = names.collect();
         }
         let declare = |table: &Node| ServerDeclaration {
             table: table.clone(),
-            vars: group.vars.clone(),
+            vars: settings.vars.clone(),
         };
         let cases = shared_keys::read_array(&mut fields, "case").iter();
         Some(Self {
             declarations: servers.iter().map(declare).collect(),
             cases: cases
-                .filter_map(|case| Case::read(case, &group.options, context, diagnostics))
+                .filter_map(|case| Case::read(case, &settings.options, context, diagnostics))
                 .collect(),
-            group,
+            settings,
         })
     }
 }

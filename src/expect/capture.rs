@@ -58,7 +58,7 @@ impl Captures {
     }
 
     /// Returns whether the request must ask for progress and log notifications.
-    pub fn listens(&self) -> bool {
+    pub fn needs_notifications(&self) -> bool {
         self.0
             .iter()
             .any(|capture| matches!(capture.source, Some((Field::Notifications, _))))

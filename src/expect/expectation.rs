@@ -103,7 +103,7 @@ impl Expect {
     }
 
     /// Returns whether the request must ask for progress and log notifications.
-    pub fn listens(&self) -> bool {
+    pub fn needs_notifications(&self) -> bool {
         self.checks_field(Field::Notifications)
     }
 

@@ -49,7 +49,7 @@ pub(super) enum ResponseSource {
 }
 
 impl Response {
-    pub fn of_reply(
+    pub fn from_reply(
         response_kind: ResponseKind,
         reply: Reply,
         notifications: Vec<Value>,
@@ -76,7 +76,7 @@ impl Response {
 
     /// Creates the response of a command. `ending` describes how it ended, such as "exit status 3"
     /// or "signal 9".
-    pub fn of_command(
+    pub fn from_command(
         exit_code: Option<i32>,
         ending: String,
         stdout: String,
@@ -95,7 +95,7 @@ impl Response {
         )
     }
 
-    pub fn of_agent(text: String, called: Vec<String>, duration: Duration) -> Self {
+    pub fn from_agent(text: String, called: Vec<String>, duration: Duration) -> Self {
         let called = called.into();
         Self::new(ResponseSource::Agent { called }, Some(text), duration)
     }

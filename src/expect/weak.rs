@@ -118,7 +118,7 @@ fn visit(
                 &matcher.span,
                 format!("this expectation passes, but {reason}"),
             )
-            .of_rule(Rule::WeakExpectation)
+            .with_rule(Rule::WeakExpectation)
         }));
     }
 }

@@ -16,7 +16,7 @@ pub fn is_affected(
     workspace: Option<&CargoWorkspace>,
 ) -> bool {
     let mut servers = cell.cases.iter().flat_map(|planned| &planned.servers);
-    let declares = |server: &&Server| **server.span.file() == project.shown(changed);
+    let declares = |server: &&Server| **server.span.file() == project.display_path(changed);
     let dir = changed.parent().unwrap_or(changed);
 
     if project.suites.iter().any(|suite| suite.path == changed) {

@@ -28,7 +28,7 @@ pub fn skip_agents(
                 let cell_scope = CellScope::with_placeholders(
                     project,
                     cell.profile,
-                    &cell.suite.group.vars,
+                    &cell.suite.settings.vars,
                     environment,
                 );
                 let reason = skip_reason(
@@ -39,7 +39,7 @@ pub fn skip_agents(
                 );
                 planned.skip = reason.map(|reason| Skip {
                     reason,
-                    cause: SkipCause::Asked,
+                    cause: SkipCause::Requested,
                 });
             }
         }
@@ -68,8 +68,8 @@ fn skip_reason(
     let mut confined = case
         .agent_steps()
         .filter(|(_, agent_step)| !agent_step.skip_permissions);
-    let looseness =
-        confined.find_map(|(_, agent_step)| runtime.looseness(&agent_step.allow_commands))?;
+    let looseness = confined
+        .find_map(|(_, agent_step)| runtime.unconfined_reason(&agent_step.allow_commands))?;
     Some(format!(
         "{name} {looseness}, so it runs only with `skip-permissions = true`"
     ))

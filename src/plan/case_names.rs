@@ -61,7 +61,7 @@ fn rows<'p>(suite: &Suite, case: &'p Case) -> Result<Vec<NamedRow<'p>>, Diagnost
 /// and must be the same on every machine.
 fn expand_name(name: &Text, suite: &Suite, row: &Arc<Definitions>) -> Result<String, Diagnostic> {
     let mut scope = Scope::new(Arc::default());
-    scope.underlay(&suite.group.vars);
+    scope.define_defaults(&suite.settings.vars);
     scope.define(row);
     scope.text(name).map_err(|diagnostic| {
         Diagnostic::at(

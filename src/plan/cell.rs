@@ -43,7 +43,7 @@ pub struct CaseGroup {
 }
 
 /// Assigns each case its index in plan order. Call this after the cases have been selected.
-pub fn number(cells: &mut [Cell]) {
+pub fn assign_indices(cells: &mut [Cell]) {
     let cases = cells.iter_mut().flat_map(|cell| &mut cell.cases);
     cases
         .enumerate()
@@ -73,7 +73,7 @@ impl<'p> Cell<'p> {
     }
 
     /// Returns the server that `step` uses, if it needs one and the profile enables it.
-    pub fn server_of(&self, step: &Step) -> Option<&'p Server> {
+    pub fn server_for(&self, step: &Step) -> Option<&'p Server> {
         match &step.server {
             _ if !step.action.needs_server() => None,
             Some(name) => self.profile.servers.get(&name.value),
@@ -90,7 +90,7 @@ impl<'p> Cell<'p> {
     }
 
     /// Returns the server that a case is reported under.
-    pub fn server_shown(&self, planned: &PlannedCase<'p>) -> Option<&'p Server> {
+    pub fn reported_server(&self, planned: &PlannedCase<'p>) -> Option<&'p Server> {
         let is_named = !planned.case.options.servers.is_empty();
         let is_used = |own: &&Server| planned.servers.iter().any(|used| used.name == own.name);
         let own = self.server.filter(|own| is_named || is_used(own));

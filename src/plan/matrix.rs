@@ -76,7 +76,7 @@ impl<'p> SuiteMatrix<'p> {
             environment: CellScope::with_placeholders(
                 project,
                 profile,
-                &suite.group.vars,
+                &suite.settings.vars,
                 environment,
             )
             .scope
@@ -169,7 +169,7 @@ impl<'p> SuiteMatrix<'p> {
                 .filter(|name| NamePattern::any_matches(patterns, name));
             return Ok(named.map(|name| Some(name.as_str())).collect());
         }
-        let implied = match (&self.suite.group.declared_servers[..], &declared[..]) {
+        let implied = match (&self.suite.settings.declared_servers[..], &declared[..]) {
             ([only], _) => Some(only.as_str()),
             _ if self.project.profiles[0].servers.contains_key(AD_HOC) => Some(AD_HOC),
             (_, [only]) => Some(only.as_str()),
@@ -239,7 +239,7 @@ impl<'p> ProfileColumn<'p> {
             if target.is_none() && step.server.is_none() {
                 continue;
             }
-            let server = cell.server_of(step)?;
+            let server = cell.server_for(step)?;
             if !servers.iter().any(|known| known.name == server.name) {
                 servers.push(server);
             }
@@ -279,7 +279,7 @@ fn find_skip(
     if let Some(reason) = &case.options.skip {
         return Some(Skip {
             reason: reason.clone(),
-            cause: SkipCause::Asked,
+            cause: SkipCause::Requested,
         });
     }
     let required = (case.options.require_env.iter().chain(&profile.require_env))

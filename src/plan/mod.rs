@@ -18,7 +18,7 @@ mod variables;
 
 pub use affected::is_affected;
 pub use agents::{ALL_AGENTS, skip_agents};
-pub use cell::{CaseGroup, Cell, PlannedCase, number};
+pub use cell::{CaseGroup, Cell, PlannedCase, assign_indices};
 pub use failed::{AFTER_HOOKS, FailedIds};
 pub use matrix::{Matrix, expand};
 pub use partition::Partition;

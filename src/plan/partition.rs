@@ -12,7 +12,7 @@ pub struct Partition {
 impl Partition {
     /// Returns whether the suite is in this partition. Only the id is used, so a suite does not
     /// move when others are added or removed.
-    pub fn holds(self, suite_id: &str) -> bool {
+    pub fn includes(self, suite_id: &str) -> bool {
         crate::util::text::stable_hash(suite_id) % self.parts == self.part - 1
     }
 }

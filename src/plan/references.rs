@@ -29,8 +29,8 @@ pub fn check_references(
     for suite in &project.suites {
         let cases = suite.cases.iter();
         let own = cases.clone().map(|case| &case.options);
-        let own = own.filter(|options| !std::sync::Arc::ptr_eq(options, &suite.group.options));
-        for options in own.chain([&suite.group.options]) {
+        let own = own.filter(|options| !std::sync::Arc::ptr_eq(options, &suite.settings.options));
+        for options in own.chain([&suite.settings.options]) {
             for pattern in options.profiles.iter().chain(&options.exclude_profiles) {
                 diagnostics.keep(pattern.check("profile", profiles.clone()));
             }

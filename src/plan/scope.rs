@@ -30,7 +30,7 @@ impl CellScope {
         port: Option<u16>,
     ) -> Self {
         let mut scope = Scope::new(Arc::clone(environment));
-        scope.underlay(vars);
+        scope.define_defaults(vars);
         scope.define(&profile.vars);
         scope.set("root", project.root.to_string_lossy());
         scope.set("profile", &*profile.name);
@@ -72,7 +72,7 @@ pub fn skip_for_missing_env<'a>(
 ) -> Option<Skip> {
     let unset: BTreeSet<&str> = required
         .map(String::as_str)
-        .filter(|name| environment.filled(name).is_none())
+        .filter(|name| environment.get_non_empty(name).is_none())
         .collect();
     let verb = if unset.len() == 1 { "is" } else { "are" };
     (!unset.is_empty()).then(|| Skip {

@@ -63,7 +63,7 @@ impl Filter {
     }
 
     /// Returns whether every case of the chosen profiles is selected.
-    pub fn is_full(&self) -> bool {
+    pub fn selects_all(&self) -> bool {
         let lengths = [
             self.paths.len(),
             self.servers.len(),
@@ -154,7 +154,7 @@ impl Filter {
             .servers
             .iter()
             .copied()
-            .chain(cell.server_shown(planned));
+            .chain(cell.reported_server(planned));
         let names_servers = !self.servers.is_empty() || !self.packages.is_empty();
         (self.tags.is_empty() || has_any(&self.tags))
             && !has_any(&self.exclude_tags)

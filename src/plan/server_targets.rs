@@ -64,8 +64,8 @@ fn required_by_declaring_suite<'p>(
     let declaring_suite = project
         .suites
         .iter()
-        .find(|suite| project.shown(&suite.path) == **server.span.file());
+        .find(|suite| project.display_path(&suite.path) == **server.span.file());
     declaring_suite
         .into_iter()
-        .flat_map(|suite| &suite.group.options.require_env)
+        .flat_map(|suite| &suite.settings.options.require_env)
 }

@@ -25,7 +25,7 @@ pub fn snapshot_key(cell: &Cell, planned: Option<&PlannedCase>, step: String) ->
         suite_file: cell.suite.path.clone(),
         profile: cell.profile.name.to_string(),
         server: match planned {
-            Some(planned) => cell.server_shown(planned),
+            Some(planned) => cell.reported_server(planned),
             None => cell.server,
         }
         .map(|server| server.name.to_string()),

@@ -73,12 +73,12 @@ pub fn warnings(
         {
             warnings.push(Diagnostic::new(format!(
                 "{} contains no cases",
-                project.shown(path)
+                project.display_path(path)
             )));
         }
     }
     warnings
         .into_iter()
-        .map(|warning| warning.of_rule(Rule::UnmatchedFilter))
+        .map(|warning| warning.with_rule(Rule::UnmatchedFilter))
         .collect()
 }

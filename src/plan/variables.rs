@@ -23,7 +23,7 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
         let scope = CellScope::with_placeholders(
             project,
             cell.profile,
-            &cell.suite.group.vars,
+            &cell.suite.settings.vars,
             &Arc::default(),
         )
         .scope;
@@ -85,7 +85,7 @@ impl<'p> DefinedNames<'p> {
 
     fn check_server(&self, server: &Server, diagnostics: &mut Diagnostics) {
         let mut known = self.clone();
-        known.scope.underlay(&server.vars);
+        known.scope.define_defaults(&server.vars);
         server.visit(&mut |text| known.check_text(text, diagnostics));
     }
 

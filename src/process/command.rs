@@ -55,13 +55,13 @@ pub async fn run(
     timeout: Duration,
 ) -> Result<Output, CommandError> {
     let (output, BackgroundProcesses { _group: group }) =
-        run_keeping(program, stdin, timeout).await?;
+        run_with_background(program, stdin, timeout).await?;
     group.kill().await;
     Ok(output)
 }
 
 /// Runs a command that may start a service in the background.
-pub async fn run_keeping(
+pub async fn run_with_background(
     program: &Program,
     stdin: Option<&str>,
     timeout: Duration,
@@ -167,7 +167,7 @@ mod tests {
     async fn a_background_child_lives_until_it_is_killed() {
         let program = shell("sleep 600 & echo started");
         let (output, BackgroundProcesses { _group: group }) =
-            run_keeping(&program, None, TIMEOUT).await.unwrap();
+            run_with_background(&program, None, TIMEOUT).await.unwrap();
         assert_eq!(output.stdout, "started\n");
         assert!(!group.empties_within(Duration::from_millis(20)).await);
         group.kill().await;

@@ -8,7 +8,7 @@ mod pipe;
 mod program;
 mod tail;
 
-pub use command::{BackgroundProcesses, CommandError, Output, run, run_keeping};
+pub use command::{BackgroundProcesses, CommandError, Output, run, run_with_background};
 pub use exit::ProcessExit;
 pub use group::{Pipes, ProcessGroup, kill_all};
 pub use pipe::OutputPipe;

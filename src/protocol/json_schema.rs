@@ -3,8 +3,6 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::validator::Validator;
-
 /// The kind of value that a keyword takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operand {
@@ -116,11 +114,6 @@ pub fn resolve<'a>(base: &'a Value, reference: &str) -> Option<&'a Value> {
         .into_iter()
         .map(|found| found.schema)
         .find(is_anchor)
-}
-
-/// Compiles a server's schema with [`Validator::lenient`].
-pub fn validator(schema: &Value) -> Option<Validator> {
-    Validator::lenient(schema)
 }
 
 /// Returns the range of an integer `format` such as `uint16`, as used by schemars and OpenAPI.

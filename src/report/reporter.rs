@@ -23,7 +23,7 @@ use crate::{
     events::{CaseResult, Event, Explanation, Outcome},
     protocol::rules::Level,
     syntax::document::Diagnostic,
-    util::atomic_write::{Sink, write_atomically},
+    util::atomic_write::{FileWriter, write_atomically},
 };
 
 /// The overall result of a run, which determines the exit code.
@@ -91,7 +91,7 @@ impl Reporter {
 
     /// Sets the project root, so that annotations have correct paths if it is a subdirectory of the
     /// repository.
-    pub fn rooted_at(mut self, root: &Path) -> Self {
+    pub fn with_root(mut self, root: &Path) -> Self {
         let repository = env::var_os("GITHUB_WORKSPACE");
         let inside = repository.and_then(|repository| root.strip_prefix(repository).ok());
         self.root_in_repository = inside.map(Path::to_owned).unwrap_or_default();
@@ -238,7 +238,7 @@ impl Reporter {
         });
     }
 
-    fn write(&self, kind: ReportKind, sink: &mut Sink) -> io::Result<()> {
+    fn write(&self, kind: ReportKind, sink: &mut FileWriter) -> io::Result<()> {
         match kind {
             ReportKind::Junit => junit::write(&self.record, &self.settings, sink),
             ReportKind::Json => json::write(&self.record, sink),

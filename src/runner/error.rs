@@ -66,7 +66,7 @@ impl CaseError {
         )
     }
 
-    pub fn of_fault(error: &CallError, server: &Server, span: &Span) -> Self {
+    pub fn from_call_error(error: &CallError, server: &Server, span: &Span) -> Self {
         let kind = match error {
             CallError::Crashed(_) => CaseErrorKind::Lost(ServerLoss::Crash),
             CallError::TimedOut(_) => CaseErrorKind::Lost(ServerLoss::Timeout),

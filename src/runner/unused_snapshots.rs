@@ -17,8 +17,8 @@ pub fn handle_unused_snapshots(
     remove: bool,
     emitter: &Emitter,
 ) {
-    for file in unused_snapshots(&project.suite_folders(), in_use) {
-        let shown = project.shown(&file);
+    for file in unused_snapshots(&project.suite_dirs(), in_use) {
+        let shown = project.display_path(&file);
         emitter.emit(match remove.then(|| remove_snapshot(&file)) {
             None => Event::Warning(
                 Diagnostic::new(format!("no case uses the snapshot {shown}"))
@@ -28,9 +28,9 @@ pub fn handle_unused_snapshots(
                 word: "Removed",
                 text: shown,
             },
-            Some(Err(error)) => {
-                Event::Warning(Diagnostic::new(format!("cannot remove {shown}: {error}")))
-            }
+            Some(Err(error)) => Event::Warning(Diagnostic::new(format!(
+                "failed to remove {shown}: {error}"
+            ))),
         });
     }
 }

@@ -69,7 +69,7 @@ impl AdHocServer {
 /// leading `NAME=VALUE` set.
 fn command_keys(command: &str) -> Result<Value, Diagnostic> {
     let words = shell_words::split(command)
-        .map_err(|error| Diagnostic::new(format!("cannot split --command: {error}")))?;
+        .map_err(|error| Diagnostic::new(format!("failed to split --command: {error}")))?;
     let variables: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
     let Some((program, args)) = words[variables.len()..].split_first() else {
         return Err(Diagnostic::new("--command needs a program"));

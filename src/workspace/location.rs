@@ -87,8 +87,9 @@ impl Location {
         {
             return Ok(found.components().collect());
         }
-        dunce::canonicalize(&found)
-            .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", typed.display())))
+        dunce::canonicalize(&found).map_err(|error| {
+            Diagnostic::new(format!("failed to read {}: {error}", typed.display()))
+        })
     }
 }
 

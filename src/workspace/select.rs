@@ -56,7 +56,7 @@ impl Selection<'_> {
                 .iter()
                 .any(|file| plan::is_affected(cell, file, &workspace.project, cargo))
         });
-        plan::number(&mut self.cells);
+        plan::assign_indices(&mut self.cells);
     }
 }
 
@@ -83,7 +83,7 @@ impl Workspace {
             agents,
             &self.environment,
         );
-        plan::number(&mut selection.cells);
+        plan::assign_indices(&mut selection.cells);
         tracing::debug!(
             cells = selection.cells.len(),
             cases = count_cases(&selection.cells),
@@ -114,7 +114,7 @@ impl Workspace {
 
     fn selects_whole_profiles(&self) -> bool {
         let select = &self.options.select;
-        select.filter.is_full()
+        select.filter.selects_all()
             && select.paths.is_empty()
             && select.partition.is_none()
             && !self.options.ad_hoc.is_given()
@@ -154,7 +154,7 @@ impl Workspace {
         let is_in_partition = |cell: &Cell| {
             select
                 .partition
-                .is_none_or(|partition| partition.holds(&cell.suite.id))
+                .is_none_or(|partition| partition.includes(&cell.suite.id))
         };
         cells.retain(is_in_partition);
         filter.retain(project, &mut left_out);
@@ -211,7 +211,7 @@ fn warn_of_unknown_ids(ids: &BTreeSet<String>, diagnostics: &mut Diagnostics) {
         diagnostics.warn(
             Diagnostic::new(message)
                 .help("its whole suite is run instead, if the suite still exists")
-                .of_rule(Rule::UnmatchedFilter),
+                .with_rule(Rule::UnmatchedFilter),
         );
     }
 }

@@ -238,7 +238,7 @@ impl MessageRouter<'_> {
             finished => self
                 .state
                 .violations
-                .add(progress::unplaced(token, finished.is_some())),
+                .add(progress::unknown_token(token, finished.is_some())),
         }
     }
 

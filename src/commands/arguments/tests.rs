@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{ArgumentGenerator, minimal, shrink_candidates};
 use crate::protocol::json_schema;
+use crate::protocol::validator::Validator;
 
 fn typical() -> Value {
     json!({
@@ -29,7 +30,7 @@ fn typical() -> Value {
 #[test]
 fn most_but_not_all_arguments_are_valid() {
     let schema = typical();
-    let validator = json_schema::validator(&schema).unwrap();
+    let validator = Validator::lenient(&schema).unwrap();
     assert!(
         validator.is_valid(&minimal(&schema)),
         "{}",

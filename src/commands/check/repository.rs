@@ -79,7 +79,7 @@ impl<'p> Repository<'p> {
             all.extend(
                 found
                     .into_iter()
-                    .map(|each| each.about(self.project.shown(file))),
+                    .map(|each| each.about(self.project.display_path(file))),
             )
         };
         for (file, manifest) in &self.manifests {
@@ -103,7 +103,7 @@ impl<'p> Repository<'p> {
                 .flat_map(|(_, manifest)| &manifest.skills)
                 .any(|path| skill.starts_with(path))
         };
-        let relative = |skill: &Path| format!("/{}", self.project.shown(skill));
+        let relative = |skill: &Path| format!("/{}", self.project.display_path(skill));
         let is_in_plugin_dir =
             |skill: &Path| relative(skill).contains(&format!("/{}/", plugin::DIR));
         // Two plugins may have skills with the same name, and an agent's own directory is not a
@@ -124,7 +124,7 @@ impl<'p> Repository<'p> {
             Rule::SkillCopy,
             format!(
                 "this copy differs from {}",
-                self.project.shown(&source.join(file))
+                self.project.display_path(&source.join(file))
             ),
         ))
     }
@@ -136,7 +136,8 @@ impl<'p> Repository<'p> {
             cached.join(&file).display()
         );
         Some(
-            Violation::new(Rule::SkillCache, message).about(self.project.shown(&source.join(file))),
+            Violation::new(Rule::SkillCache, message)
+                .about(self.project.display_path(&source.join(file))),
         )
     }
 }
@@ -161,11 +162,8 @@ fn cached_skills(home: &Path) -> impl Iterator<Item = PathBuf> {
         let walk = WalkDir::new(home.join(cache))
             .max_depth(DEPTH_LIMIT)
             .follow_links(true);
-        walk.into_iter().filter_entry(|entry| {
-            ![".git", "node_modules"]
-                .iter()
-                .any(|name| entry.file_name() == *name)
-        })
+        walk.into_iter()
+            .filter_entry(|entry| !project_files::has_managed_name(entry.path()))
     });
     let files = walks
         .flatten()

@@ -18,7 +18,7 @@ use crate::{
 const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
 
 /// Runs every protocol check on one server.
-pub async fn examine(context: &ServerContext<'_>) -> Result<(), CaseError> {
+pub async fn check_server(context: &ServerContext<'_>) -> Result<(), CaseError> {
     let mut endpoint = context.endpoint().await?;
 
     let first = context.connect_to(&endpoint).await?;
@@ -29,7 +29,10 @@ pub async fn examine(context: &ServerContext<'_>) -> Result<(), CaseError> {
             "the process exited when its first request was `server/discover`",
         )]);
     }
-    let (revision, greeting) = (first.session.revision(), first.session.greeting().clone());
+    let (revision, greeting) = (
+        first.session.revision(),
+        first.session.handshake_result().clone(),
+    );
     if let Some(tools) = check_session(context, first).await? {
         let text = format!("{}: {}", context.title(), describe_size(&tools));
         context
@@ -133,7 +136,7 @@ async fn request(
         .session
         .call(Call::plain(method, Value::Null, context.timeout))
         .await;
-    connection.note(&exchange.outcome);
+    connection.record_loss(&exchange.outcome);
     // An unknown method has no result schema, so `bad-result` does not apply.
     context.report(
         exchange
@@ -155,7 +158,8 @@ async fn ping(
         }
         Ok(Reply::Error(error)) => format!("the error {}", quote(&error.to_string())),
         Err(error) => {
-            let case_error = CaseError::of_fault(&error, context.server, &context.server.span);
+            let case_error =
+                CaseError::from_call_error(&error, context.server, &context.server.span);
             return Err(case_error
                 .with("stderr", connection.session.stderr_tail())
                 .during("`ping` failed"));

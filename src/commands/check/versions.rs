@@ -89,7 +89,7 @@ pub async fn probe_request(context: &ServerContext<'_>, connection: &RunningServ
             return;
         }
         let outcome = session.request_with(unknown, method, context.timeout).await;
-        connection.note(&outcome);
+        connection.record_loss(&outcome);
         let message = match &outcome {
             Ok(Reply::Error(error))
                 if error["code"] == UNSUPPORTED_VERSION

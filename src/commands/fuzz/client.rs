@@ -32,10 +32,10 @@ pub struct FuzzClient<'v, 'a> {
 
 /// The outcome of one fuzzed call.
 pub enum CallOutcome {
-    Answered,
+    Succeeded,
     /// The server returned a well-formed error, or something else that is not a result.
     Refused,
-    Troubled(FuzzFailure),
+    Failed(FuzzFailure),
 }
 
 /// A crash, a hang or a violation that a call caused.
@@ -48,7 +48,7 @@ pub struct FuzzFailure {
 
 impl FuzzFailure {
     /// Returns whether both failures have the same rule and panic location.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub fn is_same_failure(&self, other: &Self) -> bool {
         (self.violation.rule, &self.panic_location) == (other.violation.rule, &other.panic_location)
     }
 }
@@ -107,10 +107,10 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
         }
         let outcome = self.classify(&connection, exchange);
         if !matches!(outcome, CallOutcome::Refused) {
-            connection.note_tested(tool);
+            connection.record_tool_call(tool);
         }
         match outcome {
-            CallOutcome::Troubled(_) => connection.abandon().await,
+            CallOutcome::Failed(_) => connection.close_after_failure().await,
             _ => self.connection = Some(connection),
         }
         Ok(outcome)
@@ -136,7 +136,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             return Err(case_error);
         }
         // Violations from before the first call were not caused by any arguments.
-        connection.report(connection.session.take_findings());
+        connection.report(connection.session.take_violations());
         self.panic.mark_unchanged();
         Ok(connection)
     }
@@ -146,7 +146,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
         let (outcome, mut violations) = exchange.map_or_else(Default::default, |exchange| {
             (Some(exchange.outcome), exchange.violations)
         });
-        violations.extend(connection.session.take_findings());
+        violations.extend(connection.session.take_violations());
         let reply_is_error = match &outcome {
             Some(Ok(Reply::Result(result))) => Some(result["isError"] == true),
             Some(Ok(Reply::Error(_))) => Some(true),
@@ -165,7 +165,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             Violation::new(rule, [&[&*error.to_string()], tail].concat().join("\n"))
         };
         let (errors, warnings): (Vec<_>, Vec<_>) = violations.into_iter().partition(|violation| {
-            violation.level == Level::Error && !self.context.server.allow.contains(&violation.rule)
+            violation.level == Level::Error && !self.context.server.allows(violation.rule)
         });
         connection.report(warnings);
         let violation = match (&outcome, errors.into_iter().next()) {
@@ -185,10 +185,10 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             (Some(Err(error @ CallError::Malformed(_))), None) => {
                 with_stderr(Rule::FuzzCrash, error)
             }
-            _ if reply_is_error == Some(false) => return CallOutcome::Answered,
+            _ if reply_is_error == Some(false) => return CallOutcome::Succeeded,
             _ => return CallOutcome::Refused,
         };
-        CallOutcome::Troubled(FuzzFailure {
+        CallOutcome::Failed(FuzzFailure {
             violation,
             reply_is_error,
             panic_location,

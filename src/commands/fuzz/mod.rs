@@ -16,8 +16,9 @@ use super::arguments::{ArgumentGenerator, shrink_candidates};
 use crate::{
     events::Event,
     protocol::{
-        is_read_only, json_schema,
+        is_read_only,
         rules::{Rule, Violation},
+        validator::Validator,
     },
     runner::{CaseError, ServerContext},
     util::text::{count, quoted_list, stable_hash},
@@ -47,7 +48,7 @@ impl Fuzzer<'_> {
 
     /// Describes any requested work that was not done, so that it is not mistaken for a clean
     /// result.
-    pub fn shortfall(&self) -> Option<String> {
+    pub fn unmet_request(&self) -> Option<String> {
         let fuzzed = self.fuzzed.take()?;
         let missing = Vec::from_iter(self.named.iter().filter(|tool| !fuzzed.contains(*tool)));
         if !missing.is_empty() {
@@ -111,7 +112,7 @@ impl Fuzzer<'_> {
         let runs = ArgumentGenerator::new(schema, self.seed ^ stable_hash(tool))
             .sequence()
             .take(self.runs);
-        let validator = json_schema::validator(schema);
+        let validator = Validator::lenient(schema);
         let is_valid = |arguments: &Value| {
             validator
                 .as_ref()
@@ -120,9 +121,9 @@ impl Fuzzer<'_> {
         let (mut refused, mut previous) = (0, None);
         for (run, arguments) in (1..).zip(runs) {
             match client.call(tool, &arguments).await? {
-                CallOutcome::Answered => {}
+                CallOutcome::Succeeded => {}
                 CallOutcome::Refused => refused += 1,
-                CallOutcome::Troubled(failure) => {
+                CallOutcome::Failed(failure) => {
                     let suspects = [arguments].into_iter().chain(previous).collect();
                     let reproducer =
                         isolate_failure(client, tool, failure, suspects, &is_valid).await?;
@@ -169,7 +170,7 @@ async fn isolate_failure(
         is_reproducible,
     };
     for arguments in &suspects {
-        if let CallOutcome::Troubled(again) = client.call(tool, arguments).await? {
+        if let CallOutcome::Failed(again) = client.call(tool, arguments).await? {
             return shrink(client, tool, reproducer(arguments, again, true), is_valid).await;
         }
     }
@@ -192,10 +193,10 @@ async fn shrink(
                 return Ok(found);
             }
             if tried.insert(candidate.to_string())
-                && let CallOutcome::Troubled(failure) = client.call(tool, &candidate).await?
+                && let CallOutcome::Failed(failure) = client.call(tool, &candidate).await?
             {
                 hangs += usize::from(failure.violation.rule == Rule::FuzzHang);
-                if failure.is_like(&found.failure) {
+                if failure.is_same_failure(&found.failure) {
                     found = Reproducer {
                         is_valid: is_valid(&candidate),
                         arguments: candidate,

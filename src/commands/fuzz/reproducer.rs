@@ -25,7 +25,7 @@ pub struct Reproducer {
 
 impl Reproducer {
     pub fn report(self, context: &ServerContext, tool: &str, seed: u64) {
-        if context.server.allow.contains(&self.failure.violation.rule) {
+        if context.server.allows(self.failure.violation.rule) {
             return;
         }
         let case = self.is_reproducible.then(|| self.case(context, tool, seed));

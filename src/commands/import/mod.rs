@@ -37,11 +37,11 @@ pub fn to_toml(path: &Path, source: &Arc<Source>, diagnostics: &mut Diagnostics)
     let mut projects = file
         .get("projects")
         .into_iter()
-        .flat_map(Node::entries_or_none);
+        .flat_map(Node::entries_or_empty);
     if projects.any(|it| {
         it.value
             .get("mcpServers")
-            .is_some_and(|list| !list.entries_or_none().is_empty())
+            .is_some_and(|list| !list.entries_or_empty().is_empty())
     }) {
         diagnostics.warn(Diagnostic::new("the servers under `projects` are left out"));
     }

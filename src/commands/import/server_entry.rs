@@ -60,7 +60,7 @@ pub fn table(
 ) -> Option<Value> {
     let name = &server.key;
     let original = flatten(diagnostics.keep(server.value.entries())?, &server.value);
-    let keys = Vec::from_iter(original.entries_or_none().iter().map(|it| it.key.as_str()));
+    let keys = Vec::from_iter(original.entries_or_empty().iter().map(|it| it.key.as_str()));
     let mut fields = Fields::new(&original, "a server", &[&keys], diagnostics)?;
     let url_key = URL_KEYS.into_iter().find(|key| fields.has(key));
     if !fields.has("command") && url_key.is_none() {
@@ -72,7 +72,7 @@ pub fn table(
                 "`{name}` is left out, since this file has no command or URL for it"
             )));
         } else {
-            fields.lacks("`command` or `url`");
+            fields.report_missing("`command` or `url`");
         }
         return None;
     }
@@ -126,7 +126,7 @@ fn flatten(entries: &[Entry], server: &Node) -> Node {
             flat.extend(
                 entry
                     .value
-                    .entries_or_none()
+                    .entries_or_empty()
                     .iter()
                     .cloned()
                     .map(|mut inner| {
@@ -229,7 +229,7 @@ fn warn_of_differences(name: &str, original: &Node, table: &Value, diagnostics: 
     static CARGO_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(^|[/\\])target[/\\](debug|release)[/\\]").expect("a valid regex")
     });
-    let keys = original.entries_or_none().iter().map(|it| it.key.as_str());
+    let keys = original.entries_or_empty().iter().map(|it| it.key.as_str());
     let unknown =
         Vec::from_iter(keys.filter(|key| !KNOWN_KEYS.contains(key) && !URL_KEYS.contains(key)));
     if !unknown.is_empty() {

@@ -60,7 +60,7 @@ pub fn is_comment(entry: &Entry) -> bool {
 }
 
 fn has_no_wrapper(file: &Node) -> bool {
-    let mut entries = file.entries_or_none().iter().filter(|it| !is_comment(it));
+    let mut entries = file.entries_or_empty().iter().filter(|it| !is_comment(it));
     entries.clone().all(|entry| entry.value.entries().is_ok())
         && entries.any(|entry| is_server(&entry.value))
 }

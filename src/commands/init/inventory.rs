@@ -7,7 +7,7 @@ use crate::{
     client::Call,
     commands::{arguments, draft::loose_expectation},
     expect::{Response, ResponseKind},
-    protocol::{ListKind, is_read_only, json_schema},
+    protocol::{ListKind, is_read_only, validator::Validator},
     runner::{CaseError, RunningServer, ServerContext},
     util::text::abbreviate,
 };
@@ -41,7 +41,7 @@ impl Inventory {
             let arguments = arguments::minimal(&tool["inputSchema"]);
             let expectation = if !is_read_only(&tool) {
                 Err("it is not annotated read-only, so it was not called".to_owned())
-            } else if json_schema::validator(&tool["inputSchema"])
+            } else if Validator::lenient(&tool["inputSchema"])
                 .is_some_and(|schema| !schema.is_valid(&arguments))
             {
                 Err("could not generate valid arguments from its schema".to_owned())
@@ -79,7 +79,7 @@ impl Inventory {
     }
 
     async fn from_lists(connection: &RunningServer<'_>) -> Result<(Self, Vec<Value>), CaseError> {
-        let handshake = connection.session.greeting();
+        let handshake = connection.session.handshake_result();
         let identity = handshake
             .get("serverInfo")
             .unwrap_or(&handshake["_meta"]["io.modelcontextprotocol/serverInfo"]);
@@ -143,7 +143,7 @@ async fn try_tool(
         )
     };
     let called = async {
-        connection.tools_for(tool).await?;
+        connection.refresh_tools_for(tool).await?;
         connection
             .call_tool(Call::tool(tool, arguments, context.timeout))
             .await
@@ -151,7 +151,7 @@ async fn try_tool(
     let reply = called
         .await
         .map_err(|case_error| failure_reason(case_error.headline()))?;
-    let response = Response::of_reply(ResponseKind::Tool, reply, Vec::new(), Default::default());
+    let response = Response::from_reply(ResponseKind::Tool, reply, Vec::new(), Default::default());
     if response.is_error() {
         Err(failure_reason(&response.shown()))
     } else {

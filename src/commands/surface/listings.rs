@@ -34,7 +34,7 @@ impl Listings {
                 lists.push((kind, listed.unwrap_or_default()));
             }
             Ok(Self {
-                server: handshake::summarize(connection.session.greeting()),
+                server: handshake::summarize(connection.session.handshake_result()),
                 lists,
             })
         };

@@ -6,6 +6,7 @@ mod compare;
 mod handshake;
 mod listings;
 mod model;
+mod orphans;
 mod schema;
 mod store;
 #[cfg(test)]
@@ -18,7 +19,7 @@ use crate::{
     runner::{CaseError, ServerContext},
     syntax::document::Diagnostic,
 };
-pub use store::{OrphanedFile, orphans};
+pub use orphans::handle_orphans;
 
 /// Writes the server's surface file, unless it is up to date.
 pub async fn record(context: &ServerContext<'_>) -> Result<(), CaseError> {
@@ -26,7 +27,7 @@ pub async fn record(context: &ServerContext<'_>) -> Result<(), CaseError> {
     let file = store::file(project, &context.profile.name, &context.server.name);
     let offered = Listings::fetch(context)
         .await?
-        .to_surface(context, &context.portable_text());
+        .to_surface(context, &context.redactor());
     // Replace an unreadable file, since its error tells the user to record it again.
     if store::read(project, &file).ok().flatten().as_ref() != Some(&offered) {
         store::write(project, &file, &offered)?;
@@ -34,13 +35,13 @@ pub async fn record(context: &ServerContext<'_>) -> Result<(), CaseError> {
         if context.launcher.emitter.secrets.has_ordinary_secret(&text) {
             let message = format!(
                 "{} contains a secret that is too ordinary to mask",
-                project.shown(&file)
+                project.display_path(&file)
             );
             context.report([Violation::new(Rule::OrdinarySecret, message)]);
         }
         context.launcher.emitter.emit(Event::Note {
             word: "Recorded",
-            text: project.shown(&file),
+            text: project.display_path(&file),
         });
     }
     Ok(())
@@ -53,7 +54,7 @@ pub async fn verify(context: &ServerContext<'_>) -> Result<(), CaseError> {
     let recorded = store::read(project, &file)?.ok_or_else(|| {
         Diagnostic::new(format!(
             "no surface is recorded in {}",
-            project.shown(&file)
+            project.display_path(&file)
         ))
         .help("record it with `cargo mcp-test surface --update`, and commit the file")
     })?;
@@ -61,12 +62,12 @@ pub async fn verify(context: &ServerContext<'_>) -> Result<(), CaseError> {
     let changes_with = |rewrite: &dyn Fn(&str) -> String| {
         compare::changes(&recorded, &listings.to_surface(context, rewrite))
     };
-    let mut changes = changes_with(&context.portable_text());
+    let mut changes = changes_with(&context.redactor());
     if recorded.server.is_none() && !changes.is_empty() {
         // Version 1 files were written with different masking.
         changes = std::cmp::min_by_key(
             changes,
-            changes_with(&|text| context.format_1_text(text)),
+            changes_with(&|text| context.redact_format_1(text)),
             Vec::len,
         );
     }
@@ -76,7 +77,7 @@ pub async fn verify(context: &ServerContext<'_>) -> Result<(), CaseError> {
             word: "Note",
             text: format!(
                 "{} uses format version 1, so capabilities were not compared; `--update` records them",
-                project.shown(&file)
+                project.display_path(&file)
             ),
         });
     }

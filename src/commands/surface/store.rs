@@ -39,7 +39,7 @@ pub fn read(project: &Project, file: &Path) -> Result<Option<Surface>, Diagnosti
         return Ok(None);
     }
     let node = parse_json(
-        &Source::read(file, &project.shown(file))?,
+        &Source::read(file, &project.display_path(file))?,
         JsonDialect::Strict,
     )?;
     let mut stored = node.to_json();
@@ -88,7 +88,10 @@ pub fn write(project: &Project, file: &Path, surface: &Surface) -> Result<(), Di
     // Resolve symlinks first: writing through one would not be atomic.
     let target = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     write_atomically(&target, |sink| writeln!(sink, "{stored:#}")).map_err(|error| {
-        Diagnostic::new(format!("failed to write {}: {error}", project.shown(file)))
+        Diagnostic::new(format!(
+            "failed to write {}: {error}",
+            project.display_path(file)
+        ))
     })
 }
 

@@ -18,7 +18,7 @@ pub struct EvaluationContext<'a> {
     pub secrets: &'a Secrets,
     pub verdict: ToolOutcomeRule,
     /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
-    pub unknown_method_is_refusal: bool,
+    pub accepts_method_not_found: bool,
     /// Whether the case has `xfail`, which would hide an unmet expectation.
     pub expects_failure: bool,
     /// The span to report for a failure that belongs to no single expectation.

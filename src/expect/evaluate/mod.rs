@@ -193,7 +193,7 @@ impl Evaluator<'_> {
         }
         let error = self.response.protocol_error();
         if error.is_some_and(|error| error["code"].as_f64() == Some(METHOD_NOT_FOUND as f64))
-            && !self.context.unknown_method_is_refusal
+            && !self.context.accepts_method_not_found
             && !fields.iter().any(|(field, _)| *field == ErrorField::Code)
         {
             let message = format!(

@@ -48,7 +48,7 @@ pub fn check(
     if stored.as_ref() == Some(&actual) || matches(SnapshotStyle::LiteralRoot) {
         return Ok(());
     }
-    let warning = |rule, message: String| Diagnostic::at(span, message).of_rule(rule);
+    let warning = |rule, message: String| Diagnostic::at(span, message).with_rule(rule);
     if context.snapshots.update && evaluation.unmet.is_empty() && evaluation.errors.is_empty() {
         if snapshot_context.secrets.has_ordinary_secret(&actual) {
             let message = format!(

@@ -102,9 +102,9 @@ fn a_full_table_loads_matches_the_schema_and_lists_its_variables() {
     let mut variables = 0;
     expect.visit(&mut |text| variables += text.variables().count());
     assert_eq!(variables, 6);
-    assert!(expect.listens() && expect.is_timed());
+    assert!(expect.needs_notifications() && expect.is_timed());
     let plain = load("text = 'a'", ResponseKind::Tool).unwrap();
-    assert!(!plain.listens() && !plain.is_timed());
+    assert!(!plain.needs_notifications() && !plain.is_timed());
     assert!(matches_schema("expect", toml));
     assert!(matches_schema(
         "capture",

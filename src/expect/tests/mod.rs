@@ -24,7 +24,7 @@ use crate::{
 const DURATION: Duration = Duration::from_millis(20);
 
 fn result(response_kind: ResponseKind, result: Value) -> Response {
-    Response::of_reply(response_kind, Reply::Result(result), Vec::new(), DURATION)
+    Response::from_reply(response_kind, Reply::Result(result), Vec::new(), DURATION)
 }
 
 fn text(text: &str) -> Response {
@@ -40,7 +40,7 @@ fn data(value: Value) -> Response {
 
 fn protocol_error(code: i64) -> Response {
     let error = json!({ "code": code, "message": "no such thing", "data": { "uri": "a://b" } });
-    Response::of_reply(
+    Response::from_reply(
         ResponseKind::Tool,
         Reply::Error(error),
         Vec::new(),
@@ -50,7 +50,7 @@ fn protocol_error(code: i64) -> Response {
 
 fn command(exit: Option<i32>, stdout: &str) -> Response {
     let ending = exit.map_or("signal 9".to_owned(), |code| format!("exit status {code}"));
-    Response::of_command(
+    Response::from_command(
         exit,
         ending,
         stdout.to_owned(),
@@ -87,7 +87,7 @@ struct Fixture {
     scope: Scope,
     secrets: Arc<Secrets>,
     verdict: ToolOutcomeRule,
-    unknown_method_is_refusal: bool,
+    accepts_method_not_found: bool,
     snapshots: Snapshots,
     key: SnapshotKey,
 }
@@ -98,7 +98,7 @@ impl Fixture {
             scope: Scope::new(Arc::default()),
             secrets: Arc::default(),
             verdict: ToolOutcomeRule::default(),
-            unknown_method_is_refusal: false,
+            accepts_method_not_found: false,
             snapshots: Snapshots::new(false),
             key: SnapshotKey::default(),
         }
@@ -116,7 +116,7 @@ impl Fixture {
             scope: &self.scope,
             secrets: &self.secrets,
             verdict: self.verdict,
-            unknown_method_is_refusal: self.unknown_method_is_refusal,
+            accepts_method_not_found: self.accepts_method_not_found,
             expects_failure: false,
             step: &Node::from_toml("").span,
             snapshots: &self.snapshots,

@@ -67,7 +67,7 @@ fn json_is_extracted_from_agent_output() {
         ("No idea.", None),
     ] {
         assert_eq!(
-            Response::of_agent(prose.to_owned(), Vec::new(), DURATION).json(),
+            Response::from_agent(prose.to_owned(), Vec::new(), DURATION).json(),
             json.as_ref(),
             "{prose}"
         );
@@ -96,7 +96,7 @@ fn checks_lists_notifications_calls_and_duration() {
     assert_ne!(failures("names.none.glob = 'dba_*'", &nameless), "");
 
     let progress = json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": { "progress": 1 } });
-    let noisy = Response::of_reply(
+    let noisy = Response::from_reply(
         ResponseKind::Tool,
         Reply::Result(json!({})),
         vec![progress],
@@ -110,7 +110,7 @@ fn checks_lists_notifications_calls_and_duration() {
         ""
     );
 
-    let agent = Response::of_agent(
+    let agent = Response::from_agent(
         "I called drop".to_owned(),
         vec!["query".to_owned()],
         DURATION,
@@ -141,7 +141,7 @@ fn an_error_fails_unless_that_error_is_expected() {
         assert_eq!(failures(toml, &response), message, "{toml}");
     }
     let calling = Fixture {
-        unknown_method_is_refusal: true,
+        accepts_method_not_found: true,
         ..Fixture::new()
     };
     assert_eq!(

@@ -23,7 +23,7 @@ impl Progress {
 }
 
 /// Returns the violation for a progress token that belongs to no request in flight.
-pub fn unplaced(token: &Value, was_issued: bool) -> Violation {
+pub fn unknown_token(token: &Value, was_issued: bool) -> Violation {
     let token = quote(&token.to_string());
     let why = if was_issued {
         "whose request was already answered"

@@ -28,7 +28,7 @@ pub fn check(method: &str, result: &Value, revision: Revision) -> Option<Violati
 }
 
 /// Checks that a list or read says how it may be cached, as 2026-07-28 requires.
-pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
+pub fn check_cache_hints(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
     let cacheable =
         matches!(method, "server/discover" | "resources/read") || list_kind(method).is_some();
     let unfinished = matches!(result["resultType"].as_str(), Some(kind) if kind != "complete");
@@ -52,7 +52,11 @@ pub fn cache_hints(method: &str, result: &Value, revision: Revision) -> Option<V
 
 /// Checks for content types from a later revision. This is only a warning, because the official
 /// SDKs send them to every client.
-pub fn later_content(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
+pub fn check_content_revision(
+    method: &str,
+    result: &Value,
+    revision: Revision,
+) -> Option<Violation> {
     let parts = result["content"]
         .as_array()
         .filter(|_| method == "tools/call")?;
@@ -229,7 +233,7 @@ mod tests {
         ];
         for (method, revision, result) in correct {
             let broken =
-                check(method, &result, revision).or(cache_hints(method, &result, revision));
+                check(method, &result, revision).or(check_cache_hints(method, &result, revision));
             assert_eq!(broken, None, "{result}");
         }
     }
@@ -291,14 +295,17 @@ mod tests {
     #[test]
     fn cache_hints_name_both_fields() {
         let result = json!({ "resultType": "complete", "tools": [], "ttlMs": -1 });
-        let message = cache_hints("tools/list", &result, NEW).unwrap().message;
+        let message = check_cache_hints("tools/list", &result, NEW)
+            .unwrap()
+            .message;
         assert!(message.contains("but is -1") && message.contains("cacheScope is missing"));
     }
 
     #[test]
     fn content_from_a_later_revision_only_warns() {
         let result = json!({ "content": [{ "type": "resource_link", "uri": "a:b", "name": "b" }] });
-        let level = |revision| later_content("tools/call", &result, revision).map(|it| it.level);
+        let level =
+            |revision| check_content_revision("tools/call", &result, revision).map(|it| it.level);
         assert_eq!(
             (level(Revision::V2025_03_26), level(OLD)),
             (Some(Level::Warning), None)

@@ -16,7 +16,7 @@ fn failure_is_remembered_until_resolved() {
     fixture.run([
         case(0, "a", fail()),
         case(1, "b", skip(SkipCause::NotRun)),
-        case(2, "c", skip(SkipCause::Asked)),
+        case(2, "c", skip(SkipCause::Requested)),
         case(3, "d", Outcome::Pass),
     ]);
     assert_eq!(remembered(&fixture), ["dba::orders::a", "dba::orders::b"]);

@@ -23,7 +23,7 @@ fn junit_failures(fixture: &Fixture, output: &Output) -> Vec<String> {
 fn results_are_in_plan_order_with_documented_fields() {
     let fixture = Fixture::new();
     let output = fixture.run([
-        case(3, "d", skip(SkipCause::Asked)),
+        case(3, "d", skip(SkipCause::Requested)),
         case(1, "b", fail()),
         case(2, "c", Outcome::Error(Arc::new(explanation()))),
         case(0, "a", Outcome::Pass),

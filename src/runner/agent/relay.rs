@@ -131,7 +131,7 @@ impl<'a> Relay<'a> {
             "capabilities": Value::from_iter(offered.map(|name| (name, json!({})))),
             "serverInfo": { "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") },
         });
-        if let Some(instructions) = self.session.greeting()["instructions"].as_str() {
+        if let Some(instructions) = self.session.handshake_result()["instructions"].as_str() {
             result["instructions"] = instructions.into();
         }
         result

@@ -83,7 +83,7 @@ impl Attempt {
         {
             let message =
                 "the case passed on a restarted server, which has lost what earlier cases wrote";
-            steps.warn(Diagnostic::new(message).of_rule(Rule::StateLost));
+            steps.warn(Diagnostic::new(message).with_rule(Rule::StateLost));
         }
         let outcome = outcome.map_err(|error| {
             let error = steps.with_transcript(error);
@@ -130,14 +130,14 @@ async fn check_prerequisites(
     for step in context.cell.steps(planned) {
         let (Some(name), Some(server)) = (
             step::kind_of(step).tool_name(),
-            context.cell.server_of(step),
+            context.cell.server_for(step),
         ) else {
             continue;
         };
         let Ok(tool) = steps.scope().text(name) else {
             continue;
         };
-        let listing = running.servers.get(server)?.tools_for(&tool);
+        let listing = running.servers.get(server)?.refresh_tools_for(&tool);
         let tools = context.run.unless_interrupted(listing).await??;
         if !tools.contains_key(&tool) {
             return Ok(Some(MissingToolCase::new(

@@ -147,7 +147,7 @@ impl<'a> CellRunner<'a> {
         };
         let is_success = match &result.outcome {
             Outcome::Pass => true,
-            Outcome::Skip(skip) => skip.cause == SkipCause::Asked,
+            Outcome::Skip(skip) => skip.cause == SkipCause::Requested,
             Outcome::Fail(_) | Outcome::Error(_) => false,
         };
         if is_success

@@ -26,12 +26,12 @@ pub struct MissingTools(RefCell<BTreeMap<CaseGroup, CaseGroupState>>);
 impl MissingTools {
     /// Counts one more case of `group` whose tool is missing, and stores `deferred`. Returns all
     /// deferred cases of the group once it is certain that none of its cases can run.
-    pub fn add(&self, group: CaseGroup, deferred: Option<DeferredCase>) -> Vec<DeferredCase> {
+    pub fn add(&self, settings: CaseGroup, deferred: Option<DeferredCase>) -> Vec<DeferredCase> {
         let mut groups = self.0.borrow_mut();
-        let state = groups.entry(group).or_default();
+        let state = groups.entry(settings).or_default();
         state.missing_count += 1;
         state.deferred.extend(deferred);
-        if state.missing_count < group.size {
+        if state.missing_count < settings.size {
             return Vec::new();
         }
         mem::take(&mut state.deferred)
@@ -46,9 +46,9 @@ impl MissingTools {
                 *sizes.entry(planned.family).or_default() += 1;
             }
         }
-        let remaining = groups.into_iter().flat_map(|(group, state)| {
+        let remaining = groups.into_iter().flat_map(|(settings, state)| {
             let is_verified = sizes
-                .get(&group)
+                .get(&settings)
                 .is_some_and(|size| *size > state.missing_count);
             state
                 .deferred

@@ -35,7 +35,7 @@ fn overlaps_by_default(cell: &Cell, planned: &PlannedCase, running: &RunningServ
     let scope = row_scope.as_ref().unwrap_or(&running.scope);
     cell.steps(planned).all(|step| {
         let server = cell
-            .server_of(step)
+            .server_for(step)
             .and_then(|server| running.servers.get(server).ok());
         !must_run_alone(step) && !step::kind_of(step).may_write(scope, server)
     })
@@ -44,5 +44,8 @@ fn overlaps_by_default(cell: &Cell, planned: &PlannedCase, running: &RunningServ
 /// Returns whether other cases would affect the step's timing, or mix their notifications and
 /// server requests with its own.
 fn must_run_alone(step: &Step) -> bool {
-    step.expect.is_timed() || step.eventually.is_some() || step.listens() || step.answers.is_some()
+    step.expect.is_timed()
+        || step.eventually.is_some()
+        || step.needs_notifications()
+        || step.answers.is_some()
 }

@@ -71,7 +71,7 @@ impl<'a> ResultRecorder<'a> {
             {
                 Outcome::Skip(Skip {
                     reason: format!("expected failure: {bug}"),
-                    cause: SkipCause::Asked,
+                    cause: SkipCause::Requested,
                 })
             }
             (Err(error), Some(_)) if error.explanation.shared_cause.is_none() => {
@@ -193,7 +193,7 @@ fn blank_result(cell: &Cell, planned: &PlannedCase) -> CaseResult {
         suite: Arc::clone(&cell.suite.id),
         name: planned.name.to_string(),
         server: cell
-            .server_shown(planned)
+            .reported_server(planned)
             .map(|server| Arc::clone(&server.name)),
         tool: tool.map(str::to_owned),
         file: Arc::clone(planned.case.span.file()),

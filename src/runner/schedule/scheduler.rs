@@ -154,7 +154,7 @@ impl<'a> Scheduler<'a> {
                 let reason = explanation.diagnostics.swap_remove(0).message;
                 return Outcome::Skip(Skip {
                     reason,
-                    cause: SkipCause::Asked,
+                    cause: SkipCause::Requested,
                 });
             }
             CaseErrorKind::Stopped => {

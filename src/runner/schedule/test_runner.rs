@@ -82,7 +82,7 @@ impl<'p> TestRunner<'p> {
         scheduler.run(cells, run_job).await;
         recorder.report_deferred(cells);
         for file in self.context.snapshots.written() {
-            let text = launcher.project.shown(&file);
+            let text = launcher.project.display_path(&file);
             launcher.emitter.emit(Event::Note {
                 word: "Snapshot",
                 text,
@@ -156,7 +156,7 @@ fn lock_names(cell: &Cell, cases: &[&PlannedCase]) -> BTreeSet<String> {
         .has_any([Hook::Setup, Hook::Teardown])
         .then(|| format!("\0{}", suite.id));
     let suite_locks = suite
-        .group
+        .settings
         .locks
         .clone()
         .unwrap_or(implicit_lock.into_iter().collect());
@@ -165,7 +165,7 @@ fn lock_names(cell: &Cell, cases: &[&PlannedCase]) -> BTreeSet<String> {
             .servers
             .iter()
             .copied()
-            .chain(cell.server_shown(planned))
+            .chain(cell.reported_server(planned))
     });
     servers
         .flat_map(|server| server.locks.iter().cloned())

@@ -24,7 +24,7 @@ pub struct ServerContext<'a> {
     pub server: &'a Server,
     /// The timeout for one request.
     pub timeout: Duration,
-    pub site: TestEnv<'a>,
+    pub test_env: TestEnv<'a>,
 }
 
 impl<'a> ServerContext<'a> {
@@ -42,14 +42,14 @@ impl<'a> ServerContext<'a> {
             profile,
             server,
             timeout: launcher.request_timeout(timeout, server),
-            site: TestEnv::new(launcher, profile, &[], Some(server))?,
+            test_env: TestEnv::new(launcher, profile, &[], Some(server))?,
         })
     }
 
     /// Returns how to start or reach the server, after building it if necessary.
     pub async fn endpoint(&self) -> Result<Endpoint, CaseError> {
-        self.site
-            .endpoint(self.server, self.site.scope(), json!({}))
+        self.test_env
+            .endpoint(self.server, self.test_env.scope(), json!({}))
             .await
     }
 
@@ -86,8 +86,8 @@ impl<'a> ServerContext<'a> {
 
     /// Returns a function that prepares text for committing, by removing secrets and everything
     /// specific to this machine or run.
-    pub fn portable_text(&self) -> impl Fn(&str) -> String {
-        let stored = self.site.snapshot_context(self.site.scope());
+    pub fn redactor(&self) -> impl Fn(&str) -> String {
+        let stored = self.test_env.snapshot_context(self.test_env.scope());
         let has_distinct_root = self.has_distinct_root();
         move |text| {
             let root = has_distinct_root.then_some(&*stored.root);
@@ -103,8 +103,8 @@ impl<'a> ServerContext<'a> {
     }
 
     /// Redacts text the way that format 1 of the surface file did.
-    pub fn format_1_text(&self, text: &str) -> String {
-        let text = self.site.generalize(
+    pub fn redact_format_1(&self, text: &str) -> String {
+        let text = self.test_env.generalize(
             &self
                 .launcher
                 .emitter

@@ -36,7 +36,7 @@ pub struct Launcher<'p> {
     /// The timeout from `--startup-timeout`, which overrides every server's.
     pub startup_timeout: Option<Duration>,
     /// Whether all traffic is emitted as events.
-    pub shows_wire: bool,
+    pub shows_traffic: bool,
     /// The part of `environment` that a child would not inherit.
     dotenv: Vec<(String, Option<OsString>)>,
     cargo: Option<(Arc<CargoWorkspace>, Builder)>,
@@ -68,7 +68,7 @@ impl<'p> Launcher<'p> {
             emitter,
             protocol: None,
             startup_timeout: None,
-            shows_wire: false,
+            shows_traffic: false,
             dotenv: dotenv
                 .map(|(name, value)| (name.to_owned(), Some(value.into())))
                 .collect(),

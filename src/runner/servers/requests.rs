@@ -22,7 +22,7 @@ impl RunningServer<'_> {
             return Ok(None);
         }
         let exchange = self.session.list(kind, self.list_timeout).await;
-        self.note(&exchange.outcome);
+        self.record_loss(&exchange.outcome);
         let Exchange {
             outcome,
             violations,
@@ -44,7 +44,7 @@ impl RunningServer<'_> {
             Ok(Reply::Error(rpc_error)) => {
                 Diagnostic::at(span, format!("the server returned the error {rpc_error}")).into()
             }
-            Err(call_error) => CaseError::of_fault(&call_error, self.server, span),
+            Err(call_error) => CaseError::from_call_error(&call_error, self.server, span),
         };
         error.explanation.transcript = transcript.iter().map(emitter::format_line).collect();
         Err(error
@@ -56,7 +56,7 @@ impl RunningServer<'_> {
     pub async fn call_tool(&self, call: Call) -> Result<Reply, CaseError> {
         let tool = call.params["name"].as_str().unwrap_or_default().to_owned();
         let mut exchange = self.session.call(call).await;
-        self.note(&exchange.outcome);
+        self.record_loss(&exchange.outcome);
         exchange.reject_task_handle(self.session.revision());
         self.check_output(&tool, &mut exchange);
         let warnings = exchange
@@ -77,7 +77,9 @@ impl RunningServer<'_> {
                 CaseError::new(CaseErrorKind::RuleViolated, errors)
                     .with("response", raw.to_string())
             }
-            Err(call_error) => CaseError::of_fault(&call_error, self.server, &self.server.span),
+            Err(call_error) => {
+                CaseError::from_call_error(&call_error, self.server, &self.server.span)
+            }
         };
         Err(error.with("stderr", exchange.stderr))
     }

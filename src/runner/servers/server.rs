@@ -87,7 +87,7 @@ impl<'a> RunningServer<'a> {
     }
 
     /// Returns the tools, after listing them again if `wanted` is missing and may have been added.
-    pub async fn tools_for(&self, wanted: &str) -> Result<Rc<ToolIndex>, CaseError> {
+    pub async fn refresh_tools_for(&self, wanted: &str) -> Result<Rc<ToolIndex>, CaseError> {
         let is_missing = self.tools().is_ok_and(|tools| !tools.contains_key(wanted));
         if is_missing && (self.tools_are_stale.get() || self.session.tools_changed()) {
             Box::pin(self.list_tools()).await?;
@@ -127,7 +127,7 @@ impl<'a> RunningServer<'a> {
     }
 
     /// Records a crash or a hang, if `outcome` is one.
-    pub fn note(&self, outcome: &Result<Reply, CallError>) {
+    pub fn record_loss(&self, outcome: &Result<Reply, CallError>) {
         let loss = match outcome {
             Err(CallError::Crashed(_)) => ServerLoss::Crash,
             Err(CallError::TimedOut(_) | CallError::Stalled(_)) => ServerLoss::Timeout,
@@ -155,7 +155,7 @@ impl<'a> RunningServer<'a> {
     }
 
     /// Records that a tool was called, for the coverage report.
-    pub fn note_tested(&self, tool: &str) {
+    pub fn record_tool_call(&self, tool: &str) {
         let mut called = self.called_tools.borrow_mut();
         if !called.contains(tool) {
             called.insert(tool.to_owned());
@@ -168,7 +168,7 @@ impl<'a> RunningServer<'a> {
     }
 
     /// Stops a server whose failure is already known, without reporting that failure again.
-    pub async fn abandon(&self) {
+    pub async fn close_after_failure(&self) {
         self.loss.set(Some(ServerLoss::Crash));
         self.close().await;
     }

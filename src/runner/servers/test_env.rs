@@ -224,7 +224,7 @@ impl<'a> TestEnv<'a> {
             history: self.launcher.server_history(identity),
             observer: self
                 .launcher
-                .shows_wire
+                .shows_traffic
                 .then(|| self.launcher.emitter.observer(label())),
         })
     }
@@ -232,7 +232,7 @@ impl<'a> TestEnv<'a> {
     /// Returns `scope` with the variables and the port of `server`.
     fn server_scope(&self, server: &Server, scope: &Scope) -> Scope {
         let mut scope = scope.clone();
-        scope.underlay(&server.vars);
+        scope.define_defaults(&server.vars);
         self.learn(|secrets| learn_variables(secrets, &scope));
         let mut ports = self.ports.borrow_mut();
         let owner = Some(Arc::clone(&server.name));

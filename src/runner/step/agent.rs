@@ -104,7 +104,11 @@ impl RunAgent<'_> {
         };
         Ok(StepRecord {
             request,
-            response: Response::of_agent((runtime.answer)(&output.stdout), called, output.duration),
+            response: Response::from_agent(
+                (runtime.answer)(&output.stdout),
+                called,
+                output.duration,
+            ),
             stderr: output.stderr,
             violations,
         })
@@ -136,7 +140,9 @@ impl RunAgent<'_> {
         runtime: &AgentRuntime,
     ) -> Result<Program, CaseError> {
         let (launcher, environment) = (context.run.launcher, &context.scope.environment);
-        let name = runtime.named_program(environment).unwrap_or(runtime.name);
+        let name = runtime
+            .program_override(environment)
+            .unwrap_or(runtime.name);
         let mut program = context.env.program_at(name)?;
         let mut dirs = Vec::new();
         let commands = self.config.allow_commands.iter();
@@ -167,7 +173,7 @@ fn check_requests(
     server.invalidate_tools();
     server.mark_has_state();
     for exchange in requests.iter().flat_map(|request| &request.exchange) {
-        server.note(&exchange.outcome);
+        server.record_loss(&exchange.outcome);
     }
     let (mut called, mut violations) = (Vec::new(), Vec::new());
     for RelayedRequest {
@@ -180,7 +186,7 @@ fn check_requests(
         if let Some(tool) = tool
             && exchange.as_ref().is_none_or(send::was_sent)
         {
-            server.note_tested(tool);
+            server.record_tool_call(tool);
             called.push(tool.to_owned());
         }
         let Some(mut exchange) = exchange else {
@@ -209,17 +215,19 @@ fn check_exit(
         Ok(output) => (output.stdout.as_str(), output.stderr.as_str()),
         Err(error) => ("", error.stderr()),
     };
-    let skip_reason = config
-        .troubles(runtime)
-        .into_iter()
-        .find_map(|failure| match failure {
-            AgentFailure::Timeout => outcome
-                .as_ref()
-                .is_err_and(CommandError::is_timeout)
-                .then(|| "timed out".to_owned()),
-            AgentFailure::Output(pattern) => (pattern.is_match(stdout) || pattern.is_match(stderr))
+    let skip_reason =
+        config
+            .skip_conditions(runtime)
+            .into_iter()
+            .find_map(|failure| match failure {
+                AgentFailure::Timeout => outcome
+                    .as_ref()
+                    .is_err_and(CommandError::is_timeout)
+                    .then(|| "timed out".to_owned()),
+                AgentFailure::Output(pattern) => (pattern.is_match(stdout)
+                    || pattern.is_match(stderr))
                 .then(|| format!("printed `{pattern}`")),
-        });
+            });
     let (kind, message) = match (skip_reason, &outcome) {
         (Some(skip_reason), _) => (
             CaseErrorKind::AgentSkipped,

@@ -22,7 +22,7 @@ pub struct StepEvaluator {
     pub captures: Captures,
     pub span: Span,
     pub outcome_rule: ToolOutcomeRule,
-    pub unknown_method_is_refusal: bool,
+    pub accepts_method_not_found: bool,
     pub expects_failure: bool,
     /// Whether the step has already failed by violating a protocol rule.
     pub has_violations: bool,
@@ -66,7 +66,7 @@ impl StepEvaluator {
             scope,
             secrets,
             verdict: self.outcome_rule,
-            unknown_method_is_refusal: self.unknown_method_is_refusal,
+            accepts_method_not_found: self.accepts_method_not_found,
             expects_failure: self.expects_failure,
             step: &self.span,
             snapshots: &self.snapshots,

@@ -44,7 +44,7 @@ impl<'s> StepKind<'s> for RunProgram<'s> {
             let request = describe(&program, &context.run.launcher.emitter.secrets);
 
             let timeout = context.program_timeout(DEFAULT_TIMEOUT);
-            let outcome = process::run_keeping(&program, stdin.as_deref(), timeout).await;
+            let outcome = process::run_with_background(&program, stdin.as_deref(), timeout).await;
             let (output, background) = outcome.map_err(|error| {
                 let diagnostic = Diagnostic::at(&command.program.span, error.to_string());
                 request
@@ -54,7 +54,7 @@ impl<'s> StepKind<'s> for RunProgram<'s> {
             context.log.background.push(background);
             Ok(StepRecord {
                 request,
-                response: Response::of_command(
+                response: Response::from_command(
                     output.exit.code(),
                     output.exit.to_string(),
                     output.stdout,

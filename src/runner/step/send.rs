@@ -45,7 +45,7 @@ pub fn build_call(
         params,
         timeout: context.request_timeout(context.required_server().server),
         answers: expand_answers(step, context.scope)?,
-        listen: step.listens(),
+        listen: step.needs_notifications(),
         overlap,
         is_repeatable: !may_write,
     })
@@ -73,7 +73,7 @@ pub fn finish_request(
 ) -> Result<StepRecord, CaseError> {
     let server = context.required_server();
     warn_about_unused_answers(context, &exchange);
-    server.note(&exchange.outcome);
+    server.record_loss(&exchange.outcome);
     if may_write && was_sent(&exchange) {
         context.log.may_have_written = true;
         server.invalidate_tools();
@@ -118,8 +118,8 @@ pub fn record_exchange(
     }
     let error = match exchange.outcome {
         Ok(reply) => {
-            let response = Response::of_reply(
-                step.action.subject(),
+            let response = Response::from_reply(
+                step.action.response_kind(),
                 reply,
                 exchange.notifications,
                 exchange.duration,
@@ -136,7 +136,7 @@ pub fn record_exchange(
             CaseError::new(CaseErrorKind::RuleViolated, violations)
         }
         Err(call_error) => {
-            let mut error = CaseError::of_fault(&call_error, server, &step.span);
+            let mut error = CaseError::from_call_error(&call_error, server, &step.span);
             error.explanation.diagnostics.extend(violations);
             error
         }
@@ -157,7 +157,7 @@ fn warn_about_unused_answers(context: &mut StepContext, exchange: &Exchange) {
         if is_configured && !exchange.asked.contains(&method) {
             let message =
                 format!("the step has an `answer.{key}`, but the server never asked for it");
-            let warning = Diagnostic::at(&step.span, message).of_rule(Rule::UnusedAnswer);
+            let warning = Diagnostic::at(&step.span, message).with_rule(Rule::UnusedAnswer);
             context.log.warn(context.cell, warning);
         }
     }

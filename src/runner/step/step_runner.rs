@@ -239,7 +239,7 @@ impl<'a> StepRunner<'a> {
         let emitter = &run.launcher.emitter;
         let traffic_hold = step.captures.names().next().map(|_| emitter.hold_traffic());
         let server = cell
-            .server_of(step)
+            .server_for(step)
             .map(|server| servers.get(server))
             .transpose()?;
         let (kind, transcript_length) = (kind_of(step), self.log.transcript.len());
@@ -271,7 +271,7 @@ impl<'a> StepRunner<'a> {
     fn options(&self) -> &'a CaseOptions {
         match (self.case, self.hook) {
             (Some(planned), None) => &planned.case.options,
-            _ => &self.context.cell.suite.group.options,
+            _ => &self.context.cell.suite.settings.options,
         }
     }
 
@@ -305,7 +305,7 @@ impl<'a> StepRunner<'a> {
             captures: step.captures.clone(),
             span: step.span.clone(),
             outcome_rule: self.outcome_rule(step),
-            unknown_method_is_refusal: self.missing_tool() == Some(MissingTool::Call),
+            accepts_method_not_found: self.missing_tool() == Some(MissingTool::Call),
             expects_failure: self.options().xfail.is_some(),
             has_violations: !violations.is_empty(),
             emitter: Arc::clone(&run.launcher.emitter),

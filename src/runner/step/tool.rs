@@ -48,7 +48,7 @@ impl<'s> StepKind<'s> for CallTool<'s> {
             if let Some(tool) = tools.as_ref().and_then(|tools| tools.get(&name)) {
                 tool.check_output(&name, &mut exchange, server.session.revision());
                 if !context.is_hook && send::was_sent(&exchange) {
-                    server.note_tested(&name);
+                    server.record_tool_call(&name);
                 }
             }
             let request = RequestSummary::new(name, args);
@@ -72,7 +72,7 @@ async fn require_listed(
     if context.is_hook || context.missing_tool == Some(MissingTool::Call) {
         return Ok(server.tools().ok());
     }
-    let tools = server.tools_for(name).await?;
+    let tools = server.refresh_tools_for(name).await?;
     if !tools.contains_key(name) {
         let missing = MissingToolCase::new(
             name.to_owned(),

@@ -37,7 +37,7 @@ impl<'s> StepKind<'s> for WriteFile<'s> {
             written.map_err(|message| Diagnostic::at(&self.path.span, message))?;
             Ok(StepRecord {
                 request: RequestSummary::new(format!("write {path}"), Value::Null),
-                response: Response::of_command(
+                response: Response::from_command(
                     Some(0),
                     String::new(),
                     String::new(),

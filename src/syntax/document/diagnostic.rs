@@ -42,7 +42,7 @@ impl Diagnostic {
     }
 
     /// Marks the diagnostic as a warning of `rule`, which `allow` can silence.
-    pub fn of_rule(self, rule: Rule) -> Self {
+    pub fn with_rule(self, rule: Rule) -> Self {
         Self {
             message: format!("{rule}: {}", self.message),
             rule: Some(rule),

@@ -89,13 +89,13 @@ impl<'a, 'p> Fields<'a, 'p> {
         read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
     ) -> Option<T> {
         if !self.has(key) {
-            self.lacks(&format!("`{key}`"));
+            self.report_missing(&format!("`{key}`"));
         }
         self.get(key, read)
     }
 
     /// Reports that something is missing, unless a misspelled key already explains it.
-    pub fn lacks(&mut self, what: &str) {
+    pub fn report_missing(&mut self, what: &str) {
         if !self.has_unknown_key {
             self.diagnostics.add(Diagnostic::at(
                 self.span,

@@ -173,7 +173,7 @@ impl Node {
         }
     }
 
-    pub fn entries_or_none(&self) -> &[Entry] {
+    pub fn entries_or_empty(&self) -> &[Entry] {
         match &self.kind {
             NodeKind::Table(entries) => entries,
             _ => &[],

@@ -9,7 +9,7 @@ pub struct Environment(BTreeMap<String, String>);
 impl Environment {
     /// Returns the value unless it is unset or empty, like the shell's `${NAME:-default}`. CI
     /// systems pass a missing secret as an empty string.
-    pub fn filled(&self, name: &str) -> Option<&str> {
+    pub fn get_non_empty(&self, name: &str) -> Option<&str> {
         self.get(name).filter(|value| !value.is_empty())
     }
 

@@ -97,7 +97,7 @@ impl Scope {
     }
 
     /// Adds definitions that all existing ones override.
-    pub fn underlay(&mut self, layers: &[Arc<Definitions>]) {
+    pub fn define_defaults(&mut self, layers: &[Arc<Definitions>]) {
         self.definitions.splice(..0, layers.iter().cloned());
     }
 
@@ -218,7 +218,7 @@ impl Scope {
         match variable {
             Variable::Env { name, default } => {
                 let value = match default {
-                    Some(default) => self.environment.filled(name).or(Some(default)),
+                    Some(default) => self.environment.get_non_empty(name).or(Some(default)),
                     None => self.environment.get(name),
                 };
                 value.map(|value| Binding::Data(value.into())).ok_or_else(|| {

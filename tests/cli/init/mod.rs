@@ -131,7 +131,7 @@ fn a_failed_write_leaves_no_partial_suite() {
     project
         .run_in_shell(&format!("trap '' XFSZ; ulimit -f 1; {init}"))
         .exits(1)
-        .says("cannot write suites/faulty-mcp.toml");
+        .says("failed to write suites/faulty-mcp.toml");
     assert_eq!(
         std::fs::read_dir(project.root.join("suites"))
             .unwrap()

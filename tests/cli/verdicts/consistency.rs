@@ -72,6 +72,6 @@ fn output_that_cannot_be_written_is_an_error() {
         project
             .run_in_shell(&format!("cargo-mcp-test {command} > /dev/full"))
             .exits(1)
-            .says("cannot write to stdout");
+            .says("failed to write to stdout");
     }
 }

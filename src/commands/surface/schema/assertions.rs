@@ -8,7 +8,8 @@ use super::{
     conjunction::{Conjunction, TypeSlice},
     json_kind::JsonKind,
 };
-use crate::protocol::json_schema::{self, integer_range};
+use crate::protocol::json_schema::integer_range;
+use crate::protocol::validator::Validator;
 
 /// Whether all values of a slice satisfy a keyword.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +33,7 @@ pub fn follows(
     Some(match slice.value {
         // The validator does not check formats.
         Some(value) if keyword != "format" => {
-            match json_schema::validator(&json!({ keyword: operand })) {
+            match Validator::lenient(&json!({ keyword: operand })) {
                 Some(validator) if validator.is_valid(value) => Implication::Yes,
                 Some(_) => Implication::No,
                 None => Implication::Unknown,

@@ -12,6 +12,7 @@ use proptest::{
 use serde_json::{Value, json};
 
 use super::{changes, is_breaking};
+use crate::protocol::validator::Validator;
 use crate::protocol::{ListKind, json_schema};
 
 /// The values to validate. Objects have only the fields `a` and `b`.
@@ -168,7 +169,7 @@ fn check(pairs: &impl Strategy<Value = (Value, Value)>, cases: u32, least_compat
                 continue;
             }
             compatible.set(compatible.get() + 1);
-            let [before, after] = [old, new].map(|schema| json_schema::validator(schema).unwrap());
+            let [before, after] = [old, new].map(|schema| Validator::lenient(schema).unwrap());
             let refused = arguments
                 .iter()
                 .find(|value| before.is_valid(value) && !after.is_valid(value));

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::Inventory;
 use crate::{
     cargo::CargoWorkspace,
-    commands::{import::Credentials, init::Inventory},
+    commands::import::Credentials,
     config::AD_HOC,
     plan::ServerTarget,
     secrets::Masking,
