@@ -21,7 +21,7 @@ pub enum Event {
     /// Cargo printed a line of progress or diagnostics.
     Cargo(String),
     /// A line was exchanged with a server. This is sent only under `--verbose`.
-    Wire {
+    Traffic {
         server: String,
         line: String,
     },

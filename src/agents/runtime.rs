@@ -48,7 +48,7 @@ pub struct AgentTask<'a> {
     pub is_confined: bool,
     pub root: &'a Path,
     /// A private directory that is removed after the task.
-    pub folder: &'a Path,
+    pub dir: &'a Path,
     pub environment: &'a Environment,
 }
 
@@ -87,8 +87,8 @@ impl AgentRuntime {
     /// `program`.
     pub fn configure(&self, program: &mut Program, task: &AgentTask) -> io::Result<()> {
         for (name, content) in (self.files)(task) {
-            let path = task.folder.join(name);
-            fs::create_dir_all(path.parent().unwrap_or(task.folder))?;
+            let path = task.dir.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(task.dir))?;
             fs::write(path, content)?;
         }
         let permissions = self
@@ -119,7 +119,7 @@ impl AgentTask<'_> {
             LazyLock::new(|| Regex::new(r"\{([a-z-]+)\}").expect("a valid regex"));
         let value = |found: &Captures| match &found[1] {
             "prompt" => self.prompt.to_owned(),
-            "dir" => self.folder.display().to_string(),
+            "dir" => self.dir.display().to_string(),
             "root" => self.root.display().to_string(),
             "server" => SERVER_NAME.to_owned(),
             "relay-program" => self

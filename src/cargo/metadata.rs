@@ -22,7 +22,7 @@ pub struct CargoWorkspace {
 
 /// An error in running `cargo metadata`.
 #[derive(Debug, thiserror::Error)]
-pub enum WorkspaceError {
+pub enum MetadataError {
     #[error("failed to run `cargo metadata`: {0}")]
     Spawn(#[from] io::Error),
     #[error("cargo failed to load the workspace:\n{0}")]
@@ -34,7 +34,7 @@ pub enum WorkspaceError {
 impl CargoWorkspace {
     /// Loads the workspace that contains `start`. Returns `None`, without running cargo, if there
     /// is no `Cargo.toml` in `start` or its ancestors.
-    pub fn find(start: &Path, options: &CargoOptions) -> Result<Option<Self>, WorkspaceError> {
+    pub fn find(start: &Path, options: &CargoOptions) -> Result<Option<Self>, MetadataError> {
         let cwd = absolute(start)?;
         let manifest = match &options.manifest_path {
             Some(path) => Some(absolute(path)?),
@@ -56,7 +56,7 @@ impl CargoWorkspace {
             .output()?;
         if !output.status.success() {
             let stderr = String::from_utf8_lossy(&output.stderr);
-            return Err(WorkspaceError::Failed(stderr.trim_end().to_owned()));
+            return Err(MetadataError::Failed(stderr.trim_end().to_owned()));
         }
         let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))?;
 

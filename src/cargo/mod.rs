@@ -1,6 +1,6 @@
 //! This module reads `cargo metadata` and runs `cargo build` to produce server executables.
 
-mod artifact;
+mod artifact_package;
 mod builder;
 mod config;
 mod detect;

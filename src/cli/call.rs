@@ -12,7 +12,7 @@ use super::{
 use crate::{
     commands::call::{self, CallOutput, ToolLookup},
     report::{Format, printable},
-    secrets::{Masking, Secrets},
+    secrets::{MaskPurpose, Secrets},
     syntax::{
         document::{Diagnostic, NodeKind, Source, parse_exact_json},
         vars::Template,
@@ -27,7 +27,7 @@ pub struct Args {
     /// Its arguments, as a JSON object; variables such as ${tmp} are filled in
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
-    /// Print a [[case]] that expects this result
+    /// Print a `[[case]]` table that expects this result
     #[arg(long, conflicts_with = "reporter")]
     as_case: bool,
     #[command(flatten)]
@@ -118,7 +118,7 @@ fn read_arguments(text: &str) -> Result<(Value, Template), Diagnostic> {
 fn show(output: &CallOutput, args: &Args, written: &Value, secrets: &Secrets) -> Exit {
     let text = match args.common.console.reporter {
         _ if args.as_case => secrets
-            .mask_for(Masking::Stored, &output.as_case(&args.tool, written))
+            .mask_for(MaskPurpose::Stored, &output.as_case(&args.tool, written))
             .into_owned(),
         Format::Json => format!("{:#}", output.raw()),
         Format::Human => output.readable(),

@@ -1,11 +1,11 @@
 //! This module implements `check`, which checks servers and skills without calling a tool.
 
 use super::{Exit, per_server::PerServerArgs, runtime};
-use crate::commands::check::{self, Repository};
+use crate::commands::check::{self, SkillsAndPlugins};
 
 pub fn run(args: &PerServerArgs) -> Result<Exit, Exit> {
     let (workspace, settings) = args.load("check")?;
-    let repository = Repository::scan(&workspace.project);
+    let repository = SkillsAndPlugins::scan(&workspace.project);
     let targets = match repository.contents() {
         Some(_) if workspace.project.server_names.is_empty() => Vec::new(),
         _ => super::per_server::select(&workspace)?,

@@ -18,8 +18,8 @@ use crate::{
     config::AD_HOC,
     protocol::rules::Rule,
     report::{self, Verbosity},
-    runner::ServerContext,
-    secrets::Masking,
+    runner::StandaloneServer,
+    secrets::MaskPurpose,
     syntax::{
         document::{Diagnostic, Source},
         vars::Text,
@@ -75,12 +75,12 @@ pub fn run(
         connection,
         &common.console,
         async |launcher, interrupt| {
-            let gather = async |server: &ServerContext<'_>| {
+            let gather = async |server: &StandaloneServer<'_>| {
                 let advice =
                     |subcommand: &str| advice(subcommand, &server.server.name, &workspace.detected);
                 let inventory = Inventory::gather(server)
                     .await
-                    .map_err(|case_error| init::usage::explain(case_error, advice))?;
+                    .map_err(|case_error| init::subcommand_hint::explain(case_error, advice))?;
                 gathered.borrow_mut().insert(
                     (
                         server.server.name.to_string(),
@@ -119,7 +119,7 @@ pub fn run(
             .join(format!("{}.toml", text::slug(&name)));
         let shown = workspace.project.display_path(&file);
         let suite = init::suite(&head, inventory);
-        let suite = workspace.secrets.mask_for(Masking::Stored, &suite);
+        let suite = workspace.secrets.mask_for(MaskPurpose::Stored, &suite);
         match create(&file, &suite) {
             Ok(()) => {
                 say("Wrote", &shown);

@@ -5,7 +5,7 @@ use std::{env, path::Path};
 use super::args::ConnectionArgs;
 use crate::{
     protocol::ProtocolChoice,
-    secrets::Masking,
+    secrets::MaskPurpose,
     workspace::{EnvFile, LoadOptions, Workspace},
 };
 
@@ -65,7 +65,7 @@ pub fn words(
     });
     let ad_hoc = ad_hoc
         .flags()
-        .map(|(flag, value)| (flag, workspace.replace_secrets(value, Masking::Shown)));
+        .map(|(flag, value)| (flag, workspace.replace_secrets(value, MaskPurpose::Shown)));
 
     let mut words = program();
     words.extend(subcommand.map(str::to_owned));

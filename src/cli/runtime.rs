@@ -21,7 +21,7 @@ use super::{
 use crate::{
     events::Event,
     process,
-    report::{EventHandler, Reporter, RunSummary, Settings, SimpleReporter, Verbosity},
+    report::{EventHandler, Reporter, RunStatus, Settings, SimpleReporter, Verbosity},
     runner::{Emitter, Launcher},
     syntax::document::Diagnostic,
     workspace::Workspace,
@@ -33,7 +33,7 @@ const BATCH: Duration = Duration::from_millis(5);
 const OUTPUT_WAIT: Duration = Duration::from_secs(2);
 
 /// The way in which a command ended, apart from its results.
-struct Completion {
+struct CommandStatus {
     interrupted: bool,
     build_failed: bool,
     /// The runtime and the signals are kept to receive an interrupt while the output is written.
@@ -41,7 +41,7 @@ struct Completion {
     signals: Option<Signals>,
 }
 
-impl Completion {
+impl CommandStatus {
     fn exit(&self, has_failure: bool, has_run_nothing: bool) -> Exit {
         let ranked = [
             (self.interrupted, Exit::Interrupted),
@@ -55,7 +55,7 @@ impl Completion {
         first.unwrap_or(Exit::Success)
     }
 
-    fn exit_after(&self, summary: RunSummary) -> Exit {
+    fn exit_after(&self, summary: RunStatus) -> Exit {
         self.exit(
             summary.failed || summary.unwritten,
             summary.is_unmatched || summary.only_missing_tools,
@@ -78,7 +78,7 @@ impl Completion {
     }
 }
 
-impl Drop for Completion {
+impl Drop for CommandStatus {
     fn drop(&mut self) {
         // A name lookup that still hangs must not keep the user waiting.
         if let Some(runtime) = self.runtime.take() {
@@ -96,12 +96,11 @@ pub fn with_reports(
 ) -> Result<Exit, Exit> {
     let verbosity = settings.verbosity;
     let reporter = Reporter::new(settings).with_root(&workspace.project.root);
-    let (mut completion, reporter) =
-        with_handler(reporter, workspace, connection, verbosity, work)?;
-    let summary = reporter.finish(completion.interrupted, |summary| {
-        completion.exit_when_interrupted(completion.exit_after(summary))
+    let (mut status, reporter) = with_handler(reporter, workspace, connection, verbosity, work)?;
+    let summary = reporter.finish(status.interrupted, |summary| {
+        status.exit_when_interrupted(status.exit_after(summary))
     });
-    Ok(completion.exit_after(summary))
+    Ok(status.exit_after(summary))
 }
 
 /// Runs `work` without writing reports, for a command that prints its own result.
@@ -112,17 +111,17 @@ pub fn with_simple_reporter(
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
 ) -> Result<Exit, Exit> {
     let verbosity = console.verbosity();
-    let (mut completion, reporter) = with_handler(
+    let (mut status, reporter) = with_handler(
         SimpleReporter::new(verbosity),
         workspace,
         connection,
         verbosity,
         work,
     )?;
-    completion.exit_when_interrupted(Exit::Interrupted);
-    let exit = completion.exit(reporter.finish(), false);
+    status.exit_when_interrupted(Exit::Interrupted);
+    let exit = status.exit(reporter.finish(), false);
     // The command has yet to print its result, and the process ends after that.
-    std::mem::forget(completion);
+    std::mem::forget(status);
     Ok(exit)
 }
 
@@ -133,13 +132,13 @@ fn with_handler<A: EventHandler + Send + 'static>(
     connection: &ConnectionArgs,
     verbosity: Verbosity,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
-) -> Result<(Completion, A), Exit> {
+) -> Result<(CommandStatus, A), Exit> {
     let (sender, events) = mpsc::channel();
     let reporting = thread::spawn(move || forward_events(handler, &events));
-    let completion = with_launcher(workspace, connection, verbosity, sender, work)?;
+    let status = with_launcher(workspace, connection, verbosity, sender, work)?;
     reporting.thread().unpark();
     Ok((
-        completion,
+        status,
         reporting
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
@@ -171,7 +170,7 @@ fn with_launcher(
     verbosity: Verbosity,
     events: Sender<Event>,
     work: impl AsyncFnOnce(&Launcher, CancellationToken),
-) -> Result<Completion, Exit> {
+) -> Result<CommandStatus, Exit> {
     let cannot_start = |error: io::Error| {
         Exit::Failure.because(Diagnostic::new(format!("failed to start: {error}")))
     };
@@ -205,7 +204,7 @@ fn with_launcher(
         }
         Ok(signals)
     });
-    Ok(Completion {
+    Ok(CommandStatus {
         interrupted: interrupt.is_cancelled(),
         build_failed: launcher.build_failed(),
         signals: Some(finished.map_err(cannot_start)?),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    Call, CallError, Exchange, Overlap,
+    Call, CallError, CallReport, Overlap,
     call::CallResult,
     call_record::CallRecord,
     connection::Connection,
@@ -31,7 +31,7 @@ const QUEUE_POLL: Duration = Duration::from_millis(20);
 
 /// The parts of a session that a call uses.
 #[derive(Clone, Copy)]
-pub struct CallContext<'a> {
+pub struct SessionHandle<'a> {
     pub connection: &'a Connection,
     pub revision: Revision,
     pub in_flight: &'a InFlight,
@@ -41,7 +41,7 @@ pub struct CallContext<'a> {
 
 /// A call between its first request and its last reply.
 pub struct ActiveCall<'a> {
-    context: CallContext<'a>,
+    context: SessionHandle<'a>,
     pub record: Arc<CallRecord>,
     timeout: Duration,
     in_flight_guard: InFlightGuard<'a>,
@@ -49,7 +49,7 @@ pub struct ActiveCall<'a> {
 }
 
 impl<'a> ActiveCall<'a> {
-    pub async fn begin(context: CallContext<'a>, call: &Call, overlap: Overlap) -> Self {
+    pub async fn begin(context: SessionHandle<'a>, call: &Call, overlap: Overlap) -> Self {
         let in_flight_guard = context.in_flight.enter(overlap, call.timeout).await;
         Self {
             context,
@@ -231,7 +231,7 @@ impl<'a> ActiveCall<'a> {
         })
     }
 
-    pub fn finish(self, method: &str, mut outcome: CallResult) -> Exchange {
+    pub fn finish(self, method: &str, mut outcome: CallResult) -> CallReport {
         let mut observed = std::mem::take(&mut *self.record.observed.lock());
         let duration = observed.waited;
         if outcome.is_ok() && duration > self.timeout {
@@ -253,7 +253,7 @@ impl<'a> ActiveCall<'a> {
                 | CallError::NotSent(_))
         );
         let from = if is_lost { 0 } else { self.stderr_position };
-        Exchange {
+        CallReport {
             outcome: observed.override_outcome(outcome),
             notifications: std::mem::take(&mut observed.notifications),
             violations: observed.violations.take(),

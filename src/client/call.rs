@@ -70,7 +70,7 @@ pub type CallResult = Result<Reply, CallError>;
 
 /// The result of a call, with everything that was observed while it ran.
 #[derive(Clone, Debug)]
-pub struct Exchange {
+pub struct CallReport {
     pub outcome: Result<Reply, CallError>,
     /// The collected notifications, each as `{method, params}`.
     pub notifications: Vec<Value>,
@@ -85,7 +85,7 @@ pub struct Exchange {
     pub asked: Vec<&'static str>,
 }
 
-impl Exchange {
+impl CallReport {
     /// Turns a task handle into an error, for a caller that needs the result itself.
     pub fn reject_task_handle(&mut self, revision: Revision) {
         if let Ok(Reply::Result(result)) = &self.outcome

@@ -15,7 +15,7 @@ use super::{
     call_record::CallRecord,
     error::{CloseReason, ConnectErrorKind},
     features::ClientFeatures,
-    state::{ConnectionState, PendingRequest},
+    state::{PendingRequest, SharedConnection},
     transport::{
         OutgoingRequest, Transport,
         open::{ServerProcess, open},
@@ -27,7 +27,7 @@ const CANCEL_WAIT: Duration = Duration::from_secs(1);
 
 /// An open transport to a server. Dropping it kills the server's process group.
 pub struct Connection {
-    shared: Arc<ConnectionState>,
+    shared: Arc<SharedConnection>,
     pub transport: Box<dyn Transport>,
     pub process: Option<ServerProcess>,
     next_id: AtomicI64,
@@ -37,7 +37,7 @@ impl Connection {
     /// Starts the server if the endpoint has a program, and waits until it can be reached.
     pub async fn open(endpoint: &Endpoint, deadline: Instant) -> Result<Self, ConnectError> {
         let features = ClientFeatures::new(&endpoint.capabilities, &endpoint.roots);
-        let shared = ConnectionState::new(features, endpoint.observer.clone());
+        let shared = SharedConnection::new(features, endpoint.observer.clone());
         let (transport, process) = open(endpoint, &shared).await.map_err(ConnectError::new)?;
         let connection = Self {
             shared,
@@ -56,7 +56,7 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn shared(&self) -> &ConnectionState {
+    pub fn shared(&self) -> &SharedConnection {
         &self.shared
     }
 

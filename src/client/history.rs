@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock, atomic::AtomicBool};
 
 /// The way in which a server opens a session: with `server/discover` or with `initialize`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Era {
+pub enum DiscoverSupport {
     Discovery,
     Handshake,
     /// The server accepts `initialize`, but only as its first request.
@@ -21,7 +21,7 @@ pub struct ServerHistory(pub Arc<ServerBehavior>);
 /// The facts that a [`ServerHistory`] holds.
 #[derive(Debug, Default)]
 pub struct ServerBehavior {
-    pub era: OnceLock<Era>,
+    pub era: OnceLock<DiscoverSupport>,
     /// The lock that a connection holds while it determines why `server/discover` has no reply yet.
     pub probing: tokio::sync::Mutex<()>,
     /// Whether a process was still running after the shutdown timeout.
@@ -29,7 +29,7 @@ pub struct ServerBehavior {
 }
 
 impl ServerHistory {
-    pub fn get(&self) -> Option<Era> {
+    pub fn get(&self) -> Option<DiscoverSupport> {
         self.0.era.get().copied()
     }
 }

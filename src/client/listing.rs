@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Call, CallError, Exchange, Session, active_call::ActiveCall, call::CallResult};
+use super::{Call, CallError, CallReport, Session, active_call::ActiveCall, call::CallResult};
 use crate::protocol::{
     ListKind, MESSAGE_LIMIT, Reply,
     rules::{Rule, Violation, quote},
@@ -16,7 +16,7 @@ const SIZE_LIMIT: usize = 2 * MESSAGE_LIMIT;
 
 impl Session {
     /// Fetches a list. The result is that of the last page, with the items of all pages.
-    pub async fn list(&self, kind: ListKind, timeout: Duration) -> Exchange {
+    pub async fn list(&self, kind: ListKind, timeout: Duration) -> CallReport {
         let call = Call {
             is_repeatable: true,
             ..Call::plain(kind.method(), Value::Null, timeout)
@@ -25,7 +25,7 @@ impl Session {
     }
 
     /// Fetches a list with the timeout and the other settings of `call`.
-    pub async fn list_as(&self, kind: ListKind, call: &Call) -> Exchange {
+    pub async fn list_as(&self, kind: ListKind, call: &Call) -> CallReport {
         self.prepare(call).await;
         if kind == ListKind::Tools {
             self.connection.shared().state().tools_changed = false;

@@ -2,7 +2,7 @@
 //! message from the server against the protocol.
 //!
 //! A [`Session`] makes calls over a [`connection::Connection`], which sends raw messages through a
-//! [`transport::Transport`]. Incoming messages go to the [`state::ConnectionState`], which logs
+//! [`transport::Transport`]. Incoming messages go to the [`state::SharedConnection`], which logs
 //! each one and routes it to its call.
 
 mod active_call;
@@ -26,12 +26,12 @@ mod state;
 mod traffic;
 mod transcript;
 mod transport;
-mod version_probe;
+mod version_override;
 
-pub use call::{Answers, Call, Exchange, Overlap};
+pub use call::{Answers, Call, CallReport, Overlap};
 pub use endpoint::{Endpoint, HttpTarget};
 pub use error::{CallError, ConnectError};
 pub use history::ServerHistory;
 pub use session::Session;
 pub use traffic::{Direction, TrafficLine, TrafficObserver};
-pub use version_probe::initialize_with;
+pub use version_override::initialize_with;

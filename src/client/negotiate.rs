@@ -14,7 +14,7 @@ use super::{
     connection::Connection,
     error::ConnectErrorKind,
     handshake::{Handshake, HandshakeError, ServerDescription},
-    history::Era,
+    history::DiscoverSupport,
 };
 use crate::protocol::ProtocolChoice;
 
@@ -26,13 +26,15 @@ const DISCOVER_WAIT: Duration = Duration::from_secs(2);
 enum ProbeResult {
     Connected(ServerDescription),
     /// The connection is unusable, and a new one has to be opened in this era.
-    Reconnect(Era),
+    Reconnect(DiscoverSupport),
 }
 
 pub async fn connect(endpoint: &Endpoint) -> Result<(Connection, ServerDescription), ConnectError> {
     let era = match (endpoint.protocol, endpoint.history.get()) {
-        (ProtocolChoice::Pinned(revision), _) if revision.has_handshake() => Era::Handshake,
-        (ProtocolChoice::Pinned(_), _) => Era::Discovery,
+        (ProtocolChoice::Pinned(revision), _) if revision.has_handshake() => {
+            DiscoverSupport::Handshake
+        }
+        (ProtocolChoice::Pinned(_), _) => DiscoverSupport::Discovery,
         (ProtocolChoice::Auto, Some(known)) => known,
         (ProtocolChoice::Auto, None) => return connect_by_probe(endpoint).await,
     };
@@ -41,9 +43,9 @@ pub async fn connect(endpoint: &Endpoint) -> Result<(Connection, ServerDescripti
 
 async fn connect_in(
     endpoint: &Endpoint,
-    era: Era,
+    era: DiscoverSupport,
 ) -> Result<(Connection, ServerDescription), ConnectError> {
-    if era == Era::Discovery {
+    if era == DiscoverSupport::Discovery {
         open(endpoint, "`server/discover`", async |handshake| {
             handshake.confirm(handshake.discover().await?).await
         })
@@ -68,9 +70,11 @@ async fn connect_by_probe(
     .await?;
     let (connection, description, era) = match probe {
         ProbeResult::Connected(description) if description.revision.has_handshake() => {
-            (connection, description, Era::Handshake)
+            (connection, description, DiscoverSupport::Handshake)
         }
-        ProbeResult::Connected(description) => (connection, description, Era::Discovery),
+        ProbeResult::Connected(description) => {
+            (connection, description, DiscoverSupport::Discovery)
+        }
         ProbeResult::Reconnect(era) => {
             // The violations are discarded, since the new process will repeat them.
             connection.abort().await;
@@ -128,7 +132,9 @@ async fn probe(
     let discovered = match select(&mut discover, silence).await {
         Either::Left((discovered, _)) => discovered,
         Either::Right((probing, _)) => match endpoint.history.get() {
-            Some(Era::IgnoresDiscover) => return Ok(ProbeResult::Reconnect(Era::IgnoresDiscover)),
+            Some(DiscoverSupport::IgnoresDiscover) => {
+                return Ok(ProbeResult::Reconnect(DiscoverSupport::IgnoresDiscover));
+            }
             Some(_) => {
                 drop(probing);
                 discover.await
@@ -142,7 +148,7 @@ async fn probe(
     let description = match discovered {
         Ok(description) => description,
         Err(failure) => match era_after(handshake, failure)? {
-            Era::Handshake => match handshake.initialize(ProtocolChoice::Auto).await {
+            DiscoverSupport::Handshake => match handshake.initialize(ProtocolChoice::Auto).await {
                 // The probe itself may have caused the refusal.
                 Err(HandshakeError::Refused(_)) if handshake.connection.process.is_some() => {
                     return Ok(ProbeResult::Reconnect(older_era(handshake)));
@@ -164,7 +170,7 @@ async fn race_with_initialize(
     handshake: &Handshake<'_>,
     discover: impl Future<Output = Result<ServerDescription, HandshakeError>> + Unpin,
     began: Instant,
-) -> Result<Era, HandshakeError> {
+) -> Result<DiscoverSupport, HandshakeError> {
     let discovered = match select(discover, pin!(handshake.initialize(ProtocolChoice::Auto))).await
     {
         Either::Left((discovered, _)) => discovered,
@@ -174,18 +180,21 @@ async fn race_with_initialize(
             let wait = began.elapsed().max(DISCOVER_WAIT).min(remaining / 2);
             match timeout_at(Instant::now() + wait, discover).await {
                 Ok(discovered) => discovered,
-                Err(_) => return Ok(Era::IgnoresDiscover),
+                Err(_) => return Ok(DiscoverSupport::IgnoresDiscover),
             }
         }
     };
     match discovered {
-        Ok(_) => Ok(Era::Discovery),
+        Ok(_) => Ok(DiscoverSupport::Discovery),
         Err(failure) => era_after(handshake, failure),
     }
 }
 
 /// Returns the era to try after `server/discover` failed, or the failure if none is worth trying.
-fn era_after(handshake: &Handshake, failure: HandshakeError) -> Result<Era, HandshakeError> {
+fn era_after(
+    handshake: &Handshake,
+    failure: HandshakeError,
+) -> Result<DiscoverSupport, HandshakeError> {
     let is_unreachable = handshake.connection.shared().ended.is_cancelled()
         && handshake.connection.process.is_none();
     if is_unreachable || matches!(failure, HandshakeError::Incompatible(_)) {
@@ -194,10 +203,10 @@ fn era_after(handshake: &Handshake, failure: HandshakeError) -> Result<Era, Hand
     Ok(older_era(handshake))
 }
 
-fn older_era(handshake: &Handshake) -> Era {
+fn older_era(handshake: &Handshake) -> DiscoverSupport {
     if handshake.connection.shared().ended.is_cancelled() {
-        Era::DiesOnDiscover
+        DiscoverSupport::DiesOnDiscover
     } else {
-        Era::Handshake
+        DiscoverSupport::Handshake
     }
 }

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use tokio::sync::{OnceCell, RwLock};
 
 use super::{
-    Call, CallError, ConnectError, Endpoint, Exchange, Overlap,
-    active_call::{ActiveCall, CallContext},
+    Call, CallError, CallReport, ConnectError, Endpoint, Overlap,
+    active_call::{ActiveCall, SessionHandle},
     call::CallResult,
     connection::Connection,
     handshake::ServerDescription,
-    history::Era,
+    history::DiscoverSupport,
     in_flight::InFlight,
     negotiate,
     shutdown::ShutdownTimeouts,
@@ -25,7 +25,7 @@ pub struct Session {
     in_flight: Arc<InFlight>,
     has_timed_out: AtomicBool,
     description: ServerDescription,
-    era: Option<Era>,
+    era: Option<DiscoverSupport>,
     shutdown: ShutdownTimeouts,
     /// The lock that a call with answers holds exclusively, because a request from the server does
     /// not say which call it is for.
@@ -70,12 +70,12 @@ impl Session {
     }
 
     pub fn died_on_discover(&self) -> bool {
-        self.era == Some(Era::DiesOnDiscover)
+        self.era == Some(DiscoverSupport::DiesOnDiscover)
     }
 
     /// Returns whether `initialize` was used because `server/discover` got no reply.
     pub fn ignored_discover(&self) -> bool {
-        self.era == Some(Era::IgnoresDiscover)
+        self.era == Some(DiscoverSupport::IgnoresDiscover)
     }
 
     /// Returns whether the tools may have changed since they were last listed.
@@ -113,7 +113,7 @@ impl Session {
         self.connection.abort().await
     }
 
-    pub async fn call(&self, call: Call) -> Exchange {
+    pub async fn call(&self, call: Call) -> CallReport {
         self.prepare(&call).await;
         let has_answers = call.answers.elicitation.is_some() || call.answers.sampling.is_some();
         let _input_guard = if has_answers && self.revision().has_handshake() {
@@ -139,8 +139,8 @@ impl Session {
         &self,
         call: &Call,
         requests: impl AsyncFn(&ActiveCall) -> CallResult,
-    ) -> Exchange {
-        let context = CallContext {
+    ) -> CallReport {
+        let context = SessionHandle {
             connection: &self.connection,
             revision: self.revision(),
             in_flight: &self.in_flight,

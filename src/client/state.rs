@@ -25,19 +25,19 @@ use crate::{
 };
 
 /// The state that a connection shares with the tasks of its transport.
-pub struct ConnectionState {
+pub struct SharedConnection {
     pub features: ClientFeatures,
     pub stderr: Mutex<LogTail>,
     pub traffic: TrafficLog,
     /// A token that is cancelled when the connection ends, for any reason.
     pub ended: CancellationToken,
     observer: Option<TrafficObserver>,
-    state: Mutex<SharedState>,
+    state: Mutex<ConnectionState>,
 }
 
-/// The part of [`ConnectionState`] that is behind one lock.
+/// The part of [`SharedConnection`] that is behind one lock.
 #[derive(Default)]
-pub struct SharedState {
+pub struct ConnectionState {
     pub pending: BTreeMap<i64, PendingRequest>,
     pub finished: HashMap<i64, FinishedRequest>,
     /// The latest request for each progress token that a step set itself, keyed by the token's
@@ -110,7 +110,7 @@ impl PendingRequest {
     }
 }
 
-impl ConnectionState {
+impl SharedConnection {
     pub fn new(features: ClientFeatures, observer: Option<TrafficObserver>) -> Arc<Self> {
         Arc::new(Self {
             features,
@@ -122,7 +122,7 @@ impl ConnectionState {
         })
     }
 
-    pub fn state(&self) -> MutexGuard<'_, SharedState> {
+    pub fn state(&self) -> MutexGuard<'_, ConnectionState> {
         self.state.lock()
     }
 
@@ -235,7 +235,7 @@ impl ConnectionState {
     }
 }
 
-impl SharedState {
+impl ConnectionState {
     pub fn record_result(&mut self, id: i64, outcome: CallResult) {
         if let Some(pending) = self.pending.remove(&id) {
             let revision = self.revision.unwrap_or(Revision::LATEST);

@@ -1,6 +1,6 @@
 //! Each session keeps one bounded log of the messages that it sent and received.
 //!
-//! The log includes messages that belong to no request. A reader takes a [`Cursor`], later reads
+//! The log includes messages that belong to no request. A reader takes a [`TrafficCursor`], later reads
 //! from it, and is told how many entries were dropped in between. A reader that must not lose an
 //! entry holds its [`EntryPin`].
 
@@ -39,9 +39,9 @@ pub type TrafficObserver = Arc<dyn Fn(&TrafficLine) + Send + Sync>;
 
 /// The position of an entry in the log, which stays valid when entries are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cursor(usize);
+pub struct TrafficCursor(usize);
 
-impl Cursor {
+impl TrafficCursor {
     /// Returns the position of the following entry.
     pub fn next(self) -> Self {
         Self(self.0 + 1)
@@ -63,7 +63,7 @@ pub struct TrafficLog(Arc<Mutex<Entries>>);
 #[derive(Default)]
 struct Entries {
     /// The newest entries, without gaps.
-    recent: VecDeque<Entry>,
+    recent: VecDeque<TrafficEntry>,
     /// The position of the first entry in `recent`.
     start: usize,
     /// The size of `recent`.
@@ -72,12 +72,12 @@ struct Entries {
     pinned: BTreeMap<usize, TrafficLine>,
 }
 
-struct Entry {
+struct TrafficEntry {
     line: TrafficLine,
     is_pinned: bool,
 }
 
-impl Entry {
+impl TrafficEntry {
     fn size(&self) -> usize {
         self.line.text.len() + ENTRY_OVERHEAD
     }
@@ -92,19 +92,19 @@ pub struct LoggedLine {
 /// A guard that keeps one entry in the log until it is dropped.
 pub struct EntryPin {
     log: TrafficLog,
-    pub cursor: Cursor,
+    pub cursor: TrafficCursor,
 }
 
 impl TrafficLog {
     /// Appends a line, and drops the oldest entries if the log exceeds its limit.
     pub fn append(&self, line: TrafficLine) -> LoggedLine {
         let text = Arc::clone(&line.text);
-        let entry = Entry {
+        let entry = TrafficEntry {
             line,
             is_pinned: true,
         };
         let entries = &mut *self.0.lock();
-        let cursor = Cursor(entries.start + entries.recent.len());
+        let cursor = TrafficCursor(entries.start + entries.recent.len());
         entries.bytes += entry.size();
         entries.recent.push_back(entry);
         while entries.bytes > LOG_LIMIT
@@ -124,7 +124,7 @@ impl TrafficLog {
     }
 
     /// Returns the entries in `range`, such as `cursor..`, in time proportional to their number.
-    pub fn read(&self, range: impl RangeBounds<Cursor>) -> Vec<LogItem> {
+    pub fn read(&self, range: impl RangeBounds<TrafficCursor>) -> Vec<LogItem> {
         let entries = self.0.lock();
         let length = entries.start + entries.recent.len();
         let end = match range.end_bound() {

@@ -11,7 +11,7 @@ use crate::{
     expect::{Response, ResponseKind},
     plan::ServerTarget,
     protocol::{ListKind, Reply, is_read_only},
-    runner::{CaseError, RunningServer, ServerContext},
+    runner::{CaseError, RunningServer, StandaloneServer},
     secrets::Secrets,
     syntax::{document::Diagnostic, toml_writer, vars::Template},
     util::text,
@@ -35,7 +35,7 @@ impl<'a> ToolLookup<'a> {
     }
 
     /// Lists one server's tools, and records whether the tool is among them.
-    pub async fn search(&self, context: &ServerContext<'_>) -> Result<(), CaseError> {
+    pub async fn search(&self, context: &StandaloneServer<'_>) -> Result<(), CaseError> {
         let tools = context
             .with_connection(async |connection| connection.list(ListKind::Tools).await)
             .await?;
@@ -119,7 +119,7 @@ pub struct CallOutput {
 
 /// Expands the variables in `arguments` and calls the tool.
 pub async fn perform(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     tool: &str,
     arguments: &Template,
 ) -> Result<CallOutput, CaseError> {
@@ -142,7 +142,7 @@ pub async fn perform(
 }
 
 async fn call_listed(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     connection: &RunningServer<'_>,
     tool: &str,
     arguments: &Value,

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::{
     agent::{self, AgentStep},
     keys::Key,
-    shape,
     shared_keys::{self, EnvTable},
+    value_schemas,
 };
 use crate::{
     expect::ResponseKind,
@@ -32,23 +32,23 @@ struct ActionKind {
 }
 
 #[rustfmt::skip]
-const ARGS: Key = Key::new("args", shape::arguments, "The arguments of a tool or prompt: a table, or a string of JSON.");
+const ARGS: Key = Key::new("args", value_schemas::arguments, "The arguments of a tool or prompt: a table, or a string of JSON.");
 
 /// The kinds of step, with one row for each variant of [`Action`].
 #[rustfmt::skip]
 const KINDS: &[ActionKind] = &[
     ActionKind {
-        key: Key::new("tool", shape::string, "Call this tool."),
+        key: Key::new("tool", value_schemas::string, "Call this tool."),
         options: &[ARGS],
         read: read_tool,
     },
     ActionKind {
-        key: Key::new("resource", shape::string, "Read the resource at this URI."),
+        key: Key::new("resource", value_schemas::string, "Read the resource at this URI."),
         options: &[],
         read: read_resource,
     },
     ActionKind {
-        key: Key::new("prompt", shape::string, "Get this prompt."),
+        key: Key::new("prompt", value_schemas::string, "Get this prompt."),
         options: &[ARGS],
         read: read_prompt,
     },
@@ -58,25 +58,25 @@ const KINDS: &[ActionKind] = &[
         read: read_list,
     },
     ActionKind {
-        key: Key::new("request", shape::string, "Send a request with this method."),
+        key: Key::new("request", value_schemas::string, "Send a request with this method."),
         options: &[
-            Key::new("params", shape::arguments, "The parameters of a request."),
+            Key::new("params", value_schemas::arguments, "The parameters of a request."),
         ],
         read: read_request,
     },
     ActionKind {
-        key: Key::new("write", shape::string, "Write a file under `${tmp}`."),
+        key: Key::new("write", value_schemas::string, "Write a file under `${tmp}`."),
         options: &[
-            Key::new("content", shape::any, "What to write."),
+            Key::new("content", value_schemas::any, "What to write."),
         ],
         read: read_write,
     },
     ActionKind {
-        key: Key::new("run", shape::command, "Run a program, without a shell."),
+        key: Key::new("run", value_schemas::command, "Run a program, without a shell."),
         options: &[
-            Key::new("env", shape::environment, "Variables for the program."),
-            Key::new("cwd", shape::string, "The program's working directory, relative to the project root."),
-            Key::new("stdin", shape::string, "The program's input."),
+            Key::new("env", value_schemas::environment, "Variables for the program."),
+            Key::new("cwd", value_schemas::string, "The program's working directory, relative to the project root."),
+            Key::new("stdin", value_schemas::string, "The program's input."),
         ],
         read: read_run,
     },

@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{keys::Key, shape};
+use super::{keys::Key, value_schemas};
 use crate::{
     agents::{AgentRuntime, RUNTIMES},
     syntax::{
@@ -15,16 +15,16 @@ use crate::{
 /// The keys that an `agent` step accepts in addition to `agent`.
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("task", shape::string, "What the agent is to do."),
-    Key::new("skill", shape::string, "A skill file for the agent to follow."),
-    Key::new("allow-commands", shape::names, "The first words of the commands that the agent may run."),
-    Key::new("skip-permissions", shape::boolean, "Let the agent do anything."),
-    Key::new("skip-on", shape::names, "`timeout`, or regexes for the agent's output. A match skips the case."),
+    Key::new("task", value_schemas::string, "What the agent is to do."),
+    Key::new("skill", value_schemas::string, "A skill file for the agent to follow."),
+    Key::new("allow-commands", value_schemas::names, "The first words of the commands that the agent may run."),
+    Key::new("skip-permissions", value_schemas::boolean, "Let the agent do anything."),
+    Key::new("skip-on", value_schemas::names, "`timeout`, or regexes for the agent's output. A match skips the case."),
 ];
 
 /// Returns the schema of the value of `agent`.
 pub(super) fn runtimes_schema() -> Value {
-    shape::one_or_many(json!({ "enum": RUNTIMES.each_ref().map(|runtime| runtime.name) }))
+    value_schemas::one_or_many(json!({ "enum": RUNTIMES.each_ref().map(|runtime| runtime.name) }))
 }
 
 /// The settings of an `agent` step.
@@ -37,12 +37,12 @@ pub struct AgentStep {
     pub allow_commands: Vec<String>,
     pub skip_permissions: bool,
     /// The failures that skip the case. `None` selects the known failures of each runtime.
-    pub skip_on: Option<Vec<AgentFailure>>,
+    pub skip_on: Option<Vec<SkipCondition>>,
 }
 
 /// A failure that skips the case, because it is caused by the agent and not by the server.
 #[derive(Clone, Debug)]
-pub enum AgentFailure {
+pub enum SkipCondition {
     Timeout,
     Output(Regex),
 }
@@ -65,7 +65,7 @@ impl AgentStep {
                 .unwrap_or_default(),
             skip_permissions: fields.get("skip-permissions", Node::bool).unwrap_or(false),
             skip_on: fields.list("skip-on", |node| {
-                AgentFailure::parse(&node.name()?.value)
+                SkipCondition::parse(&node.name()?.value)
                     .map_err(|error| Diagnostic::at(&node.span, error.to_string()))
             }),
             runtimes: runtimes?,
@@ -74,19 +74,19 @@ impl AgentStep {
     }
 
     /// Returns the failures that skip the case when it runs with `runtime`.
-    pub fn skip_conditions(&self, runtime: &AgentRuntime) -> Vec<AgentFailure> {
+    pub fn skip_conditions(&self, runtime: &AgentRuntime) -> Vec<SkipCondition> {
         let known = || {
             runtime
                 .default_skip_on
                 .iter()
-                .flat_map(|written| AgentFailure::parse(written))
+                .flat_map(|written| SkipCondition::parse(written))
                 .collect()
         };
         self.skip_on.clone().unwrap_or_else(known)
     }
 }
 
-impl AgentFailure {
+impl SkipCondition {
     fn parse(written: &str) -> Result<Self, regex::Error> {
         match written {
             "timeout" => Ok(Self::Timeout),

@@ -8,8 +8,9 @@ use super::{
     Action, AgentStep, Step, action,
     case_options::{self, CaseOptions},
     keys::{self, Key},
-    shape, shared_keys,
-    step::{self, StepContext},
+    shared_keys,
+    step::{self, StepReadContext},
+    value_schemas,
 };
 use crate::{
     agents::AgentRuntime,
@@ -22,9 +23,9 @@ use crate::{
 /// The keys that only a `[[case]]` table accepts.
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
-    Key::new("name", shape::string, "The name of the case, which must be unique in its file."),
-    Key::new("each", || shape::array(shape::object()), "Repeats the case once for each row, with the row's keys as variables."),
-    Key::new("step", shape::steps, "Steps that run in order, and stop at the first that fails."),
+    Key::new("name", value_schemas::string, "The name of the case, which must be unique in its file."),
+    Key::new("each", || value_schemas::array(value_schemas::object()), "Repeats the case once for each row, with the row's keys as variables."),
+    Key::new("step", value_schemas::steps, "Steps that run in order, and stop at the first that fails."),
 ];
 
 /// Returns all keys of a `[[case]]` table, which may contain the keys of its only step.
@@ -57,7 +58,7 @@ impl Case {
     pub(super) fn read(
         table: &Node,
         suite: &Arc<CaseOptions>,
-        context: &StepContext,
+        context: &StepReadContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(table, "[[case]]", &all_keys(), diagnostics)?;
@@ -120,7 +121,7 @@ fn read_rows(node: &Node, diagnostics: &mut Diagnostics) -> Option<Vec<Arc<Defin
     read_all(rows, |row| shared_keys::read_definitions(row, diagnostics))
 }
 
-fn read_steps(fields: &mut Fields, context: &StepContext) -> Option<Vec<Step>> {
+fn read_steps(fields: &mut Fields, context: &StepReadContext) -> Option<Vec<Step>> {
     for step_keys in [&action::KEYS, step::KEYS] {
         keys::forbid(
             fields,

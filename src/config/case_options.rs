@@ -4,36 +4,36 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{NamePattern, keys::Key, shape};
+use super::{NamePattern, keys::Key, value_schemas};
 use crate::{
-    expect::ToolOutcomeRule,
+    expect::ErrorDetection,
     syntax::document::{Diagnostic, Fields, Node, NodeKind, Span},
 };
 
 /// The keys of [`CaseOptions`].
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("server", shape::names, "The servers to run against: names or globs."),
-    Key::new("profiles", shape::names, "Run only under these profiles: names or globs."),
-    Key::new("exclude-profiles", shape::names, "Do not run under these profiles: names or globs."),
-    Key::new("tags", shape::names, "Tags that `--tag`, `--exclude-tag` and profiles select by."),
-    Key::new("description", shape::string, "What is being tested."),
-    Key::new("timeout", shape::duration, "How long each step may take."),
-    Key::new("require-env", shape::names, "Environment variables that must be set, or the case is skipped."),
+    Key::new("server", value_schemas::names, "The servers to run against: names or globs."),
+    Key::new("profiles", value_schemas::names, "Run only under these profiles: names or globs."),
+    Key::new("exclude-profiles", value_schemas::names, "Do not run under these profiles: names or globs."),
+    Key::new("tags", value_schemas::names, "Tags that `--tag`, `--exclude-tag` and profiles select by."),
+    Key::new("description", value_schemas::string, "What is being tested."),
+    Key::new("timeout", value_schemas::duration, "How long each step may take."),
+    Key::new("require-env", value_schemas::names, "Environment variables that must be set, or the case is skipped."),
     Key::new("retries", || json!({ "type": "integer", "minimum": 0 }), "How many times to retry after a failure."),
     Key::new("skip", || json!({ "type": ["boolean", "string"] }), "Skips the case: `true`, or a reason."),
-    Key::new("xfail", || json!({ "anyOf": [shape::string(), { "const": false }] }), "Names a known bug. A failure is reported as a skip, and a pass as a failure."),
-    Key::new("only", shape::boolean, "Run only the cases marked with this. It is an error when CI is set."),
-    Key::new("parallel", shape::boolean, "Whether cases run in parallel. By default, read-only cases do."),
-    Key::new("isolated", shape::boolean, "Give each case a server process and a `${tmp}` of its own."),
+    Key::new("xfail", || json!({ "anyOf": [value_schemas::string(), { "const": false }] }), "Names a known bug. A failure is reported as a skip, and a pass as a failure."),
+    Key::new("only", value_schemas::boolean, "Run only the cases marked with this. It is an error when CI is set."),
+    Key::new("parallel", value_schemas::boolean, "Whether cases run in parallel. By default, read-only cases do."),
+    Key::new("isolated", value_schemas::boolean, "Give each case a server process and a `${tmp}` of its own."),
     Key::new("missing-tool", MissingTool::schema, "What happens if the server does not list the tool."),
-    Key::new("verdict", || shape::choice(VERDICTS), "What counts as an error response."),
+    Key::new("verdict", || value_schemas::choice(VERDICTS), "What counts as an error response."),
 ];
 
-const VERDICTS: &[(&str, ToolOutcomeRule)] = &[
-    ("protocol", ToolOutcomeRule::Protocol),
-    ("keywords", ToolOutcomeRule::Keywords),
-    ("envelope", ToolOutcomeRule::Envelope),
+const VERDICTS: &[(&str, ErrorDetection)] = &[
+    ("protocol", ErrorDetection::Protocol),
+    ("keywords", ErrorDetection::Keywords),
+    ("envelope", ErrorDetection::Envelope),
 ];
 
 /// The policy for a case whose tool the server does not list.
@@ -56,7 +56,7 @@ impl MissingTool {
     }
 
     pub(super) fn schema() -> Value {
-        shape::choice(Self::CHOICES)
+        value_schemas::choice(Self::CHOICES)
     }
 }
 
@@ -79,7 +79,7 @@ pub struct CaseOptions {
     pub parallel: Option<bool>,
     pub isolated: Option<Span>,
     pub missing_tool: Option<MissingTool>,
-    pub verdict: ToolOutcomeRule,
+    pub verdict: ErrorDetection,
 }
 
 impl CaseOptions {

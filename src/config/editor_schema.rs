@@ -61,7 +61,7 @@ mod tests {
     #[test]
     fn each_table_has_the_keys_that_the_loader_knows() {
         let (suite, profile) = (suite_schema(), profile_schema());
-        let context = step::StepContext {
+        let context = step::StepReadContext {
             root: Path::new(""),
             ancestry: &Default::default(),
         };

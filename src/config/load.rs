@@ -14,7 +14,7 @@ use super::{
     profile::ProfileFile,
     server::ServerDeclaration,
     shared_keys,
-    step::StepContext,
+    step::StepReadContext,
     suite::{SuiteFile, SuiteSettings},
 };
 use crate::{
@@ -213,7 +213,7 @@ impl Loader<'_> {
     }
 
     fn suites(&mut self, files: BTreeSet<PathBuf>, ancestry: &ProfileAncestry) -> Vec<Suite> {
-        let context = StepContext {
+        let context = StepReadContext {
             root: self.root,
             ancestry,
         };
@@ -258,7 +258,7 @@ impl Loader<'_> {
         &mut self,
         path: &Path,
         outer: &SuiteSettings,
-        context: &StepContext,
+        context: &StepReadContext,
     ) -> SuiteSettings {
         if let Some(settings) = self.defaults.get(path) {
             return settings.clone();
@@ -278,7 +278,7 @@ impl Loader<'_> {
         &mut self,
         path: &Path,
         outer: &SuiteSettings,
-        context: &StepContext,
+        context: &StepReadContext,
     ) -> Option<SuiteFile> {
         let mut file = SuiteFile::read(&self.parse(path)?, outer, context, self.diagnostics)?;
         file.declarations

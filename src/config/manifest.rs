@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{
     NamePattern,
     keys::{self, Key},
-    server, shape, shared_keys, suite,
+    server, shared_keys, suite, value_schemas,
 };
 use crate::syntax::document::{Diagnostic, Diagnostics, Node, Source, Spanned, parse_toml};
 
@@ -20,14 +20,14 @@ pub const FILE: &str = "mcp-test.toml";
 /// The keys of the project settings.
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("server", || shape::array(keys::named_schema(&server::KEYS)), "The servers that all suites can use."),
-    Key::new("suites", shape::names, "Globs that match the suite files."),
-    Key::new("profiles", shape::string, "The directory that contains the profiles."),
-    Key::new("default-profiles", shape::names, "The profiles to run by default: names or globs."),
+    Key::new("server", || value_schemas::array(keys::named_schema(&server::KEYS)), "The servers that all suites can use."),
+    Key::new("suites", value_schemas::names, "Globs that match the suite files."),
+    Key::new("profiles", value_schemas::string, "The directory that contains the profiles."),
+    Key::new("default-profiles", value_schemas::names, "The profiles to run by default: names or globs."),
     Key::new("jobs", || json!({ "type": "integer", "minimum": 1 }), "The default for `--jobs`."),
-    Key::new("timeout", shape::duration, "The default time limit for each step."),
-    Key::new("run-fallback", shape::command, "The command prefix for a `run` program that is not installed."),
-    Key::new("secrets", shape::names, "Additional variables, captures and headers to mask."),
+    Key::new("timeout", value_schemas::duration, "The default time limit for each step."),
+    Key::new("run-fallback", value_schemas::command, "The command prefix for a `run` program that is not installed."),
+    Key::new("secrets", value_schemas::names, "Additional variables, captures and headers to mask."),
 ];
 
 /// The settings that apply to the whole project.

@@ -18,13 +18,13 @@ mod overlay;
 mod profile;
 mod project;
 mod server;
-mod shape;
 mod shared_keys;
 mod step;
 mod suite;
+mod value_schemas;
 
 pub use action::{Action, RunCommand};
-pub use agent::{AgentFailure, AgentStep};
+pub use agent::{AgentStep, SkipCondition};
 pub use case::Case;
 pub use case_options::{CaseOptions, MissingTool};
 pub use dotenv::{find_dotenv, read_dotenv};

@@ -2,7 +2,7 @@
 
 use super::{
     keys::{self, Key},
-    server, shape,
+    server, value_schemas,
 };
 use crate::{
     syntax::document::{Diagnostic, Diagnostics, Entry, Node, NodeKind, Spanned},
@@ -12,8 +12,8 @@ use crate::{
 /// The keys that an overlay accepts in addition to those of a server.
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
-    Key::new("extra-args", || shape::array(shape::scalar()), "Appended to `args`."),
-    Key::new("unset", shape::names, "Keys to remove first."),
+    Key::new("extra-args", || value_schemas::array(value_schemas::scalar()), "Appended to `args`."),
+    Key::new("unset", value_schemas::names, "Keys to remove first."),
 ];
 
 fn all_keys() -> Vec<&'static [Key]> {

@@ -9,7 +9,7 @@ use super::{
     keys::{self, Key},
     overlay::{self, Overlay},
     server::ServerDeclaration,
-    shape, shared_keys,
+    shared_keys, value_schemas,
 };
 use crate::{
     protocol::rules::Rule,
@@ -22,15 +22,15 @@ use crate::{
 /// The keys of a profile file.
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("description", shape::string, "What the profile is for."),
-    Key::new("inherits", shape::names, "The profiles that this one inherits from."),
-    Key::new("tags", shape::names, "Run only the cases with one of these tags."),
-    Key::new("exclude-tags", shape::names, "Exclude the cases with one of these tags."),
-    Key::new("require-env", shape::names, "Environment variables that must be set, or every case is skipped."),
+    Key::new("description", value_schemas::string, "What the profile is for."),
+    Key::new("inherits", value_schemas::names, "The profiles that this one inherits from."),
+    Key::new("tags", value_schemas::names, "Run only the cases with one of these tags."),
+    Key::new("exclude-tags", value_schemas::names, "Exclude the cases with one of these tags."),
+    Key::new("require-env", value_schemas::names, "Environment variables that must be set, or every case is skipped."),
     Key::new("missing-tool", MissingTool::schema, "What happens to a case whose tool the server does not list."),
-    Key::new("env", shape::environment, "Variables for every server and command."),
-    Key::new("vars", shape::object, "Values for `${name}`. They override the suite's values."),
-    Key::new("server", || shape::array(overlay::schema()), "Overrides for the servers with these names."),
+    Key::new("env", value_schemas::environment, "Variables for every server and command."),
+    Key::new("vars", value_schemas::object, "Values for `${name}`. They override the suite's values."),
+    Key::new("server", || value_schemas::array(overlay::schema()), "Overrides for the servers with these names."),
 ];
 
 /// A profile, with its inherited settings and server overlays applied.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     EnvTable,
     keys::{self, Key},
-    shape, shared_keys,
+    shared_keys, value_schemas,
 };
 use crate::{
     protocol::{ProtocolChoice, Revision, rules::Rule},
@@ -24,38 +24,38 @@ pub(super) const KEYS: [&[Key]; 3] = [NAME_KEYS, CRATE_KEYS, RUN_KEYS];
 /// The keys that name the server and its package.
 #[rustfmt::skip]
 const NAME_KEYS: &[Key] = &[
-    Key::new("name", shape::string, "How suites and profiles refer to it."),
-    Key::new("package", shape::string, "The package of the workspace to build and run."),
+    Key::new("name", value_schemas::string, "How suites and profiles refer to it."),
+    Key::new("package", value_schemas::string, "The package of the workspace to build and run."),
 ];
 
 /// The keys that require `package`.
 #[rustfmt::skip]
 pub(super) const CRATE_KEYS: &[Key] = &[
-    Key::new("bin", shape::string, "Which binary of the package."),
-    Key::new("example", shape::string, "Which example of the package."),
-    Key::new("features", shape::names, "Cargo features to build with."),
-    Key::new("default-features", shape::boolean, "Whether to build with the default features."),
+    Key::new("bin", value_schemas::string, "Which binary of the package."),
+    Key::new("example", value_schemas::string, "Which example of the package."),
+    Key::new("features", value_schemas::names, "Cargo features to build with."),
+    Key::new("default-features", value_schemas::boolean, "Whether to build with the default features."),
 ];
 
 /// The keys that say how to run the server and connect to it.
 #[rustfmt::skip]
 const RUN_KEYS: &[Key] = &[
-    Key::new("command", shape::string, "The program to run."),
-    Key::new("url", shape::string, "The Streamable HTTP endpoint. `${port}` is a free port."),
-    Key::new("headers", || shape::map_of(shape::scalar()), "HTTP headers."),
-    Key::new("args", || shape::array(shape::scalar()), "The program's arguments."),
-    Key::new("env", shape::environment, "Added to the inherited environment. `false` removes a variable."),
-    Key::new("cwd", shape::string, "The program's working directory, relative to the project root."),
+    Key::new("command", value_schemas::string, "The program to run."),
+    Key::new("url", value_schemas::string, "The Streamable HTTP endpoint. `${port}` is a free port."),
+    Key::new("headers", || value_schemas::map_of(value_schemas::scalar()), "HTTP headers."),
+    Key::new("args", || value_schemas::array(value_schemas::scalar()), "The program's arguments."),
+    Key::new("env", value_schemas::environment, "Added to the inherited environment. `false` removes a variable."),
+    Key::new("cwd", value_schemas::string, "The program's working directory, relative to the project root."),
     Key::new("protocol", protocol_schema, "The protocol revision to use."),
-    Key::new("timeout", shape::duration, "How long a request may take. 10s by default."),
-    Key::new("startup-timeout", shape::duration, "How long it may take to become ready. 30s by default."),
-    Key::new("shutdown-timeout", shape::duration, "How long it may take to exit. 10s by default."),
-    Key::new("require-env", shape::names, "Environment variables that must be set, or the server's cases are skipped."),
-    Key::new("roots", shape::names, "Directories to offer as MCP roots."),
+    Key::new("timeout", value_schemas::duration, "How long a request may take. 10s by default."),
+    Key::new("startup-timeout", value_schemas::duration, "How long it may take to become ready. 30s by default."),
+    Key::new("shutdown-timeout", value_schemas::duration, "How long it may take to exit. 10s by default."),
+    Key::new("require-env", value_schemas::names, "Environment variables that must be set, or the server's cases are skipped."),
+    Key::new("roots", value_schemas::names, "Directories to offer as MCP roots."),
     Key::new("client-capabilities", || json!({ "type": ["array", "object"] }), "The capabilities that the client declares."),
-    Key::new("locks", shape::names, "Suite runs that share one of these locks never run at the same time."),
-    Key::new("allow", || shape::one_or_many(json!({ "enum": &Rule::ALL.map(Rule::id)[..] })), "Rules not to report."),
-    Key::new("enabled", shape::boolean, "`false` disables the server."),
+    Key::new("locks", value_schemas::names, "Suite runs that share one of these locks never run at the same time."),
+    Key::new("allow", || value_schemas::one_or_many(json!({ "enum": &Rule::ALL.map(Rule::id)[..] })), "Rules not to report."),
+    Key::new("enabled", value_schemas::boolean, "`false` disables the server."),
 ];
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(30);

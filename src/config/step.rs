@@ -8,7 +8,7 @@ use super::{
     Action, action,
     inheritance::ProfileAncestry,
     keys::{self, Key},
-    shape,
+    value_schemas,
 };
 use crate::{
     expect::{Captures, Expect},
@@ -21,39 +21,39 @@ use crate::{
 /// The keys that every kind of step accepts.
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    Key::new("expect", || shape::reference("expect"), "The expectations for the response."),
-    Key::new("capture", || shape::reference("capture"), "Values to capture from the response, as variables for later steps."),
-    Key::new("eventually", shape::duration, "Retry the step for up to this long, until its expectations are met."),
+    Key::new("expect", || value_schemas::reference("expect"), "The expectations for the response."),
+    Key::new("capture", || value_schemas::reference("capture"), "Values to capture from the response, as variables for later steps."),
+    Key::new("eventually", value_schemas::duration, "Retry the step for up to this long, until its expectations are met."),
     Key::new("answer", || keys::schema(&[ANSWER_KEYS]), "The replies to requests from the server."),
-    Key::new("profile", || shape::map_of(keys::schema(&[OVERRIDE_KEYS])), "Overrides for the named profiles and those that inherit from them."),
+    Key::new("profile", || value_schemas::map_of(keys::schema(&[OVERRIDE_KEYS])), "Overrides for the named profiles and those that inherit from them."),
 ];
 
 /// The keys of a step that has its own table. In a single-step case they are case options.
 #[rustfmt::skip]
 const PLACEMENT_KEYS: &[Key] = &[
-    Key::new("server", shape::string, "The server for this step."),
-    Key::new("timeout", shape::duration, "How long this step may take."),
+    Key::new("server", value_schemas::string, "The server for this step."),
+    Key::new("timeout", value_schemas::duration, "How long this step may take."),
 ];
 
 /// The keys of a step's `profile.NAME` table.
 #[rustfmt::skip]
 const OVERRIDE_KEYS: &[Key] = &[
-    Key::new("args", shape::arguments, "Merged into the step's `args`."),
-    Key::new("expect", || shape::reference("expect"), "Replaces the step's `expect`."),
+    Key::new("args", value_schemas::arguments, "Merged into the step's `args`."),
+    Key::new("expect", || value_schemas::reference("expect"), "Replaces the step's `expect`."),
 ];
 
 /// The keys of `answer`.
 #[rustfmt::skip]
 const ANSWER_KEYS: &[Key] = &[
     Key::new("elicitation", || keys::schema(&[ELICITATION_KEYS]), "The reply to an elicitation request."),
-    Key::new("sampling", shape::string, "The reply to a sampling request."),
+    Key::new("sampling", value_schemas::string, "The reply to a sampling request."),
 ];
 
 /// The keys of `answer.elicitation`.
 #[rustfmt::skip]
 const ELICITATION_KEYS: &[Key] = &[
     Key::new("action", || json!({ "type": "string", "examples": ELICITATION_ACTIONS }), "What the user did."),
-    Key::new("content", shape::any, "The filled-in form."),
+    Key::new("content", value_schemas::any, "The filled-in form."),
 ];
 
 const ELICITATION_ACTIONS: [&str; 3] = ["accept", "decline", "cancel"];
@@ -71,7 +71,7 @@ pub(super) fn schema() -> Value {
 }
 
 /// The project information that is needed to read a step.
-pub(super) struct StepContext<'a> {
+pub(super) struct StepReadContext<'a> {
     pub root: &'a Path,
     pub ancestry: &'a ProfileAncestry,
 }
@@ -103,7 +103,7 @@ impl Step {
     pub(super) fn read(
         table: &Node,
         table_name: &str,
-        context: &StepContext,
+        context: &StepReadContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(table, table_name, &all_keys(), diagnostics)?;
@@ -130,7 +130,7 @@ impl Step {
     pub(super) fn read_fields(
         table: &Node,
         fields: &mut Fields,
-        context: &StepContext,
+        context: &StepReadContext,
     ) -> Option<Self> {
         let step = Self::read_base(fields, context.root)?;
         let variants = fields.nested("profile", |changes, diagnostics| {
@@ -197,7 +197,7 @@ impl Step {
 fn read_variants(
     step: &Node,
     changes: &Node,
-    context: &StepContext,
+    context: &StepReadContext,
     diagnostics: &mut Diagnostics,
 ) -> Option<Vec<(String, Step)>> {
     let mut by_profile = Vec::new();

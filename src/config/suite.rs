@@ -7,8 +7,9 @@ use super::{
     case_options::{self, CaseOptions},
     keys::{self, Key},
     server::{self, ServerDeclaration},
-    shape, shared_keys,
-    step::StepContext,
+    shared_keys,
+    step::StepReadContext,
+    value_schemas,
 };
 use crate::syntax::{
     document::{Diagnostic, Diagnostics, Fields, Node},
@@ -19,26 +20,26 @@ use crate::syntax::{
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
     Key::new("suite", || keys::schema(&SUITE_TABLE_KEYS), "Options for every case in the file."),
-    Key::new("vars", shape::object, "Values for `${name}`."),
-    Key::new("server", || shape::array(keys::named_schema(&server::KEYS)), "Servers. Their names are workspace-wide."),
-    Key::new("case", || shape::array(case::schema()), "The test cases."),
+    Key::new("vars", value_schemas::object, "Values for `${name}`."),
+    Key::new("server", || value_schemas::array(keys::named_schema(&server::KEYS)), "Servers. Their names are workspace-wide."),
+    Key::new("case", || value_schemas::array(case::schema()), "The test cases."),
 ];
 
 /// The top-level keys that declare hooks.
 #[rustfmt::skip]
 pub(super) const HOOK_KEYS: &[Key] = &[
-    Key::new(Hook::Setup.key(), shape::steps, "`run` or `write` steps, before the servers start."),
-    Key::new(Hook::BeforeAll.key(), shape::steps, "Steps that run once for each server process, before its cases."),
-    Key::new(Hook::BeforeEach.key(), shape::steps, "Steps that run before each case."),
-    Key::new(Hook::AfterEach.key(), shape::steps, "Steps that run after each case, even after a failure."),
-    Key::new(Hook::AfterAll.key(), shape::steps, "Steps that run before the servers stop, even after a failure."),
-    Key::new(Hook::Teardown.key(), shape::steps, "`run` or `write` steps, after the servers stop."),
+    Key::new(Hook::Setup.key(), value_schemas::steps, "`run` or `write` steps, before the servers start."),
+    Key::new(Hook::BeforeAll.key(), value_schemas::steps, "Steps that run once for each server process, before its cases."),
+    Key::new(Hook::BeforeEach.key(), value_schemas::steps, "Steps that run before each case."),
+    Key::new(Hook::AfterEach.key(), value_schemas::steps, "Steps that run after each case, even after a failure."),
+    Key::new(Hook::AfterAll.key(), value_schemas::steps, "Steps that run before the servers stop, even after a failure."),
+    Key::new(Hook::Teardown.key(), value_schemas::steps, "`run` or `write` steps, after the servers stop."),
 ];
 
 /// The keys of the `[suite]` table.
 #[rustfmt::skip]
 const SUITE_TABLE_KEYS: [&[Key]; 2] = [case_options::KEYS, &[
-    Key::new("locks", shape::names, "Suite runs that share one of these locks never run at the same time."),
+    Key::new("locks", value_schemas::names, "Suite runs that share one of these locks never run at the same time."),
 ]];
 
 /// A point before or after the cases at which a suite can run steps.
@@ -126,7 +127,7 @@ impl SuiteFile {
     pub fn read(
         document: &Node,
         outer: &SuiteSettings,
-        context: &StepContext,
+        context: &StepReadContext,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(document, "a suite file", &[KEYS, HOOK_KEYS], diagnostics)?;
@@ -169,7 +170,7 @@ impl SuiteFile {
     }
 }
 
-fn read_hooks(hook: Hook, fields: &mut Fields, context: &StepContext) -> Vec<Arc<Step>> {
+fn read_hooks(hook: Hook, fields: &mut Fields, context: &StepReadContext) -> Vec<Arc<Step>> {
     let table_name = format!("[[{}]]", hook.key());
     let tables = shared_keys::read_array(fields, hook.key()).iter();
     let steps = tables.filter_map(|table| {

@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::{
     Response, ResponseKind,
     compare::JsonType,
-    path::{PathMatch, PathSource},
-    pattern, precision,
+    large_integers,
+    path::{JsonPathTemplate, PathMatch},
+    pattern,
     response_kind::{FIELDS, Field},
     table::{lookup, non_empty_table},
 };
@@ -35,7 +36,7 @@ struct Capture {
 
 #[derive(Debug)]
 enum CaptureSource {
-    Path(PathSource),
+    Path(JsonPathTemplate),
     Regex(Text),
 }
 
@@ -120,7 +121,7 @@ impl Capture {
                 path.check_precision(&value).map_err(inexact)?;
                 match path.find(&value) {
                     PathMatch::Value(found) => {
-                        precision::check_value(&found, response).map_err(inexact)?;
+                        large_integers::check_value(&found, response).map_err(inexact)?;
                         Ok(found.into_owned())
                     }
                     _ => Err(not_found(format!(
@@ -199,7 +200,7 @@ fn read_source(
     if field.fixed_type() != Some(JsonType::String) {
         return Ok((
             field,
-            CaptureSource::Path(PathSource::read(value.str()?, &value.span)?),
+            CaptureSource::Path(JsonPathTemplate::read(value.str()?, &value.span)?),
         ));
     }
     let regex = Text::read(value)?;

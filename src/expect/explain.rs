@@ -10,7 +10,7 @@ use super::{
     leaf_matcher::{LeafMatcher, MatcherName},
     matcher::{Combinator, MatcherKind, Resolved},
     messages::{MessageFormatter, VALUE_LIMIT},
-    path::{Path, PathMatch},
+    path::{JsonPathQuery, PathMatch},
     predicate::{eval, eval_all, length_of},
 };
 use crate::{syntax::document::Diagnostic, util::text};
@@ -50,7 +50,7 @@ impl<'a> LabelledValue<'a> {
 
     fn follow<'v>(
         &self,
-        path: &Path,
+        path: &JsonPathQuery,
         root: &'v Value,
         formatter: MessageFormatter,
     ) -> LabelledValue<'v> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     compare::JsonType,
     leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
-    path::{Path, PathSource},
+    path::{JsonPathQuery, JsonPathTemplate},
     pattern,
     table::{KeySpec, key_name, key_names, lookup},
 };
@@ -53,13 +53,13 @@ pub enum MatcherKind<L, P> {
     Path(P, Box<[Matcher<L, P>]>),
 }
 
-type Unresolved = Matcher<LeafSource, PathSource>;
+type Unresolved = Matcher<LeafTemplate, JsonPathTemplate>;
 /// A matcher whose variables have been substituted.
-pub type Resolved<'a> = Matcher<Cow<'a, LeafMatcher>, Cow<'a, Path>>;
+pub type Resolved<'a> = Matcher<Cow<'a, LeafMatcher>, Cow<'a, JsonPathQuery>>;
 
 /// A parsed leaf matcher, which is compiled at load time unless it contains variables.
 #[derive(Debug)]
-enum LeafSource {
+enum LeafTemplate {
     Ready(LeafMatcher),
     Deferred(Box<DeferredLeaf>),
 }
@@ -140,7 +140,7 @@ impl MatcherReader<'_> {
                     Err(Diagnostic::at(span, message)
                         .help("use `expect.json` to parse the text as JSON"))
                 }
-                _ => PathSource::read(key, span),
+                _ => JsonPathTemplate::read(key, span),
             });
             let inner = self.matchers(value, None);
             MatcherKind::Path(path?, inner?)
@@ -170,7 +170,7 @@ impl MatcherReader<'_> {
         name: MatcherName,
         node: &Node,
         fixed_type: Option<JsonType>,
-    ) -> Option<MatcherKind<LeafSource, PathSource>> {
+    ) -> Option<MatcherKind<LeafTemplate, JsonPathTemplate>> {
         let operand = self.diagnostics.keep(Template::read(node))?;
         let deferred = |operand| {
             let needs_string = matches!(name, MatcherName::StartsWith | MatcherName::EndsWith)
@@ -181,7 +181,7 @@ impl MatcherReader<'_> {
                 needs_string,
                 root: self.root.to_owned(),
             };
-            Some(MatcherKind::Leaf(LeafSource::Deferred(deferred.into())))
+            Some(MatcherKind::Leaf(LeafTemplate::Deferred(deferred.into())))
         };
         let mut has_variable = false;
         operand.visit(&mut |text| has_variable |= text.as_literal().is_none());
@@ -202,7 +202,7 @@ impl MatcherReader<'_> {
                 &node.span,
             )),
             None if leaf.is_uncached() => deferred(operand),
-            None => Some(MatcherKind::Leaf(LeafSource::Ready(leaf))),
+            None => Some(MatcherKind::Leaf(LeafTemplate::Ready(leaf))),
         }
     }
 }
@@ -233,8 +233,8 @@ fn unknown_matcher(Entry { key, span, .. }: &Entry) -> Diagnostic {
 fn visit_all(matchers: &[Unresolved], visit: &mut dyn FnMut(&Text)) {
     for matcher in matchers {
         match &matcher.kind {
-            MatcherKind::Leaf(LeafSource::Ready(_)) => {}
-            MatcherKind::Leaf(LeafSource::Deferred(deferred)) => deferred.operand.visit(visit),
+            MatcherKind::Leaf(LeafTemplate::Ready(_)) => {}
+            MatcherKind::Leaf(LeafTemplate::Deferred(deferred)) => deferred.operand.visit(visit),
             MatcherKind::Combinator(_, inner) => visit_all(inner, visit),
             MatcherKind::Path(path, inner) => {
                 path.visit(visit);
@@ -250,8 +250,8 @@ fn fill_all<'a>(
 ) -> Result<Box<[Resolved<'a>]>, Diagnostic> {
     let fill = |Matcher { span, kind }: &'a Unresolved| {
         let kind = match kind {
-            MatcherKind::Leaf(LeafSource::Ready(leaf)) => MatcherKind::Leaf(Cow::Borrowed(leaf)),
-            MatcherKind::Leaf(LeafSource::Deferred(deferred)) => {
+            MatcherKind::Leaf(LeafTemplate::Ready(leaf)) => MatcherKind::Leaf(Cow::Borrowed(leaf)),
+            MatcherKind::Leaf(LeafTemplate::Deferred(deferred)) => {
                 MatcherKind::Leaf(Cow::Owned(deferred.fill(scope, span)?))
             }
             MatcherKind::Combinator(combinator, inner) => {

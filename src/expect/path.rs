@@ -33,7 +33,7 @@ pub(super) fn singular_segment() -> String {
 
 /// A parsed JSONPath.
 #[derive(Clone, Debug)]
-pub struct Path {
+pub struct JsonPathQuery {
     pub written: Box<str>,
     query: JsonPath,
     /// The singular prefix of the path, or `None` if the whole path is singular.
@@ -77,7 +77,7 @@ impl PathMatch<'_> {
     }
 }
 
-impl Path {
+impl JsonPathQuery {
     fn parse(source: &str, written: &str, span: &Span) -> Result<Self, Diagnostic> {
         let invalid = |reason: String| {
             Diagnostic::at(span, format!("invalid JSONPath `{written}`: {reason}"))
@@ -233,25 +233,25 @@ fn nesting(source: &str) -> usize {
 
 /// A path from a suite, which is parsed at load time unless it contains variables.
 #[derive(Debug)]
-pub enum PathSource {
-    Ready(Path),
+pub enum JsonPathTemplate {
+    Ready(JsonPathQuery),
     Deferred(Text),
 }
 
-impl PathSource {
+impl JsonPathTemplate {
     pub fn read(written: &str, span: &Span) -> Result<Self, Diagnostic> {
         let text = Text::parse(written, span)?;
         match text.as_literal() {
-            Some(source) => Path::parse(source, source, span).map(Self::Ready),
+            Some(source) => JsonPathQuery::parse(source, source, span).map(Self::Ready),
             None => Ok(Self::Deferred(text)),
         }
     }
 
-    pub fn fill(&self, scope: &Scope) -> Result<Cow<'_, Path>, Diagnostic> {
+    pub fn fill(&self, scope: &Scope) -> Result<Cow<'_, JsonPathQuery>, Diagnostic> {
         match self {
             Self::Ready(path) => Ok(Cow::Borrowed(path)),
             Self::Deferred(text) => {
-                Path::parse(&scope.pattern(text, quote)?, &scope.text(text)?, &text.span)
+                JsonPathQuery::parse(&scope.pattern(text, quote)?, &scope.text(text)?, &text.span)
                     .map(Cow::Owned)
             }
         }

@@ -5,7 +5,7 @@ use std::{path::Path, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use crate::secrets::{Masking, Secrets};
+use crate::secrets::{MaskPurpose, Secrets};
 
 /// The most five-digit numbers that a text may have for bare ports to be replaced. With more, one
 /// of them could equal the port by chance.
@@ -13,7 +13,7 @@ const MAX_PORT_LIKE_NUMBERS: usize = 16;
 
 /// Replaces the values that differ between runs or machines with placeholders.
 #[derive(Clone, Copy)]
-pub struct PathRedactor<'a> {
+pub struct Redactor<'a> {
     /// The secrets that are known regardless of which cases are selected.
     pub secrets: &'a Secrets,
     pub tmp: &'a Path,
@@ -27,7 +27,7 @@ pub struct PathRedactor<'a> {
 static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"([:.]?)([0-9A-Za-z]+)").expect("a valid regex"));
 
-impl PathRedactor<'_> {
+impl Redactor<'_> {
     /// Sets `bare_ports` for a whole response, in a way that does not depend on the port.
     pub fn for_response(self, response: &str) -> Self {
         let is_like_port =
@@ -41,7 +41,7 @@ impl PathRedactor<'_> {
     }
 
     pub fn text(&self, text: &str) -> String {
-        let text = self.secrets.mask_for(Masking::Stored, text);
+        let text = self.secrets.mask_for(MaskPurpose::Stored, text);
         // The temporary directory may be inside the root, so it is replaced first.
         let mut text = match self.tmp.parent() {
             Some(_) => text.replace(&*self.tmp.to_string_lossy(), "${tmp}"),
@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_port_among_many_numbers_needs_its_colon() {
-        let redactor = PathRedactor {
+        let redactor = Redactor {
             secrets: &Secrets::default(),
             tmp: Path::new("/t"),
             root: None,

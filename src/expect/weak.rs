@@ -10,7 +10,7 @@ use super::{
     compare::JsonType,
     leaf_matcher::MatcherName,
     matcher::{Combinator, MatcherKind, Resolved},
-    path::{Path, PathMatch, QUOTED, singular_segment},
+    path::{JsonPathQuery, PathMatch, QUOTED, singular_segment},
 };
 use crate::{
     protocol::{
@@ -158,7 +158,7 @@ fn absent_key<'a>(values: &[&Value], part: &'a Value) -> Option<&'a str> {
 }
 
 /// Explains why the path matches nothing, unless that is the absence it was written to check.
-fn explain_no_match(path: &Path, inner: &[Resolved], values: &[&Value]) -> Option<String> {
+fn explain_no_match(path: &JsonPathQuery, inner: &[Resolved], values: &[&Value]) -> Option<String> {
     let mut reasons = values.iter().map(|value| match path.search_start(value) {
         Some((start, rest)) if start.is_array() || start.is_object() => {
             explain_absent_key(start, rest, inner)
@@ -171,7 +171,7 @@ fn explain_no_match(path: &Path, inner: &[Resolved], values: &[&Value]) -> Optio
 
 /// Explains a path that fails before its last segment, or whose last segment is applied to a value
 /// of the wrong type.
-fn explain_missing_prefix(path: &Path, root: &Value) -> Option<String> {
+fn explain_missing_prefix(path: &JsonPathQuery, root: &Value) -> Option<String> {
     static SEGMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&singular_segment()).expect("a valid regex"));
     let (reached, value) = path.longest_existing_prefix(root)?;

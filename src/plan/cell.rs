@@ -32,12 +32,12 @@ pub struct PlannedCase<'p> {
     /// The servers that the case's steps and the suite's hooks use.
     pub servers: Vec<&'p Server>,
     pub skip: Option<Skip>,
-    pub family: CaseGroup,
+    pub across_profiles: CaseAcrossProfiles,
 }
 
 /// The copies of one case under all profiles that would run it, whether or not they are selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct CaseGroup {
+pub struct CaseAcrossProfiles {
     pub(super) id: usize,
     pub size: usize,
 }

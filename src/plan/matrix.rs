@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    CaseGroup, Cell, CellScope, PlannedCase,
+    CaseAcrossProfiles, Cell, CellScope, PlannedCase,
     case_names::{self, CaseInstance},
     scope::skip_for_missing_env,
     variables,
@@ -109,11 +109,11 @@ impl<'p> SuiteMatrix<'p> {
                     _ => Arc::clone(&name),
                 };
                 *group_count += 1;
-                let mut family = CaseGroup {
+                let mut across_profiles = CaseAcrossProfiles {
                     id: *group_count,
                     size: 0,
                 };
-                let planned = |servers, skip, family| PlannedCase {
+                let planned = |servers, skip, across_profiles| PlannedCase {
                     index: 0,
                     name: Arc::clone(&name),
                     case,
@@ -121,7 +121,7 @@ impl<'p> SuiteMatrix<'p> {
                     agent,
                     servers,
                     skip,
-                    family,
+                    across_profiles,
                 };
                 let mut placements = Vec::new();
                 for column in &mut self.columns {
@@ -130,17 +130,19 @@ impl<'p> SuiteMatrix<'p> {
                             check_isolation(case, column.profile, &servers)?;
                             let skip =
                                 find_skip(case, column.profile, &servers, &column.environment);
-                            family.size += usize::from(skip.is_none());
+                            across_profiles.size += usize::from(skip.is_none());
                             placements.push((&mut column.cells[cell], servers, skip));
                         }
-                        None => column
-                            .left_out
-                            .cases
-                            .push(planned(Vec::new(), None, family)),
+                        None => {
+                            column
+                                .left_out
+                                .cases
+                                .push(planned(Vec::new(), None, across_profiles))
+                        }
                     }
                 }
                 for (cell, servers, skip) in placements {
-                    cell.cases.push(planned(servers, skip, family));
+                    cell.cases.push(planned(servers, skip, across_profiles));
                 }
             }
         }

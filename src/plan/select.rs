@@ -86,7 +86,7 @@ impl Filter {
     ) -> Vec<Cell<'p>> {
         let profiles = select_profiles(project, &self.profiles);
         if !project.is_partial {
-            let checked = unmatched::CheckedFilters {
+            let checked = unmatched::FiltersToCheck {
                 tags: &self.tags,
                 exclude_tags: &self.exclude_tags,
                 grep: &self.grep,

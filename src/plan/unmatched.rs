@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The command-line filters that the rule checks.
-pub struct CheckedFilters<'a> {
+pub struct FiltersToCheck<'a> {
     pub tags: &'a [String],
     pub exclude_tags: &'a [String],
     pub grep: &'a [Regex],
@@ -24,7 +24,7 @@ pub struct CheckedFilters<'a> {
 /// Returns the rule's warnings. `cells` is the whole matrix, and `profiles` are the selected
 /// profiles.
 pub fn warnings(
-    filter: CheckedFilters,
+    filter: FiltersToCheck,
     project: &Project,
     profiles: &[&Profile],
     cells: &[Cell],

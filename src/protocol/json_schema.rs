@@ -5,14 +5,14 @@ use serde_json::Value;
 
 /// The kind of value that a keyword takes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Operand {
+pub enum KeywordValueKind {
     /// The keyword takes one schema, or an array of them.
     Schemas,
     SchemasByName,
     Data,
 }
 
-impl Operand {
+impl KeywordValueKind {
     pub fn of(keyword: &str) -> Self {
         match keyword {
             "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas"
@@ -66,9 +66,9 @@ pub fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
             parent.base = parent.schema;
         }
         for (keyword, operand) in entries(parent.schema) {
-            let children: Vec<_> = match (Operand::of(keyword), operand) {
-                (Operand::Data, _) => continue,
-                (Operand::SchemasByName, _) => entries(operand)
+            let children: Vec<_> = match (KeywordValueKind::of(keyword), operand) {
+                (KeywordValueKind::Data, _) => continue,
+                (KeywordValueKind::SchemasByName, _) => entries(operand)
                     .map(|(name, child)| {
                         (
                             format!("/{}", name.replace('~', "~0").replace('/', "~1")),
@@ -76,12 +76,12 @@ pub fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
                         )
                     })
                     .collect(),
-                (Operand::Schemas, Value::Array(all)) => all
+                (KeywordValueKind::Schemas, Value::Array(all)) => all
                     .iter()
                     .enumerate()
                     .map(|(index, child)| (format!("/{index}"), child))
                     .collect(),
-                (Operand::Schemas, child) => vec![(String::new(), child)],
+                (KeywordValueKind::Schemas, child) => vec![(String::new(), child)],
             };
             let children = children
                 .into_iter()

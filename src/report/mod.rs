@@ -22,6 +22,6 @@ pub use console::terminal::{print_out, print_status, set_color, uses_color};
 pub use escape::{one_line, printable};
 pub use formats::failed::previous_failures;
 pub use handler::EventHandler;
-pub use reporter::{Reporter, RunSummary};
+pub use reporter::{Reporter, RunStatus};
 pub use settings::{Format, Settings, Verbosity};
 pub use stale_reports::discard_reports;

@@ -23,12 +23,12 @@ use crate::{
     events::{CaseResult, Event, Explanation, Outcome},
     protocol::rules::Level,
     syntax::document::Diagnostic,
-    util::atomic_write::{FileWriter, write_atomically},
+    util::atomic_write::{BufferedFile, write_atomically},
 };
 
 /// The overall result of a run, which determines the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RunSummary {
+pub struct RunStatus {
     /// Whether a case, a rule, `--deny-warnings` or `--min-coverage` failed, or the run ended
     /// early.
     pub failed: bool,
@@ -151,13 +151,13 @@ impl Reporter {
     pub fn finish(
         mut self,
         interrupted: bool,
-        before_printing: impl FnOnce(RunSummary),
-    ) -> RunSummary {
+        before_printing: impl FnOnce(RunStatus),
+    ) -> RunStatus {
         let record = &mut self.record;
         record.elapsed = self.start_time.elapsed();
         record.cases.sort_unstable_by_key(|case| case.index);
         record.run_errors = run_errors::collect(record, &self.settings, interrupted);
-        let mut run_summary = RunSummary {
+        let mut run_summary = RunStatus {
             failed: !record.succeeded(),
             only_missing_tools: record.has_only_missing_tools(),
             is_unmatched: self.unmatched.is_some(),
@@ -203,7 +203,7 @@ impl Reporter {
         self.check_write(Path::new("stdout"), printed);
         self.rewrite_after_write_error(&mut files);
         self.console.drain();
-        RunSummary {
+        RunStatus {
             unwritten: !self.unwritten.is_empty(),
             ..run_summary
         }
@@ -238,7 +238,7 @@ impl Reporter {
         });
     }
 
-    fn write(&self, kind: ReportKind, sink: &mut FileWriter) -> io::Result<()> {
+    fn write(&self, kind: ReportKind, sink: &mut BufferedFile) -> io::Result<()> {
         match kind {
             ReportKind::Junit => junit::write(&self.record, &self.settings, sink),
             ReportKind::Json => json::write(&self.record, sink),
@@ -316,7 +316,7 @@ impl EventHandler for Reporter {
                 }
             }
             Event::Cargo(line) => self.console.cargo(&line),
-            Event::Wire { server, line } => self.console.wire(&server, &line),
+            Event::Traffic { server, line } => self.console.traffic(&server, &line),
             Event::Finished(case) => self.record_case(*case),
             Event::Finding(mut finding) => {
                 finding.message = truncate::message(&finding.message);

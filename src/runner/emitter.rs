@@ -56,7 +56,7 @@ impl Emitter {
         match &mut event {
             Event::Cargo(text)
             | Event::Unmatched(text)
-            | Event::Wire { line: text, .. }
+            | Event::Traffic { line: text, .. }
             | Event::Note { text, .. } => mask(text),
             Event::Finished(case) => {
                 case.warnings.iter_mut().for_each(mask);
@@ -154,7 +154,7 @@ impl Emitter {
     pub fn observer(self: &Arc<Self>, server: String) -> TrafficObserver {
         let emitter = Arc::clone(self);
         Arc::new(move |line| {
-            let event = Event::Wire {
+            let event = Event::Traffic {
                 server: server.clone(),
                 line: format_line(line),
             };

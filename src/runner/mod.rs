@@ -21,5 +21,5 @@ mod unused_snapshots;
 pub use emitter::Emitter;
 pub use error::CaseError;
 pub use schedule::{PerServerRunner, RunOptions, TestRunner};
-pub use servers::{Launcher, RunningServer, ServerContext};
+pub use servers::{Launcher, RunningServer, StandaloneServer};
 pub use unused_snapshots::handle_unused_snapshots;

@@ -2,7 +2,7 @@
 
 /// The purpose of the masked text, which decides which secrets are masked.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Masking {
+pub enum MaskPurpose {
     /// The text is for the console or a report, where masking too much does little harm.
     Shown,
     /// The text is for a committed file, which must match on a machine with different secrets.
@@ -13,7 +13,7 @@ pub enum Masking {
 
 /// The properties of a secret that decide where it is masked.
 #[derive(Clone, Copy, Debug)]
-pub struct MaskRules {
+pub struct SecretFlags {
     /// Whether the secret is a plain word, which may occur in text for other reasons.
     pub is_ordinary: bool,
     pub is_masked_in_format_1: bool,

@@ -13,9 +13,9 @@ use parking_lot::RwLock;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use self::{masking::MaskRules, store::SecretStore};
+use self::{masking::SecretFlags, store::SecretStore};
 use crate::syntax::document::{Diagnostic, Excerpt};
-pub use masking::Masking;
+pub use masking::MaskPurpose;
 pub use names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
 
 pub const MASK: &str = "[masked]";
@@ -154,7 +154,7 @@ impl Secrets {
         if !secret.is_empty() {
             self.values.write().add(
                 secret,
-                MaskRules {
+                SecretFlags {
                     is_ordinary,
                     is_masked_in_format_1,
                 },
@@ -163,9 +163,9 @@ impl Secrets {
     }
 
     /// Returns the ranges of the secrets in `text`, sorted and without overlaps.
-    fn find(&self, text: &str, masking: Masking) -> Vec<Range<usize>> {
+    fn find(&self, text: &str, masking: MaskPurpose) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = url_passwords(text).collect();
-        if masking != Masking::Format1 {
+        if masking != MaskPurpose::Format1 {
             found.extend(dsn_passwords(text));
         }
         for secrets in std::iter::successors(Some(self), |secrets| secrets.parent.as_deref()) {
@@ -175,17 +175,17 @@ impl Secrets {
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask_for(Masking::Shown, text)
+        self.mask_for(MaskPurpose::Shown, text)
     }
 
-    pub fn mask_for<'a>(&self, masking: Masking, text: &'a str) -> Cow<'a, str> {
+    pub fn mask_for<'a>(&self, masking: MaskPurpose, text: &'a str) -> Cow<'a, str> {
         replace(text, &self.find(text, masking))
     }
 
     /// Returns whether `text` contains a secret that is too ordinary a word to mask in a stored
     /// file.
     pub fn has_ordinary_secret(&self, text: &str) -> bool {
-        self.find(text, Masking::Shown) != self.find(text, Masking::Stored)
+        self.find(text, MaskPurpose::Shown) != self.find(text, MaskPurpose::Stored)
     }
 
     pub fn mask_in_place(&self, text: &mut String) {
@@ -231,7 +231,7 @@ impl Secrets {
     /// Masks an excerpt, and moves its underline so that it still marks the same text.
     fn mask_excerpt(&self, excerpt: &mut Excerpt) {
         let line = &excerpt.text;
-        let mut found = self.find(line, Masking::Shown);
+        let mut found = self.find(line, MaskPurpose::Shown);
         if excerpt.is_unparsed {
             found.extend(names::after_secret_name(line).map(|start| start..line.len()));
             found = merge(found);

@@ -9,7 +9,7 @@ use std::{
 use indexmap::IndexMap;
 use regex::{Regex, RegexBuilder};
 
-use super::masking::{MaskRules, Masking};
+use super::masking::{MaskPurpose, SecretFlags};
 
 /// The largest number of secrets to search for one by one. Above it, the index selects candidates.
 const MAX_UNINDEXED: usize = 8;
@@ -27,14 +27,14 @@ pub struct SecretStore {
 
 #[derive(Debug)]
 struct Secret {
-    rules: MaskRules,
+    rules: SecretFlags,
     /// The regex for every encoding. It is compiled on first use, because a run without failures
     /// masks almost nothing.
     pattern: OnceLock<Regex>,
 }
 
 impl SecretStore {
-    pub fn add(&mut self, secret: &str, rules: MaskRules) {
+    pub fn add(&mut self, secret: &str, rules: SecretFlags) {
         if let Some(known) = self.secrets.get_mut(secret) {
             known.rules.is_ordinary &= rules.is_ordinary;
             known.rules.is_masked_in_format_1 |= rules.is_masked_in_format_1;
@@ -56,16 +56,16 @@ impl SecretStore {
     }
 
     /// Appends to `found` the range of every secret in `text` that `masking` covers.
-    pub fn find(&self, text: &str, masking: Masking, found: &mut Vec<Range<usize>>) {
+    pub fn find(&self, text: &str, masking: MaskPurpose, found: &mut Vec<Range<usize>>) {
         for index in self.candidates(text) {
             let (value, secret) = self
                 .secrets
                 .get_index(index)
                 .expect("the index refers to a stored secret");
             let is_covered = match masking {
-                Masking::Shown => true,
-                Masking::Stored => !secret.rules.is_ordinary,
-                Masking::Format1 => secret.rules.is_masked_in_format_1,
+                MaskPurpose::Shown => true,
+                MaskPurpose::Stored => !secret.rules.is_ordinary,
+                MaskPurpose::Format1 => secret.rules.is_masked_in_format_1,
             };
             if is_covered {
                 let pattern = secret.pattern.get_or_init(|| encodings_regex(value));

@@ -7,11 +7,11 @@ use std::{
 };
 
 /// The writer that receives the contents of the file.
-pub type FileWriter<'a> = BufWriter<&'a File>;
+pub type BufferedFile<'a> = BufWriter<&'a File>;
 
 pub fn write_atomically(
     path: &Path,
-    contents: impl FnOnce(&mut FileWriter) -> io::Result<()>,
+    contents: impl FnOnce(&mut BufferedFile) -> io::Result<()>,
 ) -> io::Result<()> {
     let fill = |file: &File| {
         let mut sink = BufWriter::with_capacity(1 << 16, file);

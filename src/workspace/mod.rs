@@ -20,7 +20,7 @@ pub use select::{SelectError, Selection, count_cases};
 use crate::{
     cargo::{CargoWorkspace, DetectedServer},
     config::Project,
-    secrets::{Masking, Secrets},
+    secrets::{MaskPurpose, Secrets},
     syntax::{document::Diagnostic, vars::Environment},
 };
 
@@ -46,7 +46,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Replaces each secret from the environment by `${env.NAME}`, so that `value` still works.
-    pub fn replace_secrets(&self, value: &str, masking: Masking) -> String {
+    pub fn replace_secrets(&self, value: &str, masking: MaskPurpose) -> String {
         let mut value = value.to_owned();
         for (name, secret) in self.environment.iter() {
             if value.contains(secret) && self.secrets.mask_for(masking, secret) != secret {
@@ -54,9 +54,9 @@ impl Workspace {
             }
         }
         match masking {
-            Masking::Shown => self.secrets.mask(&value).into_owned(),
+            MaskPurpose::Shown => self.secrets.mask(&value).into_owned(),
             // In a file, each remaining secret gets a variable of its own later.
-            Masking::Stored | Masking::Format1 => value,
+            MaskPurpose::Stored | MaskPurpose::Format1 => value,
         }
     }
 }

@@ -41,7 +41,7 @@ pub enum SelectError {
 }
 
 /// The result of [`Workspace::plan`].
-pub(super) struct Plan<'p> {
+pub(super) struct PlanOutput<'p> {
     selection: Selection<'p>,
     /// The number of cases in the project, if the filters should have matched one and did not.
     unmatched_total: Option<usize>,
@@ -64,7 +64,7 @@ impl Workspace {
     /// Returns the cases that the options select.
     pub fn select_cases(&self) -> Result<Selection<'_>, SelectError> {
         let mut diagnostics = Diagnostics::default();
-        let Plan {
+        let PlanOutput {
             mut selection,
             unmatched_total,
         } = self.plan(&mut diagnostics);
@@ -121,7 +121,7 @@ impl Workspace {
     }
 
     /// Expands the matrix and filters it. The result may be run only if no error was added.
-    pub(super) fn plan(&self, diagnostics: &mut Diagnostics) -> Plan<'_> {
+    pub(super) fn plan(&self, diagnostics: &mut Diagnostics) -> PlanOutput<'_> {
         let (project, select) = (&self.project, &self.options.select);
         let Matrix {
             cells: all,
@@ -170,7 +170,7 @@ impl Workspace {
             },
             snapshots_in_use,
         };
-        Plan {
+        PlanOutput {
             selection,
             unmatched_total,
         }

@@ -8,7 +8,7 @@ use tokio::{task::block_in_place, time::Instant};
 use super::{
     Answers, CallError, Direction,
     features::unanswered,
-    state::{ConnectionState, FinishedRequest, MessageSource, SharedState},
+    state::{ConnectionState, FinishedRequest, MessageSource, SharedConnection},
     traffic::LoggedLine,
 };
 use crate::protocol::{
@@ -36,7 +36,7 @@ pub struct ReceiveOutcome {
 }
 
 /// Logs, checks and routes one line, HTTP body or event.
-pub fn receive(shared: &ConnectionState, bytes: &[u8], source: MessageSource) -> ReceiveOutcome {
+pub fn receive(shared: &SharedConnection, bytes: &[u8], source: MessageSource) -> ReceiveOutcome {
     offload(bytes, || parse_and_route(shared, bytes, source))
 }
 
@@ -51,7 +51,7 @@ pub fn offload<T>(input: &[u8], work: impl FnOnce() -> T) -> T {
 }
 
 fn parse_and_route(
-    shared: &ConnectionState,
+    shared: &SharedConnection,
     bytes: &[u8],
     source: MessageSource,
 ) -> ReceiveOutcome {
@@ -92,8 +92,8 @@ fn parse_and_route(
 }
 
 struct MessageRouter<'a> {
-    shared: &'a ConnectionState,
-    state: &'a mut SharedState,
+    shared: &'a SharedConnection,
+    state: &'a mut ConnectionState,
     line: &'a LoggedLine,
     source: MessageSource,
     arrived: Instant,

@@ -12,8 +12,8 @@ use crate::client::{
     traffic::LogItem,
 };
 
-fn shared() -> Arc<ConnectionState> {
-    let shared = ConnectionState::new(
+fn shared() -> Arc<SharedConnection> {
+    let shared = SharedConnection::new(
         ClientFeatures::new(&json!({ "elicitation": {} }), &[]),
         None,
     );
@@ -22,7 +22,7 @@ fn shared() -> Arc<ConnectionState> {
 }
 
 fn call(
-    shared: &ConnectionState,
+    shared: &SharedConnection,
     id: i64,
     answers: Answers,
 ) -> (Arc<CallRecord>, mpsc::Receiver<CallResult>) {
@@ -36,7 +36,7 @@ fn call(
     (record, outcome)
 }
 
-fn deliver(shared: &ConnectionState, mut message: Value) -> Vec<Value> {
+fn deliver(shared: &SharedConnection, mut message: Value) -> Vec<Value> {
     message["jsonrpc"] = "2.0".into();
     let responses = receive(
         shared,
@@ -50,7 +50,7 @@ fn deliver(shared: &ConnectionState, mut message: Value) -> Vec<Value> {
         .collect()
 }
 
-fn violated_rules(shared: &ConnectionState) -> Vec<Rule> {
+fn violated_rules(shared: &SharedConnection) -> Vec<Rule> {
     shared
         .state()
         .violations

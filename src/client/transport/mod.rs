@@ -31,7 +31,7 @@ pub struct OutgoingRequest<'a> {
 /// The sending side of a connection.
 ///
 /// A transport reads in tasks of its own. It passes each message to `inbound::receive`, and reports
-/// failed requests and the end of the connection to the `ConnectionState`.
+/// failed requests and the end of the connection to the `SharedConnection`.
 pub trait Transport: Send + Sync {
     /// Starts to send a request, without waiting.
     fn send_request(&self, request: OutgoingRequest<'_>);

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Transport, http::HttpTransport, server_log, stdio};
 use crate::{
-    client::{Endpoint, error::ConnectErrorKind, state::ConnectionState},
+    client::{Endpoint, error::ConnectErrorKind, state::SharedConnection},
     process::ProcessGroup,
 };
 
@@ -32,7 +32,7 @@ impl ServerProcess {
 /// Creates the transport for `endpoint`, and starts its program if it has one.
 pub async fn open(
     endpoint: &Endpoint,
-    shared: &Arc<ConnectionState>,
+    shared: &Arc<SharedConnection>,
 ) -> Result<(Box<dyn Transport>, Option<ServerProcess>), ConnectErrorKind> {
     let spawn = |program| {
         ProcessGroup::spawn(program).map_err(|error| ConnectErrorKind::Spawn(error.into()))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lines::LineBuffer;
 use crate::{
-    client::{Direction, TrafficLine, error::CloseReason, state::ConnectionState},
+    client::{Direction, TrafficLine, error::CloseReason, state::SharedConnection},
     process::{Pipes, ProcessExit},
 };
 
@@ -14,7 +14,7 @@ const LOG_LIMIT: usize = 256 << 20;
 
 /// Reads both stdout and stderr of an HTTP server as log output.
 pub async fn read_logs(
-    shared: Arc<ConnectionState>,
+    shared: Arc<SharedConnection>,
     pipes: Pipes,
     exited: impl Future<Output = ProcessExit>,
 ) {
@@ -37,12 +37,12 @@ pub async fn read_logs(
 
 /// A reader that keeps the tail of a log, and passes its lines to the observer.
 pub struct LogReader<'a> {
-    shared: &'a ConnectionState,
+    shared: &'a SharedConnection,
     lines: LineBuffer,
 }
 
 impl<'a> LogReader<'a> {
-    pub fn new(shared: &'a ConnectionState) -> Self {
+    pub fn new(shared: &'a SharedConnection) -> Self {
         Self {
             shared,
             lines: LineBuffer::new(LOG_LINE_LIMIT),

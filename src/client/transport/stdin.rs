@@ -11,7 +11,7 @@ use tokio::{io::AsyncWriteExt, process::ChildStdin, sync::mpsc, time::sleep};
 use crate::{
     client::{
         error::CloseReason,
-        state::{ConnectionState, SendState},
+        state::{SendState, SharedConnection},
     },
     protocol::MESSAGE_LIMIT,
 };
@@ -38,7 +38,7 @@ enum OutgoingLine {
 }
 
 impl StdinWriter {
-    pub fn start(shared: Arc<ConnectionState>, pipe: ChildStdin) -> Self {
+    pub fn start(shared: Arc<SharedConnection>, pipe: ChildStdin) -> Self {
         let (queue, outgoing) = mpsc::unbounded_channel();
         let queued_bytes = Arc::default();
         tokio::spawn(write(shared, pipe, outgoing, Arc::clone(&queued_bytes)));
@@ -65,7 +65,7 @@ impl StdinWriter {
 /// Writes the queued lines in batches, because each write wakes the server, which costs more than
 /// the line itself.
 async fn write(
-    shared: Arc<ConnectionState>,
+    shared: Arc<SharedConnection>,
     mut pipe: ChildStdin,
     mut outgoing: mpsc::UnboundedReceiver<OutgoingLine>,
     queued_bytes: Arc<AtomicUsize>,

@@ -17,7 +17,7 @@ use crate::{
         CallError,
         error::CloseReason,
         inbound,
-        state::{ConnectionState, MessageSource},
+        state::{MessageSource, SharedConnection},
     },
     process::{OutputPipe, Pipes, ProcessExit},
     protocol::{
@@ -59,7 +59,7 @@ impl Transport for StdioTransport {
 
 /// Creates the transport, and a future that reads until the server's output ends.
 pub fn attach<E: Future<Output = ProcessExit>>(
-    shared: &Arc<ConnectionState>,
+    shared: &Arc<SharedConnection>,
     pipes: Pipes,
     exited: E,
 ) -> (StdioTransport, impl Future<Output = ()> + use<E>) {
@@ -78,7 +78,7 @@ pub fn attach<E: Future<Output = ProcessExit>>(
 }
 
 struct StdoutReader {
-    shared: Arc<ConnectionState>,
+    shared: Arc<SharedConnection>,
     stdin: StdinWriter,
     lines: LineBuffer,
     noise_lines: usize,

@@ -9,7 +9,7 @@ mod versions;
 
 use std::{env, sync::Arc};
 
-pub use repository::Repository;
+pub use repository::SkillsAndPlugins;
 pub use server::check_server;
 
 use crate::{
@@ -23,7 +23,7 @@ const SKILLS: &str = "skills";
 
 /// Reports the violations in skills and plugin manifests. They belong to no server, so any server's
 /// `allow` applies.
-pub fn check_repository(repository: &Repository, project: &Project, emitter: &Emitter) {
+pub fn check_repository(repository: &SkillsAndPlugins, project: &Project, emitter: &Emitter) {
     let Some(text) = repository.contents() else {
         return;
     };

@@ -26,13 +26,13 @@ const PATH_KEYS: [&str; 7] = [
 
 /// The result of reading and checking a plugin manifest.
 #[derive(Default)]
-pub struct PluginManifest {
+pub struct ManifestCheck {
     /// The paths that contain the plugin's skills.
     pub skills: Vec<PathBuf>,
     pub violations: Vec<Violation>,
 }
 
-impl PluginManifest {
+impl ManifestCheck {
     pub fn read(file: &Path) -> Self {
         let mut manifest = Self::default();
         let base = file.ancestors().nth(2).unwrap_or(file);

@@ -6,7 +6,7 @@ use ignore::DirEntry;
 use walkdir::WalkDir;
 
 use super::{
-    plugin::{self, PluginManifest},
+    plugin::{self, ManifestCheck},
     skill,
 };
 use crate::{
@@ -32,14 +32,14 @@ const SKILL_CACHES: [&str; 10] = [
 ];
 
 /// The skills and plugin manifests found in a project.
-pub struct Repository<'p> {
+pub struct SkillsAndPlugins<'p> {
     project: &'p Project,
     /// The directories that contain a `SKILL.md`.
     skills: Vec<PathBuf>,
-    manifests: Vec<(PathBuf, PluginManifest)>,
+    manifests: Vec<(PathBuf, ManifestCheck)>,
 }
 
-impl<'p> Repository<'p> {
+impl<'p> SkillsAndPlugins<'p> {
     pub fn scan(project: &'p Project) -> Self {
         let mut walk = project_files::walk(&project.root);
         walk.hidden(false).max_depth(Some(DEPTH_LIMIT));
@@ -51,7 +51,7 @@ impl<'p> Repository<'p> {
                 .iter()
                 .any(|name| file.ends_with(Path::new(plugin::DIR).join(name)))
             {
-                manifests.push((file.clone(), PluginManifest::read(&file)));
+                manifests.push((file.clone(), ManifestCheck::read(&file)));
             }
         }
         Self {

@@ -11,14 +11,14 @@ use crate::{
         ListKind, METHOD_NOT_FOUND, ProtocolChoice, Reply,
         rules::{self, Level, Rule, Violation, quote},
     },
-    runner::{CaseError, RunningServer, ServerContext},
+    runner::{CaseError, RunningServer, StandaloneServer},
     util::text::count,
 };
 
 const UNKNOWN_METHOD: &str = "mcp-test/no-such-method";
 
 /// Runs every protocol check on one server.
-pub async fn check_server(context: &ServerContext<'_>) -> Result<(), CaseError> {
+pub async fn check_server(context: &StandaloneServer<'_>) -> Result<(), CaseError> {
     let mut endpoint = context.endpoint().await?;
 
     let first = context.connect_to(&endpoint).await?;
@@ -57,7 +57,7 @@ pub async fn check_server(context: &ServerContext<'_>) -> Result<(), CaseError> 
 
 /// Checks one session and closes it. Returns the tools, if the server declares any.
 async fn check_session(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     connection: RunningServer<'_>,
 ) -> Result<Option<Vec<Value>>, CaseError> {
     let checked = async {
@@ -77,7 +77,7 @@ async fn check_session(
 }
 
 async fn check_lists(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     connection: &RunningServer<'_>,
 ) -> Result<Option<Vec<Value>>, CaseError> {
     let (revision, mut listed) = (connection.session.revision(), None);
@@ -128,7 +128,7 @@ fn describe_size(tools: &[Value]) -> String {
 }
 
 async fn request(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     connection: &RunningServer<'_>,
     method: &str,
 ) -> Result<Reply, CallError> {
@@ -148,7 +148,7 @@ async fn request(
 }
 
 async fn ping(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     connection: &RunningServer<'_>,
 ) -> Result<(), CaseError> {
     let message = match request(context, connection, "ping").await {
@@ -173,7 +173,7 @@ async fn ping(
     Ok(())
 }
 
-async fn probe_unknown_method(context: &ServerContext<'_>, connection: &RunningServer<'_>) {
+async fn probe_unknown_method(context: &StandaloneServer<'_>, connection: &RunningServer<'_>) {
     if connection.is_lost() {
         return;
     }

@@ -9,7 +9,7 @@ use crate::{
         json_schema::items,
         rules::{Rule, Violation, quote},
     },
-    runner::{CaseError, RunningServer, ServerContext},
+    runner::{CaseError, RunningServer, StandaloneServer},
     syntax::document::Diagnostic,
 };
 
@@ -20,7 +20,7 @@ const UNKNOWN_VERSIONS: [&str; 2] = ["1900-01-01", "2999-12-31"];
 /// `discovered` lists. A server may accept `initialize` without listing such a revision, so the
 /// last one is always tried.
 pub async fn latest_with_handshake(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     endpoint: &Endpoint,
     discovered: &Value,
 ) -> Result<Option<Revision>, CaseError> {
@@ -51,7 +51,7 @@ pub async fn latest_with_handshake(
 }
 
 pub async fn probe_handshake(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     endpoint: &Endpoint,
 ) -> Result<(), CaseError> {
     for unknown in UNKNOWN_VERSIONS {
@@ -78,7 +78,7 @@ pub async fn probe_handshake(
     Ok(())
 }
 
-pub async fn probe_request(context: &ServerContext<'_>, connection: &RunningServer<'_>) {
+pub async fn probe_request(context: &StandaloneServer<'_>, connection: &RunningServer<'_>) {
     let session = &connection.session;
     let list = ListKind::ALL
         .into_iter()
@@ -116,7 +116,7 @@ pub async fn probe_request(context: &ServerContext<'_>, connection: &RunningServ
 }
 
 async fn initialize(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     endpoint: &Endpoint,
     version: &str,
 ) -> Result<Result<Reply, CallError>, CaseError> {
@@ -144,6 +144,6 @@ fn describe(outcome: &Result<Reply, CallError>) -> String {
     })
 }
 
-fn report(context: &ServerContext<'_>, message: String) {
+fn report(context: &StandaloneServer<'_>, message: String) {
     context.report([Violation::new(Rule::VersionNegotiation, message)]);
 }

@@ -6,13 +6,13 @@ use serde_json::Value;
 use tokio::{sync::watch, time::timeout};
 
 use crate::{
-    client::{Call, CallError, Direction, Endpoint, Exchange},
+    client::{Call, CallError, CallReport, Direction, Endpoint},
     process::{PANIC_MARK, panic_top},
     protocol::{
         ListKind, Reply,
         rules::{Level, Rule, Violation},
     },
-    runner::{CaseError, RunningServer, ServerContext},
+    runner::{CaseError, RunningServer, StandaloneServer},
 };
 
 /// The time to wait for the rest of a panic message, and for the reply of a server that catches the
@@ -22,7 +22,7 @@ const STDERR_LINES: usize = 10;
 
 /// A client that calls tools and classifies the outcomes.
 pub struct FuzzClient<'v, 'a> {
-    context: &'v ServerContext<'a>,
+    context: &'v StandaloneServer<'a>,
     endpoint: Endpoint,
     connection: Option<RunningServer<'a>>,
     /// The location of the latest panic. A handler that panics under rmcp never replies, and
@@ -54,7 +54,7 @@ impl FuzzFailure {
 }
 
 impl<'v, 'a> FuzzClient<'v, 'a> {
-    pub async fn new(context: &'v ServerContext<'a>) -> Result<Self, CaseError> {
+    pub async fn new(context: &'v StandaloneServer<'a>) -> Result<Self, CaseError> {
         let mut endpoint = context.endpoint().await?;
         let (panics, panic) = watch::channel(String::new());
         let observer = endpoint.observer.take();
@@ -142,7 +142,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
     }
 
     /// Classifies a call. `exchange` is `None` if a panic was not followed by a reply.
-    fn classify(&self, connection: &RunningServer, exchange: Option<Exchange>) -> CallOutcome {
+    fn classify(&self, connection: &RunningServer, exchange: Option<CallReport>) -> CallOutcome {
         let (outcome, mut violations) = exchange.map_or_else(Default::default, |exchange| {
             (Some(exchange.outcome), exchange.violations)
         });

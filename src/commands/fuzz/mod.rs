@@ -20,7 +20,7 @@ use crate::{
         rules::{Rule, Violation},
         validator::Validator,
     },
-    runner::{CaseError, ServerContext},
+    runner::{CaseError, StandaloneServer},
     util::text::{count, quoted_list, stable_hash},
 };
 
@@ -39,7 +39,7 @@ pub struct Fuzzer<'a> {
 }
 
 impl Fuzzer<'_> {
-    pub async fn run(&self, context: &ServerContext<'_>) -> Result<(), CaseError> {
+    pub async fn run(&self, context: &StandaloneServer<'_>) -> Result<(), CaseError> {
         let mut client = FuzzClient::new(context).await?;
         let outcome = self.fuzz_all(context, &mut client).await;
         client.close().await;
@@ -62,7 +62,7 @@ impl Fuzzer<'_> {
 
     async fn fuzz_all(
         &self,
-        context: &ServerContext<'_>,
+        context: &StandaloneServer<'_>,
         client: &mut FuzzClient<'_, '_>,
     ) -> Result<(), CaseError> {
         let listed = client.tools().await?;
@@ -102,7 +102,7 @@ impl Fuzzer<'_> {
     /// Fuzzes one tool. It stops at the first failure, since later ones would mostly be duplicates.
     async fn fuzz(
         &self,
-        context: &ServerContext<'_>,
+        context: &StandaloneServer<'_>,
         client: &mut FuzzClient<'_, '_>,
         tool: &str,
         schema: &Value,
@@ -211,7 +211,7 @@ async fn shrink(
     }
 }
 
-fn note(context: &ServerContext, word: &'static str, text: String) {
+fn note(context: &StandaloneServer, word: &'static str, text: String) {
     context.launcher.emitter.emit(Event::Note {
         word,
         text: format!("{}: {text}", context.title()),

@@ -9,7 +9,7 @@ use crate::{
     commands::draft,
     events::{Event, Finding},
     protocol::rules::Rule,
-    runner::ServerContext,
+    runner::StandaloneServer,
     util::text::abbreviate,
 };
 
@@ -24,7 +24,7 @@ pub struct Reproducer {
 }
 
 impl Reproducer {
-    pub fn report(self, context: &ServerContext, tool: &str, seed: u64) {
+    pub fn report(self, context: &StandaloneServer, tool: &str, seed: u64) {
         if context.server.allows(self.failure.violation.rule) {
             return;
         }
@@ -58,7 +58,7 @@ impl Reproducer {
             .emit(Event::Finding(Finding { case, ..finding }));
     }
 
-    fn case(&self, context: &ServerContext, tool: &str, seed: u64) -> String {
+    fn case(&self, context: &StandaloneServer, tool: &str, seed: u64) -> String {
         let rule = self.failure.violation.rule;
         let is_response_failure = ![Rule::FuzzCrash, Rule::FuzzHang].contains(&rule);
         // The case must fail until the bug is fixed. A panic that is caught and returned as an

@@ -8,7 +8,7 @@ use crate::{
     commands::{arguments, draft::loose_expectation},
     expect::{Response, ResponseKind},
     protocol::{ListKind, is_read_only, validator::Validator},
-    runner::{CaseError, RunningServer, ServerContext},
+    runner::{CaseError, RunningServer, StandaloneServer},
     util::text::abbreviate,
 };
 
@@ -33,7 +33,7 @@ pub(super) struct TrialCall {
 impl Inventory {
     /// Lists what the server offers and calls each read-only tool once, so that every enabled case
     /// is known to pass.
-    pub async fn gather(context: &ServerContext<'_>) -> Result<Self, CaseError> {
+    pub async fn gather(context: &StandaloneServer<'_>) -> Result<Self, CaseError> {
         let (mut inventory, tools) = context.with_connection(Self::from_lists).await?;
         let mut open: Option<RunningServer> = None;
         for tool in tools {
@@ -130,7 +130,7 @@ impl Inventory {
 }
 
 async fn try_tool(
-    context: &ServerContext<'_>,
+    context: &StandaloneServer<'_>,
     connection: &RunningServer<'_>,
     tool: &str,
     arguments: &Value,

@@ -1,11 +1,11 @@
 //! This module implements `init`, which writes a starter suite for each server from its lists and
 //! responses.
 
-mod header;
 mod inventory;
+pub mod subcommand_hint;
 mod suite;
-pub mod usage;
+mod suite_tables;
 
-pub use header::header;
 pub use inventory::Inventory;
 pub use suite::suite;
+pub use suite_tables::header;

@@ -8,7 +8,7 @@ use crate::{
         ListKind,
         rules::{Level, Rule, Violation},
     },
-    runner::{CaseError, RunningServer, ServerContext},
+    runner::{CaseError, RunningServer, StandaloneServer},
 };
 
 /// A server's summary and lists, before normalization.
@@ -19,7 +19,7 @@ pub struct Listings {
 
 impl Listings {
     /// Fetches every list, and reports those that are declared but not implemented.
-    pub async fn fetch(context: &ServerContext<'_>) -> Result<Self, CaseError> {
+    pub async fn fetch(context: &StandaloneServer<'_>) -> Result<Self, CaseError> {
         let fetch = async |connection: &RunningServer<'_>| {
             let mut lists = Vec::new();
             for kind in ListKind::ALL {
@@ -42,7 +42,11 @@ impl Listings {
     }
 
     /// Builds the surface, applying `rewrite` to every string, and reports duplicate items.
-    pub fn to_surface(&self, context: &ServerContext, rewrite: &dyn Fn(&str) -> String) -> Surface {
+    pub fn to_surface(
+        &self,
+        context: &StandaloneServer,
+        rewrite: &dyn Fn(&str) -> String,
+    ) -> Surface {
         let mut surface = Surface {
             server: Some(map_strings(&self.server, rewrite)),
             ..Surface::default()

@@ -16,13 +16,13 @@ use self::listings::Listings;
 use crate::{
     events::Event,
     protocol::rules::{Rule, Violation},
-    runner::{CaseError, ServerContext},
+    runner::{CaseError, StandaloneServer},
     syntax::document::Diagnostic,
 };
 pub use orphans::handle_orphans;
 
 /// Writes the server's surface file, unless it is up to date.
-pub async fn record(context: &ServerContext<'_>) -> Result<(), CaseError> {
+pub async fn record(context: &StandaloneServer<'_>) -> Result<(), CaseError> {
     let project = context.launcher.project;
     let file = store::file(project, &context.profile.name, &context.server.name);
     let offered = Listings::fetch(context)
@@ -48,7 +48,7 @@ pub async fn record(context: &ServerContext<'_>) -> Result<(), CaseError> {
 }
 
 /// Reports how the server differs from its recorded surface.
-pub async fn verify(context: &ServerContext<'_>) -> Result<(), CaseError> {
+pub async fn verify(context: &StandaloneServer<'_>) -> Result<(), CaseError> {
     let project = context.launcher.project;
     let file = store::file(project, &context.profile.name, &context.server.name);
     let recorded = store::read(project, &file)?.ok_or_else(|| {

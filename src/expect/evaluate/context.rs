@@ -2,8 +2,8 @@
 
 use crate::{
     expect::{
+        error_detection::ErrorDetection,
         snapshot::{SnapshotContext, SnapshotKey, Snapshots},
-        tool_outcome::ToolOutcomeRule,
     },
     secrets::Secrets,
     syntax::{
@@ -16,7 +16,7 @@ use crate::{
 pub struct EvaluationContext<'a> {
     pub scope: &'a Scope,
     pub secrets: &'a Secrets,
-    pub verdict: ToolOutcomeRule,
+    pub verdict: ErrorDetection,
     /// Whether "method not found" satisfies `expect.error`, as under `missing-tool = "call"`.
     pub accepts_method_not_found: bool,
     /// Whether the case has `xfail`, which would hide an unmet expectation.

@@ -13,10 +13,10 @@ use super::{
     Expect, Response,
     expectation::{ERROR_FIELDS, ErrorField, Expectation},
     explain::{self, LabelledValue},
+    large_integers,
     matcher::Matchers,
     messages::MessageFormatter,
     path::PathMatch,
-    precision,
     predicate::eval_all,
     response::ResponseSource,
     response_kind::Field,
@@ -161,7 +161,7 @@ impl Evaluator<'_> {
     ) {
         let filled = matchers.fill(self.context.scope).and_then(|filled| {
             found.value().map_or(Ok(()), |value| {
-                precision::check(&filled, value, self.response)
+                large_integers::check(&filled, value, self.response)
             })?;
             Ok(filled)
         });

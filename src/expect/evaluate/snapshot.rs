@@ -7,7 +7,7 @@ use crate::{
         response::Response,
         snapshot::{
             Snapshot,
-            render::{self, SnapshotStyle},
+            render::{self, SnapshotFormat},
             store,
         },
     },
@@ -28,7 +28,7 @@ pub fn check(
     let redact = redact.collect::<Result<Vec<_>, _>>()?;
     let (key, snapshot_context) = (context.snapshot_key)();
     let render = |style| render::render(response, &redact, &key, &snapshot_context, style);
-    let actual = match render(SnapshotStyle::Current) {
+    let actual = match render(SnapshotFormat::Current) {
         Ok(actual) => actual,
         Err(message) => {
             evaluation.unmet.push(Diagnostic::at(span, message));
@@ -45,7 +45,7 @@ pub fn check(
     };
     let stored = store::read(&file).map_err(|error| io_error("read", error))?;
     let matches = |style| stored.is_some() && render(style).ok() == stored;
-    if stored.as_ref() == Some(&actual) || matches(SnapshotStyle::LiteralRoot) {
+    if stored.as_ref() == Some(&actual) || matches(SnapshotFormat::LiteralRoot) {
         return Ok(());
     }
     let warning = |rule, message: String| Diagnostic::at(span, message).with_rule(rule);
@@ -63,7 +63,7 @@ pub fn check(
             .write(&file, &actual)
             .map_err(|error| io_error("write", error));
     }
-    if matches(SnapshotStyle::Format1(context.secrets)) {
+    if matches(SnapshotFormat::Format1(context.secrets)) {
         if render::has_large_integers(&actual) {
             let message = format!(
                 "{name} contains rounded large integers; run with `--update` to save all their digits"

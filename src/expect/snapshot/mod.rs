@@ -8,7 +8,7 @@ use std::path::PathBuf;
 pub use render::SnapshotContext;
 pub use store::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 
-use super::{path::PathSource, table::non_empty_table};
+use super::{path::JsonPathTemplate, table::non_empty_table};
 use crate::syntax::{
     document::{Diagnostic, Diagnostics, Fields, Node, NodeKind},
     vars::Text,
@@ -18,7 +18,7 @@ use crate::syntax::{
 #[derive(Debug, Default)]
 pub struct Snapshot {
     name: Option<String>,
-    pub redact: Vec<PathSource>,
+    pub redact: Vec<JsonPathTemplate>,
 }
 
 impl Snapshot {
@@ -45,7 +45,9 @@ impl Snapshot {
             .help("each row already has its own snapshot")),
             name => Ok(name),
         });
-        let redact = fields.list("redact", |node| PathSource::read(node.str()?, &node.span));
+        let redact = fields.list("redact", |node| {
+            JsonPathTemplate::read(node.str()?, &node.span)
+        });
         Some(Self {
             name,
             redact: redact.unwrap_or_default(),

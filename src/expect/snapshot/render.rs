@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::store::{SnapshotKey, fingerprint};
 use crate::{
-    expect::{Response, diff, path::Path, portable::PathRedactor},
-    secrets::{Masking, Secrets},
+    expect::{Response, diff, path::JsonPathQuery, portable::Redactor},
+    secrets::{MaskPurpose, Secrets},
 };
 
 const REDACTED: &str = "[redacted]";
@@ -27,7 +27,7 @@ pub struct SnapshotContext {
 
 /// The ways in which a stored snapshot may have been rendered.
 #[derive(Clone, Copy)]
-pub enum SnapshotStyle<'a> {
+pub enum SnapshotFormat<'a> {
     Current,
     /// The root is not replaced. This matches a snapshot from a machine with a different root,
     /// where text that happens to equal this machine's root was left unchanged.
@@ -40,15 +40,15 @@ pub enum SnapshotStyle<'a> {
 /// response.
 pub fn render(
     response: &Response,
-    redact: &[Cow<Path>],
+    redact: &[Cow<JsonPathQuery>],
     key: &SnapshotKey,
     context: &SnapshotContext,
-    style: SnapshotStyle,
+    style: SnapshotFormat,
 ) -> Result<String, String> {
-    let redactor = PathRedactor {
+    let redactor = Redactor {
         secrets: &context.secrets,
         tmp: &context.tmp,
-        root: matches!(style, SnapshotStyle::Current).then_some(&context.root),
+        root: matches!(style, SnapshotFormat::Current).then_some(&context.root),
         ports: &context.ports,
         bare_ports: false,
     };
@@ -80,7 +80,7 @@ pub fn render(
         .map(|(name, label)| (name, normalizer.mask(label).into_owned()))
         .collect();
     header.push(("holds", holds.to_owned()));
-    if !large_integers.is_empty() && !matches!(style, SnapshotStyle::Format1(_)) {
+    if !large_integers.is_empty() && !matches!(style, SnapshotFormat::Format1(_)) {
         let digits = Vec::from_iter(large_integers).join(" ");
         header.push((LARGE_INTEGERS, normalizer.mask(&digits).into_owned()));
     }
@@ -99,7 +99,7 @@ pub fn has_large_integers(snapshot: &str) -> bool {
     header.any(|line| line.starts_with(LARGE_INTEGERS))
 }
 
-fn redacted(value: &Value, paths: &[Cow<Path>]) -> Value {
+fn redacted(value: &Value, paths: &[Cow<JsonPathQuery>]) -> Value {
     let mut copy = value.clone();
     for pointer in paths.iter().flat_map(|path| path.pointers(value)) {
         // The value no longer exists if one of its ancestors was redacted first.
@@ -124,23 +124,23 @@ fn summary(part: &Value) -> Value {
 
 /// Replaces the values that differ between runs.
 struct Normalizer<'a> {
-    redactor: PathRedactor<'a>,
+    redactor: Redactor<'a>,
     context: &'a SnapshotContext,
-    style: SnapshotStyle<'a>,
+    style: SnapshotFormat<'a>,
 }
 
 impl Normalizer<'_> {
     fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
         match self.style {
-            SnapshotStyle::Format1(secrets) => secrets.mask_for(Masking::Format1, text),
-            SnapshotStyle::Current | SnapshotStyle::LiteralRoot => {
-                self.context.secrets.mask_for(Masking::Stored, text)
+            SnapshotFormat::Format1(secrets) => secrets.mask_for(MaskPurpose::Format1, text),
+            SnapshotFormat::Current | SnapshotFormat::LiteralRoot => {
+                self.context.secrets.mask_for(MaskPurpose::Stored, text)
             }
         }
     }
 
     fn text(&self, text: &str) -> String {
-        if !matches!(self.style, SnapshotStyle::Format1(_)) {
+        if !matches!(self.style, SnapshotFormat::Format1(_)) {
             return self.redactor.text(text);
         }
         let mut dirs = [

@@ -226,7 +226,7 @@ fn secrets_are_matched_unmasked_and_masked_before_truncation() {
     fixture.secrets.learn("API_KEY", secret);
     fixture.scope.set("key", secret);
     assert_eq!(fixture.failures("text = '${key}'", &text(secret)), "");
-    fixture.verdict = ToolOutcomeRule::Keywords;
+    fixture.verdict = ErrorDetection::Keywords;
     for padding in (150..620).step_by(7) {
         let response = data(json!({ "error": format!("{}{secret}", "-".repeat(padding)) }));
         let toml = "text = '${key}'\njson.equals.error = 'x'\njson.schema.properties.error.maxLength = 1\njson.'$.error.x' = 1";

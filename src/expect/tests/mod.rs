@@ -86,7 +86,7 @@ fn load(toml: &str, response_kind: ResponseKind) -> Result<Expect, Vec<Diagnosti
 struct Fixture {
     scope: Scope,
     secrets: Arc<Secrets>,
-    verdict: ToolOutcomeRule,
+    verdict: ErrorDetection,
     accepts_method_not_found: bool,
     snapshots: Snapshots,
     key: SnapshotKey,
@@ -97,7 +97,7 @@ impl Fixture {
         Self {
             scope: Scope::new(Arc::default()),
             secrets: Arc::default(),
-            verdict: ToolOutcomeRule::default(),
+            verdict: ErrorDetection::default(),
             accepts_method_not_found: false,
             snapshots: Snapshots::new(false),
             key: SnapshotKey::default(),

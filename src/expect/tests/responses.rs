@@ -191,9 +191,9 @@ fn verdicts_detect_errors_in_the_text() {
     ];
     for (response, keywords, envelope) in table {
         for (verdict, passes) in [
-            (ToolOutcomeRule::Protocol, true),
-            (ToolOutcomeRule::Keywords, keywords),
-            (ToolOutcomeRule::Envelope, envelope),
+            (ErrorDetection::Protocol, true),
+            (ErrorDetection::Keywords, keywords),
+            (ErrorDetection::Envelope, envelope),
         ] {
             let fixture = Fixture {
                 verdict,
@@ -220,7 +220,7 @@ fn an_envelope_is_found_behind_wrapped_structured_content() {
     let envelope = r#"{"status":"denied","results":[]}"#;
     let raw = json!({ "structuredContent": { "result": envelope }, "content": [{ "type": "text", "text": envelope }] });
     let fixture = Fixture {
-        verdict: ToolOutcomeRule::Envelope,
+        verdict: ErrorDetection::Envelope,
         ..Fixture::new()
     };
     assert_eq!(
@@ -245,10 +245,10 @@ fn empty_results_are_a_warning() {
     };
     for empty in [json!([]), json!({}), json!(""), Value::Null] {
         assert!(
-            warns(ToolOutcomeRule::Envelope, empty.clone())
-                && warns(ToolOutcomeRule::Keywords, empty.clone())
+            warns(ErrorDetection::Envelope, empty.clone())
+                && warns(ErrorDetection::Keywords, empty.clone())
         );
-        assert!(!warns(ToolOutcomeRule::Protocol, empty));
+        assert!(!warns(ErrorDetection::Protocol, empty));
     }
-    assert!(!warns(ToolOutcomeRule::Envelope, json!([0])));
+    assert!(!warns(ErrorDetection::Envelope, json!([0])));
 }

@@ -7,7 +7,7 @@ use super::{
     Level, Rule, Violation,
     envelope::as_integer,
     requests::{ELICIT, LIST_ROOTS, SAMPLE},
-    shape::{CheckedValue, ShapeResult},
+    shape::{ShapeResult, ValueAtPath},
 };
 use crate::protocol::{ListKind, Revision};
 
@@ -22,7 +22,7 @@ const CONTENT_KINDS: [(&str, Revision); 5] = [
 
 /// Returns the violation that makes this result unusable, if there is one.
 pub fn check(method: &str, result: &Value, revision: Revision) -> Option<Violation> {
-    let problem = check_shape(method, &CheckedValue::root(result), revision).err()?;
+    let problem = check_shape(method, &ValueAtPath::root(result), revision).err()?;
     let message = format!("in the response to `{method}`, {problem}");
     Some(Violation::new(Rule::BadResult, message).about(method))
 }
@@ -35,7 +35,7 @@ pub fn check_cache_hints(method: &str, result: &Value, revision: Revision) -> Op
     if revision.has_handshake() || !cacheable || unfinished {
         return None;
     }
-    let result = CheckedValue::root(result);
+    let result = ValueAtPath::root(result);
     let is_ttl = |value: &Value| as_integer(value).is_some_and(|ms| ms >= 0);
     let checks = [
         result
@@ -78,7 +78,7 @@ fn list_kind(method: &str) -> Option<ListKind> {
         .find(|kind| kind.method() == method)
 }
 
-fn check_shape(method: &str, result: &CheckedValue, revision: Revision) -> ShapeResult {
+fn check_shape(method: &str, result: &ValueAtPath, revision: Revision) -> ShapeResult {
     result.object()?;
     if !revision.has_handshake() {
         let kind = result.key("resultType");
@@ -110,7 +110,7 @@ fn check_shape(method: &str, result: &CheckedValue, revision: Revision) -> Shape
     }
 }
 
-fn check_tool_result(result: &CheckedValue, revision: Revision) -> ShapeResult {
+fn check_tool_result(result: &ValueAtPath, revision: Revision) -> ShapeResult {
     if revision == Revision::V2025_11_25 && result.key("task").key("taskId").is_present() {
         return Ok(());
     }
@@ -121,12 +121,12 @@ fn check_tool_result(result: &CheckedValue, revision: Revision) -> ShapeResult {
     if matches!(revision, Revision::V2025_06_18 | Revision::V2025_11_25) {
         result
             .key("structuredContent")
-            .if_present(CheckedValue::object)?;
+            .if_present(ValueAtPath::object)?;
     }
     Ok(())
 }
 
-fn content(part: &CheckedValue) -> ShapeResult {
+fn content(part: &ValueAtPath) -> ShapeResult {
     part.object()?;
     match part.key("type").as_str() {
         Some("text") => part.key("text").string(),
@@ -139,7 +139,7 @@ fn content(part: &CheckedValue) -> ShapeResult {
     }
 }
 
-fn resource_contents(contents: &CheckedValue) -> ShapeResult {
+fn resource_contents(contents: &ValueAtPath) -> ShapeResult {
     contents.strings_at(&["uri"])?;
     let (text, blob) = (contents.key("text"), contents.key("blob"));
     if blob.is_present() && !text.is_present() {
@@ -149,8 +149,8 @@ fn resource_contents(contents: &CheckedValue) -> ShapeResult {
     }
 }
 
-fn check_page(kind: ListKind, result: &CheckedValue) -> ShapeResult {
-    result.key("nextCursor").if_present(CheckedValue::string)?;
+fn check_page(kind: ListKind, result: &ValueAtPath) -> ShapeResult {
+    result.key("nextCursor").if_present(ValueAtPath::string)?;
     result.key(kind.field()).each(|item| {
         item.strings_at(&["name"])?;
         match kind {
@@ -164,9 +164,9 @@ fn check_page(kind: ListKind, result: &CheckedValue) -> ShapeResult {
     })
 }
 
-fn check_input_required(result: &CheckedValue) -> ShapeResult {
+fn check_input_required(result: &ValueAtPath) -> ShapeResult {
     let (requests, state) = (result.key("inputRequests"), result.key("requestState"));
-    state.if_present(CheckedValue::string)?;
+    state.if_present(ValueAtPath::string)?;
     if state.is_present() && !requests.is_present() {
         return Ok(());
     }

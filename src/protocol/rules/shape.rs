@@ -21,7 +21,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 /// A value that may be missing, with its path in the result.
 #[derive(Clone, Copy)]
-pub struct CheckedValue<'a> {
+pub struct ValueAtPath<'a> {
     value: Option<&'a Value>,
     path: FieldPath<'a>,
 }
@@ -33,7 +33,7 @@ enum FieldPath<'a> {
     Index(&'a FieldPath<'a>, usize),
 }
 
-impl<'a> CheckedValue<'a> {
+impl<'a> ValueAtPath<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self {
             value: Some(value),
@@ -103,11 +103,11 @@ impl<'a> CheckedValue<'a> {
         self.must_be("base64", |value| value.as_str().is_some_and(decodes))
     }
 
-    pub fn each(&self, mut check: impl FnMut(&CheckedValue) -> ShapeResult) -> ShapeResult {
+    pub fn each(&self, mut check: impl FnMut(&ValueAtPath) -> ShapeResult) -> ShapeResult {
         self.must_be("an array", Value::is_array)?;
         let items = self.value.and_then(Value::as_array).into_iter().flatten();
         items.enumerate().try_for_each(|(index, item)| {
-            check(&CheckedValue {
+            check(&ValueAtPath {
                 value: Some(item),
                 path: FieldPath::Index(&self.path, index),
             })

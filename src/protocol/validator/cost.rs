@@ -16,20 +16,20 @@ const VISITS_PER_PAIR: u64 = 10;
 const MAX_DEPTH: usize = 1_000;
 
 pub fn is_affordable(schema: &Value, value: &Value) -> bool {
-    let mut estimate = Estimate {
+    let mut estimate = CostEstimator {
         root: schema,
         known: HashMap::new(),
     };
     estimate.visits(schema, value, 0) <= FREE_VISITS + VISITS_PER_PAIR * estimate.known.len() as u64
 }
 
-struct Estimate<'a> {
+struct CostEstimator<'a> {
     root: &'a Value,
     /// The visit counts so far, keyed by the addresses of a subschema and a value.
     known: HashMap<(*const Value, *const Value), u64>,
 }
 
-impl<'a> Estimate<'a> {
+impl<'a> CostEstimator<'a> {
     fn visits(&mut self, schema: &'a Value, value: &Value, depth: usize) -> u64 {
         if !schema.is_object() {
             return 0;

@@ -98,7 +98,7 @@ impl ConsolePrinter {
         }
     }
 
-    pub fn wire(&mut self, server: &str, line: &str) {
+    pub fn traffic(&mut self, server: &str, line: &str) {
         let line = truncate::value(line);
         self.show(&status(LABEL, &one_line(server), one_line(&line)));
     }

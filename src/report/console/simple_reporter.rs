@@ -51,7 +51,7 @@ impl EventHandler for SimpleReporter {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Cargo(line) => self.console.cargo(&line),
-            Event::Wire { server, line } => self.console.wire(&server, &line),
+            Event::Traffic { server, line } => self.console.traffic(&server, &line),
             Event::Note { word, text } => self.console.note(word, &text),
             Event::Warning(diagnostic) => self
                 .console

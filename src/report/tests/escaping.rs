@@ -128,7 +128,7 @@ proptest! {
             coverage(&[&text], &[]),
             Event::Warning(Diagnostic::new(&text)),
             Event::Cargo(text.clone()),
-            Event::Wire { server: text.clone(), line: text.clone() },
+            Event::Traffic { server: text.clone(), line: text.clone() },
             Event::Note { word: "Removed", text: text.clone() },
         ]);
         prop_assert!(output.run_summary.failed && !output.run_summary.unwritten);

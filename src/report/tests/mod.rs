@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use super::{
     EventHandler, Reporter, Settings, Verbosity,
     console::{printer::ConsolePrinter, terminal::plain},
-    reporter::RunSummary,
+    reporter::RunStatus,
 };
 use crate::{
     events::{CaseResult, Coverage, Event, Explanation, Finding, Outcome, Skip, SkipCause},
@@ -32,7 +32,7 @@ struct Fixture {
 }
 
 struct Output {
-    run_summary: RunSummary,
+    run_summary: RunStatus,
     styled: String,
     console: String,
 }

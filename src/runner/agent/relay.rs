@@ -22,7 +22,7 @@ use tokio::{
 };
 
 use crate::{
-    client::{Call, Exchange, Session},
+    client::{Call, CallReport, Session},
     protocol::{ListKind, METHOD_NOT_FOUND, Reply, Revision},
 };
 
@@ -49,7 +49,7 @@ pub struct RelayedRequest {
     pub method: String,
     pub params: Value,
     /// The exchange with the server, or `None` if the agent exited before the response arrived.
-    pub exchange: Option<Exchange>,
+    pub exchange: Option<CallReport>,
 }
 
 impl<'a> Relay<'a> {

@@ -8,7 +8,7 @@ use crate::{
     protocol::rules::Rule,
     runner::{
         error::{CaseError, CaseErrorKind, ServerLoss},
-        fixture::{Fixture, RunningServers, ServersGuard},
+        fixture::{Fixture, RunningServers, ServersReadGuard},
         servers::MissingToolCase,
         step::{self, CellContext, StepRunner},
     },
@@ -61,10 +61,12 @@ impl Attempt {
         let running = fixture.acquire().await;
         let (restarts, has_lost_state) = (running.restarts, fixture.has_lost_state());
         let mut steps = StepRunner::for_case(context, running.scope.clone(), planned);
-        let tool = context
-            .cell
-            .steps(planned)
-            .find_map(|step| steps.scope().text(step::kind_of(step).tool_name()?).ok());
+        let tool = context.cell.steps(planned).find_map(|step| {
+            steps
+                .scope()
+                .text(step::executor_for(step).tool_name()?)
+                .ok()
+        });
 
         let started = Instant::now();
         let (outcome, missing_tool) =
@@ -129,7 +131,7 @@ async fn check_prerequisites(
     }
     for step in context.cell.steps(planned) {
         let (Some(name), Some(server)) = (
-            step::kind_of(step).tool_name(),
+            step::executor_for(step).tool_name(),
             context.cell.server_for(step),
         ) else {
             continue;
@@ -153,7 +155,7 @@ async fn run_with_hooks<'r, 's, 'a: 'r>(
     steps: &mut StepRunner<'r>,
     planned: &'a PlannedCase<'a>,
     fixture: &'s Fixture<'a>,
-    mut running: ServersGuard<'s, 'a>,
+    mut running: ServersReadGuard<'s, 'a>,
 ) -> Result<(), CaseError> {
     let mut outcome = steps.run_hook(Hook::BeforeEach, &running.servers).await;
     if outcome.is_ok() {

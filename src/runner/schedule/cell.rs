@@ -10,7 +10,7 @@ use crate::{
     protocol::rules::Rule,
     runner::{
         error::{CaseError, CaseErrorKind, ServerLoss},
-        fixture::{Fixture, ServersGuard},
+        fixture::{Fixture, ServersReadGuard},
         step::RunContext,
     },
 };
@@ -54,7 +54,10 @@ impl<'a> CellRunner<'a> {
     }
 
     /// Returns the shared servers, starting them if necessary, unless `planned` will not use them.
-    pub async fn shared_servers(&self, planned: &PlannedCase<'_>) -> Option<ServersGuard<'_, 'a>> {
+    pub async fn shared_servers(
+        &self,
+        planned: &PlannedCase<'_>,
+    ) -> Option<ServersReadGuard<'_, 'a>> {
         if is_isolated(planned) || self.scheduler.is_stopped() {
             return None;
         }

@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, mem};
 
 use crate::{
     events::CaseResult,
-    plan::{CaseGroup, Cell},
+    plan::{CaseAcrossProfiles, Cell},
     runner::servers::MissingToolCase,
 };
 
@@ -13,7 +13,7 @@ use crate::{
 pub type DeferredCase = (CaseResult, MissingToolCase);
 
 #[derive(Default)]
-struct CaseGroupState {
+struct AcrossProfilesState {
     /// The number of cases without their tool, including those that `missing-tool` has decided.
     missing_count: usize,
     deferred: Vec<DeferredCase>,
@@ -21,12 +21,16 @@ struct CaseGroupState {
 
 /// The cases whose outcome depends on the same case under the other profiles.
 #[derive(Default)]
-pub struct MissingTools(RefCell<BTreeMap<CaseGroup, CaseGroupState>>);
+pub struct MissingTools(RefCell<BTreeMap<CaseAcrossProfiles, AcrossProfilesState>>);
 
 impl MissingTools {
     /// Counts one more case of `group` whose tool is missing, and stores `deferred`. Returns all
     /// deferred cases of the group once it is certain that none of its cases can run.
-    pub fn add(&self, settings: CaseGroup, deferred: Option<DeferredCase>) -> Vec<DeferredCase> {
+    pub fn add(
+        &self,
+        settings: CaseAcrossProfiles,
+        deferred: Option<DeferredCase>,
+    ) -> Vec<DeferredCase> {
         let mut groups = self.0.borrow_mut();
         let state = groups.entry(settings).or_default();
         state.missing_count += 1;
@@ -40,10 +44,10 @@ impl MissingTools {
     /// Returns the remaining cases, each with whether a selected profile has its tool.
     pub fn take_remaining(&self, selected: &[Cell]) -> Vec<(CaseResult, MissingToolCase, bool)> {
         let groups = self.0.take();
-        let mut sizes = BTreeMap::<CaseGroup, usize>::new();
+        let mut sizes = BTreeMap::<CaseAcrossProfiles, usize>::new();
         for planned in selected.iter().flat_map(|cell| &cell.cases) {
-            if planned.skip.is_none() && groups.contains_key(&planned.family) {
-                *sizes.entry(planned.family).or_default() += 1;
+            if planned.skip.is_none() && groups.contains_key(&planned.across_profiles) {
+                *sizes.entry(planned.across_profiles).or_default() += 1;
             }
         }
         let remaining = groups.into_iter().flat_map(|(settings, state)| {

@@ -37,7 +37,7 @@ fn overlaps_by_default(cell: &Cell, planned: &PlannedCase, running: &RunningServ
         let server = cell
             .server_for(step)
             .and_then(|server| running.servers.get(server).ok());
-        !must_run_alone(step) && !step::kind_of(step).may_write(scope, server)
+        !must_run_alone(step) && !step::executor_for(step).may_write(scope, server)
     })
 }
 

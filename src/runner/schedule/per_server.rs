@@ -14,7 +14,7 @@ use crate::{
     plan::ServerTarget,
     runner::{
         error::{CaseError, CaseErrorKind},
-        servers::{Launcher, ServerContext},
+        servers::{Launcher, StandaloneServer},
     },
     syntax::document::Diagnostic,
 };
@@ -47,7 +47,7 @@ impl PerServerRunner {
         launcher: &'a Launcher<'a>,
         targets: &[ServerTarget<'a>],
         interrupt: &CancellationToken,
-        work: impl AsyncFn(&ServerContext<'a>) -> Result<(), CaseError>,
+        work: impl AsyncFn(&StandaloneServer<'a>) -> Result<(), CaseError>,
     ) {
         let options = SchedulerOptions {
             jobs: self.jobs,
@@ -60,7 +60,7 @@ impl PerServerRunner {
             let lock_names = target.server.locks.iter().cloned().collect();
             let _permit = scheduler.admit(lock_names).await?;
             *started = Some(Instant::now());
-            let context = ServerContext::new(launcher, target, self.timeout)?;
+            let context = StandaloneServer::new(launcher, target, self.timeout)?;
             work(&context).await?;
             context.check_findings()
         };

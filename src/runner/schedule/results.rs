@@ -151,7 +151,7 @@ impl<'a> ResultRecorder<'a> {
                 (Some(result), None)
             }
         };
-        let failed = self.missing_tools.add(planned.family, deferred);
+        let failed = self.missing_tools.add(planned.across_profiles, deferred);
         // Reproducing this failure requires every case of the group.
         let results = failed.iter().map(|(result, _)| result).chain(&resolved);
         let ids = Vec::from_iter(results.map(CaseResult::id));
@@ -186,7 +186,7 @@ impl<'a> ResultRecorder<'a> {
 fn blank_result(cell: &Cell, planned: &PlannedCase) -> CaseResult {
     let tool = cell
         .steps(planned)
-        .find_map(|step| step::kind_of(step).tool_name()?.as_literal());
+        .find_map(|step| step::executor_for(step).tool_name()?.as_literal());
     CaseResult {
         index: planned.index,
         profile: Arc::clone(&cell.profile.name),

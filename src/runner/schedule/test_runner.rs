@@ -139,7 +139,7 @@ impl<'p> TestRunner<'p> {
             launcher.build_server(server).await?;
         }
         let steps = cell.steps(planned).chain(cell.suite.all_hooks());
-        for program in steps.filter_map(|step| step::kind_of(step).program()) {
+        for program in steps.filter_map(|step| step::executor_for(step).program()) {
             if let Some(name) = program.as_literal() {
                 launcher.build_binary(name, &program.span).await?;
             }

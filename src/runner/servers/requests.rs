@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::server::RunningServer;
 use crate::{
-    client::{Call, Exchange},
+    client::{Call, CallReport},
     protocol::{ListKind, METHOD_NOT_FOUND, Reply, rules::Level},
     runner::{
         emitter,
@@ -23,7 +23,7 @@ impl RunningServer<'_> {
         }
         let exchange = self.session.list(kind, self.list_timeout).await;
         self.record_loss(&exchange.outcome);
-        let Exchange {
+        let CallReport {
             outcome,
             violations,
             transcript,
@@ -85,7 +85,7 @@ impl RunningServer<'_> {
     }
 
     /// Adds a violation to `exchange` if its result does not match the tool's output schema.
-    pub fn check_output(&self, tool: &str, exchange: &mut Exchange) {
+    pub fn check_output(&self, tool: &str, exchange: &mut CallReport) {
         if let Ok(tools) = self.tools()
             && let Some(listed) = tools.get(tool)
         {

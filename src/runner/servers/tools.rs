@@ -5,7 +5,7 @@ use std::{cell::OnceCell, collections::BTreeMap};
 use serde_json::Value;
 
 use crate::{
-    client::Exchange,
+    client::CallReport,
     protocol::{self, Reply, Revision, rules::OutputSchema},
 };
 
@@ -32,7 +32,7 @@ impl ToolInfo {
     }
 
     /// Adds a violation to `exchange` if its result does not match the tool's output schema.
-    pub fn check_output(&self, name: &str, exchange: &mut Exchange, revision: Revision) {
+    pub fn check_output(&self, name: &str, exchange: &mut CallReport, revision: Revision) {
         let compile = || OutputSchema::compile(&self.output_schema, revision);
         if let Ok(Reply::Result(result)) = &exchange.outcome
             && let Some(schema) = self.compiled_schema.get_or_init(compile)

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::{RequestSummary, StepRecord},
     send,
 };
 use crate::{
     agents::{AgentRuntime, AgentTask},
-    config::{AgentFailure, AgentStep, Step},
+    config::{AgentStep, SkipCondition, Step},
     expect::Response,
     process::{self, CommandError, Output, Program},
     runner::{
@@ -34,7 +34,7 @@ pub struct RunAgent<'s> {
     pub config: &'s AgentStep,
 }
 
-impl<'s> StepKind<'s> for RunAgent<'s> {
+impl<'s> StepExecutor<'s> for RunAgent<'s> {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         true
     }
@@ -76,7 +76,7 @@ impl RunAgent<'_> {
             commands: &config.allow_commands,
             is_confined: !config.skip_permissions,
             root: &context.run.launcher.project.root,
-            folder: dir.path(),
+            dir: dir.path(),
             environment: &scope.environment,
         };
         runtime
@@ -220,11 +220,11 @@ fn check_exit(
             .skip_conditions(runtime)
             .into_iter()
             .find_map(|failure| match failure {
-                AgentFailure::Timeout => outcome
+                SkipCondition::Timeout => outcome
                     .as_ref()
                     .is_err_and(CommandError::is_timeout)
                     .then(|| "timed out".to_owned()),
-                AgentFailure::Output(pattern) => (pattern.is_match(stdout)
+                SkipCondition::Output(pattern) => (pattern.is_match(stdout)
                     || pattern.is_match(stderr))
                 .then(|| format!("printed `{pattern}`")),
             });

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::{
     expect::{
-        self, Captures, EvaluationContext, Expect, Response, SnapshotContext, SnapshotKey,
-        Snapshots, ToolOutcomeRule,
+        self, Captures, ErrorDetection, EvaluationContext, Expect, Response, SnapshotContext,
+        SnapshotKey, Snapshots,
     },
     runner::emitter::{Emitter, TrafficHold},
     syntax::{
@@ -21,7 +21,7 @@ pub struct StepEvaluator {
     pub expect: Expect,
     pub captures: Captures,
     pub span: Span,
-    pub outcome_rule: ToolOutcomeRule,
+    pub outcome_rule: ErrorDetection,
     pub accepts_method_not_found: bool,
     pub expects_failure: bool,
     /// Whether the step has already failed by violating a protocol rule.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::RequestSummary,
     send,
 };
@@ -15,7 +15,7 @@ pub struct ListItems {
     pub kind: ListKind,
 }
 
-impl StepKind<'_> for ListItems {
+impl StepExecutor<'_> for ListItems {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         false
     }

@@ -1,11 +1,11 @@
 //! This module runs the steps of a case or a hook.
 //!
-//! Each kind of step is a variant of [`Action`] and a file here that implements [`StepKind`].
-//! [`kind_of`] connects the two, and is the only place in the runner that matches on an action.
+//! Each kind of step is a variant of [`Action`] and a file here that implements [`StepExecutor`].
+//! [`executor_for`] connects the two, and is the only place in the runner that matches on an action.
 
 mod context;
 mod evaluator;
-mod kind;
+mod executor;
 mod record;
 mod send;
 mod step_runner;
@@ -21,13 +21,13 @@ mod tool;
 mod write;
 
 pub use context::{CellContext, RunContext};
-pub use kind::StepKind;
+pub use executor::StepExecutor;
 pub use step_runner::StepRunner;
 
 use crate::config::{Action, Step};
 
 /// Returns the implementation of the step's action.
-pub fn kind_of(step: &Step) -> Box<dyn StepKind<'_> + '_> {
+pub fn executor_for(step: &Step) -> Box<dyn StepExecutor<'_> + '_> {
     match &step.action {
         Action::Tool { name, args } => Box::new(tool::CallTool {
             name,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::RequestSummary,
     send,
 };
@@ -19,7 +19,7 @@ pub struct GetPrompt<'s> {
     pub args: Option<&'s Template>,
 }
 
-impl<'s> StepKind<'s> for GetPrompt<'s> {
+impl<'s> StepExecutor<'s> for GetPrompt<'s> {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         false
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::RequestSummary,
     send,
 };
@@ -19,7 +19,7 @@ pub struct RawRequest<'s> {
     pub params: Option<&'s Template>,
 }
 
-impl<'s> StepKind<'s> for RawRequest<'s> {
+impl<'s> StepExecutor<'s> for RawRequest<'s> {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         true
     }

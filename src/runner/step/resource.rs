@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::RequestSummary,
     send,
 };
@@ -18,7 +18,7 @@ pub struct ReadResource<'s> {
     pub uri: &'s Text,
 }
 
-impl<'s> StepKind<'s> for ReadResource<'s> {
+impl<'s> StepExecutor<'s> for ReadResource<'s> {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         false
     }

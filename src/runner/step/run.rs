@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::{RequestSummary, StepRecord},
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct RunProgram<'s> {
     pub command: &'s RunCommand,
 }
 
-impl<'s> StepKind<'s> for RunProgram<'s> {
+impl<'s> StepExecutor<'s> for RunProgram<'s> {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         true
     }

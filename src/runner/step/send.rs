@@ -9,7 +9,7 @@ use super::{
     record::{RequestSummary, StepRecord},
 };
 use crate::{
-    client::{Answers, Call, CallError, Direction, Exchange, Overlap},
+    client::{Answers, Call, CallError, CallReport, Direction, Overlap},
     config::Step,
     expect::Response,
     protocol::rules::{
@@ -52,7 +52,7 @@ pub fn build_call(
 }
 
 /// Sends `call`, and treats a task handle in place of the result as an error.
-pub async fn call_for_result(context: &StepContext<'_>, call: Call) -> Exchange {
+pub async fn call_for_result(context: &StepContext<'_>, call: Call) -> CallReport {
     let session = &context.required_server().session;
     let mut exchange = session.call(call).await;
     exchange.reject_task_handle(session.revision());
@@ -60,7 +60,7 @@ pub async fn call_for_result(context: &StepContext<'_>, call: Call) -> Exchange 
 }
 
 /// Returns whether the request was sent, and so may have reached the server.
-pub fn was_sent(exchange: &Exchange) -> bool {
+pub fn was_sent(exchange: &CallReport) -> bool {
     !matches!(exchange.outcome, Err(CallError::NotSent(_)))
 }
 
@@ -68,7 +68,7 @@ pub fn was_sent(exchange: &Exchange) -> bool {
 pub fn finish_request(
     context: &mut StepContext,
     request: RequestSummary,
-    exchange: Exchange,
+    exchange: CallReport,
     may_write: bool,
 ) -> Result<StepRecord, CaseError> {
     let server = context.required_server();
@@ -88,7 +88,7 @@ pub fn finish_request(
 pub fn record_exchange(
     context: &mut StepContext,
     request: RequestSummary,
-    mut exchange: Exchange,
+    mut exchange: CallReport,
 ) -> Result<StepRecord, CaseError> {
     let (server, step) = (context.required_server().server, context.step);
     exchange
@@ -144,7 +144,7 @@ pub fn record_exchange(
     Err(request.add_to(error).with("stderr", exchange.stderr))
 }
 
-fn warn_about_unused_answers(context: &mut StepContext, exchange: &Exchange) {
+fn warn_about_unused_answers(context: &mut StepContext, exchange: &CallReport) {
     let step = context.step;
     let Some(answers) = step.answers.as_ref().filter(|_| exchange.outcome.is_ok()) else {
         return;

@@ -7,13 +7,13 @@ use tokio::time::{Instant, sleep_until};
 use super::{
     context::{CellContext, StepContext, StepLog},
     evaluator::{StepEvaluation, StepEvaluator},
-    kind_of,
+    executor_for,
     record::StepRecord,
 };
 use crate::{
     config::{CaseOptions, Hook, MissingTool, Step},
     events::Event,
-    expect::ToolOutcomeRule,
+    expect::ErrorDetection,
     plan::{self, PlannedCase},
     process::BackgroundProcesses,
     runner::{
@@ -242,7 +242,7 @@ impl<'a> StepRunner<'a> {
             .server_for(step)
             .map(|server| servers.get(server))
             .transpose()?;
-        let (kind, transcript_length) = (kind_of(step), self.log.transcript.len());
+        let (kind, transcript_length) = (executor_for(step), self.log.transcript.len());
         // A step with a server sets this itself, once it knows that its request was sent.
         if server.is_none() && kind.may_write(&self.scope, None) {
             self.log.may_have_written = true;
@@ -277,9 +277,9 @@ impl<'a> StepRunner<'a> {
 
     /// Returns the rule that decides whether a response is an error. For a hook's command only the
     /// exit status counts, whatever it prints.
-    fn outcome_rule(&self, step: &Step) -> ToolOutcomeRule {
+    fn outcome_rule(&self, step: &Step) -> ErrorDetection {
         if self.hook.is_some() && !step.action.needs_server() {
-            ToolOutcomeRule::Protocol
+            ErrorDetection::Protocol
         } else {
             self.options().verdict
         }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::RequestSummary,
     send,
 };
@@ -25,7 +25,7 @@ pub struct CallTool<'s> {
     pub args: Option<&'s Template>,
 }
 
-impl<'s> StepKind<'s> for CallTool<'s> {
+impl<'s> StepExecutor<'s> for CallTool<'s> {
     /// A tool may write unless the server lists it as read-only.
     fn may_write(&self, scope: &Scope, server: Option<&RunningServer>) -> bool {
         let is_read_only = || {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     context::StepContext,
-    kind::{StepFuture, StepKind},
+    executor::{StepExecutor, StepFuture},
     record::{RequestSummary, StepRecord},
 };
 use crate::{
@@ -24,7 +24,7 @@ pub struct WriteFile<'s> {
     pub content: &'s Template,
 }
 
-impl<'s> StepKind<'s> for WriteFile<'s> {
+impl<'s> StepExecutor<'s> for WriteFile<'s> {
     fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
         true
     }

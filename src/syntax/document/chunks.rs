@@ -7,13 +7,13 @@ use toml_parser::lexer::TokenKind;
 use super::{Diagnostic, MAX_DEPTH, Source, too_deep};
 
 /// The parser needs fifty times a text's size in memory, so it gets this much at a time.
-const PIECE_BYTES: usize = 32 << 10;
+const CHUNK_BYTES: usize = 32 << 10;
 
 /// Every piece but the first is `[[case]]` tables and nothing else, and so means the same alone.
 ///
 /// The parser recurses, and its own guard stops short of our limit. The one here keeps the stack
 /// safe, and leaves the exact count to the conversion.
-pub fn pieces(source: &Arc<Source>) -> Result<Vec<Range<usize>>, Diagnostic> {
+pub fn chunks(source: &Arc<Source>) -> Result<Vec<Range<usize>>, Diagnostic> {
     let (mut open_depths, mut depth) = (Vec::new(), 0);
     // The first of these begins a run of cases, and stays with what is before it.
     let mut cuts: Vec<usize> = Vec::new();
@@ -23,7 +23,7 @@ pub fn pieces(source: &Arc<Source>) -> Result<Vec<Range<usize>>, Diagnostic> {
         if kind == TokenKind::LeftSquareBracket && previous == TokenKind::Newline && depth == 0 {
             let header = &source.text[start..];
             if header.starts_with("[[case]]") {
-                if cuts.last().is_none_or(|last| start - last >= PIECE_BYTES) {
+                if cuts.last().is_none_or(|last| start - last >= CHUNK_BYTES) {
                     cuts.push(start);
                 }
             } else if !header.trim_start_matches('[').starts_with("case.") {
@@ -75,14 +75,14 @@ mod tests {
     }
 
     #[test]
-    fn a_long_suite_means_what_it_would_in_one_piece() {
+    fn a_long_suite_parses_the_same_in_chunks() {
         let cases = cases();
         for (text, is_cut) in [
             (format!("[vars]\na = 1\n{cases}"), true),
             (format!("[[server]]\n{cases}[server.env]\n{cases}"), true),
             (format!("{cases}  [vars]\na = 1"), false),
         ] {
-            assert_eq!(pieces(&Source::new("", &text)).unwrap().len() > 1, is_cut);
+            assert_eq!(chunks(&Source::new("", &text)).unwrap().len() > 1, is_cut);
             assert_eq!(
                 Node::from_toml(&text).to_json(),
                 toml::from_str::<Value>(&text).unwrap()
@@ -91,7 +91,7 @@ mod tests {
     }
 
     #[test]
-    fn mistakes_keep_their_lines() {
+    fn errors_keep_their_line_numbers() {
         let cases = cases();
         let last = cases.lines().count() + 2;
         for (text, line) in [

@@ -7,7 +7,7 @@ mod fields;
 mod json;
 mod merge;
 mod node;
-mod read;
+mod read_file;
 mod source;
 mod toml;
 

@@ -6,15 +6,15 @@ use serde_json::Number;
 use toml::de::{DeTable, DeValue};
 
 use super::{
-    Diagnostic, Diagnostics, Entry, MAX_DEPTH, Node, NodeKind, Source, Span, chunks::pieces,
+    Diagnostic, Diagnostics, Entry, MAX_DEPTH, Node, NodeKind, Source, Span, chunks::chunks,
     too_deep,
 };
 use crate::util::numbers;
 
 /// Parses a TOML file. Returns `None` if it has syntax errors.
 pub fn parse_toml(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Option<Node> {
-    let pieces = diagnostics.keep(pieces(source))?.into_iter();
-    let parsed = Vec::from_iter(pieces.map(|range| {
+    let chunks = diagnostics.keep(chunks(source))?.into_iter();
+    let parsed = Vec::from_iter(chunks.map(|range| {
         parse(
             Chunk {
                 source,

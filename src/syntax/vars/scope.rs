@@ -40,13 +40,13 @@ enum Binding<'a> {
 
 /// The progress of expanding one value, which is checked against the limits.
 #[derive(Clone, Copy)]
-struct Expansion<'a> {
+struct ExpansionState<'a> {
     chain: usize,
     /// The number of definitions used so far, and the bytes that they added.
     usage: &'a Cell<(usize, usize)>,
 }
 
-impl<'a> Expansion<'a> {
+impl<'a> ExpansionState<'a> {
     fn top(usage: &'a Cell<(usize, usize)>) -> Self {
         Self { chain: 0, usage }
     }
@@ -126,19 +126,23 @@ impl Scope {
 
     /// Expands a value. A string that consists of one variable keeps that variable's type.
     pub fn value(&self, template: &Template) -> Result<Value, Diagnostic> {
-        self.expand_value(template, Expansion::top(&Cell::default()))
+        self.expand_value(template, ExpansionState::top(&Cell::default()))
     }
 
     pub fn text(&self, text: &Text) -> Result<String, Diagnostic> {
-        self.expand_text(text, str::to_owned, Expansion::top(&Cell::default()))
+        self.expand_text(text, str::to_owned, ExpansionState::top(&Cell::default()))
     }
 
     /// Expands a regex or a glob. Data is passed through `quote`, so that it matches literally.
     pub fn pattern(&self, text: &Text, quote: fn(&str) -> String) -> Result<String, Diagnostic> {
-        self.expand_text(text, quote, Expansion::top(&Cell::default()))
+        self.expand_text(text, quote, ExpansionState::top(&Cell::default()))
     }
 
-    fn expand_value(&self, template: &Template, expansion: Expansion) -> Result<Value, Diagnostic> {
+    fn expand_value(
+        &self,
+        template: &Template,
+        expansion: ExpansionState,
+    ) -> Result<Value, Diagnostic> {
         match template {
             Template::Fixed(value) => Ok(value.clone()),
             Template::Text(text) => match &*text.parts {
@@ -174,7 +178,7 @@ impl Scope {
         &self,
         text: &Text,
         quote: fn(&str) -> String,
-        expansion: Expansion,
+        expansion: ExpansionState,
     ) -> Result<String, Diagnostic> {
         let fill = |part: &TextPart| match part {
             TextPart::Literal(literal) => Ok(literal.clone()),
@@ -196,7 +200,7 @@ impl Scope {
         &self,
         variable: &Variable,
         span: &Span,
-        expansion: Expansion,
+        expansion: ExpansionState,
     ) -> Result<Binding<'_>, Diagnostic> {
         let binding = self.binding(variable, span, expansion)?;
         if expansion.chain > 0 {
@@ -213,7 +217,7 @@ impl Scope {
         &self,
         variable: &Variable,
         span: &Span,
-        expansion: Expansion,
+        expansion: ExpansionState,
     ) -> Result<Binding<'_>, Diagnostic> {
         match variable {
             Variable::Env { name, default } => {

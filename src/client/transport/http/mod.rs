@@ -28,7 +28,7 @@ use crate::{
         error::{CloseReason, ConnectErrorKind},
         http_error::{HttpError, media_type},
         inbound,
-        state::{ConnectionState, MessageSource, SendState},
+        state::{MessageSource, SendState, SharedConnection},
     },
     protocol::{
         DISCOVERY_ERA_ERRORS, MESSAGE_LIMIT,
@@ -50,7 +50,7 @@ pub struct HttpTransport {
     client: reqwest::Client,
     url: Url,
     headers: HeaderMap,
-    shared: Arc<ConnectionState>,
+    shared: Arc<SharedConnection>,
     /// Whether the client started the server, and is therefore notified when it exits.
     owns_process: bool,
     session: OnceLock<HeaderValue>,
@@ -137,7 +137,7 @@ impl Transport for Arc<HttpTransport> {
 impl HttpTransport {
     pub fn new(
         target: &HttpTarget,
-        shared: &Arc<ConnectionState>,
+        shared: &Arc<SharedConnection>,
         owns_process: bool,
     ) -> Result<Arc<Self>, String> {
         let url = Url::parse(&target.url)

@@ -6,7 +6,6 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{
-    alternatives::Alternatives,
     assertions::{self, Implication},
     conjunction::{Conjunction, TypeSlice},
     document::{SchemaDocument, Unsupported},
@@ -15,6 +14,7 @@ use super::{
     json_kind::JsonKind,
     keywords,
     role::SchemaRole,
+    union_index::UnionIndex,
 };
 use crate::protocol::json_schema::entries;
 
@@ -26,7 +26,7 @@ const MAX_INCOMPATIBILITIES: usize = 100;
 const DEPTH_LIMIT: usize = 64;
 
 /// The state of one check that the narrow schema is contained in the wide one.
-pub struct Containment<'a> {
+pub struct ContainmentChecker<'a> {
     pub(super) role: SchemaRole,
     pub(super) narrow: SchemaDocument<'a>,
     pub(super) wide: SchemaDocument<'a>,
@@ -39,7 +39,7 @@ pub struct Containment<'a> {
     steps_left: usize,
 }
 
-impl<'a> Containment<'a> {
+impl<'a> ContainmentChecker<'a> {
     pub fn check(
         role: SchemaRole,
         narrow: &SchemaDocument<'a>,
@@ -153,7 +153,7 @@ impl<'a> Containment<'a> {
             return Err(Unsupported::TooComplex);
         }
         let narrow = self.narrow.conjunctions(narrow)?;
-        let wide = Alternatives::new(&self.wide, self.wide.conjunctions(wide)?);
+        let wide = UnionIndex::new(&self.wide, self.wide.conjunctions(wide)?);
         self.spend(narrow.len() + wide.conjunctions.len());
         let is_new_a_union = self.by_direction(wide.conjunctions.len(), narrow.len()) > 1;
         let counterparts = self.counterparts(&narrow, &wide);

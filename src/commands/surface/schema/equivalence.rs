@@ -13,7 +13,7 @@ use super::{
     keywords,
     literal::{Literal, hash_unordered, literals},
 };
-use crate::protocol::json_schema::{Operand, entries, resolve};
+use crate::protocol::json_schema::{KeywordValueKind, entries, resolve};
 
 const DEPTH_LIMIT: usize = 400;
 /// The depth to which schemas are hashed. It reaches the tag of a variant that is wrapped in an
@@ -127,7 +127,7 @@ impl<'a> Equivalence<'a> {
     }
 
     fn compare_operands(&mut self, keyword: &str, one: &'a Value, other: &'a Value) -> bool {
-        match (keyword, Operand::of(keyword), one, other) {
+        match (keyword, KeywordValueKind::of(keyword), one, other) {
             ("$ref", _, Value::String(first), Value::String(second)) => {
                 let [one, other] = &self.documents;
                 match (resolve(one.root, first), resolve(other.root, second)) {
@@ -142,15 +142,15 @@ impl<'a> Equivalence<'a> {
             ("allOf" | "anyOf" | "oneOf", _, Value::Array(one), Value::Array(other)) => {
                 one.len() == other.len() && self.pair_up(one, other)
             }
-            (_, Operand::Schemas, Value::Array(one), Value::Array(other)) => {
+            (_, KeywordValueKind::Schemas, Value::Array(one), Value::Array(other)) => {
                 one.len() == other.len()
                     && one
                         .iter()
                         .zip(other)
                         .all(|(one, other)| self.schemas(one, other))
             }
-            (_, Operand::Schemas, ..) => self.schemas(one, other),
-            (_, Operand::SchemasByName, Value::Object(one), Value::Object(other)) => {
+            (_, KeywordValueKind::Schemas, ..) => self.schemas(one, other),
+            (_, KeywordValueKind::SchemasByName, Value::Object(one), Value::Object(other)) => {
                 one.len() == other.len()
                     && one.iter().all(|(name, one)| {
                         other
@@ -202,14 +202,14 @@ impl<'a> Equivalence<'a> {
             return known;
         }
         let mut hash_subschema = |schema| self.hash_schema(side, schema, depth);
-        let hash = match (keyword, Operand::of(keyword), operand) {
+        let hash = match (keyword, KeywordValueKind::of(keyword), operand) {
             ("$ref", ..) => 0,
             ("required" | "enum" | "type", _, Value::Array(all)) => hash_unordered(literals(all)),
-            (_, Operand::Schemas, Value::Array(all)) => {
+            (_, KeywordValueKind::Schemas, Value::Array(all)) => {
                 hash_unordered(all.iter().map(hash_subschema))
             }
-            (_, Operand::Schemas, _) => hash_subschema(operand),
-            (_, Operand::SchemasByName, Value::Object(all)) => hash_unordered(
+            (_, KeywordValueKind::Schemas, _) => hash_subschema(operand),
+            (_, KeywordValueKind::SchemasByName, Value::Object(all)) => hash_unordered(
                 all.iter()
                     .map(|(name, schema)| (name, hash_subschema(schema))),
             ),

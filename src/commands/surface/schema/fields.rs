@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     conjunction::Conjunction,
-    containment::Containment,
+    containment::ContainmentChecker,
     incompatibility::{Incompatibility, IncompatibilityKind},
     json_kind::JsonKind,
     keywords,
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::protocol::json_schema::{entries, items};
 
-impl<'a> Containment<'a> {
+impl<'a> ContainmentChecker<'a> {
     pub(super) fn compare_fields(
         &mut self,
         conjunction: &Conjunction<'a>,

@@ -4,7 +4,6 @@
 //! question: does every value of a *narrow* schema satisfy a *wide* one? A change is compatible
 //! only if that is proved.
 
-mod alternatives;
 mod assertions;
 mod conjunction;
 mod containment;
@@ -16,13 +15,14 @@ mod json_kind;
 mod keywords;
 mod literal;
 mod role;
+mod union_index;
 mod unions;
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
 use self::{
-    containment::Containment,
+    containment::ContainmentChecker,
     document::SchemaDocument,
     equivalence::Equivalence,
     incompatibility::{Incompatibility, IncompatibilityKind},
@@ -46,8 +46,8 @@ pub fn changes(role: SchemaRole, old: &Value, new: &Value) -> Vec<Violation> {
     if let Some(reason) = incomparable_reason(&old, &new) {
         return vec![unproved(format!("the {noun} changed, and {reason}"))];
     }
-    let narrowed = Containment::check(role, &old, &new, true);
-    let widened = Containment::check(role, &new, &old, false);
+    let narrowed = ContainmentChecker::check(role, &old, &new, true);
+    let widened = ContainmentChecker::check(role, &new, &old, false);
     let (harmful, harmless) = match role {
         SchemaRole::Input => (narrowed, widened),
         SchemaRole::Output => (widened, narrowed),

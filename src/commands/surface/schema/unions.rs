@@ -6,20 +6,20 @@ use std::{
 };
 
 use super::{
-    alternatives::{Alternatives, LINEAR_SEARCH_LIMIT},
     conjunction::{Conjunction, TypeSlice},
-    containment::Containment,
+    containment::ContainmentChecker,
     document::{SchemaDocument, Unsupported},
     incompatibility::{Incompatibility, IncompatibilityKind},
     json_kind::JsonKind,
+    union_index::{LINEAR_SEARCH_LIMIT, UnionIndex},
 };
 
-impl<'a> Containment<'a> {
+impl<'a> ContainmentChecker<'a> {
     /// Finds, for each narrow conjunction, a wide one with the same fingerprint to try first.
     pub(super) fn counterparts(
         &mut self,
         narrow: &[Conjunction<'a>],
-        wide: &Alternatives<'a>,
+        wide: &UnionIndex<'a>,
     ) -> Vec<Option<usize>> {
         if wide.conjunctions.len() <= LINEAR_SEARCH_LIMIT {
             return vec![None; narrow.len()];
@@ -43,7 +43,7 @@ impl<'a> Containment<'a> {
         &mut self,
         conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
-        wide: &Alternatives<'a>,
+        wide: &UnionIndex<'a>,
         counterpart: Option<usize>,
         is_new_a_union: bool,
     ) -> Result<Vec<Incompatibility>, Unsupported> {
@@ -134,7 +134,7 @@ impl<'a> Containment<'a> {
         &self,
         conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
-        wide: &Alternatives<'a>,
+        wide: &UnionIndex<'a>,
     ) -> Incompatibility {
         let noun = slice.kind.noun();
         let (kind, what) = match slice.value {
@@ -161,7 +161,7 @@ impl<'a> Containment<'a> {
         conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
         chosen: &Conjunction<'a>,
-        wide: &Alternatives<'a>,
+        wide: &UnionIndex<'a>,
     ) -> bool {
         chosen.choices.iter().any(|&(branches, taken)| {
             let is_unchanged = conjunction.choices.iter().any(|(own, _)| {
@@ -180,7 +180,7 @@ impl<'a> Containment<'a> {
         &mut self,
         conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
-        wide: &Alternatives<'a>,
+        wide: &UnionIndex<'a>,
     ) -> bool {
         wide.conjunctions.len() > 1 && self.overlaps_at_least(2, conjunction, slice, wide, |_| true)
     }
@@ -192,7 +192,7 @@ impl<'a> Containment<'a> {
         count: usize,
         conjunction: &Conjunction<'a>,
         slice: TypeSlice<'a>,
-        wide: &Alternatives<'a>,
+        wide: &UnionIndex<'a>,
         is_chosen: impl Fn(&Conjunction<'a>) -> bool,
     ) -> bool {
         let shortlists = wide.shortlists(&self.narrow, conjunction, slice);

@@ -8,17 +8,17 @@ use super::{launcher::Launcher, server::RunningServer, test_env::TestEnv};
 use crate::{
     client::Endpoint,
     config::{AD_HOC, Profile, Server},
-    expect::portable::PathRedactor,
+    expect::portable::Redactor,
     plan::ServerTarget,
     protocol::rules::Violation,
     runner::error::{CaseError, CaseErrorKind},
-    secrets::Masking,
+    secrets::MaskPurpose,
     syntax::document::Diagnostic,
     util::text,
 };
 
 /// One server under one profile, which can be started any number of times.
-pub struct ServerContext<'a> {
+pub struct StandaloneServer<'a> {
     pub launcher: &'a Launcher<'a>,
     pub profile: &'a Profile,
     pub server: &'a Server,
@@ -27,7 +27,7 @@ pub struct ServerContext<'a> {
     pub test_env: TestEnv<'a>,
 }
 
-impl<'a> ServerContext<'a> {
+impl<'a> StandaloneServer<'a> {
     /// Creates a test environment for the target. `timeout` comes from `--timeout`.
     pub fn new(
         launcher: &'a Launcher<'a>,
@@ -91,7 +91,7 @@ impl<'a> ServerContext<'a> {
         let has_distinct_root = self.has_distinct_root();
         move |text| {
             let root = has_distinct_root.then_some(&*stored.root);
-            PathRedactor {
+            Redactor {
                 secrets: &stored.secrets,
                 tmp: &stored.tmp,
                 root,
@@ -109,7 +109,7 @@ impl<'a> ServerContext<'a> {
                 .launcher
                 .emitter
                 .secrets
-                .mask_for(Masking::Format1, text),
+                .mask_for(MaskPurpose::Format1, text),
         );
         if self.has_distinct_root() {
             text.replace(&*self.launcher.project.root.to_string_lossy(), "${root}")

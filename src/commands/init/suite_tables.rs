@@ -10,7 +10,7 @@ use crate::{
     commands::import::Credentials,
     config::AD_HOC,
     plan::ServerTarget,
-    secrets::Masking,
+    secrets::MaskPurpose,
     syntax::vars,
     util::text,
     workspace::{Workspace, server_table},
@@ -95,7 +95,7 @@ fn ad_hoc_table(inventory: &Inventory, workspace: &Workspace) -> Option<Value> {
         .flatten()
     {
         *arg = workspace
-            .replace_secrets(arg.as_str()?, Masking::Stored)
+            .replace_secrets(arg.as_str()?, MaskPurpose::Stored)
             .into();
     }
     Credentials::default().hide_in_server(&mut table);

@@ -12,7 +12,7 @@ use crate::{
 pub type StepFuture<'a> = LocalBoxFuture<'a, Result<StepRecord, CaseError>>;
 
 /// A kind of step, such as a tool call or a command. `'s` is the lifetime of the step.
-pub trait StepKind<'s> {
+pub trait StepExecutor<'s> {
     /// Returns whether the step may change the state of a server or of the machine.
     ///
     /// Only steps that cannot write are run concurrently by default, or sent again after a crash.

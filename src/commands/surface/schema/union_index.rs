@@ -17,7 +17,7 @@ pub const LINEAR_SEARCH_LIMIT: usize = 16;
 
 /// The conjunctions of a schema, with lookup tables. Each `usize` is an index into `conjunctions`.
 #[derive(Default)]
-pub struct Alternatives<'a> {
+pub struct UnionIndex<'a> {
     pub conjunctions: Vec<Conjunction<'a>>,
     by_value: HashMap<Literal<'a>, Vec<usize>>,
     /// The conjunctions with a `const` or an `enum`, by the kinds of their values.
@@ -44,7 +44,7 @@ struct FieldIndex<'a> {
     untagged: Vec<usize>,
 }
 
-impl<'a> Alternatives<'a> {
+impl<'a> UnionIndex<'a> {
     pub fn new(document: &SchemaDocument<'a>, conjunctions: Vec<Conjunction<'a>>) -> Self {
         let mut this = Self::default();
         for (index, conjunction) in conjunctions.iter().enumerate() {

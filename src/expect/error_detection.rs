@@ -9,7 +9,7 @@ use super::{Response, leaf_matcher::length, messages::MessageFormatter};
 
 /// The rule that finds errors in responses that the protocol treats as successful.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ToolOutcomeRule {
+pub enum ErrorDetection {
     #[default]
     Protocol,
     Keywords,
@@ -21,7 +21,7 @@ static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:\b|\\[nrt])(error|failed|exception)\b").expect("a valid regex")
 });
 
-impl ToolOutcomeRule {
+impl ErrorDetection {
     /// Makes the response's `json` field refer to the envelope, wherever the envelope is.
     pub fn read(self, mut response: Response) -> Response {
         response.prefers_text = self == Self::Envelope
