@@ -96,6 +96,12 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
             for warning in selection.warnings {
                 launcher.emitter.emit(Event::Warning(warning));
             }
+            if selection.cells.is_empty() && workspace.options.select.partition.is_some() {
+                launcher.emitter.emit(Event::Note {
+                    word: "Note",
+                    text: "this partition has no selected suite".to_owned(),
+                });
+            }
             for (profile, cases) in selection.left_out {
                 launcher.emitter.emit(Event::LeftOut { profile, cases });
             }

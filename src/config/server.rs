@@ -15,7 +15,7 @@ use crate::{
         document::{Diagnostic, Diagnostics, Fields, Node, NodeKind, Span},
         vars::{Definitions, Text},
     },
-    util::text,
+    util::{http_url, text},
 };
 
 /// The keys of a `[[server]]` table.
@@ -219,14 +219,9 @@ fn read_args(node: &Node) -> Result<Vec<Text>, Diagnostic> {
 
 fn read_url(node: &Node) -> Result<Text, Diagnostic> {
     let url = Text::read(node)?;
-    let is_http = |written| {
-        url::Url::parse(written).is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
-    };
-    if url.as_literal().is_some_and(|written| !is_http(written)) {
+    if let Some(Err(reason)) = url.as_literal().map(http_url::parse) {
         let help = "use a full URL, such as `http://127.0.0.1:8080/mcp`";
-        return Err(
-            Diagnostic::at(&node.span, "invalid URL: expected `http://` or `https://`").help(help),
-        );
+        return Err(Diagnostic::at(&node.span, format!("invalid URL: {reason}")).help(help));
     }
     Ok(url)
 }

@@ -29,8 +29,8 @@ pub enum CaseErrorKind {
     Error,
     /// The server cannot be used any more.
     Lost(ServerLoss),
-    /// An agent failed in a way that `skip-on` covers.
-    AgentSkipped,
+    /// There is nothing to test, or an agent failed in a way that `skip-on` covers.
+    Skipped,
     /// The run was stopped by `--bail` or an interrupt.
     Stopped,
 }
@@ -57,6 +57,11 @@ impl CaseError {
             explanation,
             server: None,
         }
+    }
+
+    /// Creates an error that is reported as a skip.
+    pub fn skipped(reason: &str) -> Self {
+        Self::new(CaseErrorKind::Skipped, vec![Diagnostic::new(reason)])
     }
 
     pub fn stopped() -> Self {

@@ -1,6 +1,7 @@
 //! This module contains small helpers that are independent of MCP.
 
 pub mod atomic_write;
+pub mod http_url;
 pub mod numbers;
 pub mod project_files;
 pub mod shell;

@@ -43,7 +43,11 @@ impl Fuzzer<'_> {
         let mut client = FuzzClient::new(context).await?;
         let outcome = self.fuzz_all(context, &mut client).await;
         client.close().await;
-        outcome
+        if outcome? == 0 {
+            context.check_findings()?;
+            return Err(CaseError::skipped("none of its tools was called"));
+        }
+        Ok(())
     }
 
     /// Describes any requested work that was not done, so that it is not mistaken for a clean
@@ -60,11 +64,12 @@ impl Fuzzer<'_> {
             .then(|| format!("no tool was called: {advice}"))
     }
 
+    /// Fuzzes the selected tools of one server, and returns how many there are.
     async fn fuzz_all(
         &self,
         context: &StandaloneServer<'_>,
         client: &mut FuzzClient<'_, '_>,
-    ) -> Result<(), CaseError> {
+    ) -> Result<usize, CaseError> {
         let listed = client.tools().await?;
         let tools = listed
             .iter()
@@ -92,11 +97,11 @@ impl Fuzzer<'_> {
             .borrow_mut()
             .get_or_insert_default()
             .extend(chosen.iter().map(|(name, _)| name.to_string()));
-        for (name, tool) in chosen {
+        for (name, tool) in &chosen {
             self.fuzz(context, client, name, &tool["inputSchema"])
                 .await?;
         }
-        Ok(())
+        Ok(chosen.len())
     }
 
     /// Fuzzes one tool. It stops at the first failure, since later ones would mostly be duplicates.

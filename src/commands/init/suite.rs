@@ -13,7 +13,7 @@ use crate::{
 };
 
 const INTRODUCTION: &str = "\
-Run this with `cargo mcp-test`. Each case only checks the type of the response, so make it stricter:
+Run this with `cargo mcp-test`. The tool cases only check the type of the response, so add more:
 
     expect.text.contains = \"hello\"
     expect.json.\"$.rows\".length.ge = 1

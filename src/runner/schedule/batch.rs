@@ -158,7 +158,7 @@ fn report_unattributed_loss(
         };
     let names = text::quoted_list(in_flight.iter().map(|(planned, _)| &*planned.name));
     let message = format!(
-        "{}. No single case caused this; the cases in flight were {names}{}",
+        "{}. The case that caused this is unknown; the cases in flight were {names}{}",
         error.headline(),
         error.stderr_lines()
     );

@@ -150,7 +150,7 @@ impl<'a> Scheduler<'a> {
         let to_outcome: fn(_) -> _ = match error.kind {
             CaseErrorKind::ExpectationFailed | CaseErrorKind::RuleViolated => Outcome::Fail,
             CaseErrorKind::Error | CaseErrorKind::Lost(_) => Outcome::Error,
-            CaseErrorKind::AgentSkipped => {
+            CaseErrorKind::Skipped => {
                 let reason = explanation.diagnostics.swap_remove(0).message;
                 return Outcome::Skip(Skip {
                     reason,

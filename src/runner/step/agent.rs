@@ -230,7 +230,7 @@ fn check_exit(
             });
     let (kind, message) = match (skip_reason, &outcome) {
         (Some(skip_reason), _) => (
-            CaseErrorKind::AgentSkipped,
+            CaseErrorKind::Skipped,
             format!("{} {skip_reason}, which matches `skip-on`", runtime.name),
         ),
         (None, Err(error)) => (CaseErrorKind::Error, format!("{}: {error}", runtime.name)),

@@ -148,3 +148,18 @@ fn an_integer_too_large_for_toml_is_sent_exactly() {
         json!({ "fault": "crash", "n": u64::MAX, "text": "${x}\u{1b}" })
     );
 }
+
+#[test]
+fn a_server_with_no_tool_to_call_is_skipped() {
+    let project = Project::empty();
+    project.write("suites/a.toml", Project::server("faulty", &[]));
+    project.write(
+        "suites/b.toml",
+        Project::server("other", &["--hide", "echo"]),
+    );
+    project
+        .run(&["fuzz", "--tool", "echo", "--runs", "5", "--seed", "1"])
+        .exits(0)
+        .statuses("PASS SKIP")
+        .says("none of its tools was called");
+}

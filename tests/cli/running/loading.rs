@@ -107,3 +107,18 @@ fn the_root_is_found_from_a_subdirectory() {
         .output();
     project.finish(output.unwrap()).exits(0).statuses("PASS");
 }
+
+#[test]
+fn an_invalid_url_names_its_cause() {
+    for (url, cause) in [
+        ("http://127.0.0.1:99999/mcp", "invalid port number"),
+        ("http://[::1/mcp", "invalid IPv6 address"),
+        ("127.0.0.1/mcp", "expected `http://` or `https://`"),
+        ("ftp://127.0.0.1/mcp", "expected `http://` or `https://`"),
+    ] {
+        Project::empty()
+            .run(&["check", "--url", url])
+            .exits(2)
+            .says(cause);
+    }
+}

@@ -140,3 +140,17 @@ fn partitions_are_disjoint_and_complete() {
         .exits(2)
         .says("M from 1 to N");
 }
+
+#[test]
+fn an_empty_partition_says_so() {
+    let project = Project::with_suite(&[], ECHO);
+    let runs = ["1/2", "2/2"].map(|part| project.run(&["--partition", part]));
+    let note = "this partition has no selected suite";
+    let [empty, full] = if runs[0].stderr.contains(note) {
+        [&runs[0], &runs[1]]
+    } else {
+        [&runs[1], &runs[0]]
+    };
+    empty.exits(0).says(note);
+    full.exits(0).statuses("PASS").never_says(note);
+}

@@ -34,6 +34,7 @@ use crate::{
         DISCOVERY_ERA_ERRORS, MESSAGE_LIMIT,
         rules::{Rule, Violation, quote},
     },
+    util::http_url,
 };
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -140,15 +141,8 @@ impl HttpTransport {
         shared: &Arc<SharedConnection>,
         owns_process: bool,
     ) -> Result<Arc<Self>, String> {
-        let url = Url::parse(&target.url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| {
-            format!(
-                "invalid URL `{}`: expected `http://` or `https://`",
-                target.url
-            )
-        })?;
+        let url = http_url::parse(&target.url)
+            .map_err(|reason| format!("invalid URL `{}`: {reason}", target.url))?;
         let client = client::for_url(&url).map_err(|error| {
             format!(
                 "failed to create the HTTP client: {}",
