@@ -103,7 +103,8 @@ pub struct Skip {
 /// The category of a skip.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SkipCause {
-    /// The case has `skip` or `xfail`, or needs an agent that was not requested.
+    /// The case has `skip` or `xfail`, needs an agent that was not requested, or needs the other
+    /// transport.
     Requested,
     MissingEnv,
     MissingTool(String),

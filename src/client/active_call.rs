@@ -1,11 +1,12 @@
-//! An active call sends its requests, handles rounds of `input_required`, and builds the result.
+//! An active call sends its requests within its timeout, and builds its report.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use serde_json::{Map, Value};
-use tokio::time::{Instant, sleep, timeout_at};
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Call, CallError, CallReport, Overlap,
@@ -13,18 +14,13 @@ use super::{
     call_record::CallRecord,
     connection::Connection,
     error::{CloseReason, LateReply, Timeout, TimeoutHint},
-    features::unanswered,
     in_flight::{InFlight, InFlightGuard},
-    metadata::{CAPABILITIES_KEY, request_meta},
+    metadata::{CAPABILITIES_KEY, TASKS_EXTENSION, request_meta},
 };
 use crate::protocol::{
     Reply, Revision,
-    rules::{Rule, Violation, requests, results},
+    rules::{Rule, Violation, results},
 };
-
-const ROUND_LIMIT: usize = 100;
-/// The pause before a request is repeated, if `input_required` contained no input requests.
-const ROUND_PAUSE: Duration = Duration::from_millis(100);
 
 /// How often an overdue request checks whether it may still be queued behind other calls.
 const QUEUE_POLL: Duration = Duration::from_millis(20);
@@ -41,43 +37,77 @@ pub struct SessionHandle<'a> {
 
 /// A call between its first request and its last reply.
 pub struct ActiveCall<'a> {
-    context: SessionHandle<'a>,
+    pub context: SessionHandle<'a>,
+    pub call: &'a Call,
     pub record: Arc<CallRecord>,
-    timeout: Duration,
+    /// Whether the call has asked for a task, or got one. Each request then has the whole timeout,
+    /// and only `tasks/cancel` cancels the call.
+    pub is_task: AtomicBool,
     in_flight_guard: InFlightGuard<'a>,
     stderr_position: u64,
 }
 
 impl<'a> ActiveCall<'a> {
-    pub async fn begin(context: SessionHandle<'a>, call: &Call, overlap: Overlap) -> Self {
+    /// Waits until the call may start. `delivered` is cancelled once a request reaches the server.
+    pub async fn begin(
+        context: SessionHandle<'a>,
+        call: &'a Call,
+        overlap: Overlap,
+        delivered: Option<CancellationToken>,
+    ) -> Self {
         let in_flight_guard = context.in_flight.enter(overlap, call.timeout).await;
         Self {
             context,
-            record: CallRecord::new(call.answers.clone(), call.listen),
-            timeout: call.timeout,
+            call,
+            record: CallRecord::new(call, delivered),
+            is_task: AtomicBool::new(false),
             in_flight_guard,
             stderr_position: context.connection.shared().stderr.lock().position(),
         }
     }
 
+    fn is_task(&self) -> bool {
+        self.is_task.load(Ordering::Relaxed)
+    }
+
+    /// Waits until the owner of a background call cancels it.
+    pub async fn cancelled(&self) {
+        match &self.call.control {
+            Some(control) => control.cancelled.cancelled().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Fails if the server may still be busy with a call that timed out, since this call would be
+    /// blamed for that.
+    pub fn ensure_usable(&self) -> Result<(), CallError> {
+        if self.context.has_timed_out.load(Ordering::Relaxed) {
+            return Err(CallError::NotSent(CloseReason::EarlierTimeout));
+        }
+        Ok(())
+    }
+
     /// Sends one request, and checks its result against the protocol.
     pub async fn send_checked(&self, method: &str, params: Value) -> CallResult {
-        let connection = self.context.connection;
         let reply = self.request(method, params).await?;
         if let Reply::Result(result) = &reply {
-            let revision = self.context.revision;
-            if let Some(violation) = results::check(method, result, revision) {
-                self.record.report(violation);
-            }
-            let general = [results::check_cache_hints, results::check_content_revision];
-            for violation in general
-                .iter()
-                .filter_map(|rule| rule(method, result, revision))
-            {
-                connection.shared().report(violation);
-            }
+            self.check_result(method, result);
         }
         Ok(reply)
+    }
+
+    pub fn check_result(&self, method: &str, result: &Value) {
+        let revision = self.context.revision;
+        if let Some(violation) = results::check(method, result, revision) {
+            self.record.report(violation);
+        }
+        let general = [results::check_cache_hints, results::check_content_revision];
+        for violation in general
+            .iter()
+            .filter_map(|rule| rule(method, result, revision))
+        {
+            self.context.connection.shared().report(violation);
+        }
     }
 
     async fn request(&self, method: &str, params: Value) -> CallResult {
@@ -87,20 +117,26 @@ impl<'a> ActiveCall<'a> {
                 "the params of `{method}`, and their `_meta`, must be objects"
             )));
         }
-        // The server may still be busy with that call, and this one would be blamed for it.
-        if self.context.has_timed_out.load(Ordering::Relaxed) {
-            return Err(CallError::NotSent(CloseReason::EarlierTimeout));
-        }
+        self.ensure_usable()?;
         let connection = self.context.connection;
-        let remaining = self
-            .timeout
-            .saturating_sub(self.record.observed.lock().waited);
+        let mut remaining = self.call.timeout;
+        if !self.is_task() {
+            remaining = remaining.saturating_sub(self.record.observed.lock().waited);
+        }
         let mut pending =
             connection.request_by_id(method, |id| self.with_meta(params, id), &self.record);
         let sent = Instant::now();
         let mut deadline = sent + remaining;
         loop {
-            match timeout_at(deadline, pending.outcome()).await {
+            let outcome = tokio::select! {
+                biased;
+                outcome = timeout_at(deadline, pending.outcome()) => outcome,
+                () = self.cancelled(), if !self.is_task() => {
+                    pending.cancel("cancelled by the test").await;
+                    return Err(CallError::Cancelled(None));
+                }
+            };
+            match outcome {
                 Ok(outcome) => {
                     self.record.observed.lock().unqueued += self.in_flight_guard.record_reply(sent);
                     return outcome;
@@ -125,7 +161,7 @@ impl<'a> ActiveCall<'a> {
     fn timeout_error(&self, method: &str, hint: TimeoutHint) -> Timeout {
         Timeout {
             method: Some(method.to_owned()),
-            limit: self.timeout,
+            limit: self.call.timeout,
             hint,
         }
     }
@@ -140,6 +176,10 @@ impl<'a> ActiveCall<'a> {
                 revision,
                 &self.context.connection.shared().features.capabilities,
             );
+            let extensions = &meta[CAPABILITIES_KEY]["extensions"];
+            if self.is_task() && (extensions.is_object() || extensions.is_null()) {
+                meta[CAPABILITIES_KEY]["extensions"][TASKS_EXTENSION] = json!({});
+            }
             if self.record.listen {
                 meta.insert(
                     "io.modelcontextprotocol/logLevel".to_owned(),
@@ -151,80 +191,22 @@ impl<'a> ActiveCall<'a> {
         if let Value::Object(own) = params["_meta"].take() {
             meta.extend(own);
         }
+        meta.extend(self.call.meta.clone());
+        if self.call.meta.get("progressToken") == Some(&Value::Bool(false)) {
+            meta.shift_remove("progressToken");
+        }
         params["_meta"] = meta.into();
+        if params["_meta"] == json!({})
+            && let Some(params) = params.as_object_mut()
+        {
+            params.shift_remove("_meta");
+        }
         params
-    }
-
-    /// Repeats the request, with answers, for as long as the result is `input_required`.
-    pub async fn send_with_input_rounds(&self, method: &str, params: &Value) -> CallResult {
-        if self.context.revision.has_handshake() {
-            return self.send_checked(method, params.clone()).await;
-        }
-        let mut round = params.clone();
-        for _ in 0..ROUND_LIMIT {
-            let result = match self.send_checked(method, round).await? {
-                Reply::Result(result) if result["resultType"] == "input_required" => result,
-                reply => return Ok(reply),
-            };
-            if let Some(violation) = results::check(method, &result, self.context.revision) {
-                return Err(CallError::Malformed(violation.message));
-            }
-            round = params.clone();
-            match result["inputRequests"]
-                .as_object()
-                .filter(|requests| !requests.is_empty())
-            {
-                Some(input_requests) => {
-                    round["inputResponses"] =
-                        self.answer_input_requests(input_requests, &params["_meta"])?
-                }
-                None => {
-                    sleep(ROUND_PAUSE).await;
-                    self.record.observed.lock().waited += ROUND_PAUSE;
-                }
-            }
-            if result["requestState"].is_string() {
-                round["requestState"] = result["requestState"].clone();
-            }
-        }
-        Err(CallError::Unanswered(format!(
-            "the server still asked for input after the limit of {ROUND_LIMIT} rounds"
-        )))
-    }
-
-    fn answer_input_requests(
-        &self,
-        input_requests: &Map<String, Value>,
-        own_meta: &Value,
-    ) -> Result<Value, CallError> {
-        let (features, revision) = (
-            &self.context.connection.shared().features,
-            self.context.revision,
-        );
-        let capabilities = own_meta
-            .get(CAPABILITIES_KEY)
-            .unwrap_or(&features.capabilities);
-        let answers = input_requests.iter().map(|(key, input_request)| {
-            let (method, params) = (
-                input_request["method"].as_str().unwrap_or_default(),
-                &input_request["params"],
-            );
-            if let Some(violation) = requests::check_input(method, params, capabilities, revision) {
-                self.record.report(violation);
-            }
-            self.record.record_input_request(method);
-            let answer = features.answer(method, &self.record.answers);
-            Ok((
-                key.clone(),
-                answer.ok_or_else(|| unanswered(method, params))?,
-            ))
-        });
-        answers.collect()
     }
 
     /// Returns a warning if the call was late, and queueing does not explain the delay.
     pub fn unexplained_delay(&self, method: &str) -> Option<Violation> {
-        let (unqueued, timeout) = (self.record.observed.lock().unqueued, self.timeout);
+        let (unqueued, timeout) = (self.record.observed.lock().unqueued, self.call.timeout);
         (unqueued > timeout).then(|| {
             let message = format!("`{method}` first took {unqueued:.1?} among other calls, and met its timeout of {timeout:?} only when it was sent again alone");
             Violation::new(Rule::LateAnswer, message).about(method)
@@ -234,7 +216,7 @@ impl<'a> ActiveCall<'a> {
     pub fn finish(self, method: &str, mut outcome: CallResult) -> CallReport {
         let mut observed = std::mem::take(&mut *self.record.observed.lock());
         let duration = observed.waited;
-        if outcome.is_ok() && duration > self.timeout {
+        if outcome.is_ok() && duration > self.call.timeout && !self.is_task() {
             let timeout = self.timeout_error(method, TimeoutHint::None);
             outcome = Err(if self.in_flight_guard.has_overlapped() {
                 CallError::Late(LateReply {
@@ -258,6 +240,7 @@ impl<'a> ActiveCall<'a> {
             notifications: std::mem::take(&mut observed.notifications),
             violations: observed.violations.take(),
             asked: std::mem::take(&mut observed.asked),
+            http: observed.http.take(),
             transcript: observed
                 .transcript
                 .read(&self.context.connection.shared().traffic),

@@ -2,11 +2,17 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
 
-use super::{error::CallError, traffic::TrafficLine};
+use super::{
+    answers::Answers,
+    error::CallError,
+    http_options::{HttpOptions, HttpReply},
+    traffic::TrafficLine,
+};
 use crate::protocol::{
-    Reply, Revision, is_task_handle,
+    ListKind, Reply, Revision, is_task_handle,
     rules::{Violation, quote},
 };
 
@@ -23,6 +29,32 @@ pub struct Call {
     pub overlap: Overlap,
     /// Whether the call only reads, so that it is safe to send it again.
     pub is_repeatable: bool,
+    /// The entries that override `_meta`. `progressToken = false` removes the token.
+    pub meta: Map<String, Value>,
+    pub http: HttpOptions,
+    pub task: TaskRequest,
+    /// Whether a task is followed to its end. If not, its handle is the result.
+    pub follows_task: bool,
+    /// The signals of a call that runs in the background.
+    pub control: Option<CallControl>,
+}
+
+/// Whether a call asks to be run as a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskRequest {
+    Never,
+    /// The call is repeated as a task if the server replies that it needs the tasks extension.
+    IfRequired,
+    Always,
+}
+
+/// The signals between a background call and its owner.
+#[derive(Clone, Debug, Default)]
+pub struct CallControl {
+    /// The call cancels this once the server has the request, or has created the task.
+    pub started: CancellationToken,
+    /// The owner cancels this to cancel the call.
+    pub cancelled: CancellationToken,
 }
 
 /// Whether a call may be in flight together with others.
@@ -45,6 +77,18 @@ impl Call {
             listen: false,
             overlap: Overlap::Allowed,
             is_repeatable: false,
+            meta: Map::new(),
+            http: HttpOptions::default(),
+            task: TaskRequest::Never,
+            follows_task: false,
+            control: None,
+        }
+    }
+
+    pub fn list(kind: ListKind, timeout: Duration) -> Self {
+        Self {
+            is_repeatable: true,
+            ..Self::plain(kind.method(), Value::Null, timeout)
         }
     }
 
@@ -55,14 +99,6 @@ impl Call {
             timeout,
         )
     }
-}
-
-/// The answers to send if the server requests input.
-#[derive(Clone, Debug, Default)]
-pub struct Answers {
-    /// The whole result of an elicitation, as `{action, content}`.
-    pub elicitation: Option<Value>,
-    pub sampling: Option<String>,
 }
 
 /// The server's reply, or the reason why there is none.
@@ -81,11 +117,46 @@ pub struct CallReport {
     pub stderr: String,
     /// The time that the server took, excluding the runner's own work between requests.
     pub duration: Duration,
-    /// The methods with which the server requested input.
-    pub asked: Vec<&'static str>,
+    /// The server's requests for input, each as `{method, params}`.
+    pub asked: Vec<Value>,
+    /// The last HTTP response, if the call keeps it.
+    pub http: Option<Box<HttpReply>>,
+}
+
+impl Default for CallReport {
+    /// Returns the report of a call that needed no request, whose result is empty.
+    fn default() -> Self {
+        Self {
+            outcome: Ok(Reply::Result(Map::new().into())),
+            notifications: Vec::new(),
+            violations: Vec::new(),
+            transcript: Vec::new(),
+            stderr: String::new(),
+            duration: Duration::ZERO,
+            asked: Vec::new(),
+            http: None,
+        }
+    }
 }
 
 impl CallReport {
+    /// Appends a later call, whose outcome replaces this one. Returns whether it has a result.
+    pub fn absorb(&mut self, later: Self) -> bool {
+        self.outcome = later.outcome;
+        self.notifications.extend(later.notifications);
+        self.violations.extend(later.violations);
+        self.transcript.extend(later.transcript);
+        self.stderr.push_str(&later.stderr);
+        self.duration += later.duration;
+        self.asked.extend(later.asked);
+        self.http = later.http;
+        matches!(self.outcome, Ok(Reply::Result(_)))
+    }
+    /// Returns whether the request was sent, and so may have reached the server.
+    pub fn was_sent(&self) -> bool {
+        !matches!(self.outcome, Err(CallError::NotSent(_)))
+    }
+
     /// Turns a task handle into an error, for a caller that needs the result itself.
     pub fn reject_task_handle(&mut self, revision: Revision) {
         if let Ok(Reply::Result(result)) = &self.outcome

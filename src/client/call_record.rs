@@ -5,23 +5,32 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
-use super::{Answers, CallError, call::CallResult, traffic::LoggedLine, transcript::Transcript};
+use super::{
+    Answers, Call, CallError,
+    call::CallResult,
+    http_options::{HttpOptions, HttpReply},
+    traffic::LoggedLine,
+    transcript::Transcript,
+};
 use crate::protocol::{
     MESSAGE_LIMIT, Reply,
-    rules::{
-        Violation, ViolationSet,
-        requests::{ELICIT, SAMPLE},
-    },
+    rules::{Violation, ViolationSet},
 };
 
 const NOTIFICATION_LIMIT: usize = 100_000;
+const INPUT_REQUEST_LIMIT: usize = 1000;
 
 /// The settings and observations of a call, shared with the tasks that read messages.
 #[derive(Default)]
 pub struct CallRecord {
     pub answers: Answers,
     pub listen: bool,
+    pub follows_task: bool,
+    pub http: HttpOptions,
+    /// A token to cancel once a request has reached the server, if anyone waits for that.
+    pub delivered: Option<CancellationToken>,
     pub observed: Mutex<CallObservations>,
 }
 
@@ -34,8 +43,9 @@ pub struct CallObservations {
     pub waited: Duration,
     /// The part of `waited` that was not spent waiting for the replies to other calls.
     pub unqueued: Duration,
-    /// The methods with which the server requested input.
-    pub asked: Vec<&'static str>,
+    /// The server's requests for input, each as `{method, params}`.
+    pub asked: Vec<Value>,
+    pub http: Option<Box<HttpReply>>,
     /// An error that fails the call regardless of the reply.
     pub fatal_error: Option<CallError>,
     /// An error that one of several overlapping calls caused. It fails this call only if the reply
@@ -45,12 +55,21 @@ pub struct CallObservations {
 }
 
 impl CallRecord {
-    pub fn new(answers: Answers, listen: bool) -> Arc<Self> {
+    pub fn new(call: &Call, delivered: Option<CancellationToken>) -> Arc<Self> {
         Arc::new(Self {
-            answers,
-            listen,
+            answers: call.answers.clone(),
+            listen: call.listen,
+            follows_task: call.follows_task,
+            http: call.http.clone(),
+            delivered,
             observed: Mutex::default(),
         })
+    }
+
+    pub fn mark_delivered(&self) {
+        if let Some(delivered) = &self.delivered {
+            delivered.cancel();
+        }
     }
 
     pub fn add_to_transcript(&self, line: &LoggedLine) {
@@ -78,10 +97,30 @@ impl CallRecord {
         }
     }
 
-    pub fn record_input_request(&self, method: &str) {
-        let asked = &mut self.observed.lock().asked;
-        let known = [ELICIT, SAMPLE].into_iter().find(|known| *known == method);
-        asked.extend(known.filter(|known| !asked.contains(known)));
+    /// Records a request for input, and returns how many with the same method preceded it.
+    pub fn record_input_request(&self, method: &str, params: &Value) -> usize {
+        let observed = &mut *self.observed.lock();
+        let earlier = observed.asked.iter().filter(|it| it["method"] == method);
+        let index = earlier.count();
+        if observed.asked.len() < INPUT_REQUEST_LIMIT && observed.transcript.bytes() < MESSAGE_LIMIT
+        {
+            // `_meta` is left out, because its contents depend on the era.
+            let mut params = params.as_object().cloned().unwrap_or_default();
+            params.shift_remove("_meta");
+            (observed.asked).push(json!({ "method": method, "params": params }));
+        } else {
+            observed.fatal_error.get_or_insert(CallError::Malformed(format!(
+                "the requests for input exceeded the limit of {INPUT_REQUEST_LIMIT}, or of {} MiB",
+                MESSAGE_LIMIT >> 20
+            )));
+        }
+        index
+    }
+
+    /// Records a request for elicitation or sampling, and returns its result.
+    pub fn answer(&self, method: &str, params: &Value) -> Result<Value, CallError> {
+        let index = self.record_input_request(method, params);
+        self.answers.result_for(method, params, index)
     }
 
     pub fn is_flooded(&self) -> bool {

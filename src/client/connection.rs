@@ -15,7 +15,7 @@ use super::{
     call_record::CallRecord,
     error::{CloseReason, ConnectErrorKind},
     features::ClientFeatures,
-    state::{PendingRequest, SharedConnection},
+    state::{PendingRequest, RawMessage, SharedConnection},
     transport::{
         OutgoingRequest, Transport,
         open::{ServerProcess, open},
@@ -78,19 +78,48 @@ impl Connection {
         record: &Arc<CallRecord>,
     ) -> RequestHandle<'_> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        tracing::trace!(id, "sending a request");
-        let (sender, outcome) = oneshot::channel();
-        let pending = PendingRequest::new(method, Arc::clone(record), |outcome| {
-            drop(sender.send(outcome))
-        });
         let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         request["params"] = params(id);
+        self.start(id, method, &request, None, record)
+    }
+
+    /// Sends `bytes` unchanged. `message` is their JSON value, or null if they are not JSON.
+    pub fn send_raw(
+        &self,
+        bytes: &[u8],
+        message: &Value,
+        raw: RawMessage,
+        record: &Arc<CallRecord>,
+    ) -> RequestHandle<'_> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let method = message["method"].as_str().unwrap_or("send");
+        self.start(id, method, message, Some((raw, bytes)), record)
+    }
+
+    fn start(
+        &self,
+        id: i64,
+        method: &str,
+        message: &Value,
+        raw: Option<(RawMessage, &[u8])>,
+        record: &Arc<CallRecord>,
+    ) -> RequestHandle<'_> {
+        tracing::trace!(id, "sending a request");
+        let (sender, outcome) = oneshot::channel();
+        let mut pending = PendingRequest::new(method, Arc::clone(record), |outcome| {
+            drop(sender.send(outcome))
+        });
         let abandoned = pending.abandoned.clone();
-        if let Some(text) = self.shared.register(id, &request, pending) {
+        let raw_bytes;
+        (pending.raw, raw_bytes) = raw.unzip();
+        let text = raw_bytes.map_or_else(|| message.to_string().into(), String::from_utf8_lossy);
+        if let Some(text) = self.shared.register(id, message, &text, pending) {
             self.transport.send_request(OutgoingRequest {
                 id,
-                message: &request,
-                text,
+                message,
+                bytes: raw_bytes.map_or_else(|| text.into(), Arc::from),
+                is_raw: raw_bytes.is_some(),
+                record,
                 abandoned,
             });
         }

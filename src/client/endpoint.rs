@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{history::ServerHistory, traffic::TrafficObserver};
+use super::{history::ServerHistory, http_options::HeaderChanges, traffic::TrafficObserver};
 use crate::{process::Program, protocol::ProtocolChoice};
 
 /// The settings for connecting to a server. With only `program`, the transport is stdio. With both
@@ -30,4 +30,6 @@ pub struct Endpoint {
 pub struct HttpTarget {
     pub url: String,
     pub headers: Vec<(String, String)>,
+    /// The changes that are applied last, to every request.
+    pub changes: HeaderChanges,
 }

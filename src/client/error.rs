@@ -3,11 +3,18 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use humantime::format_duration;
+use serde_json::Value;
 
-use super::http_error::{HttpError, HttpResponse};
+use super::{
+    http_error::{HttpError, HttpResponse},
+    http_options::HttpReply,
+};
 use crate::{
     process::{ProcessExit, SpawnError},
-    protocol::rules::Violation,
+    protocol::{
+        Reply,
+        rules::{Violation, quote},
+    },
 };
 
 /// The reason why a call has no usable reply.
@@ -26,10 +33,17 @@ pub enum CallError {
     #[error("{0}")]
     Late(LateReply),
     /// The reply is a task handle, which the field quotes.
-    #[error(
-        "the server answered with a task handle, and waiting for a task's result is not supported: {0}"
-    )]
+    #[error("the server answered with a task handle instead of a result: {0}")]
     TaskHandle(String),
+    /// No task was created, or it ended without a result.
+    #[error("{0}")]
+    Task(String),
+    /// The call's owner cancelled it. The field is the reply to `tasks/cancel`, if it was a task.
+    #[error("the call was cancelled")]
+    Cancelled(Option<Reply>),
+    /// A raw message got no reply. The server may have ignored it, and may still be usable.
+    #[error("the server did not reply within {}", format_duration(*.0))]
+    Ignored(Duration),
     /// The server cannot have received the request, so it is safe to send it again.
     #[error("the request was not sent: {0}")]
     NotSent(CloseReason),
@@ -140,6 +154,8 @@ pub struct ConnectError {
     pub stderr: String,
     /// The rules that the server violated before the failure.
     pub violations: Vec<Violation>,
+    /// The last HTTP response to a request of the handshake.
+    pub http: Option<Box<HttpReply>>,
 }
 
 impl ConnectError {
@@ -149,6 +165,7 @@ impl ConnectError {
             kind,
             stderr: String::new(),
             violations: Vec::new(),
+            http: None,
         }
     }
 }
@@ -193,9 +210,25 @@ pub enum ConnectErrorKind {
     Request(CallError),
     #[error("`notifications/initialized` failed: {0}")]
     Initialized(CallError),
-    /// The server replied with an error, or with an unusable protocol revision.
+    #[error("the server refused `{method}`: {}", quote(&error.to_string()))]
+    ErrorReply { method: &'static str, error: Value },
+    /// The server replied with an unusable protocol revision.
     #[error("{0}")]
     Protocol(String),
+}
+
+impl ConnectErrorKind {
+    /// Returns how the server's process ended, if that is the reason.
+    pub fn exit(&self) -> Option<ProcessExit> {
+        match self {
+            Self::ClosedBeforeListening {
+                reason: CloseReason::Exited(exit),
+                ..
+            }
+            | Self::ClosedBeforeReady(CloseReason::Exited(exit)) => Some(*exit),
+            _ => None,
+        }
+    }
 }
 
 impl From<ConnectErrorKind> for String {

@@ -11,6 +11,7 @@ use super::{
     call_record::CallRecord,
     connection::Connection,
     error::ConnectErrorKind,
+    http_options::{HttpOptions, HttpReply},
     metadata::{initialize_params, request_meta},
 };
 use crate::protocol::{
@@ -26,6 +27,8 @@ const INITIALIZE: &str = InitializeResultMethod::VALUE;
 pub struct ServerDescription {
     pub revision: Revision,
     pub result: Value,
+    /// The HTTP response that contained the result.
+    pub http: Option<Box<HttpReply>>,
 }
 
 /// The reason why a request did not open the session.
@@ -58,7 +61,26 @@ impl<'a> Handshake<'a> {
         Self {
             connection,
             deadline,
-            record: Arc::default(),
+            record: Arc::new(CallRecord {
+                http: HttpOptions {
+                    keeps_response: true,
+                    ..HttpOptions::default()
+                },
+                ..CallRecord::default()
+            }),
+        }
+    }
+
+    /// Returns the last HTTP response.
+    pub fn http_reply(&self) -> Option<Box<HttpReply>> {
+        self.record.observed.lock().http.clone()
+    }
+
+    fn describe(&self, revision: Revision, result: Value) -> ServerDescription {
+        ServerDescription {
+            revision,
+            result,
+            http: self.http_reply(),
         }
     }
 
@@ -79,7 +101,7 @@ impl<'a> Handshake<'a> {
             .as_array()
             .is_some_and(|all| all.iter().any(|it| it == revision.as_str()))
         {
-            return Ok(ServerDescription { revision, result });
+            return Ok(self.describe(revision, result));
         }
         let supported = quote(&supported.to_string());
         Err(HandshakeError::Other(ConnectErrorKind::Protocol(format!(
@@ -106,7 +128,7 @@ impl<'a> Handshake<'a> {
                 )
             }
             Some(revision) if revision.has_handshake() => {
-                return Ok(ServerDescription { revision, result });
+                return Ok(self.describe(revision, result));
             }
             _ => format!(
                 "the server answered `initialize` with the `protocolVersion` {}, which is not a \
@@ -117,7 +139,7 @@ impl<'a> Handshake<'a> {
         Err(HandshakeError::Other(ConnectErrorKind::Protocol(message)))
     }
 
-    async fn request(&self, method: &str, params: Value) -> Result<Value, HandshakeError> {
+    async fn request(&self, method: &'static str, params: Value) -> Result<Value, HandshakeError> {
         match self
             .connection
             .request(method, params, &self.record)
@@ -126,11 +148,9 @@ impl<'a> Handshake<'a> {
         {
             Ok(Reply::Result(result)) => Ok(result),
             Ok(Reply::Error(error)) => {
-                let kind = ConnectErrorKind::Protocol(format!(
-                    "the server refused `{method}`: {}",
-                    quote(&error.to_string())
-                ));
-                Err(if rules_out_handshake(&error) {
+                let is_incompatible = rules_out_handshake(&error);
+                let kind = ConnectErrorKind::ErrorReply { method, error };
+                Err(if is_incompatible {
                     HandshakeError::Incompatible(kind)
                 } else {
                     HandshakeError::Refused(kind)
@@ -152,7 +172,9 @@ impl<'a> Handshake<'a> {
 
     /// Completes the handshake, and checks the result that opened it.
     pub async fn confirm(&self, description: ServerDescription) -> HandshakeResult {
-        let ServerDescription { revision, result } = &description;
+        let ServerDescription {
+            revision, result, ..
+        } = &description;
         let shared = self.connection.shared();
         shared.state().revision = Some(*revision);
         let method = if revision.has_handshake() {

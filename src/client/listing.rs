@@ -17,24 +17,20 @@ const SIZE_LIMIT: usize = 2 * MESSAGE_LIMIT;
 impl Session {
     /// Fetches a list. The result is that of the last page, with the items of all pages.
     pub async fn list(&self, kind: ListKind, timeout: Duration) -> CallReport {
-        let call = Call {
-            is_repeatable: true,
-            ..Call::plain(kind.method(), Value::Null, timeout)
-        };
-        self.list_as(kind, &call).await
+        self.list_as(kind, &Call::list(kind, timeout)).await
     }
 
     /// Fetches a list with the timeout and the other settings of `call`.
     pub async fn list_as(&self, kind: ListKind, call: &Call) -> CallReport {
         self.prepare(call).await;
+        self.fetch_list(kind, call).await
+    }
+
+    pub(super) async fn fetch_list(&self, kind: ListKind, call: &Call) -> CallReport {
         if kind == ListKind::Tools {
             self.connection.shared().state().tools_changed = false;
         }
-        let exchange = self
-            .exchange(call, async |active_call| {
-                self.pages(kind, active_call).await
-            })
-            .await;
+        let exchange = self.exchange(call, Some(kind)).await;
         if kind == ListKind::Tools
             && let Ok(Reply::Result(result)) = &exchange.outcome
         {
@@ -45,7 +41,7 @@ impl Session {
         exchange
     }
 
-    async fn pages(&self, kind: ListKind, active_call: &ActiveCall<'_>) -> CallResult {
+    pub(super) async fn pages(&self, kind: ListKind, active_call: &ActiveCall<'_>) -> CallResult {
         let method = kind.method();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), Value::Null);
         let mut keys = HashSet::new();

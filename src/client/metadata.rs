@@ -6,6 +6,7 @@ use crate::protocol::Revision;
 
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 pub fn initialize_params(version: &str, capabilities: &Value) -> Value {
     json!({ "protocolVersion": version, "capabilities": capabilities, "clientInfo": client_info() })

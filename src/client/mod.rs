@@ -6,6 +6,9 @@
 //! each one and routes it to its call.
 
 mod active_call;
+mod answers;
+mod background;
+mod backlog;
 mod call;
 mod call_record;
 mod connection;
@@ -15,23 +18,34 @@ mod features;
 mod handshake;
 mod history;
 mod http_error;
+mod http_options;
 mod in_flight;
 mod inbound;
+mod input_rounds;
 mod listing;
 mod metadata;
 mod negotiate;
+mod raw;
 mod session;
 mod shutdown;
 mod state;
+mod stop;
+mod subscription;
+mod tasks;
 mod traffic;
 mod transcript;
 mod transport;
 mod version_override;
 
-pub use call::{Answers, Call, CallReport, Overlap};
+pub use answers::{AnswerList, Answers};
+pub use background::{BackgroundCall, NO_TIMEOUT};
+pub use backlog::{BACKLOG_LIMIT, Backlog};
+pub use call::{Call, CallReport, Overlap, TaskRequest};
 pub use endpoint::{Endpoint, HttpTarget};
-pub use error::{CallError, ConnectError};
+pub use error::{CallError, ConnectError, ConnectErrorKind};
 pub use history::ServerHistory;
+pub use http_options::{HeaderChanges, HttpOptions, HttpReply};
 pub use session::Session;
+pub use subscription::{Subscription, Topics};
 pub use traffic::{Direction, TrafficLine, TrafficObserver};
 pub use version_override::initialize_with;

@@ -96,6 +96,7 @@ async fn open<T>(
     let connection = Connection::open(endpoint, deadline).await?;
     let handshake = Handshake::new(&connection, deadline);
     let outcome = timeout_at(deadline, requests(&handshake)).await;
+    let http = handshake.http_reply();
     handshake.report_violations();
     let kind = match outcome {
         Ok(Ok(value)) => return Ok((connection, value)),
@@ -106,7 +107,10 @@ async fn open<T>(
             hint: connection.shared().timeout_hint(None),
         },
     };
-    Err(connection.fail(kind).await)
+    Err(ConnectError {
+        http,
+        ..connection.fail(kind).await
+    })
 }
 
 async fn probe(

@@ -1,20 +1,27 @@
 //! A session is a connection that has completed its handshake and accepts calls.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, RwLock};
 
 use super::{
-    Call, CallError, CallReport, ConnectError, Endpoint, Overlap,
+    Call, CallError, CallReport, ConnectError, Endpoint, HttpReply, Overlap, TaskRequest,
+    TrafficLine,
     active_call::{ActiveCall, SessionHandle},
+    backlog::Backlog,
     call::CallResult,
     connection::Connection,
+    error::CloseReason,
     handshake::ServerDescription,
     history::DiscoverSupport,
     in_flight::InFlight,
     negotiate,
     shutdown::ShutdownTimeouts,
+    tasks,
 };
 use crate::protocol::{ListKind, Revision, rules::Violation};
 
@@ -22,11 +29,11 @@ use crate::protocol::{ListKind, Revision, rules::Violation};
 /// group.
 pub struct Session {
     pub(super) connection: Connection,
-    in_flight: Arc<InFlight>,
+    pub(super) in_flight: Arc<InFlight>,
     has_timed_out: AtomicBool,
     description: ServerDescription,
     era: Option<DiscoverSupport>,
-    shutdown: ShutdownTimeouts,
+    pub(super) shutdown: ShutdownTimeouts,
     /// The lock that a call with answers holds exclusively, because a request from the server does
     /// not say which call it is for.
     input_lock: RwLock<()>,
@@ -61,6 +68,21 @@ impl Session {
         &self.description.result
     }
 
+    /// Returns the HTTP response that contained that result.
+    pub fn handshake_http(&self) -> Option<&HttpReply> {
+        self.description.http.as_deref()
+    }
+
+    pub fn is_http(&self) -> bool {
+        self.connection.transport.has_response_per_request()
+    }
+
+    /// Returns whether a tool may be called as a task.
+    pub fn supports_tasks(&self) -> bool {
+        let capabilities = &self.handshake_result()["capabilities"];
+        tasks::unsupported_reason(self.revision(), capabilities).is_none()
+    }
+
     /// Returns whether the server declared `capability`.
     pub fn offers(&self, capability: &str) -> bool {
         !matches!(
@@ -85,6 +107,34 @@ impl Session {
 
     pub fn has_ended(&self) -> bool {
         self.connection.shared().ended.is_cancelled()
+    }
+
+    /// Waits until the connection ends, and returns the error for a step that this interrupts.
+    pub async fn ended(&self) -> CallError {
+        let shared = self.connection.shared();
+        shared.ended.cancelled().await;
+        let reason = shared.state().close_reason.clone();
+        CallError::Crashed(reason.unwrap_or(CloseReason::ClosedByClient))
+    }
+
+    /// Returns the latest notifications, each as `{method, params}`.
+    pub fn notifications(&self) -> &Backlog {
+        &self.connection.shared().notifications
+    }
+
+    /// Returns the latest lines of the server's log output, as strings.
+    pub fn log_lines(&self) -> &Backlog {
+        &self.connection.shared().log_lines
+    }
+
+    /// Returns up to `limit` of the newest messages from `sequence` on, newest first.
+    pub fn latest_traffic(&self, sequence: u64, limit: usize) -> Vec<TrafficLine> {
+        self.connection.shared().traffic.latest(sequence, limit)
+    }
+
+    /// Waits until notifications that belong to no request can arrive, and returns whether they can.
+    pub async fn wait_until_listening(&self) -> bool {
+        !self.revision().has_handshake() || self.connection.transport.wait_until_listening().await
     }
 
     pub fn stderr_tail(&self) -> String {
@@ -115,41 +165,56 @@ impl Session {
 
     pub async fn call(&self, call: Call) -> CallReport {
         self.prepare(&call).await;
-        let has_answers = call.answers.elicitation.is_some() || call.answers.sampling.is_some();
-        let _input_guard = if has_answers && self.revision().has_handshake() {
+        let _input_guard = if call.answers.needs_own_requests() && self.revision().has_handshake() {
             (Some(self.input_lock.write().await), None)
         } else {
             (None, Some(self.input_lock.read().await))
         };
-        let send_requests = async |active_call: &ActiveCall| {
-            active_call
-                .send_with_input_rounds(&call.method, &call.params)
-                .await
-        };
-        let exchange = self.exchange(&call, send_requests).await;
-        if call.method == "tools/call" && self.changes_tools_silently() {
-            self.connection.shared().state().tools_changed = true;
-        }
-        exchange
+        self.exchange(&call, None).await
     }
 
-    /// Makes a call's requests. A call that was late while it overlapped with others is repeated
-    /// alone if that is safe, since only then does its timeout measure the call itself.
-    pub async fn exchange(
-        &self,
-        call: &Call,
-        requests: impl AsyncFn(&ActiveCall) -> CallResult,
-    ) -> CallReport {
-        let context = SessionHandle {
+    /// Makes a call that no other call waits for, and that affects no other call's timeout.
+    pub(super) async fn call_in_background(&self, call: &Call) -> CallReport {
+        let in_flight = InFlight::default();
+        let control = call.control.as_ref();
+        let started = control.filter(|_| call.task != TaskRequest::Always);
+        let delivered = started.map(|control| control.started.clone());
+        let active_call =
+            ActiveCall::begin(self.handle(&in_flight), call, Overlap::Required, delivered).await;
+        let outcome = self.send(&active_call).await;
+        active_call.finish(&call.method, outcome)
+    }
+
+    pub(super) fn handle<'a>(&'a self, in_flight: &'a InFlight) -> SessionHandle<'a> {
+        SessionHandle {
             connection: &self.connection,
             revision: self.revision(),
-            in_flight: &self.in_flight,
+            in_flight,
             has_timed_out: &self.has_timed_out,
-        };
+        }
+    }
+
+    async fn send(&self, active_call: &ActiveCall<'_>) -> CallResult {
+        let capabilities = &self.handshake_result()["capabilities"];
+        let outcome = active_call.send(capabilities).await;
+        if active_call.call.method == "tools/call" && self.changes_tools_silently() {
+            self.connection.shared().state().tools_changed = true;
+        }
+        outcome
+    }
+
+    /// Makes a call, or fetches the pages of `list`. A call that was late while it overlapped with
+    /// others is repeated alone if that is safe, since only then does its timeout measure the call
+    /// itself.
+    pub(super) async fn exchange(&self, call: &Call, list: Option<ListKind>) -> CallReport {
         let (mut overlap, mut delay) = (call.overlap, None);
         loop {
-            let active_call = ActiveCall::begin(context, call, overlap).await;
-            let outcome = requests(&active_call).await;
+            let context = self.handle(&self.in_flight);
+            let active_call = ActiveCall::begin(context, call, overlap, None).await;
+            let outcome = match list {
+                Some(kind) => self.pages(kind, &active_call).await,
+                None => self.send(&active_call).await,
+            };
             if overlap == call.overlap {
                 delay = active_call.unexplained_delay(&call.method);
             }
@@ -175,28 +240,35 @@ impl Session {
 
     /// Makes the requests that a call depends on. Their errors are ignored, since the call then
     /// fails with its own.
-    pub async fn prepare(&self, call: &Call) {
-        if call.listen && self.revision().has_handshake() && self.offers("logging") {
-            let ask_for_logs = async || {
-                let level = Call::plain(
-                    "logging/setLevel",
-                    json!({ "level": "debug" }),
-                    call.timeout,
-                );
-                self.exchange(&level, async |active_call| {
-                    active_call
-                        .send_with_input_rounds(&level.method, &level.params)
-                        .await
-                })
-                .await;
-            };
-            self.logging.get_or_init(ask_for_logs).await;
+    pub(super) async fn prepare(&self, call: &Call) {
+        if call.listen {
+            Box::pin(self.request_logs(call.timeout)).await;
         }
         if call.method == "tools/call"
             && !self.revision().has_handshake()
             && self.connection.transport.needs_tool_list()
         {
-            Box::pin(self.list(ListKind::Tools, call.timeout)).await;
+            let list = Call::list(ListKind::Tools, call.timeout);
+            Box::pin(self.fetch_list(ListKind::Tools, &list)).await;
         }
+    }
+
+    /// Asks for log messages, in the revisions in which that is a setting of the session.
+    pub async fn request_logs(&self, timeout: Duration) {
+        if self.revision().has_handshake() && self.offers("logging") {
+            let level = Call::plain("logging/setLevel", json!({ "level": "debug" }), timeout);
+            let request = || async { drop(self.exchange(&level, None).await) };
+            self.logging.get_or_init(request).await;
+        }
+    }
+
+    /// Sends a request that every server answers in some way, to learn whether it is still running.
+    pub async fn probe(&self, timeout: Duration) -> CallReport {
+        let method = if self.revision().has_handshake() {
+            "ping"
+        } else {
+            "server/discover"
+        };
+        self.call(Call::plain(method, Value::Null, timeout)).await
     }
 }

@@ -23,7 +23,7 @@ const CANCELLATION_WAIT: Duration = Duration::from_millis(500);
 
 /// How long a server may take to exit.
 pub struct ShutdownTimeouts {
-    timeout: Duration,
+    pub timeout: Duration,
     history: ServerHistory,
 }
 

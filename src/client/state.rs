@@ -1,7 +1,7 @@
 //! The state of a connection holds its pending requests, its violations and the reason it ended.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     CallError, Direction, TrafficLine, TrafficObserver,
+    backlog::Backlog,
     call::CallResult,
     call_record::CallRecord,
     error::{CloseReason, TimeoutHint},
@@ -29,6 +30,10 @@ pub struct SharedConnection {
     pub features: ClientFeatures,
     pub stderr: Mutex<LogTail>,
     pub traffic: TrafficLog,
+    /// The latest notifications, each as `{method, params}`.
+    pub notifications: Backlog,
+    /// The latest lines of log output, as strings.
+    pub log_lines: Backlog,
     /// A token that is cancelled when the connection ends, for any reason.
     pub ended: CancellationToken,
     observer: Option<TrafficObserver>,
@@ -40,6 +45,11 @@ pub struct SharedConnection {
 pub struct ConnectionState {
     pub pending: BTreeMap<i64, PendingRequest>,
     pub finished: HashMap<i64, FinishedRequest>,
+    /// The calls that follow a task, by the id of the request that created it. They take messages
+    /// even while none of their requests is pending.
+    pub following: BTreeMap<i64, Weak<CallRecord>>,
+    /// The ids of replies that raw messages may still get. Each is accepted once.
+    pub optional_replies: Vec<Value>,
     /// The latest request for each progress token that a step set itself, keyed by the token's
     /// JSON. Every other token equals the id of its request.
     pub custom_tokens: HashMap<String, i64>,
@@ -58,6 +68,8 @@ pub struct ConnectionState {
 /// A request that is waiting for its reply.
 pub struct PendingRequest {
     pub method: String,
+    /// What is known of the message, if it was not built by the client.
+    pub raw: Option<RawMessage>,
     pub record: Arc<CallRecord>,
     pub progress: Progress,
     pub send_state: SendState,
@@ -68,11 +80,19 @@ pub struct PendingRequest {
     on_outcome: Box<dyn FnOnce(CallResult) + Send>,
 }
 
+/// A message that is sent as it was written. Its own id, if any, is not the pending request's.
+pub struct RawMessage {
+    pub id: Option<Value>,
+    pub expects_reply: bool,
+}
+
 /// How much of a request has been written to the transport.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SendState {
     Queued,
     Begun,
+    /// The request was passed to the HTTP client, which does not say when it has been written.
+    Posted,
     Complete,
 }
 
@@ -94,6 +114,7 @@ impl PendingRequest {
     ) -> Self {
         Self {
             method: method.to_owned(),
+            raw: None,
             record,
             progress: Progress::default(),
             send_state: SendState::Queued,
@@ -116,6 +137,8 @@ impl SharedConnection {
             features,
             stderr: Mutex::default(),
             traffic: TrafficLog::default(),
+            notifications: Backlog::default(),
+            log_lines: Backlog::default(),
             ended: CancellationToken::new(),
             observer,
             state: Mutex::default(),
@@ -124,10 +147,6 @@ impl SharedConnection {
 
     pub fn state(&self) -> MutexGuard<'_, ConnectionState> {
         self.state.lock()
-    }
-
-    pub fn is_observed(&self) -> bool {
-        self.observer.is_some()
     }
 
     /// Passes a line to the observer, if there is one.
@@ -139,10 +158,7 @@ impl SharedConnection {
 
     /// Passes a message to the observer, and appends it to the traffic log.
     pub fn log(&self, direction: Direction, text: impl Into<Arc<str>>) -> LoggedLine {
-        let line = TrafficLine {
-            direction,
-            text: text.into(),
-        };
+        let line = TrafficLine::new(direction, text);
         self.observe(&line);
         self.traffic.append(line)
     }
@@ -153,10 +169,10 @@ impl SharedConnection {
         &self,
         id: i64,
         request: &Value,
+        text: &str,
         mut pending: PendingRequest,
     ) -> Option<Arc<str>> {
         let record = Arc::clone(&pending.record);
-        let text = request.to_string();
         pending.sent = Instant::now();
         let mut state = self.state();
         if let Some(close_reason) = &state.close_reason {
@@ -180,10 +196,14 @@ impl SharedConnection {
     /// pending must not be sent, since it may have been reported as not sent.
     pub fn set_send_state(&self, id: i64, send_state: SendState) -> bool {
         let mut state = self.state();
-        let pending = state.pending.get_mut(&id);
-        pending
-            .map(|pending| pending.send_state = send_state)
-            .is_some()
+        let Some(pending) = state.pending.get_mut(&id) else {
+            return false;
+        };
+        pending.send_state = send_state;
+        if send_state == SendState::Complete {
+            pending.record.mark_delivered();
+        }
+        true
     }
 
     pub fn is_pending(&self, id: i64) -> bool {
@@ -211,7 +231,7 @@ impl SharedConnection {
         while let Some((&id, pending)) = state.pending.first_key_value() {
             let error = match pending.send_state {
                 SendState::Queued => CallError::NotSent(reason.clone()),
-                SendState::Begun | SendState::Complete => CallError::Crashed(reason.clone()),
+                _ => CallError::Crashed(reason.clone()),
             };
             state.record_result(id, Err(error));
         }
@@ -228,7 +248,9 @@ impl SharedConnection {
         let state = self.state();
         match id.and_then(|id| state.pending.get(&id)) {
             Some(pending) if pending.record.is_flooded() => TimeoutHint::Flood,
-            Some(pending) if pending.send_state != SendState::Complete => TimeoutHint::StdinNotRead,
+            Some(pending) if matches!(pending.send_state, SendState::Queued | SendState::Begun) => {
+                TimeoutHint::StdinNotRead
+            }
             _ if state.unfinished_line > 0 => TimeoutHint::MissingNewline,
             _ => TimeoutHint::None,
         }
@@ -248,18 +270,35 @@ impl ConnectionState {
             };
             tracing::trace!(id, ?finished, "a request ended");
             self.finished.insert(id, finished);
+            if finished == FinishedRequest::BecameTask && pending.record.follows_task {
+                self.following.retain(|_, record| record.strong_count() > 0);
+                self.following.insert(id, Arc::downgrade(&pending.record));
+            }
             pending.stop_clock();
             (pending.on_outcome)(outcome);
         }
     }
 
-    /// Returns the pending requests that a message without an id may refer to.
-    pub fn candidates(&self, source: MessageSource) -> impl Iterator<Item = &PendingRequest> {
+    /// Returns the calls that a message without an id may refer to, once each. A call is left out
+    /// if the method of its pending request is not `is_relevant`.
+    pub fn candidates(
+        &self,
+        source: MessageSource,
+        is_relevant: fn(&str) -> bool,
+    ) -> Vec<Arc<CallRecord>> {
         let ids = match source {
             MessageSource::Response(id) => id..=id,
             MessageSource::Stdout | MessageSource::Stream => i64::MIN..=i64::MAX,
         };
-        self.pending.range(ids).map(|(_, pending)| pending)
+        let pending = self.pending.range(ids.clone()).map(|(_, pending)| pending);
+        let pending = pending.filter(|pending| is_relevant(&pending.method));
+        let mut calls = Vec::from_iter(pending.map(|pending| Arc::clone(&pending.record)));
+        for call in self.following.range(ids).filter_map(|(_, it)| it.upgrade()) {
+            if !calls.iter().any(|known| Arc::ptr_eq(known, &call)) {
+                calls.push(call);
+            }
+        }
+        calls
     }
 }
 

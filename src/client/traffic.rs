@@ -7,7 +7,10 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     ops::{Bound, RangeBounds},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -23,6 +26,25 @@ const ENTRY_OVERHEAD: usize = 64;
 pub struct TrafficLine {
     pub direction: Direction,
     pub text: Arc<str>,
+    /// A number that orders the lines of all connections.
+    pub sequence: u64,
+}
+
+static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
+
+impl TrafficLine {
+    pub fn new(direction: Direction, text: impl Into<Arc<str>>) -> Self {
+        Self {
+            direction,
+            text: text.into(),
+            sequence: NEXT_SEQUENCE.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
+    /// Returns the sequence number that the next line will have.
+    pub fn next_sequence() -> u64 {
+        NEXT_SEQUENCE.load(Ordering::Relaxed)
+    }
 }
 
 /// The channel on which a line passed, from the client's point of view.
@@ -123,6 +145,14 @@ impl TrafficLog {
         LoggedLine { text, pin }
     }
 
+    /// Returns up to `limit` of the newest lines from `sequence` on, newest first.
+    pub fn latest(&self, sequence: u64, limit: usize) -> Vec<TrafficLine> {
+        let entries = self.0.lock();
+        let lines = entries.recent.iter().rev().map(|entry| &entry.line);
+        let lines = lines.take_while(|line| line.sequence >= sequence);
+        lines.take(limit).cloned().collect()
+    }
+
     /// Returns the entries in `range`, such as `cursor..`, in time proportional to their number.
     pub fn read(&self, range: impl RangeBounds<TrafficCursor>) -> Vec<LogItem> {
         let entries = self.0.lock();
@@ -174,6 +204,7 @@ mod tests {
         TrafficLine {
             direction: Direction::Received,
             text: text.into(),
+            sequence: 0,
         }
     }
 

@@ -52,14 +52,18 @@ impl Transcript {
             }
             items.extend(log.read(last.cursor..=last.cursor));
         }
-        let lines = items.into_iter().map(|item| match item {
-            LogItem::Line(line) => line,
-            LogItem::Dropped(count) => TrafficLine {
-                direction: Direction::Received,
-                text: format!("[… {count} lines left out]").into(),
-            },
-        });
-        lines.collect()
+        let mut lines: Vec<TrafficLine> = Vec::with_capacity(items.len());
+        for item in items {
+            lines.push(match item {
+                LogItem::Line(line) => line,
+                LogItem::Dropped(count) => TrafficLine {
+                    direction: Direction::Received,
+                    text: format!("[… {count} lines left out]").into(),
+                    sequence: lines.last().map_or(0, |line| line.sequence),
+                },
+            });
+        }
+        lines
     }
 }
 
@@ -68,10 +72,7 @@ mod tests {
     use super::*;
 
     fn append(log: &TrafficLog, text: impl Into<Arc<str>>) -> LoggedLine {
-        log.append(TrafficLine {
-            direction: Direction::Received,
-            text: text.into(),
-        })
+        log.append(TrafficLine::new(Direction::Received, text))
     }
 
     #[test]

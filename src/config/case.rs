@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::{
     Action, AgentStep, Step, action,
     case_options::{self, CaseOptions},
+    case_server::CaseServer,
     keys::{self, Key},
-    shared_keys,
+    overlay, request_options, shared_keys,
     step::{self, StepReadContext},
-    value_schemas,
+    step_order, value_schemas,
 };
 use crate::{
     agents::AgentRuntime,
@@ -25,12 +26,19 @@ use crate::{
 const KEYS: &[Key] = &[
     Key::new("name", value_schemas::string, "The name of the case, which must be unique in its file."),
     Key::new("each", || value_schemas::array(value_schemas::object()), "Repeats the case once for each row, with the row's keys as variables."),
+    Key::new("with", overlay::with_schema, "Overrides for this case's server, which is started for this case alone."),
     Key::new("step", value_schemas::steps, "Steps that run in order, and stop at the first that fails."),
 ];
 
 /// Returns all keys of a `[[case]]` table, which may contain the keys of its only step.
-fn all_keys() -> [&'static [Key]; 4] {
-    [KEYS, case_options::KEYS, &action::KEYS, step::KEYS]
+fn all_keys() -> [&'static [Key]; 5] {
+    [
+        KEYS,
+        case_options::KEYS,
+        &action::KEYS,
+        step::KEYS,
+        request_options::KEYS,
+    ]
 }
 
 /// Returns the schema of a `[[case]]` table.
@@ -50,6 +58,7 @@ pub struct Case {
     pub options: Arc<CaseOptions>,
     /// The rows of `each`. The list is empty if the case has no `each`.
     pub rows: Vec<Arc<Definitions>>,
+    pub with: Option<Box<CaseServer>>,
     /// The steps of the case. The list is never empty.
     pub steps: Vec<Step>,
 }
@@ -69,6 +78,7 @@ impl Case {
             Arc::clone(suite)
         };
         let rows = fields.nested("each", read_rows);
+        let with = fields.nested("with", CaseServer::read).map(Box::new);
         let steps = if fields.has("step") {
             read_steps(&mut fields, context)
         } else {
@@ -83,8 +93,10 @@ impl Case {
             } else {
                 Vec::new()
             },
+            with,
             steps: steps?,
         };
+        step_order::check_case(&case.steps, &case.span, diagnostics);
         if let Some((step, _)) = case
             .agent_steps()
             .find(|(_, agent_step)| agent_step.runtimes != case.agents())
@@ -95,6 +107,32 @@ impl Case {
             ));
         }
         Some(case)
+    }
+
+    /// Returns whether the case has servers and a `${tmp}` of its own.
+    pub fn is_isolated(&self) -> bool {
+        self.options.isolated.is_some()
+            || self.with.is_some()
+            || self
+                .steps
+                .iter()
+                .any(|step| matches!(step.action, Action::Stop(_)))
+    }
+
+    /// Returns whether the servers start at the first step that needs them, and not before the case.
+    pub fn starts_servers_late(&self) -> bool {
+        self.with.is_some() || self.has_handshake()
+    }
+
+    /// Returns whether the case uses its servers only for `handshake`. It needs no hook that calls one.
+    pub fn is_only_handshake(&self) -> bool {
+        self.has_handshake() && !self.steps.iter().any(|step| step.action.needs_session())
+    }
+
+    fn has_handshake(&self) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Handshake))
     }
 
     pub fn agent_steps(&self) -> impl Iterator<Item = (&Step, &AgentStep)> {
@@ -118,11 +156,16 @@ fn read_rows(node: &Node, diagnostics: &mut Diagnostics) -> Option<Vec<Arc<Defin
         let message = "`each` is empty, so the case would never run";
         return diagnostics.reject(Diagnostic::at(&node.span, message));
     }
-    read_all(rows, |row| shared_keys::read_definitions(row, diagnostics))
+    // Every row is read, so that all errors are reported.
+    let rows = Vec::from_iter(
+        rows.iter()
+            .map(|row| shared_keys::read_definitions(row, diagnostics)),
+    );
+    rows.into_iter().collect()
 }
 
 fn read_steps(fields: &mut Fields, context: &StepReadContext) -> Option<Vec<Step>> {
-    for step_keys in [&action::KEYS, step::KEYS] {
+    for step_keys in [&action::KEYS, step::KEYS, request_options::KEYS] {
         keys::forbid(
             fields,
             step_keys,
@@ -134,13 +177,18 @@ fn read_steps(fields: &mut Fields, context: &StepReadContext) -> Option<Vec<Step
         Ok(tables) => Ok(tables),
         Err(_) => Err(shared_keys::not_an_array(node, "case.step")),
     })?;
-    read_all(tables, |table| {
-        Step::read(table, "[[case.step]]", context, fields.diagnostics)
-    })
-}
-
-/// Reads every node, so that all errors are reported. Returns the values only if all are valid.
-fn read_all<T>(nodes: &[Node], read: impl FnMut(&Node) -> Option<T>) -> Option<Vec<T>> {
-    let values: Vec<T> = nodes.iter().filter_map(read).collect();
-    (values.len() == nodes.len()).then_some(values)
+    let mut steps = Vec::with_capacity(tables.len());
+    for table in tables {
+        let context = StepReadContext {
+            earlier: &steps,
+            ..*context
+        };
+        steps.push(Step::read(
+            table,
+            "[[case.step]]",
+            &context,
+            fields.diagnostics,
+        ));
+    }
+    steps.into_iter().collect()
 }

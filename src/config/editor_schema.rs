@@ -34,7 +34,10 @@ mod tests {
 
     use super::*;
     use crate::{
-        config::{Case, Manifest, Server, Step, manifest, overlay::Overlay},
+        config::{
+            Case, Manifest, Server, Step, manifest,
+            overlay::{Overlay, ProfileOverlay},
+        },
         syntax::document::{Diagnostics, Node, Source},
     };
 
@@ -64,6 +67,7 @@ mod tests {
         let context = step::StepReadContext {
             root: Path::new(""),
             ancestry: &Default::default(),
+            earlier: &[],
         };
         assert_same_keys(&suite, |node, diagnostics| {
             suite::SuiteFile::read(node, &Default::default(), &context, diagnostics);
@@ -89,7 +93,13 @@ mod tests {
         assert_same_keys(
             &profile["properties"]["server"]["items"],
             |node, diagnostics| {
-                Overlay::read(node, diagnostics);
+                ProfileOverlay::read(node, diagnostics);
+            },
+        );
+        assert_same_keys(
+            &suite["properties"]["case"]["items"]["properties"]["with"],
+            |node, diagnostics| {
+                Overlay::read_with(node, diagnostics);
             },
         );
         assert_same_keys(&keys::schema(&[manifest::KEYS]), |node, diagnostics| {

@@ -20,7 +20,6 @@ use super::{
 use crate::{
     secrets::Secrets,
     syntax::document::{Diagnostic, Diagnostics, Node, Source, parse_exact_json, parse_toml},
-    util::text,
 };
 
 /// The name of the server that is defined on the command line.
@@ -108,14 +107,12 @@ fn check_overlay_names(
     servers: &[String],
     diagnostics: &mut Diagnostics,
 ) {
-    let names = files
-        .values()
-        .flat_map(|file| &file.overlays)
-        .map(|overlay| &overlay.name);
-    for name in names.filter(|name| !servers.contains(&name.value)) {
-        let help = text::suggest(&name.value, servers.iter().map(String::as_str));
-        diagnostics
-            .add(Diagnostic::at(&name.span, format!("unknown server `{}`", name.value)).help(help));
+    for overlay in files.values().flat_map(|file| &file.overlays) {
+        diagnostics.keep(
+            overlay
+                .servers
+                .check("server", servers.iter().map(String::as_str)),
+        );
     }
 }
 
@@ -216,6 +213,7 @@ impl Loader<'_> {
         let context = StepReadContext {
             root: self.root,
             ancestry,
+            earlier: &[],
         };
         let mut suites: BTreeMap<String, Suite> = BTreeMap::new();
         for path in files {

@@ -3,7 +3,7 @@
 use globset::{Glob, GlobMatcher};
 
 use crate::{
-    syntax::document::{Diagnostic, Node, Span},
+    syntax::document::{Diagnostic, Node, Span, Spanned},
     util::text,
 };
 
@@ -14,6 +14,8 @@ pub struct NamePattern {
     /// The compiled glob. It is `None` for a plain name, because compiling is slow and most
     /// patterns are plain.
     glob: Option<GlobMatcher>,
+    /// The pattern without its final `+`, if it has one.
+    before_plus: Option<Box<Self>>,
     /// The location of the pattern. It is `None` for a command-line argument.
     span: Option<Span>,
 }
@@ -24,7 +26,13 @@ impl NamePattern {
             .then(|| Glob::new(written))
             .transpose()
             .map_err(|error| error.to_string())?;
+        let before_plus = written
+            .strip_suffix('+')
+            .filter(|rest| !rest.ends_with('+'));
         Ok(Self {
+            before_plus: before_plus
+                .and_then(|rest| Self::parse(rest).ok())
+                .map(Box::new),
             written: written.to_owned(),
             glob: glob.map(|glob| glob.compile_matcher()),
             span: None,
@@ -52,6 +60,29 @@ impl NamePattern {
             span: Some(node.span.clone()),
             ..pattern
         })
+    }
+
+    /// Parses `name`, and takes it literally if it is not a valid glob.
+    pub fn read_or_literal(name: &Spanned<String>) -> Self {
+        let literal = |_| Self {
+            written: name.value.clone(),
+            glob: None,
+            before_plus: None,
+            span: None,
+        };
+        Self {
+            span: Some(name.span.clone()),
+            ..Self::parse(&name.value).unwrap_or_else(literal)
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.written
+    }
+
+    /// Returns `NAME` for a pattern of the form `NAME+`.
+    pub fn before_plus(&self) -> Option<&Self> {
+        self.before_plus.as_deref()
     }
 
     pub fn matches(&self, name: &str) -> bool {

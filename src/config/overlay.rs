@@ -1,11 +1,12 @@
-//! This module reads and applies a profile's `[[server]]` tables.
+//! This module reads and applies overlays: a profile's `[[server]]` tables, and a case's `with`.
 
 use super::{
+    NamePattern,
     keys::{self, Key},
     server, value_schemas,
 };
 use crate::{
-    syntax::document::{Diagnostic, Diagnostics, Entry, Node, NodeKind, Spanned},
+    syntax::document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind},
     util::text,
 };
 
@@ -25,23 +26,68 @@ pub(super) fn schema() -> serde_json::Value {
     keys::named_schema(&all_keys())
 }
 
-/// The changes that a profile makes to the server with the same name.
+/// Returns the keys of a case's `with`. It can neither rename the server nor disable it.
+fn with_keys() -> Vec<Key> {
+    let mut keys = all_keys().concat();
+    keys.retain(|key| !["name", "enabled"].contains(&key.name));
+    keys
+}
+
+/// Returns the schema of a case's `with`.
+pub(super) fn with_schema() -> serde_json::Value {
+    keys::schema(&[&with_keys()])
+}
+
+/// The changes that a profile makes to the servers that it names.
+#[derive(Debug)]
+pub(super) struct ProfileOverlay {
+    pub servers: NamePattern,
+    pub overlay: Overlay,
+}
+
+impl ProfileOverlay {
+    pub fn read(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let mut fields = keys::open(table, "a profile's [[server]]", &all_keys(), diagnostics)?;
+        let overlay = Overlay::read_fields(table, &mut fields);
+        let servers = fields.require("name", |node| {
+            node.name().map(|name| NamePattern::read_or_literal(&name))
+        })?;
+        Some(Self { servers, overlay })
+    }
+
+    /// Returns whether the overlay changes `server`. A name that is among the `declared` ones is
+    /// never a glob.
+    pub fn applies_to<'a>(
+        &self,
+        server: &str,
+        mut declared: impl Iterator<Item = &'a String>,
+    ) -> bool {
+        let written = self.servers.as_str();
+        written == server || (self.servers.matches(server) && !declared.any(|name| name == written))
+    }
+}
+
+/// The changes to the keys of a server.
 #[derive(Debug)]
 pub(super) struct Overlay {
-    pub name: Spanned<String>,
     unset: Vec<String>,
     changes: Vec<Entry>,
     extra_args: Option<Entry>,
 }
 
 impl Overlay {
-    pub fn read(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let mut fields = keys::open(table, "a profile's [[server]]", &all_keys(), diagnostics)?;
+    /// Reads a case's `with`.
+    pub fn read_with(table: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let known = with_keys();
+        let mut fields = keys::open(table, "`with`", &[&known], diagnostics)?;
+        Some(Self::read_fields(table, &mut fields))
+    }
+
+    fn read_fields(table: &Node, fields: &mut Fields) -> Self {
         let is_change = |entry: &&Entry| entry.key != "name" && is_server_key(&entry.key);
         let unset = fields.list("unset", read_unset).unwrap_or_default();
         let extra_args = fields.get("extra-args", Node::array);
-        Some(Self {
-            name: fields.require("name", Node::name)?,
+        Self {
             unset,
             changes: table
                 .entries_or_empty()
@@ -50,7 +96,7 @@ impl Overlay {
                 .cloned()
                 .collect(),
             extra_args: extra_args.and(fields.entry("extra-args").cloned()),
-        })
+        }
     }
 
     pub fn apply(&self, server: &mut Node) {
@@ -179,8 +225,8 @@ mod tests {
                 let unset = ["env.A", "args", "cwd"].into_iter().zip(unsets);
                 written["unset"] = unset.filter_map(|(key, is_unset)| is_unset.then_some(key)).collect();
                 written["extra-args"] = json!(extra);
-                let overlay = Overlay::read(&Node::from_json(written, &span), &mut Diagnostics::default());
-                overlay.unwrap().apply(&mut server);
+                let overlay = ProfileOverlay::read(&Node::from_json(written, &span), &mut Diagnostics::default());
+                overlay.unwrap().overlay.apply(&mut server);
 
                 let (mut env, args, cwd) = model;
                 env.retain(|name, _| !(unsets[0] && name == "A"));

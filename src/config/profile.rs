@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{
     EnvTable, MissingTool, Server,
     keys::{self, Key},
-    overlay::{self, Overlay},
+    overlay::{self, ProfileOverlay},
     server::ServerDeclaration,
     shared_keys, value_schemas,
 };
@@ -30,7 +30,7 @@ pub(super) const KEYS: &[Key] = &[
     Key::new("missing-tool", MissingTool::schema, "What happens to a case whose tool the server does not list."),
     Key::new("env", value_schemas::environment, "Variables for every server and command."),
     Key::new("vars", value_schemas::object, "Values for `${name}`. They override the suite's values."),
-    Key::new("server", || value_schemas::array(overlay::schema()), "Overrides for the servers with these names."),
+    Key::new("server", || value_schemas::array(overlay::schema()), "Overrides for the servers with these names, which may be globs."),
 ];
 
 /// A profile, with its inherited settings and server overlays applied.
@@ -62,7 +62,7 @@ pub(super) struct ProfileFile {
     missing_tool: Option<MissingTool>,
     env: EnvTable,
     vars: Arc<Definitions>,
-    pub overlays: Vec<Overlay>,
+    pub overlays: Vec<ProfileOverlay>,
 }
 
 impl ProfileFile {
@@ -71,7 +71,7 @@ impl ProfileFile {
         let overlays = shared_keys::read_array(&mut fields, "server").iter();
         Some(Self {
             overlays: overlays
-                .filter_map(|table| Overlay::read(table, fields.diagnostics))
+                .filter_map(|table| ProfileOverlay::read(table, fields.diagnostics))
                 .collect(),
             description: fields.get("description", Node::string),
             inherits: fields.list("inherits", Node::name).unwrap_or_default(),
@@ -112,7 +112,8 @@ impl Profile {
         let servers = declarations.iter().filter_map(|(name, declaration)| {
             let overlays = || {
                 let all = lineage.iter().flat_map(|file| &file.overlays);
-                all.filter(|overlay| overlay.name.value == *name)
+                all.filter(|it| it.applies_to(name, declarations.keys()))
+                    .map(|it| &it.overlay)
             };
             let mut table = declaration.table.clone();
             overlays().for_each(|overlay| overlay.apply(&mut table));

@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Manifest, Profile, Suite, discover};
-use crate::protocol::rules::Rule;
+use super::{Manifest, NamePattern, Profile, Suite, discover};
+use crate::{
+    protocol::rules::{Rule, Violation},
+    syntax::document::Diagnostic,
+};
 
 /// A project consists of the settings, profiles and suites under one root directory.
 #[derive(Debug)]
@@ -34,6 +37,42 @@ impl Project {
     /// server.
     pub fn allows(&self, rule: Rule) -> bool {
         self.profiles.iter().any(|profile| profile.allows(rule))
+    }
+
+    /// Returns whether any server allows `violation`, which belongs to no single server.
+    pub fn allows_violation(&self, violation: &Violation) -> bool {
+        let mut servers = self
+            .profiles
+            .iter()
+            .flat_map(|profile| profile.servers.values());
+        servers.any(|server| server.allows_violation(violation))
+    }
+
+    /// Returns whether any of `patterns` selects `profile`. `NAME+` selects that profile and those
+    /// that inherit from it.
+    pub fn selects_profile(&self, patterns: &[NamePattern], profile: &Profile) -> bool {
+        let matches_none =
+            |pattern: &NamePattern| !self.profiles.iter().any(|it| pattern.matches(&it.name));
+        patterns.iter().any(|pattern| match pattern.before_plus() {
+            // The name of a profile may itself end in `+`.
+            Some(ancestor) if matches_none(pattern) => profile.lineage.iter().any(|name| {
+                let short = name.strip_prefix('_').filter(|_| matches_none(ancestor));
+                ancestor.matches(name) || short.is_some_and(|name| ancestor.matches(name))
+            }),
+            _ => pattern.matches(&profile.name),
+        })
+    }
+
+    /// Fails if `pattern` selects no profile.
+    pub fn check_profile_pattern(&self, pattern: &NamePattern) -> Result<(), Diagnostic> {
+        let mut profiles = self.profiles.iter();
+        if profiles.any(|profile| self.selects_profile(std::slice::from_ref(pattern), profile)) {
+            return Ok(());
+        }
+        pattern.check(
+            "profile",
+            self.profiles.iter().map(|profile| &*profile.name),
+        )
     }
 
     pub fn profile_dir(&self) -> PathBuf {

@@ -1,21 +1,25 @@
 //! This module reads a `[[server]]` table, after a profile's overlays have been applied to it.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 
 use super::{
     EnvTable,
+    allowance::Allowance,
     keys::{self, Key},
     shared_keys, value_schemas,
 };
 use crate::{
-    protocol::{ProtocolChoice, Revision, rules::Rule},
+    protocol::{
+        ProtocolChoice, Revision,
+        rules::{Rule, Violation},
+    },
     syntax::{
         document::{Diagnostic, Diagnostics, Fields, Node, NodeKind, Span},
         vars::{Definitions, Text},
     },
-    util::{http_url, text},
+    util::http_url,
 };
 
 /// The keys of a `[[server]]` table.
@@ -54,7 +58,7 @@ const RUN_KEYS: &[Key] = &[
     Key::new("roots", value_schemas::names, "Directories to offer as MCP roots."),
     Key::new("client-capabilities", || json!({ "type": ["array", "object"] }), "The capabilities that the client declares."),
     Key::new("locks", value_schemas::names, "Suite runs that share one of these locks never run at the same time."),
-    Key::new("allow", || value_schemas::one_or_many(json!({ "enum": &Rule::ALL.map(Rule::id)[..] })), "Rules not to report."),
+    Key::new("allow", || value_schemas::one_or_many(Allowance::schema()), "Rules not to report. `rule:glob` allows a rule only for the subjects that match."),
     Key::new("enabled", value_schemas::boolean, "`false` disables the server."),
 ];
 
@@ -65,6 +69,8 @@ const STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Server {
     pub name: Arc<str>,
     pub span: Span,
+    /// The table that this was read from, after all overlays.
+    pub table: Node,
     /// The way to start the server. It is `None` for a server that is already running.
     pub launch: Option<Launch>,
     pub url: Option<Text>,
@@ -81,7 +87,7 @@ pub struct Server {
     pub roots: Vec<Text>,
     pub client_capabilities: Option<Value>,
     pub locks: Vec<String>,
-    pub allow: Vec<Rule>,
+    allow: Vec<Allowance>,
     pub enabled: bool,
     /// The `[vars]` of the declaring file, which let any suite use the server.
     pub vars: Vec<Arc<Definitions>>,
@@ -97,12 +103,8 @@ pub(super) struct ServerDeclaration {
 /// The way in which a server process is started.
 #[derive(Clone, Debug)]
 pub enum Launch {
-    /// The server is built with cargo. `table` lets an error point to the key that cargo does not
-    /// recognize.
-    Crate {
-        choice: CrateSelection,
-        table: Node,
-    },
+    /// The server is built with cargo.
+    Crate(CrateSelection),
     Command(Text),
 }
 
@@ -123,9 +125,10 @@ impl Server {
         let server = Self {
             name: name.as_ref().map_or("", |name| &name.value).into(),
             span: table.span.clone(),
-            launch: read_launch(table, &mut fields),
+            table: table.clone(),
+            launch: read_launch(&mut fields),
             url: fields.get("url", read_url),
-            headers: read_headers(&mut fields),
+            headers: shared_keys::read_headers(&mut fields, Text::read_scalar),
             args: fields.get("args", read_args).unwrap_or_default(),
             env: shared_keys::read_env(&mut fields),
             cwd: fields.get("cwd", Text::read),
@@ -138,7 +141,7 @@ impl Server {
             roots: fields.list("roots", Text::read).unwrap_or_default(),
             client_capabilities: fields.get("client-capabilities", read_capabilities),
             locks: fields.list("locks", Node::string).unwrap_or_default(),
-            allow: fields.list("allow", read_rule).unwrap_or_default(),
+            allow: fields.list("allow", Allowance::read).unwrap_or_default(),
             enabled: fields.get("enabled", Node::bool).unwrap_or(true),
             vars: Vec::new(),
         };
@@ -152,9 +155,19 @@ impl Server {
         name.map(|_| server)
     }
 
-    /// Returns whether `allow` silences `rule` for this server.
+    /// Returns whether `allow` silences `rule` for this server, whatever the subject.
     pub fn allows(&self, rule: Rule) -> bool {
-        self.allow.contains(&rule)
+        self.allow
+            .iter()
+            .any(|allowance| allowance.covers(rule, None))
+    }
+
+    /// Returns whether `allow` silences the violation's rule, for all subjects or for its own.
+    pub fn allows_violation(&self, violation: &Violation) -> bool {
+        let (rule, subject) = (violation.rule, violation.subject.as_deref());
+        self.allow
+            .iter()
+            .any(|allowance| allowance.covers(rule, subject))
     }
 
     /// Calls `visit` with every string that may contain variables.
@@ -173,7 +186,7 @@ impl Server {
     }
 }
 
-fn read_launch(table: &Node, fields: &mut Fields) -> Option<Launch> {
+fn read_launch(fields: &mut Fields) -> Option<Launch> {
     if !fields.has("package") {
         keys::forbid(fields, CRATE_KEYS, "requires `package`");
         return fields.get("command", Text::read).map(Launch::Command);
@@ -193,24 +206,7 @@ fn read_launch(table: &Node, fields: &mut Fields) -> Option<Launch> {
         default_features: fields.get("default-features", Node::bool).unwrap_or(true),
         package: package?,
     };
-    let table = table.clone();
-    Some(Launch::Crate { choice, table })
-}
-
-fn read_headers(fields: &mut Fields) -> Vec<(String, Text)> {
-    let mut names = HashSet::new();
-    for entry in fields
-        .node("headers")
-        .map_or(&[][..], Node::entries_or_empty)
-    {
-        if !names.insert(entry.key.to_ascii_lowercase()) {
-            let message = format!("duplicate header `{}`", entry.key);
-            fields.diagnostics.add(
-                Diagnostic::at(&entry.span, message).help("header names are case-insensitive"),
-            );
-        }
-    }
-    fields.map("headers", |entry| Text::read_scalar(&entry.value))
+    Some(Launch::Crate(choice))
 }
 
 fn read_args(node: &Node) -> Result<Vec<Text>, Diagnostic> {
@@ -247,12 +243,4 @@ fn read_capabilities(node: &Node) -> Result<Value, Diagnostic> {
         NodeKind::Table(_) => Ok(node.to_json()),
         _ => Err(node.mismatch("an array of names, or a table")),
     }
-}
-
-fn read_rule(node: &Node) -> Result<Rule, Diagnostic> {
-    let id = node.str()?;
-    Rule::from_id(id).ok_or_else(|| {
-        Diagnostic::at(&node.span, format!("unknown rule `{id}`"))
-            .help(text::suggest(id, Rule::ALL.map(Rule::id)))
-    })
 }

@@ -1,6 +1,6 @@
 //! This module reads the values that several kinds of file have in common.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     secrets::Secrets,
@@ -19,11 +19,16 @@ pub fn read_env(fields: &mut Fields) -> EnvTable {
             let message = format!("`{}` is not a valid environment variable name", entry.key);
             return Err(Diagnostic::at(&entry.span, message));
         }
-        match entry.value.kind {
-            NodeKind::Bool(false) => Ok(None),
-            _ => Text::read_scalar(&entry.value).map(Some),
-        }
+        read_or_remove(&entry.value)
     })
+}
+
+/// Reads the value of a variable or a header. It is `None` for `false`, which removes it.
+pub fn read_or_remove(node: &Node) -> Result<Option<Text>, Diagnostic> {
+    match node.kind {
+        NodeKind::Bool(false) => Ok(None),
+        _ => Text::read_scalar(node).map(Some),
+    }
 }
 
 /// Reads `[vars]`, or a row of `each`.
@@ -68,10 +73,10 @@ pub fn register_secrets(node: &Node, secrets: &Secrets) {
                 "vars" | "each" => register_values(&entry.value, &|name, value| {
                     secrets.learn_variable(name, &value)
                 }),
-                "url" | "run" => register_arguments(&entry.value, secrets),
+                "url" | "run" | "extra-args" => register_arguments(&entry.value, secrets),
                 // A server's `args` is an array, and a tool's is not.
                 "args" if entry.value.array().is_ok() => register_arguments(&entry.value, secrets),
-                "args" | "params" | "expect" => {}
+                "args" | "params" | "expect" | "where" => {}
                 _ => register_secrets(&entry.value, secrets),
             }
         }
@@ -119,4 +124,33 @@ pub fn read_words(node: &Node) -> Result<Vec<Spanned<String>>, Diagnostic> {
         return Err(Diagnostic::at(&node.span, "a command needs a program"));
     }
     Ok(words)
+}
+
+/// Reads the value of an action that has no argument, such as `handshake = true`.
+pub fn read_true(node: &Node) -> Result<(), Diagnostic> {
+    if node.bool()? {
+        return Ok(());
+    }
+    Err(Diagnostic::at(&node.span, "expected `true`, found `false`")
+        .help("to leave the step out, remove it"))
+}
+
+/// Reads a `headers` table, and reports names that differ only in case.
+pub fn read_headers<T>(
+    fields: &mut Fields,
+    read: impl Fn(&Node) -> Result<T, Diagnostic>,
+) -> Vec<(String, T)> {
+    let mut names = HashSet::new();
+    for entry in fields
+        .node("headers")
+        .map_or(&[][..], Node::entries_or_empty)
+    {
+        if !names.insert(entry.key.to_ascii_lowercase()) {
+            let message = format!("duplicate header `{}`", entry.key);
+            fields.diagnostics.add(
+                Diagnostic::at(&entry.span, message).help("header names are case-insensitive"),
+            );
+        }
+    }
+    fields.map("headers", |entry| read(&entry.value))
 }

@@ -5,16 +5,16 @@ use std::{path::Path, time::Duration};
 use serde_json::{Value, json};
 
 use super::{
-    Action, action,
+    Action, RequestOptions, StepAnswers, action, answers,
     inheritance::ProfileAncestry,
     keys::{self, Key},
-    value_schemas,
+    request_options, step_order, value_schemas,
 };
 use crate::{
-    expect::{Captures, Expect},
+    expect::{Captures, Expect, ResponseKind},
     syntax::{
         document::{Diagnostic, Diagnostics, Fields, Node, Span, Spanned},
-        vars::{Template, Text},
+        vars::Text,
     },
 };
 
@@ -24,7 +24,8 @@ pub(super) const KEYS: &[Key] = &[
     Key::new("expect", || value_schemas::reference("expect"), "The expectations for the response."),
     Key::new("capture", || value_schemas::reference("capture"), "Values to capture from the response, as variables for later steps."),
     Key::new("eventually", value_schemas::duration, "Retry the step for up to this long, until its expectations are met."),
-    Key::new("answer", || keys::schema(&[ANSWER_KEYS]), "The replies to requests from the server."),
+    Key::new("repeat", || json!({ "type": "integer", "minimum": 1 }), "Run the step this many times, with `${repeat.index}` from 1."),
+    Key::new("answer", answers::schema, "The replies to requests from the server."),
     Key::new("profile", || value_schemas::map_of(keys::schema(&[OVERRIDE_KEYS])), "Overrides for the named profiles and those that inherit from them."),
 ];
 
@@ -42,25 +43,9 @@ const OVERRIDE_KEYS: &[Key] = &[
     Key::new("expect", || value_schemas::reference("expect"), "Replaces the step's `expect`."),
 ];
 
-/// The keys of `answer`.
-#[rustfmt::skip]
-const ANSWER_KEYS: &[Key] = &[
-    Key::new("elicitation", || keys::schema(&[ELICITATION_KEYS]), "The reply to an elicitation request."),
-    Key::new("sampling", value_schemas::string, "The reply to a sampling request."),
-];
-
-/// The keys of `answer.elicitation`.
-#[rustfmt::skip]
-const ELICITATION_KEYS: &[Key] = &[
-    Key::new("action", || json!({ "type": "string", "examples": ELICITATION_ACTIONS }), "What the user did."),
-    Key::new("content", value_schemas::any, "The filled-in form."),
-];
-
-const ELICITATION_ACTIONS: [&str; 3] = ["accept", "decline", "cancel"];
-
 /// Returns all keys of a step that has its own table.
-fn all_keys() -> [&'static [Key]; 3] {
-    [&action::KEYS, KEYS, PLACEMENT_KEYS]
+fn all_keys() -> [&'static [Key]; 4] {
+    [&action::KEYS, KEYS, request_options::KEYS, PLACEMENT_KEYS]
 }
 
 /// Returns the schema of a step that has its own table.
@@ -74,6 +59,8 @@ pub(super) fn schema() -> Value {
 pub(super) struct StepReadContext<'a> {
     pub root: &'a Path,
     pub ancestry: &'a ProfileAncestry,
+    /// The earlier steps of the case. An invalid one is `None`.
+    pub earlier: &'a [Option<Step>],
 }
 
 /// A step consists of an action and the expectations for its response.
@@ -86,16 +73,11 @@ pub struct Step {
     pub expect: Expect,
     pub captures: Captures,
     pub eventually: Option<Duration>,
+    pub repeat: Option<usize>,
     pub answers: Option<Box<StepAnswers>>,
+    request_options: Option<Box<RequestOptions>>,
     /// The versions of the step under the profiles that override it.
     variants: Vec<(String, Step)>,
-}
-
-/// The replies to requests that the server sends during a step.
-#[derive(Debug)]
-pub struct StepAnswers {
-    pub elicitation: Option<Template>,
-    pub sampling: Option<Text>,
 }
 
 impl Step {
@@ -107,7 +89,7 @@ impl Step {
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let mut fields = keys::open(table, table_name, &all_keys(), diagnostics)?;
-        let server = fields.get("server", Node::name);
+        let mut server = fields.get("server", Node::name);
         let timeout = fields.get("timeout", Node::duration);
         let mut step = Self::read_fields(table, &mut fields, context)?;
         if !step.action.needs_server() {
@@ -115,6 +97,10 @@ impl Step {
                 &["server"],
                 "cannot be used in a step that does not use a server",
             );
+        }
+        if step.action.background_name().is_some() {
+            fields.forbid(&["server"], "belongs in the step that has `background`");
+            server = step.server.take();
         }
         for (_, variant) in &mut step.variants {
             (variant.server, variant.timeout) = (server.clone(), timeout);
@@ -132,7 +118,7 @@ impl Step {
         fields: &mut Fields,
         context: &StepReadContext,
     ) -> Option<Self> {
-        let step = Self::read_base(fields, context.root)?;
+        let step = Self::read_base(fields, context)?;
         let variants = fields.nested("profile", |changes, diagnostics| {
             read_variants(table, changes, context, diagnostics)
         });
@@ -142,29 +128,82 @@ impl Step {
         })
     }
 
-    fn read_base(fields: &mut Fields, root: &Path) -> Option<Self> {
-        let action = Action::read(fields)?;
-        let subject = action.response_kind();
-        if !subject.is_request() {
+    fn read_base(fields: &mut Fields, context: &StepReadContext) -> Option<Self> {
+        let (mut action, root) = (Action::read(fields)?, context.root);
+        let mut server = None;
+        if let Some(name) = action.background_name() {
+            let request = step_order::find_background(name, context.earlier.iter().flatten());
+            // The request may be in a step whose own error has been reported.
+            if request.is_err() && context.earlier.iter().any(Option::is_none) {
+                return None;
+            }
+            let request = fields.diagnostics.keep(request)?;
+            server = request.server.clone();
+            if let Action::Await { response_kind, .. } = &mut action {
+                *response_kind = request.action.response_kind();
+            }
+            fields.forbid(&["answer"], "belongs in the step that has `background`");
+        } else if !action.response_kind().is_request() {
             fields.forbid(&["answer"], "can only be used with a request to a server");
         }
+        if let Action::WaitNone { watch, filter, .. } = &mut action {
+            let read = |node, diagnostics: &mut _| {
+                Expect::read_where(node, watch.response_kind(), root, diagnostics)
+            };
+            *filter = fields.nested("where", read).unwrap_or_default();
+        }
+        forbid_reruns(fields, &action);
+        let subject = if fields.has("background") {
+            ResponseKind::Empty("background")
+        } else {
+            action.response_kind()
+        };
         let expect = fields.nested("expect", |node, diagnostics| {
             Some(Expect::read(node, subject, root, diagnostics))
         });
+        if expect.as_ref().is_some_and(Expect::has_snapshot) {
+            fields.forbid(
+                &["repeat"],
+                "cannot be used with `expect.snapshot`, which stores one response",
+            );
+        }
         let captures = fields.nested("capture", |node, diagnostics| {
             Some(Captures::read(node, subject, diagnostics))
         });
         Some(Self {
             span: fields.span.clone(),
-            action,
-            server: None,
+            server,
             timeout: None,
             expect: expect.unwrap_or_default(),
             captures: captures.unwrap_or_default(),
             eventually: fields.get("eventually", Node::duration),
+            repeat: fields.get("repeat", read_repeat),
             answers: fields.nested("answer", StepAnswers::read).map(Box::new),
+            request_options: RequestOptions::read(fields, &action).map(Box::new),
+            action,
             variants: Vec::new(),
         })
+    }
+
+    pub fn request_options(&self) -> &RequestOptions {
+        self.request_options
+            .as_deref()
+            .unwrap_or(RequestOptions::NONE)
+    }
+
+    /// Returns the name under which the step's request runs in the background, if it does.
+    pub fn background(&self) -> Option<&Spanned<String>> {
+        self.request_options().background.as_ref()
+    }
+
+    /// Returns whether the step looks at what the server asked.
+    pub fn reads_asked(&self) -> bool {
+        self.expect.checks_asked() || self.captures.reads_asked()
+    }
+
+    /// Returns whether the step looks at the HTTP response.
+    pub fn reads_http(&self) -> bool {
+        self.expect.needs_http() || self.captures.needs_http()
     }
 
     /// Returns whether the request must ask for progress and logs, and collect notifications.
@@ -183,13 +222,9 @@ impl Step {
         self.action.visit(visit);
         self.expect.visit(visit);
         self.captures.visit(visit);
+        self.request_options().visit(visit);
         if let Some(answers) = &self.answers {
-            if let Some(reply) = &answers.elicitation {
-                reply.visit(visit);
-            }
-            if let Some(reply) = &answers.sampling {
-                visit(reply);
-            }
+            answers.visit(visit);
         }
     }
 }
@@ -233,7 +268,7 @@ fn read_variants(
             .iter()
             .map(|entry| entry.key.as_str());
         let mut fields = Fields::with_known_keys(&changed, "a step", present, diagnostics)?;
-        Some((profile.clone(), Step::read_base(&mut fields, context.root)?))
+        Some((profile.clone(), Step::read_base(&mut fields, context)?))
     });
     Some(variants.collect())
 }
@@ -256,33 +291,33 @@ fn apply_override(step: &mut Node, change: &Node, diagnostics: &mut Diagnostics)
     }
 }
 
-impl StepAnswers {
-    fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
-        if node.entries().is_ok_and(<[_]>::is_empty) {
-            let message = "`answer` needs `elicitation` or `sampling`";
-            return diagnostics.reject(Diagnostic::at(&node.span, message));
-        }
-        let mut fields = keys::open(node, "`answer`", &[ANSWER_KEYS], diagnostics)?;
-        Some(Self {
-            elicitation: fields.nested("elicitation", read_elicitation),
-            sampling: fields.get("sampling", Text::read),
-        })
-    }
+/// Reports the keys that would run a step again, if its action can happen only once.
+fn forbid_reruns(fields: &mut Fields, action: &Action) {
+    let (key, can_repeat) = match action {
+        _ if fields.has("background") => ("background", false),
+        Action::Await { .. } => ("await", false),
+        Action::Cancel(_) => ("cancel", false),
+        Action::Unsubscribe => ("unsubscribe", false),
+        Action::WaitNone { .. } => ("wait-none", false),
+        Action::Stop(_) => ("stop", false),
+        Action::Wait(_) => ("wait", true),
+        Action::Sleep(_) => ("sleep", true),
+        _ => return,
+    };
+    let keys: &[&str] = if can_repeat {
+        &["eventually"]
+    } else {
+        &["eventually", "repeat"]
+    };
+    fields.forbid(keys, &format!("cannot be used with `{key}`"));
 }
 
-fn read_elicitation(node: &Node, diagnostics: &mut Diagnostics) -> Option<Template> {
-    let mut fields = keys::open(
-        node,
-        "`answer.elicitation`",
-        &[ELICITATION_KEYS],
-        diagnostics,
-    )?;
-    fields.require("action", |action| {
-        if action.str()?.contains("${") {
-            Ok(())
-        } else {
-            action.choice(&ELICITATION_ACTIONS.map(|name| (name, ())))
-        }
-    });
-    diagnostics.keep(Template::read(node))
+fn read_repeat(node: &Node) -> Result<usize, Diagnostic> {
+    match node.count()? {
+        0 => Err(Diagnostic::at(
+            &node.span,
+            "`repeat` is 0, so the step would never run",
+        )),
+        count => Ok(count),
+    }
 }

@@ -3,16 +3,16 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{
-    Action, Case, Step, case,
+    Case, Step, case,
     case_options::{self, CaseOptions},
     keys::{self, Key},
     server::{self, ServerDeclaration},
     shared_keys,
     step::StepReadContext,
-    value_schemas,
+    step_order, value_schemas,
 };
 use crate::syntax::{
-    document::{Diagnostic, Diagnostics, Fields, Node},
+    document::{Diagnostics, Fields, Node},
     vars::Definitions,
 };
 
@@ -28,12 +28,12 @@ pub(super) const KEYS: &[Key] = &[
 /// The top-level keys that declare hooks.
 #[rustfmt::skip]
 pub(super) const HOOK_KEYS: &[Key] = &[
-    Key::new(Hook::Setup.key(), value_schemas::steps, "`run` or `write` steps, before the servers start."),
+    Key::new(Hook::Setup.key(), value_schemas::steps, "Steps that need no server, before the servers start."),
     Key::new(Hook::BeforeAll.key(), value_schemas::steps, "Steps that run once for each server process, before its cases."),
     Key::new(Hook::BeforeEach.key(), value_schemas::steps, "Steps that run before each case."),
     Key::new(Hook::AfterEach.key(), value_schemas::steps, "Steps that run after each case, even after a failure."),
     Key::new(Hook::AfterAll.key(), value_schemas::steps, "Steps that run before the servers stop, even after a failure."),
-    Key::new(Hook::Teardown.key(), value_schemas::steps, "`run` or `write` steps, after the servers stop."),
+    Key::new(Hook::Teardown.key(), value_schemas::steps, "Steps that need no server, after the servers stop."),
 ];
 
 /// The keys of the `[suite]` table.
@@ -160,11 +160,19 @@ impl SuiteFile {
             vars: settings.vars.clone(),
         };
         let cases = shared_keys::read_array(&mut fields, "case").iter();
+        let cases = Vec::from_iter(
+            cases.filter_map(|case| Case::read(case, &settings.options, context, diagnostics)),
+        );
+        let hooks = |hook| settings.hooks[hook as usize].iter().map(Arc::as_ref);
+        for case in &cases {
+            step_order::check_subscriptions(
+                hooks(Hook::BeforeEach).chain(&case.steps),
+                diagnostics,
+            );
+        }
         Some(Self {
             declarations: servers.iter().map(declare).collect(),
-            cases: cases
-                .filter_map(|case| Case::read(case, &settings.options, context, diagnostics))
-                .collect(),
+            cases,
             settings,
         })
     }
@@ -175,21 +183,9 @@ fn read_hooks(hook: Hook, fields: &mut Fields, context: &StepReadContext) -> Vec
     let tables = shared_keys::read_array(fields, hook.key()).iter();
     let steps = tables.filter_map(|table| {
         let step = Step::read(table, &table_name, context, fields.diagnostics)?;
-        if matches!(hook, Hook::Setup | Hook::Teardown) && step.action.needs_server() {
-            let message = format!(
-                "{table_name} must be a `run` or `write` step: no server is running at that point"
-            );
-            let help = "to call the server, use [[before-all]] or [[after-all]]";
-            return fields
-                .diagnostics
-                .reject(Diagnostic::at(&step.span, message).help(help));
-        }
-        if matches!(step.action, Action::Agent(_)) {
-            return fields.diagnostics.reject(Diagnostic::at(
-                &step.span,
-                "an `agent` step is only allowed in a case",
-            ));
-        }
+        fields
+            .diagnostics
+            .keep(step_order::check_hook_step(&step, hook))?;
         Some(Arc::new(step))
     });
     steps.collect()

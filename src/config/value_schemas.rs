@@ -68,3 +68,7 @@ pub fn steps() -> Value {
 pub fn command() -> Value {
     json!({ "type": ["array", "string"] })
 }
+
+pub fn only_true() -> Value {
+    json!({ "const": true })
+}

@@ -60,9 +60,20 @@ impl Captures {
 
     /// Returns whether the request must ask for progress and log notifications.
     pub fn needs_notifications(&self) -> bool {
-        self.0
-            .iter()
-            .any(|capture| matches!(capture.source, Some((Field::Notifications, _))))
+        self.reads(Field::Notifications)
+    }
+
+    pub fn needs_http(&self) -> bool {
+        self.reads(Field::Status) || self.reads(Field::Headers)
+    }
+
+    pub fn reads_asked(&self) -> bool {
+        self.reads(Field::Asked)
+    }
+
+    fn reads(&self, wanted: Field) -> bool {
+        let mut sources = self.0.iter().filter_map(|capture| capture.source.as_ref());
+        sources.any(|(field, _)| *field == wanted)
     }
 
     /// Visits every string that may contain variables.

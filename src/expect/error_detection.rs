@@ -5,7 +5,8 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Response, leaf_matcher::length, messages::MessageFormatter};
+use super::{Response, leaf_matcher::length, messages::MessageFormatter, response::ResponseSource};
+use crate::secrets::Secrets;
 
 /// The rule that finds errors in responses that the protocol treats as successful.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +31,20 @@ impl ErrorDetection {
         response
     }
 
+    /// Returns whether the response is an error, by the protocol or by this rule.
+    pub fn finds_error(self, response: &Response, secrets: &Secrets) -> bool {
+        response.is_error()
+            || self
+                .failure_reason(response, MessageFormatter(secrets))
+                .is_some()
+    }
+
+    /// Returns whether the rule adds to the protocol. It never does for a file, a notification or
+    /// the like.
+    fn applies_to(self, response: &Response) -> bool {
+        self != Self::Protocol && !matches!(response.source, ResponseSource::Other { .. })
+    }
+
     /// Returns the reason why this rule rejects a response that the protocol treats as successful.
     pub(super) fn failure_reason(
         self,
@@ -37,7 +52,7 @@ impl ErrorDetection {
         formatter: MessageFormatter,
     ) -> Option<String> {
         match self {
-            Self::Protocol => None,
+            _ if !self.applies_to(response) => None,
             Self::Envelope if let Some(envelope) = envelope(response) => {
                 let status = &envelope["status"];
                 if let Some(error) = envelope["results"].get("error") {
@@ -57,7 +72,7 @@ impl ErrorDetection {
                     ))
                 }
             }
-            Self::Keywords | Self::Envelope => {
+            _ => {
                 let text = response.text().map(Cow::Borrowed);
                 let text = text.or_else(|| Some(response.structured()?.to_string().into()))?;
                 let word = KEYWORD.captures(&text)?.get(1)?.as_str();
@@ -70,7 +85,7 @@ impl ErrorDetection {
     }
 
     pub(super) fn warning(self, response: &Response) -> Option<String> {
-        if self == Self::Protocol {
+        if !self.applies_to(response) {
             return None;
         }
         let results = documents(response).find_map(|json| json.get("results"))?;

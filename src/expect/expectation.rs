@@ -32,6 +32,8 @@ pub(super) enum Expectation {
     Field(Field, Matchers),
     /// The response must be an error. If there are no matchers, any error is accepted.
     Error(Box<[(ErrorField, Matchers)]>),
+    /// The response may be a result or an error.
+    ErrorAllowed,
     Duration(Duration),
     Snapshot(Box<Snapshot>),
 }
@@ -62,8 +64,9 @@ fn keys() -> impl Iterator<Item = &'static str> {
 fn is_supported(key: &str, response_kind: ResponseKind) -> bool {
     match lookup(FIELDS, key) {
         Some(field) => response_kind.has(field),
-        None if key == "error" => response_kind.is_request(),
-        None => response_kind != ResponseKind::Write,
+        None if key == "error" => response_kind.is_reply(),
+        None if key == "snapshot" => response_kind.has(Field::Json),
+        None => !matches!(response_kind, ResponseKind::Empty(_) | ResponseKind::File),
     }
 }
 
@@ -97,7 +100,7 @@ impl Expect {
                     .iter()
                     .for_each(|(_, matchers)| matchers.visit(visit)),
                 Expectation::Snapshot(snapshot) => snapshot.visit(visit),
-                Expectation::Duration(_) => {}
+                Expectation::ErrorAllowed | Expectation::Duration(_) => {}
             }
         }
     }
@@ -110,6 +113,38 @@ impl Expect {
     /// Returns whether any expectation checks the tools that an agent called.
     pub fn needs_calls(&self) -> bool {
         self.checks_field(Field::Called)
+    }
+
+    pub fn checks_asked(&self) -> bool {
+        self.checks_field(Field::Asked)
+    }
+
+    pub fn checks_exit(&self) -> bool {
+        self.checks_field(Field::Exit)
+    }
+
+    pub fn checks_status(&self) -> bool {
+        self.checks_field(Field::Status)
+    }
+
+    /// Returns whether any expectation checks the HTTP response.
+    pub fn needs_http(&self) -> bool {
+        self.checks_status() || self.checks_field(Field::Headers)
+    }
+
+    /// Returns whether `expect.error` requires or allows an error.
+    pub fn accepts_error(&self) -> bool {
+        self.iter().any(|expectation| {
+            matches!(
+                expectation,
+                Expectation::Error(_) | Expectation::ErrorAllowed
+            )
+        })
+    }
+
+    pub fn has_snapshot(&self) -> bool {
+        self.iter()
+            .any(|expectation| matches!(expectation, Expectation::Snapshot(_)))
     }
 
     pub fn is_timed(&self) -> bool {
@@ -144,6 +179,9 @@ impl Expectation {
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         if let Some(field) = lookup(FIELDS, key) {
+            if field == Field::Headers {
+                diagnostics.keep(check_header_case(value))?;
+            }
             return Some(Self::Field(
                 field,
                 Matchers::read(value, field.fixed_type(), root, diagnostics)?,
@@ -154,8 +192,10 @@ impl Expectation {
             (_, NodeKind::Bool(false)) => None,
             ("error", NodeKind::Bool(true)) => Some(Self::Error([].into())),
             ("error", NodeKind::Table(_)) => read_error(value, root, diagnostics).map(Self::Error),
+            ("error", NodeKind::String(word)) if word == "allowed" => Some(Self::ErrorAllowed),
             ("error", _) => {
-                let error = value.mismatch("`true`, or a table of `code`, `message` and `kind`");
+                let error = value
+                    .mismatch("`true`, \"allowed\", or a table of `code`, `message` and `kind`");
                 diagnostics.reject(
                     error.help(
                         "to match part of the message, write `expect.error.message.contains`",
@@ -165,6 +205,20 @@ impl Expectation {
             _ => Some(Self::Snapshot(Snapshot::read(value, diagnostics)?.into())),
         }
     }
+}
+
+/// Rejects a header name with a capital letter, which no response has. It would make
+/// `exists = false` pass whatever the server sent.
+fn check_header_case(node: &Node) -> Result<(), Diagnostic> {
+    for Entry { key, span, value } in node.entries_or_empty() {
+        if !key.starts_with('$') {
+            check_header_case(value)?;
+        } else if !key.contains(['?', '{']) && key.contains(|c: char| c.is_ascii_uppercase()) {
+            let help = format!("write `{}`", key.to_ascii_lowercase());
+            return Err(Diagnostic::at(span, "header names are in lower case here").help(help));
+        }
+    }
+    Ok(())
 }
 
 fn read_error(
@@ -212,7 +266,11 @@ fn validate_key(
         format!("{} has no `expect.{key}`", response_kind.describe_step()),
     );
     Err(match response_kind {
-        ResponseKind::Write => error,
+        ResponseKind::Empty("background") => {
+            error.help("move it to the step that awaits the answer")
+        }
+        ResponseKind::Empty("wait-none") => error.help("to select what must not come, use `where`"),
+        ResponseKind::Empty(_) => error,
         _ => error.help(format!(
             "this step supports {}",
             text::quoted_list(supported())

@@ -27,7 +27,17 @@ pub struct Response {
     /// Whether `json` comes from the text even if there is `structuredContent`.
     pub(super) prefers_text: bool,
     /// The raw messages, in which large integers still have all their digits.
-    messages: Vec<Arc<str>>,
+    pub(super) messages: Vec<Arc<str>>,
+    /// The fields that do not come from `source`. They take precedence over those that do.
+    pub(super) fields: Vec<(Field, Value)>,
+    pub(super) tool: Option<CalledTool>,
+}
+
+/// The tool that a response came from.
+#[derive(Debug)]
+pub(super) struct CalledTool {
+    pub name: String,
+    pub is_unlisted: bool,
 }
 
 /// The producer of a response, with the data that is specific to it.
@@ -46,6 +56,19 @@ pub(super) enum ResponseSource {
     Agent {
         called: Value,
     },
+    /// Anything else, such as a file, a notification or the end of a server.
+    Other {
+        failure: Option<ImplicitFailure>,
+        /// Why a field has no value, if there is one reason for all of them.
+        missing_reason: Option<String>,
+    },
+}
+
+/// A failure that applies unless the step has an expectation for one of the given fields.
+#[derive(Debug)]
+pub(super) struct ImplicitFailure {
+    pub message: String,
+    pub unless: &'static [Field],
 }
 
 impl Response {
@@ -100,7 +123,7 @@ impl Response {
         Self::new(ResponseSource::Agent { called }, Some(text), duration)
     }
 
-    fn new(source: ResponseSource, text: Option<String>, duration: Duration) -> Self {
+    pub(super) fn new(source: ResponseSource, text: Option<String>, duration: Duration) -> Self {
         Self {
             source,
             duration,
@@ -108,11 +131,50 @@ impl Response {
             json_in_text: OnceLock::new(),
             prefers_text: false,
             messages: Vec::new(),
+            fields: Vec::new(),
+            tool: None,
         }
     }
 
     pub fn with_messages(self, messages: Vec<Arc<str>>) -> Self {
         Self { messages, ..self }
+    }
+
+    /// Returns the size in bytes of the messages that the response came from.
+    pub fn message_size(&self) -> usize {
+        self.messages.iter().map(|message| message.len()).sum()
+    }
+
+    /// Adds what the server asked during the step.
+    pub fn with_asked(self, asked: Vec<Value>) -> Self {
+        self.with_field(Field::Asked, asked)
+    }
+
+    /// Adds the status and the headers of the HTTP response.
+    pub fn with_http(self, status: u16, headers: Value) -> Self {
+        self.with_field(Field::Status, status)
+            .with_field(Field::Headers, headers)
+    }
+
+    /// Names the tool that was called, and says whether the server's list lacks it.
+    pub fn with_tool(self, name: String, is_unlisted: bool) -> Self {
+        let tool = Some(CalledTool { name, is_unlisted });
+        Self { tool, ..self }
+    }
+
+    pub(super) fn with_field(mut self, field: Field, value: impl Into<Value>) -> Self {
+        self.fields.push((field, value.into()));
+        self
+    }
+
+    fn added_field(&self, wanted: Field) -> Option<&Value> {
+        let mut fields = self.fields.iter();
+        fields.find_map(|(field, value)| (*field == wanted).then_some(value))
+    }
+
+    /// Returns whether the HTTP status is 400 or more.
+    pub(super) fn is_refusal(&self) -> bool {
+        self.added_field(Field::Status).and_then(Value::as_u64) >= Some(400)
     }
 
     /// Returns the integers in this response that were rounded to one of the numbers in `value`.
@@ -146,13 +208,20 @@ impl Response {
     }
 
     pub fn json(&self) -> Option<&Value> {
+        if let Some(json) = self.added_field(Field::Json) {
+            return Some(json);
+        }
         let Some((response_kind, result)) = self.result() else {
             return self.json_in_text();
         };
         let structured = self.structured().filter(|_| !self.prefers_text);
         match response_kind {
             ResponseKind::List(_) => Some(result),
-            ResponseKind::Request if structured.is_none() && self.text.is_none() => Some(result),
+            ResponseKind::Request | ResponseKind::Send | ResponseKind::Subscribe
+                if structured.is_none() && self.text.is_none() =>
+            {
+                Some(result)
+            }
             _ => structured.or_else(|| self.json_in_text()),
         }
     }
@@ -183,6 +252,7 @@ impl Response {
             ResponseSource::Server { .. } => true,
             ResponseSource::Command { exit_code, .. } => *exit_code != Some(0),
             ResponseSource::Agent { .. } => false,
+            ResponseSource::Other { failure, .. } => failure.is_some(),
         }
     }
 
@@ -198,7 +268,14 @@ impl Response {
                     ..
                 },
             ) => raw.to_string(),
-            _ => String::new(),
+            _ => {
+                let fields = self
+                    .fields
+                    .iter()
+                    .filter(|(field, _)| *field != Field::Stderr);
+                let shown = fields.map(|(field, value)| format!("{} = {value}", field.name()));
+                Vec::from_iter(shown).join(", ")
+            }
         }
     }
 
@@ -243,6 +320,9 @@ impl Response {
     }
 
     pub(super) fn field(&self, field: Field) -> Option<Cow<'_, Value>> {
+        if let Some(value) = self.added_field(field) {
+            return Some(Cow::Borrowed(value));
+        }
         let borrowed = match (field, &self.source) {
             (Field::Text, _) => self.text.as_ref()?,
             (Field::Json, _) => self.json()?,
@@ -276,7 +356,18 @@ impl Response {
 
     /// Explains why `field` has no value.
     pub(super) fn missing_reason(&self, field: Field) -> String {
+        if let ResponseSource::Other {
+            missing_reason: Some(reason),
+            ..
+        } = &self.source
+        {
+            return reason.clone();
+        }
         match (field, self.text()) {
+            (Field::Status | Field::Headers, _) => "the step got no HTTP response".to_owned(),
+            (Field::Exit, _) if matches!(self.source, ResponseSource::Server { .. }) => {
+                "the server did not exit: it answered the handshake".to_owned()
+            }
             _ if self.protocol_error().is_some() => "the response is a protocol error".to_owned(),
             (Field::Text, _) => "the result has no text part".to_owned(),
             (Field::Json, None) => "the result has neither structuredContent nor text".to_owned(),
@@ -295,7 +386,7 @@ fn content_parts(response_kind: ResponseKind, result: &Value) -> impl Iterator<I
         ResponseKind::Tool => &["content"],
         ResponseKind::Resource => &["contents"],
         ResponseKind::Prompt => &["messages"],
-        ResponseKind::Request => &["content", "contents", "messages"],
+        ResponseKind::Request | ResponseKind::Send => &["content", "contents", "messages"],
         _ => &[],
     };
     keys.iter().flat_map(move |&key| {
@@ -319,7 +410,7 @@ fn text_of(part: &Value) -> Option<&str> {
     }
 }
 
-fn without_envelope(mut notification: Value) -> Value {
+pub(super) fn without_envelope(mut notification: Value) -> Value {
     if let Some(fields) = notification.as_object_mut() {
         fields.shift_remove("jsonrpc");
     }

@@ -14,14 +14,38 @@ pub enum ResponseKind {
     Prompt,
     List(ListKind),
     Request,
-    Write,
+    Send,
+    Subscribe,
+    Handshake,
+    Stop,
+    /// A message that gets no reply. It holds the key of the step.
+    Sent(&'static str),
+    Notification,
+    StderrLine,
+    File,
     Run,
     Agent,
+    /// The step has no response. It holds the key of the step.
+    Empty(&'static str),
 }
 
 impl ResponseKind {
+    /// Returns whether the step sends a request, during which the server may ask questions.
     pub fn is_request(self) -> bool {
-        !matches!(self, Self::Write | Self::Run | Self::Agent)
+        matches!(
+            self,
+            Self::Tool | Self::Resource | Self::Prompt | Self::List(_) | Self::Request | Self::Send
+        )
+    }
+
+    /// Returns whether the response is a result or an error.
+    pub(super) fn is_reply(self) -> bool {
+        self.is_request() || matches!(self, Self::Subscribe | Self::Handshake)
+    }
+
+    /// Returns whether the step makes an HTTP request if the server has a `url`.
+    pub fn is_sent(self) -> bool {
+        self.is_reply() || matches!(self, Self::Sent(_))
     }
 
     /// Describes the step for a message, as in "a `tool` step".
@@ -32,24 +56,40 @@ impl ResponseKind {
             Self::Prompt => "prompt",
             Self::List(kind) => return format!("a list of {}", kind.name()),
             Self::Request => "request",
-            Self::Write => "write",
+            Self::Send => "send",
+            Self::Subscribe => "subscribe",
+            Self::Handshake => "handshake",
+            Self::Stop => "stop",
+            Self::Notification => return "a `wait` for a notification".to_owned(),
+            Self::StderrLine => return "a `wait` for stderr".to_owned(),
+            Self::File => "read-file",
             Self::Run => "run",
-            Self::Agent => return "an `agent` step".to_owned(),
+            Self::Agent => "agent",
+            Self::Sent(action) | Self::Empty(action) => action,
         };
-        format!("a `{action}` step")
+        let article = if action.starts_with(['a', 'u']) {
+            "an"
+        } else {
+            "a"
+        };
+        format!("{article} `{action}` step")
     }
 
     pub(super) fn has(self, field: Field) -> bool {
+        let has_body = !matches!(self, Self::Stop | Self::Empty(_));
         match field {
-            Field::Text => !matches!(self, Self::List(_) | Self::Write),
-            Field::Json => self != Self::Write,
-            Field::Result | Field::Notifications => self.is_request(),
+            Field::Text => has_body && !matches!(self, Self::List(_) | Self::Notification),
+            Field::Json => has_body,
+            Field::Result => self.is_reply() || self == Self::Notification,
+            Field::Notifications | Field::Asked => self.is_request(),
             Field::Names => matches!(self, Self::List(_)),
             Field::Uris => matches!(
                 self,
                 Self::List(ListKind::Resources | ListKind::ResourceTemplates)
             ),
-            Field::Exit | Field::Stderr => self == Self::Run,
+            Field::Exit | Field::Stderr => matches!(self, Self::Run | Self::Stop | Self::Handshake),
+            Field::Signal => self == Self::Stop,
+            Field::Status | Field::Headers => self.is_sent(),
             Field::Called => self == Self::Agent,
         }
     }
@@ -65,7 +105,11 @@ pub(super) enum Field {
     Uris,
     Exit,
     Stderr,
+    Signal,
     Notifications,
+    Asked,
+    Status,
+    Headers,
     Called,
 }
 
@@ -76,9 +120,13 @@ pub(super) const FIELDS: &[KeySpec<Field>] = &[
     (Field::Result, "result", "The raw result, exactly as sent."),
     (Field::Names, "names", "The names in a list."),
     (Field::Uris, "uris", "The URIs in a list of resources or resource templates."),
-    (Field::Exit, "exit", "A command's exit status. It is expected to be 0 by default."),
-    (Field::Stderr, "stderr", "What a command wrote to stderr."),
+    (Field::Exit, "exit", "The exit status of a command or a server. It is expected to be 0 by default."),
+    (Field::Stderr, "stderr", "What a command or a server wrote to stderr."),
+    (Field::Signal, "signal", "The signal that ended a server, such as \"SIGTERM\"."),
     (Field::Notifications, "notifications", "The `{method, params}` of each notification between the request and its reply."),
+    (Field::Asked, "asked", "The `{method, params}` of each question that the server asked during the step."),
+    (Field::Status, "status", "The status of the HTTP response. From 400, that response is the answer."),
+    (Field::Headers, "headers", "The headers of the HTTP response, with names in lower case."),
     (Field::Called, "called", "The tools that an agent actually called."),
 ];
 
@@ -91,9 +139,12 @@ impl Field {
     pub fn fixed_type(self) -> Option<JsonType> {
         match self {
             Self::Json | Self::Result => None,
-            Self::Text | Self::Stderr => Some(JsonType::String),
-            Self::Exit => Some(JsonType::Number),
-            Self::Names | Self::Uris | Self::Notifications | Self::Called => Some(JsonType::Array),
+            Self::Text | Self::Stderr | Self::Signal => Some(JsonType::String),
+            Self::Exit | Self::Status => Some(JsonType::Number),
+            Self::Headers => Some(JsonType::Object),
+            Self::Names | Self::Uris | Self::Notifications | Self::Asked | Self::Called => {
+                Some(JsonType::Array)
+            }
         }
     }
 }

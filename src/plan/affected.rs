@@ -52,7 +52,7 @@ pub fn is_affected(
         .chain(cell.suite.all_hooks());
     steps.into_iter().any(|step| step.action.starts_program())
         || servers.any(|server| match &server.launch {
-            Some(Launch::Crate { choice, .. }) => dependents.contains(&choice.package.as_str()),
+            Some(Launch::Crate(choice)) => dependents.contains(&choice.package.as_str()),
             _ => true,
         })
 }

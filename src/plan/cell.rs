@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     agents::AgentRuntime,
-    config::{Case, Hook, Profile, Server, Step, Suite},
+    config::{Action, Case, Hook, Profile, Server, Step, Suite},
     events::Skip,
     protocol::rules::Rule,
     syntax::vars::Definitions,
@@ -33,6 +33,14 @@ pub struct PlannedCase<'p> {
     pub servers: Vec<&'p Server>,
     pub skip: Option<Skip>,
     pub across_profiles: CaseAcrossProfiles,
+}
+
+impl<'p> PlannedCase<'p> {
+    /// Returns `server` as the case's `with` has changed it.
+    pub fn own_version(&self, server: &'p Server) -> &'p Server {
+        let own = self.servers.iter().find(|own| own.name == server.name);
+        own.unwrap_or(&server)
+    }
 }
 
 /// The copies of one case under all profiles that would run it, whether or not they are selected.
@@ -72,6 +80,32 @@ impl<'p> Cell<'p> {
             .map(|step| step.for_profile(&profile.name))
     }
 
+    /// Returns the steps of `before-each`, the case and `after-each`.
+    pub fn steps_with_hooks(
+        &self,
+        planned: &PlannedCase<'p>,
+    ) -> impl Iterator<Item = &'p Step> + use<'p> {
+        let (before, after) = (self.hooks(Hook::BeforeEach), self.hooks(Hook::AfterEach));
+        before.chain(self.steps(planned)).chain(after)
+    }
+
+    /// Returns whether the case sends or reads messages that cannot be told from those of other
+    /// cases, so that it must have the session to itself.
+    pub fn needs_whole_session(&self, planned: &PlannedCase<'p>) -> bool {
+        self.steps_with_hooks(planned).any(|step| {
+            step.background().is_some()
+                || step.reads_asked()
+                || step.action.watch().is_some()
+                || matches!(
+                    step.action,
+                    Action::Subscribe { .. }
+                        | Action::Notify { .. }
+                        | Action::Send { .. }
+                        | Action::Handshake
+                )
+        })
+    }
+
     /// Returns the server that `step` uses, if it needs one and the profile enables it.
     pub fn server_for(&self, step: &Step) -> Option<&'p Server> {
         match &step.server {
@@ -81,9 +115,12 @@ impl<'p> Cell<'p> {
         }
     }
 
-    /// Returns whether warnings of `rule` are silenced for the cell's cases.
-    pub fn allows(&self, rule: Rule) -> bool {
-        match self.server {
+    /// Returns whether warnings of `rule` are silenced for a case, or for the cell's hooks.
+    pub fn allows(&self, planned: Option<&PlannedCase<'p>>, rule: Rule) -> bool {
+        match self
+            .server
+            .map(|server| planned.map_or(server, |planned| planned.own_version(server)))
+        {
             Some(server) => server.allows(rule),
             None => self.profile.allows(rule),
         }

@@ -5,12 +5,11 @@ use std::{collections::HashMap, sync::Arc};
 use super::{
     CaseAcrossProfiles, Cell, CellScope, PlannedCase,
     case_names::{self, CaseInstance},
-    scope::skip_for_missing_env,
+    requirements::{check_processes, find_skip},
     variables,
 };
 use crate::{
     config::{AD_HOC, Action, Case, NamePattern, Profile, Project, Server, Step, Suite},
-    events::{Skip, SkipCause},
     syntax::{
         document::{Diagnostic, Diagnostics, Span},
         vars::Environment,
@@ -38,7 +37,7 @@ pub fn expand<'p>(
     for suite in &project.suites {
         let mut matrix = SuiteMatrix::new(project, suite, environment);
         for case in &suite.cases {
-            let placed = matrix.add_case(case, &mut group_count);
+            let placed = matrix.add_case(case, &mut group_count, diagnostics);
             diagnostics.keep(placed);
         }
         for (cells, column) in by_profile.iter_mut().zip(matrix.columns) {
@@ -97,8 +96,14 @@ impl<'p> SuiteMatrix<'p> {
         }
     }
 
-    fn add_case(&mut self, case: &'p Case, group_count: &mut usize) -> Result<(), Diagnostic> {
+    fn add_case(
+        &mut self,
+        case: &'p Case,
+        group_count: &mut usize,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
         let targets = self.targets(case)?;
+        self.derive_servers(case, &targets, diagnostics)?;
         for CaseInstance { name, row, agent } in case_names::instances(self.suite, case)? {
             let name = self.reserve_name(name, case)?;
             for &target in &targets {
@@ -125,11 +130,11 @@ impl<'p> SuiteMatrix<'p> {
                 };
                 let mut placements = Vec::new();
                 for column in &mut self.columns {
-                    match column.find_cell(case, self.suite, target) {
+                    match column.find_cell(self.project, case, self.suite, target) {
                         Some((cell, servers)) => {
-                            check_isolation(case, column.profile, &servers)?;
-                            let skip =
-                                find_skip(case, column.profile, &servers, &column.environment);
+                            let own_cell = &column.cells[cell];
+                            check_processes(own_cell, case, &servers)?;
+                            let skip = find_skip(own_cell, case, &servers, &column.environment);
                             across_profiles.size += usize::from(skip.is_none());
                             placements.push((&mut column.cells[cell], servers, skip));
                         }
@@ -146,6 +151,49 @@ impl<'p> SuiteMatrix<'p> {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Applies the case's `with` to its servers, under each profile that runs it.
+    fn derive_servers(
+        &self,
+        case: &Case,
+        targets: &[Option<&str>],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        let Some(with) = &case.with else {
+            return Ok(());
+        };
+        let uses_target = |step: &Step| {
+            let name = step.server.as_ref().map(|name| name.value.as_str());
+            step.action.needs_server()
+                && targets != [None]
+                && (name.is_none() || targets.contains(&name))
+        };
+        if !case
+            .steps
+            .iter()
+            .chain(self.suite.all_hooks())
+            .any(uses_target)
+            && !self.project.is_partial
+        {
+            let message = "`with` has no effect, because no step uses the case's own server";
+            return Err(Diagnostic::at(&with.span, message)
+                .help("name the server to change in the case's `server`"));
+        }
+        let profiles = self
+            .project
+            .profiles
+            .iter()
+            .filter(|profile| applies(self.project, case, profile));
+        let servers = profiles.flat_map(|profile| {
+            let enabled = targets
+                .iter()
+                .flatten()
+                .filter_map(|name| profile.servers.get(*name));
+            enabled.map(move |server| (profile, server))
+        });
+        with.derive(servers, diagnostics);
         Ok(())
     }
 
@@ -208,13 +256,16 @@ impl<'p> ProfileColumn<'p> {
     /// the profile excludes the case or one of those servers.
     fn find_cell(
         &mut self,
-        case: &Case,
+        project: &Project,
+        case: &'p Case,
         suite: &'p Suite,
         target: Option<&str>,
     ) -> Option<(usize, Vec<&'p Server>)> {
         let profile = self.profile;
         let server = target.and_then(|name| profile.servers.get(name));
-        if !applies(case, profile) || (server.is_none() && !case.options.servers.is_empty()) {
+        if !applies(project, case, profile)
+            || (server.is_none() && !case.options.servers.is_empty())
+        {
             return None;
         }
         let name = server.map(|server| &server.name);
@@ -242,6 +293,12 @@ impl<'p> ProfileColumn<'p> {
                 continue;
             }
             let server = cell.server_for(step)?;
+            let derived = case
+                .with
+                .as_ref()
+                .filter(|_| target == Some(&*server.name))
+                .and_then(|with| with.get(profile, server));
+            let server = derived.unwrap_or(server);
             if !servers.iter().any(|known| known.name == server.name) {
                 servers.push(server);
             }
@@ -250,41 +307,11 @@ impl<'p> ProfileColumn<'p> {
     }
 }
 
-fn applies(case: &Case, profile: &Profile) -> bool {
+fn applies(project: &Project, case: &Case, profile: &Profile) -> bool {
     let options = &case.options;
     let has_any = |tags: &[String]| tags.iter().any(|tag| options.tags.contains(tag));
-    (options.profiles.is_empty() || NamePattern::any_matches(&options.profiles, &profile.name))
-        && !NamePattern::any_matches(&options.exclude_profiles, &profile.name)
+    (options.profiles.is_empty() || project.selects_profile(&options.profiles, profile))
+        && !project.selects_profile(&options.exclude_profiles, profile)
         && (profile.tags.is_empty() || has_any(&profile.tags))
         && !has_any(&profile.exclude_tags)
-}
-
-fn check_isolation(case: &Case, profile: &Profile, servers: &[&Server]) -> Result<(), Diagnostic> {
-    let running = servers.iter().find(|server| server.launch.is_none());
-    let (Some(isolated), Some(server)) = (&case.options.isolated, running) else {
-        return Ok(());
-    };
-    let message = format!(
-        "`isolated` requires a separate server process, but under profile `{}` the server `{}` has only a `url`",
-        profile.name, server.name
-    );
-    Err(Diagnostic::at(isolated, message)
-        .help("exclude the case from that profile with `exclude-profiles`"))
-}
-
-fn find_skip(
-    case: &Case,
-    profile: &Profile,
-    servers: &[&Server],
-    environment: &Environment,
-) -> Option<Skip> {
-    if let Some(reason) = &case.options.skip {
-        return Some(Skip {
-            reason: reason.clone(),
-            cause: SkipCause::Requested,
-        });
-    }
-    let required = (case.options.require_env.iter().chain(&profile.require_env))
-        .chain(servers.iter().flat_map(|server| &server.require_env));
-    skip_for_missing_env(required, environment)
 }

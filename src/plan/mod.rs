@@ -9,6 +9,7 @@ mod failed;
 mod matrix;
 mod partition;
 mod references;
+mod requirements;
 mod scope;
 mod select;
 mod server_targets;

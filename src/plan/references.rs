@@ -21,10 +21,10 @@ pub fn check_references(
     {
         diagnostics.keep(check_crate(server, workspace));
     }
-    let profiles = project.profiles.iter().map(|profile| &*profile.name);
+
     let servers = project.server_names.iter().map(String::as_str);
     for pattern in &project.manifest.default_profiles {
-        diagnostics.keep(pattern.check("profile", profiles.clone()));
+        diagnostics.keep(project.check_profile_pattern(pattern));
     }
     for suite in &project.suites {
         let cases = suite.cases.iter();
@@ -32,7 +32,7 @@ pub fn check_references(
         let own = own.filter(|options| !std::sync::Arc::ptr_eq(options, &suite.settings.options));
         for options in own.chain([&suite.settings.options]) {
             for pattern in options.profiles.iter().chain(&options.exclude_profiles) {
-                diagnostics.keep(pattern.check("profile", profiles.clone()));
+                diagnostics.keep(project.check_profile_pattern(pattern));
             }
             for pattern in options.servers.iter().filter(|_| !project.is_partial) {
                 diagnostics.keep(pattern.check("server", servers.clone()));
@@ -61,9 +61,10 @@ fn check_step_server(step: &Step, project: &Project) -> Result<(), Diagnostic> {
 }
 
 fn check_crate(server: &Server, workspace: Option<&CargoWorkspace>) -> Result<(), Diagnostic> {
-    let Some(Launch::Crate { choice, table }) = &server.launch else {
+    let Some(Launch::Crate(choice)) = &server.launch else {
         return Ok(());
     };
+    let table = &server.table;
     let span_of = |key| {
         table
             .get(key)

@@ -9,6 +9,7 @@ use crate::{
         document::Diagnostic,
         vars::{Definitions, Environment, Scope},
     },
+    util::ports::NamedPorts,
 };
 
 /// The variables and the environment of one cell.
@@ -28,8 +29,10 @@ impl CellScope {
         environment: &Arc<Environment>,
         tmp: &str,
         port: Option<u16>,
+        named_ports: Option<Arc<NamedPorts>>,
     ) -> Self {
         let mut scope = Scope::new(Arc::clone(environment));
+        scope.named_ports = named_ports;
         scope.define_defaults(vars);
         scope.define(&profile.vars);
         scope.set("root", project.root.to_string_lossy());
@@ -61,7 +64,7 @@ impl CellScope {
         vars: &[Arc<Definitions>],
         environment: &Arc<Environment>,
     ) -> Self {
-        Self::new(project, profile, vars, environment, "${tmp}", Some(0))
+        Self::new(project, profile, vars, environment, "${tmp}", Some(0), None)
     }
 }
 

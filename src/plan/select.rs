@@ -34,24 +34,22 @@ pub fn select_profiles<'p>(project: &'p Project, patterns: &[NamePattern]) -> Ve
     } else {
         patterns
     };
-    let is_chosen = |profile: &&Profile| {
-        patterns.is_empty() || NamePattern::any_matches(patterns, &profile.name)
-    };
+    let is_chosen =
+        |profile: &&Profile| patterns.is_empty() || project.selects_profile(patterns, profile);
     project.profiles.iter().filter(is_chosen).collect()
 }
 
 impl Filter {
     /// Reports the patterns that match no profile, server or package.
     pub fn check(&self, project: &Project, diagnostics: &mut Diagnostics) {
-        let profiles = project.profiles.iter();
-        let packages = profiles
-            .clone()
+        let packages = project
+            .profiles
+            .iter()
             .flat_map(|profile| profile.servers.values())
             .filter_map(package);
         let packages: std::collections::BTreeSet<&str> = packages.collect();
         for pattern in &self.profiles {
-            diagnostics
-                .keep(pattern.check("profile", profiles.clone().map(|profile| &*profile.name)));
+            diagnostics.keep(project.check_profile_pattern(pattern));
         }
         for pattern in &self.servers {
             diagnostics
@@ -196,7 +194,7 @@ impl Filter {
 
 fn package(server: &Server) -> Option<&str> {
     match &server.launch {
-        Some(Launch::Crate { choice, .. }) => Some(&choice.package),
+        Some(Launch::Crate(choice)) => Some(&choice.package),
         _ => None,
     }
 }

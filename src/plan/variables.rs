@@ -11,8 +11,8 @@ use crate::{
     syntax::{
         document::{Diagnostic, Diagnostics},
         vars::{
-            BUILT_IN, MAX_CHAIN, MAX_EXPANSIONS, Scope, Text, Variable, chain_too_long,
-            too_many_expansions,
+            BUILT_IN, MAX_CHAIN, MAX_EXPANSIONS, REPEAT_INDEX, Scope, Text, Variable,
+            chain_too_long, too_many_expansions,
         },
     },
     util::text,
@@ -36,9 +36,24 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
         }
         known.check_steps(cell.hooks(Hook::Setup), diagnostics);
         let mut seen = BTreeSet::new();
-        let servers = cell.cases.iter().flat_map(|planned| &planned.servers);
+        let without_with = cell
+            .cases
+            .iter()
+            .filter(|planned| planned.case.with.is_none());
+        let servers = without_with.flat_map(|planned| &planned.servers);
         for server in servers.filter(|server| seen.insert(&server.name)) {
             known.check_server(server, diagnostics);
+        }
+        for planned in cell
+            .cases
+            .iter()
+            .filter(|planned| planned.case.with.is_some())
+        {
+            let mut known = known.clone();
+            planned.row.inspect(|row| known.scope.define(row));
+            for server in &planned.servers {
+                known.check_server(server, diagnostics);
+            }
         }
         known.check_steps(cell.hooks(Hook::BeforeAll), diagnostics);
         for planned in &cell.cases {
@@ -48,9 +63,7 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
                 known
             });
             let shared = known.captures.len();
-            let steps = (cell.hooks(Hook::BeforeEach))
-                .chain(cell.steps(planned))
-                .chain(cell.hooks(Hook::AfterEach));
+            let steps = cell.steps_with_hooks(planned);
             match with_row {
                 Some(mut known) => known.check_steps(steps, diagnostics),
                 None => known.check_steps(steps, diagnostics),
@@ -78,7 +91,10 @@ impl<'p> DefinedNames<'p> {
         diagnostics: &mut Diagnostics,
     ) {
         for step in steps {
+            let length = self.captures.len();
+            self.captures.extend(step.repeat.map(|_| REPEAT_INDEX));
             step.visit(&mut |text| self.check_text(text, diagnostics));
+            self.captures.truncate(length);
             self.captures.extend(step.captures.names());
         }
     }
@@ -142,6 +158,7 @@ impl<'p> DefinedNames<'p> {
         let names =
             (self.scope.defined_names()).chain(self.captures.iter().chain(BUILT_IN).copied());
         let help = match text::nearest(name, names) {
+            _ if name == REPEAT_INDEX => "it exists only in a step with `repeat`".to_owned(),
             Some(near) => format!("did you mean `${{{near}}}`?"),
             None if name == name.to_uppercase() => {
                 format!("for the environment variable, write `${{env.{name}}}`")

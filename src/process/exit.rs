@@ -24,6 +24,15 @@ impl ProcessExit {
         }
     }
 
+    /// Returns the name of the signal that ended the process, such as `SIGTERM`.
+    pub fn signal_name(self) -> Option<&'static str> {
+        #[cfg(unix)]
+        if let Self::Signal(number) = self {
+            return Some(nix::sys::signal::Signal::try_from(number).ok()?.as_str());
+        }
+        None
+    }
+
     /// Returns whether the process panicked or was killed by a signal.
     pub fn is_crash(self) -> bool {
         match self {

@@ -29,6 +29,24 @@ pub fn kill_all() {
     }
 }
 
+/// A signal that stops a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Terminate,
+    Interrupt,
+    Kill,
+}
+
+impl Signal {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Terminate => "SIGTERM",
+            Self::Interrupt => "SIGINT",
+            Self::Kill => "SIGKILL",
+        }
+    }
+}
+
 /// A running program. Dropping it kills the whole group.
 #[derive(Debug)]
 pub struct ProcessGroup {
@@ -107,7 +125,12 @@ impl ProcessGroup {
 
     /// Asks the group to terminate.
     pub fn terminate(&self) {
-        self.members.terminate();
+        self.signal(Signal::Terminate);
+    }
+
+    /// Sends a signal to the group. Where there are no signals, this kills the group.
+    pub fn signal(&self, signal: Signal) {
+        self.members.signal(signal);
     }
 
     /// Asks the group to terminate, kills it after `limit`, and waits until it is gone.
@@ -178,14 +201,19 @@ impl GroupMembers {
     }
 
     #[cfg(unix)]
-    fn terminate(&self) {
+    fn signal(&self, signal: Signal) {
+        let number = match signal {
+            Signal::Terminate => nix::libc::SIGTERM,
+            Signal::Interrupt => nix::libc::SIGINT,
+            Signal::Kill => nix::libc::SIGKILL,
+        };
         if let Some(leader) = self.leader.lock().as_ref() {
-            let _ = leader.signal(nix::libc::SIGTERM);
+            let _ = leader.signal(number);
         }
     }
 
     #[cfg(not(unix))]
-    fn terminate(&self) {
+    fn signal(&self, _: Signal) {
         self.kill();
     }
 

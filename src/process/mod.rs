@@ -10,7 +10,7 @@ mod tail;
 
 pub use command::{BackgroundProcesses, CommandError, Output, run, run_with_background};
 pub use exit::ProcessExit;
-pub use group::{Pipes, ProcessGroup, kill_all};
+pub use group::{Pipes, ProcessGroup, Signal, kill_all};
 pub use pipe::OutputPipe;
 pub use program::{Program, SpawnError};
 pub use tail::{LogTail, PANIC_MARK, panic_top};

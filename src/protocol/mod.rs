@@ -1,6 +1,7 @@
 //! Defines the MCP types that every layer shares: revisions, lists and replies.
 
 pub mod json_schema;
+pub mod notifications;
 pub mod rules;
 pub mod validator;
 
@@ -143,7 +144,7 @@ impl ListKind {
 }
 
 /// A server's reply to a request, exactly as it was sent.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
     /// The `result` member.
     Result(Value),
@@ -156,14 +157,22 @@ pub const MESSAGE_LIMIT: usize = 64 << 20;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
+pub const MISSING_CAPABILITY: i64 = -32021;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 /// The error codes that only a server without a handshake sends: header mismatch, missing client
 /// capability and unsupported version.
-pub const DISCOVERY_ERA_ERRORS: [i64; 3] = [-32020, -32021, UNSUPPORTED_VERSION];
+pub const DISCOVERY_ERA_ERRORS: [i64; 3] = [-32020, MISSING_CAPABILITY, UNSUPPORTED_VERSION];
 
 /// Returns whether a tool definition is annotated as read-only.
 pub fn is_read_only(tool: &Value) -> bool {
     tool["annotations"]["readOnlyHint"] == true
+}
+
+/// Returns the server's name and version from the result of `initialize` or `server/discover`.
+pub fn server_info(result: &Value) -> &Value {
+    result
+        .get("serverInfo")
+        .unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"])
 }
 
 /// Returns whether a result only identifies a task, whose own result must be fetched later.

@@ -121,7 +121,7 @@ impl Emitter {
         violations: impl IntoIterator<Item = Violation>,
     ) {
         for violation in violations {
-            if !server.allows(violation.rule) {
+            if !server.allows_violation(&violation) {
                 if let Some(suite) = suite {
                     self.emit(Event::SuiteFinding {
                         profile: Arc::clone(&profile.name),

@@ -59,6 +59,11 @@ impl CaseError {
         }
     }
 
+    /// Creates the error of a step that did not see what it expected.
+    pub fn unmet(diagnostic: Diagnostic) -> Self {
+        Self::new(CaseErrorKind::ExpectationFailed, vec![diagnostic])
+    }
+
     /// Creates an error that is reported as a skip.
     pub fn skipped(reason: &str) -> Self {
         Self::new(CaseErrorKind::Skipped, vec![Diagnostic::new(reason)])
@@ -82,6 +87,9 @@ impl CaseError {
             | CallError::Rejected(_)
             | CallError::Unanswered(_)
             | CallError::Late(_)
+            | CallError::Cancelled(_)
+            | CallError::Ignored(_)
+            | CallError::Task(_)
             | CallError::TaskHandle(_) => CaseErrorKind::Error,
         };
         Self {

@@ -3,6 +3,7 @@
 pub mod atomic_write;
 pub mod http_url;
 pub mod numbers;
+pub mod ports;
 pub mod project_files;
 pub mod shell;
 pub mod text;

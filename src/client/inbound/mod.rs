@@ -1,23 +1,23 @@
 //! This module checks each message from a server, and routes it to the call that it belongs to.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use serde_json::{Value, json};
 use tokio::{task::block_in_place, time::Instant};
 
 use super::{
-    Answers, CallError, Direction,
-    features::unanswered,
+    CallError, Direction,
+    call_record::CallRecord,
     state::{ConnectionState, FinishedRequest, MessageSource, SharedConnection},
     traffic::LoggedLine,
 };
 use crate::protocol::{
-    METHOD_NOT_FOUND, Reply, Revision,
+    METHOD_NOT_FOUND, Reply, Revision, notifications,
     rules::{
         Rule, Violation,
         envelope::{self, Message, as_integer},
         progress, quote,
-        requests::{self, ELICIT, SAMPLE},
+        requests::{self, ELICIT, LIST_ROOTS, SAMPLE},
     },
 };
 
@@ -115,7 +115,7 @@ impl MessageRouter<'_> {
                 let params = params.unwrap_or_else(|| json!({}));
                 match id {
                     Some(id) => return Some(self.on_request(id, &method, &params)),
-                    None => self.on_notification(&method, &params),
+                    None => self.on_notification(&method, params),
                 }
             }
         }
@@ -141,6 +141,21 @@ impl MessageRouter<'_> {
     }
 
     fn on_response(&mut self, id: &Value, reply: Reply) {
+        if let Some(raw_id) = self.match_raw_message(id) {
+            return self.state.record_result(raw_id, Ok(reply));
+        }
+        let is_pending = numeric_id(id).is_some_and(|id| {
+            (self.state.pending.get(&id)).is_some_and(|pending| pending.raw.is_none())
+        });
+        let optional = &mut self.state.optional_replies;
+        // A server that rejects a raw message may not have read its id.
+        let index = optional
+            .iter()
+            .position(|optional| optional == id && !is_pending);
+        if let Some(index) = index.or((id.is_null() && !optional.is_empty()).then_some(0)) {
+            optional.swap_remove(index);
+            return self.add_to_transcripts(self.line);
+        }
         let id = match &reply {
             Reply::Error(error) if id.is_null() => self.unreadable_request(error),
             _ => None,
@@ -151,24 +166,46 @@ impl MessageRouter<'_> {
         }
     }
 
+    /// Returns the pending raw message that a reply belongs to: it has the reply's id, or no request
+    /// owns the reply.
+    fn match_raw_message(&mut self, id: &Value) -> Option<i64> {
+        let (&raw_id, pending) = (self.state.pending.iter())
+            .find(|(_, pending)| pending.raw.as_ref().is_some_and(|raw| raw.expects_reply))?;
+        let is_owned = numeric_id(id).is_some_and(|id| {
+            (id != raw_id && self.state.pending.contains_key(&id))
+                || self.state.finished.get(&id) == Some(&FinishedRequest::Abandoned)
+        });
+        let is_match = match self.source {
+            MessageSource::Response(request) => request == raw_id,
+            _ => pending.raw.as_ref()?.id.as_ref() == Some(id) || !is_owned,
+        };
+        let pending = self.state.pending.get_mut(&raw_id).filter(|_| is_match)?;
+        pending.answered = Some(self.arrived);
+        pending.record.add_to_transcript(self.line);
+        Some(raw_id)
+    }
+
     /// Returns the request that an error with a null id refers to.
     ///
     /// A server that cannot read a request's id replies with a null id. That must not be confused
     /// with an error in reply to a notification; no notification is sent before the revision is
     /// agreed.
     fn unreadable_request(&self, error: &Value) -> Option<i64> {
-        if let MessageSource::Response(id) = self.source {
-            return Some(id);
-        }
-        let is_sole = self.state.pending.len() == 1 && error["code"] == PARSE_ERROR;
-        let oldest = self.state.pending.keys().next().copied();
-        oldest.filter(|_| is_sole || self.state.revision.is_none())
+        let pending = &self.state.pending;
+        let id = if let MessageSource::Response(id) = self.source {
+            id
+        } else {
+            let is_sole = pending.len() == 1 && error["code"] == PARSE_ERROR;
+            let oldest = pending.keys().next().copied();
+            oldest.filter(|_| is_sole || self.state.revision.is_none())?
+        };
+        let is_raw = pending.get(&id).is_some_and(|it| it.raw.is_some());
+        (!is_raw).then_some(id)
     }
 
     fn on_invalid(&mut self, id: &Value, problem: &str) {
-        let Some((&id, pending)) =
-            numeric_id(id).and_then(|id| self.state.pending.get_key_value(&id))
-        else {
+        let id = self.match_raw_message(id).or_else(|| numeric_id(id));
+        let Some((&id, pending)) = id.and_then(|id| self.state.pending.get_key_value(&id)) else {
             self.add_to_transcripts(self.line);
             return self.report(Rule::BadEnvelope, &format!("a message {problem}"));
         };
@@ -209,15 +246,18 @@ impl MessageRouter<'_> {
         None
     }
 
-    fn on_notification(&mut self, method: &str, params: &Value) {
-        match method {
-            "notifications/progress" => return self.on_progress(method, params),
-            "notifications/tools/list_changed" => self.state.tools_changed = true,
-            _ => {}
+    fn on_notification(&mut self, method: &str, params: Value) {
+        if method == notifications::PROGRESS {
+            self.on_progress(method, &params);
+        } else {
+            self.state.tools_changed |= method == notifications::TOOLS_CHANGED;
+            for call in self.state.candidates(self.source, |_| true) {
+                call.notify(method, &params);
+            }
         }
-        for pending in self.state.candidates(self.source) {
-            pending.record.notify(method, params);
-        }
+        let mut notification = json!({ "method": method });
+        notification["params"] = params;
+        (self.shared.notifications).push(notification, self.line.text.len());
     }
 
     fn on_progress(&mut self, method: &str, params: &Value) {
@@ -230,6 +270,9 @@ impl MessageRouter<'_> {
                 pending.record.report(violation);
             }
             return;
+        }
+        if let Some(call) = id.and_then(|id| self.state.following.get(&id)?.upgrade()) {
+            call.notify(method, params);
         }
         match id.and_then(|id| self.state.finished.get(&id)) {
             Some(FinishedRequest::Abandoned | FinishedRequest::BecameTask) => {}
@@ -268,48 +311,27 @@ impl MessageRouter<'_> {
             self.state.violations.add(violation);
             return Err(not_found);
         }
-        match method {
-            "ping" => Ok(json!({})),
-            ELICIT | SAMPLE => self
-                .answer_from_calls(method, params)
-                .ok_or((REJECTED, "No answer is set")),
-            _ => features
-                .answer(method, &Answers::default())
-                .ok_or(not_found),
-        }
-    }
-
-    /// Returns the answer to an input request from the pending calls. A call with answers runs
-    /// alone, so at most one call has one.
-    fn answer_from_calls(&self, method: &str, params: &Value) -> Option<Value> {
         let calls = self
             .state
-            .candidates(self.source)
-            .filter(|it| !it.method.ends_with("/list"));
-        let calls: Vec<_> = calls.map(|pending| &pending.record).collect();
-        for call in &calls {
-            call.record_input_request(method);
-        }
-        let answer = calls
-            .iter()
-            .find_map(|call| self.shared.features.answer(method, &call.answers));
-        if answer.is_none() {
-            for call in &calls {
-                let observed = &mut *call.observed.lock();
-                let error = if calls.len() == 1 {
-                    &mut observed.fatal_error
-                } else {
-                    &mut observed.possible_error
-                };
-                error.get_or_insert_with(|| unanswered(method, params));
+            .candidates(self.source, |method| !method.ends_with("/list"));
+        match method {
+            "ping" => Ok(json!({})),
+            ELICIT | SAMPLE => {
+                answer_from_calls(&calls, method, params).ok_or((REJECTED, "No answer is set"))
             }
+            LIST_ROOTS => {
+                for call in calls {
+                    call.record_input_request(method, params);
+                }
+                Ok(features.roots.clone())
+            }
+            _ => Err(not_found),
         }
-        answer
     }
 
     fn add_to_transcripts(&self, line: &LoggedLine) {
-        for pending in self.state.candidates(self.source) {
-            pending.record.add_to_transcript(line);
+        for call in self.state.candidates(self.source, |_| true) {
+            call.add_to_transcript(line);
         }
     }
 
@@ -317,6 +339,28 @@ impl MessageRouter<'_> {
         let message = format!("{problem}: {}", quote(&self.line.text));
         self.state.violations.add(Violation::new(rule, message));
     }
+}
+
+/// Returns the answer to a request for input, from the first of `calls` that has one. A call with
+/// answers runs alone, unless it is in the background.
+fn answer_from_calls(calls: &[Arc<CallRecord>], method: &str, params: &Value) -> Option<Value> {
+    let mut errors = Vec::new();
+    for call in calls {
+        match call.answer(method, params) {
+            Ok(answer) => return Some(answer),
+            Err(error) => errors.push(error),
+        }
+    }
+    for (call, error) in calls.iter().zip(errors) {
+        let observed = &mut *call.observed.lock();
+        let slot = if calls.len() == 1 {
+            &mut observed.fatal_error
+        } else {
+            &mut observed.possible_error
+        };
+        slot.get_or_insert(error);
+    }
+    None
 }
 
 /// Returns an id as an integer, even if the server converted it to a string.

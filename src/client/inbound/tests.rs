@@ -1,10 +1,14 @@
 //! These tests check which call each message reaches, and which rule it violates.
 
-use std::sync::{Arc, mpsc};
+use std::{
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use super::*;
 use crate::client::{
-    call::CallResult,
+    answers::{AnswerList, Answers},
+    call::{Call, CallResult},
     call_record::CallRecord,
     error::CloseReason,
     features::ClientFeatures,
@@ -26,11 +30,17 @@ fn call(
     id: i64,
     answers: Answers,
 ) -> (Arc<CallRecord>, mpsc::Receiver<CallResult>) {
-    let (record, (sender, outcome)) = (CallRecord::new(answers, true), mpsc::channel());
+    let call = Call {
+        answers,
+        listen: true,
+        ..Call::plain("tools/call", Value::Null, Duration::ZERO)
+    };
+    let (record, (sender, outcome)) = (CallRecord::new(&call, None), mpsc::channel());
     let on_outcome = move |outcome| drop(sender.send(outcome));
     shared.register(
         id,
         &json!({}),
+        "{}",
         PendingRequest::new("tools/call", Arc::clone(&record), on_outcome),
     );
     (record, outcome)
@@ -135,13 +145,13 @@ fn a_broken_reply_fails_its_call_alone() {
 #[test]
 fn an_input_request_gets_the_answer_of_the_call_or_fails_it() {
     let (shared, input_request) = (shared(), json!({ "id": "q", "method": ELICIT }));
-    let elicitation = Some(json!({ "action": "decline" }));
+    let elicitation = AnswerList::Always(json!({ "action": "decline" }));
     call(
         &shared,
         1,
         Answers {
             elicitation,
-            sampling: None,
+            ..Answers::default()
         },
     );
     assert_eq!(

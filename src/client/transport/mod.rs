@@ -16,14 +16,20 @@ use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::error::{CallError, ConnectErrorKind};
+use super::{
+    call_record::CallRecord,
+    error::{CallError, ConnectErrorKind},
+};
 
 /// A request that is registered with the connection, and ready to be sent.
 pub struct OutgoingRequest<'a> {
     pub id: i64,
     pub message: &'a Value,
     /// The serialized form of `message`.
-    pub text: Arc<str>,
+    pub bytes: Arc<[u8]>,
+    /// Whether the bytes are the user's own. `message` is then null if they are not JSON.
+    pub is_raw: bool,
+    pub record: &'a Arc<CallRecord>,
     /// A token that is cancelled when the client stops waiting for the reply.
     pub abandoned: CancellationToken,
 }
@@ -63,6 +69,15 @@ pub trait Transport: Send + Sync {
     fn on_initialized(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
     }
+
+    /// Waits until notifications that belong to no request can arrive. Returns `false` if they
+    /// cannot, because the server offers no stream for them.
+    fn wait_until_listening(&self) -> BoxFuture<'_, bool> {
+        Box::pin(async { true })
+    }
+
+    /// Closes the stream for such notifications, which would delay a graceful shutdown.
+    fn stop_listening(&self) {}
 
     /// Tells the server that the session is over, before the transport is disconnected.
     fn end_session(&self) -> BoxFuture<'_, ()> {

@@ -35,7 +35,7 @@ pub async fn read_logs(
     shared.end(CloseReason::Exited(exited.await));
 }
 
-/// A reader that keeps the tail of a log, and passes its lines to the observer.
+/// A reader that keeps the tail of a log, and passes its lines to the backlog and the observer.
 pub struct LogReader<'a> {
     shared: &'a SharedConnection,
     lines: LineBuffer,
@@ -65,14 +65,27 @@ impl<'a> LogReader<'a> {
                 .shared
                 .end(CloseReason::StderrFlood { bytes: LOG_LIMIT });
         }
-        let show = |line: &[u8]| {
-            self.shared.observe(&TrafficLine {
-                direction: Direction::Stderr,
-                text: String::from_utf8_lossy(line).into(),
-            });
-        };
-        if self.shared.is_observed() && self.lines.feed(chunk, show).is_err() {
-            show(&self.lines.take_unfinished());
+        let shared = self.shared;
+        if self
+            .lines
+            .feed(chunk, |line| record_line(shared, line))
+            .is_err()
+        {
+            record_line(shared, &self.lines.take_unfinished());
         }
     }
+}
+
+impl Drop for LogReader<'_> {
+    fn drop(&mut self) {
+        if !self.lines.unfinished().is_empty() {
+            record_line(self.shared, self.lines.unfinished());
+        }
+    }
+}
+
+fn record_line(shared: &SharedConnection, line: &[u8]) {
+    let text = String::from_utf8_lossy(line);
+    shared.observe(&TrafficLine::new(Direction::Stderr, &*text));
+    shared.log_lines.push(text.into(), line.len());
 }

@@ -31,7 +31,7 @@ pub struct StdinWriter {
 
 enum OutgoingLine {
     Line {
-        text: Arc<str>,
+        text: Arc<[u8]>,
         request: Option<i64>,
     },
     Close,
@@ -48,7 +48,7 @@ impl StdinWriter {
         }
     }
 
-    pub fn send(&self, text: Arc<str>, request: Option<i64>) {
+    pub fn send(&self, text: Arc<[u8]>, request: Option<i64>) {
         // Without a limit, responses would fill memory if a server sends requests and never reads.
         if request.is_some() || self.queued_bytes.load(Ordering::Relaxed) < MESSAGE_LIMIT {
             self.queued_bytes.fetch_add(text.len(), Ordering::Relaxed);
@@ -78,7 +78,7 @@ async fn write(
         {
             queued_bytes.fetch_sub(text.len(), Ordering::Relaxed);
             if request.is_none_or(|id| shared.set_send_state(id, SendState::Begun)) {
-                bytes.extend_from_slice(text.as_bytes());
+                bytes.extend_from_slice(text);
                 bytes.push(b'\n');
                 requests.extend(*request);
             }

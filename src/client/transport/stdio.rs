@@ -36,11 +36,11 @@ pub struct StdioTransport {
 
 impl Transport for StdioTransport {
     fn send_request(&self, request: OutgoingRequest<'_>) {
-        self.stdin.send(request.text, Some(request.id));
+        self.stdin.send(request.bytes, Some(request.id));
     }
 
     fn send_notification(&self, text: Arc<str>) -> BoxFuture<'_, Result<(), CallError>> {
-        self.stdin.send(text, None);
+        self.stdin.send(text.into(), None);
         Box::pin(async { Ok(()) })
     }
 
@@ -137,7 +137,7 @@ impl StdoutReader {
                 (self.noise_lines + 1, self.noise_bytes + line.len())
             };
             for response in received.responses {
-                self.stdin.send(response.text, None);
+                self.stdin.send(response.text.into(), None);
             }
         });
         let unfinished = self.lines.unfinished();

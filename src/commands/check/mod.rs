@@ -33,7 +33,7 @@ pub fn check_repository(repository: &SkillsAndPlugins, project: &Project, emitte
     });
 
     for violation in repository.check(env::home_dir().as_deref()) {
-        if !project.allows(violation.rule) {
+        if !project.allows_violation(&violation) {
             emitter.emit(Event::Finding(Finding::new(
                 Arc::clone(&project.profiles[0].name),
                 SKILLS.into(),

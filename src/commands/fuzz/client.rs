@@ -165,7 +165,7 @@ impl<'v, 'a> FuzzClient<'v, 'a> {
             Violation::new(rule, [&[&*error.to_string()], tail].concat().join("\n"))
         };
         let (errors, warnings): (Vec<_>, Vec<_>) = violations.into_iter().partition(|violation| {
-            violation.level == Level::Error && !self.context.server.allows(violation.rule)
+            violation.level == Level::Error && !self.context.server.allows_violation(violation)
         });
         connection.report(warnings);
         let violation = match (&outcome, errors.into_iter().next()) {

@@ -25,7 +25,10 @@ pub struct Reproducer {
 
 impl Reproducer {
     pub fn report(self, context: &StandaloneServer, tool: &str, seed: u64) {
-        if context.server.allows(self.failure.violation.rule) {
+        if context
+            .server
+            .allows_violation(&self.failure.violation.clone().about(tool))
+        {
             return;
         }
         let case = self.is_reproducible.then(|| self.case(context, tool, seed));

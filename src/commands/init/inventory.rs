@@ -7,7 +7,7 @@ use crate::{
     client::Call,
     commands::{arguments, draft::loose_expectation},
     expect::{Response, ResponseKind},
-    protocol::{ListKind, is_read_only, validator::Validator},
+    protocol::{self, ListKind, is_read_only, validator::Validator},
     runner::{CaseError, RunningServer, StandaloneServer},
     util::text::abbreviate,
 };
@@ -80,9 +80,7 @@ impl Inventory {
 
     async fn from_lists(connection: &RunningServer<'_>) -> Result<(Self, Vec<Value>), CaseError> {
         let handshake = connection.session.handshake_result();
-        let identity = handshake
-            .get("serverInfo")
-            .unwrap_or(&handshake["_meta"]["io.modelcontextprotocol/serverInfo"]);
+        let identity = protocol::server_info(handshake);
         let mut inventory = Self {
             name: identity["name"].as_str().map(str::to_owned),
             ..Self::default()

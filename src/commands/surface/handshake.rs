@@ -6,7 +6,7 @@ use super::{
     change::{breaking, compatible, diff_entries, transition, unproved},
     model::Surface,
 };
-use crate::protocol::{ListKind, json_schema::entries, rules::Violation};
+use crate::protocol::{self, ListKind, json_schema::entries, rules::Violation};
 
 /// The capability groups. Each key in a group is a capability with its own opaque settings.
 const GROUPS: [&str; 2] = ["experimental", "extensions"];
@@ -14,9 +14,7 @@ const GROUPS: [&str; 2] = ["experimental", "extensions"];
 /// Extracts the same summary from an `initialize` or a `server/discover` result. The version is
 /// omitted, since it changes with every release.
 pub fn summarize(result: &Value) -> Value {
-    let identity = result
-        .get("serverInfo")
-        .unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"]);
+    let identity = protocol::server_info(result);
     let mut capabilities = json!({});
     for (name, value) in entries(&result["capabilities"]).filter(|(_, value)| is_declared(value)) {
         if !GROUPS.contains(&name.as_str()) {

@@ -51,6 +51,7 @@ pub fn evaluate(expect: &Expect, response: &Response, context: &EvaluationContex
                 );
             }
             Expectation::Error(fields) => evaluator.check_error(fields, &expectation.span),
+            Expectation::ErrorAllowed => evaluator.check_allowed_error(&expectation.span),
             Expectation::Duration(limit) if response.duration > *limit => {
                 let message = format!(
                     "the response took {:.1?}, expected at most {limit:?}",
@@ -110,10 +111,7 @@ impl Evaluator<'_> {
                 .extend(warning.map(Diagnostic::new));
             return;
         }
-        if expect
-            .iter()
-            .any(|expectation| matches!(expectation, Expectation::Error(_)))
-        {
+        if expect.accepts_error() || (self.response.is_refusal() && expect.checks_status()) {
             return;
         }
         let message = match (
@@ -136,6 +134,29 @@ impl Evaluator<'_> {
             }
             (_, ResponseSource::Command { ending, .. }, _) => {
                 format!("the command ended with {ending}, expected exit status 0")
+            }
+            (
+                _,
+                ResponseSource::Other {
+                    failure: Some(failure),
+                    ..
+                },
+                _,
+            ) => {
+                if failure
+                    .unless
+                    .iter()
+                    .any(|field| expect.checks_field(*field))
+                {
+                    return;
+                }
+                failure.message.clone()
+            }
+            (.., Some(error)) if error["code"].is_null() => {
+                format!(
+                    "the server refused: {}",
+                    self.formatter.truncate(&self.response.message())
+                )
             }
             (.., Some(error)) => {
                 format!(
@@ -183,6 +204,32 @@ impl Evaluator<'_> {
         }
     }
 
+    fn is_method_not_found(&self) -> bool {
+        let error = self.response.protocol_error();
+        error.is_some_and(|error| error["code"].as_f64() == Some(METHOD_NOT_FOUND as f64))
+    }
+
+    /// Fails for an error which shows that the request never reached the code under test.
+    fn check_allowed_error(&mut self, span: &Span) {
+        if !self.is_error() {
+            return;
+        }
+        let message = self.response.message();
+        let unknown = match &self.response.tool {
+            _ if self.is_method_not_found() => "method",
+            Some(tool) if tool.is_unlisted || says_unknown_tool(&message, &tool.name) => "tool",
+            _ => return,
+        };
+        let message = self.formatter.truncate(&message);
+        let diagnostic = Diagnostic::at(
+            span,
+            format!("the server does not know the {unknown}: {message}"),
+        );
+        self.fail(diagnostic.help(
+            "`error = \"allowed\"` accepts only an error that rejects this specific request",
+        ));
+    }
+
     fn check_error(&mut self, fields: &[(ErrorField, Matchers)], span: &Span) {
         if !self.is_error() {
             let response = self.formatter.truncate(&self.response.shown());
@@ -192,7 +239,7 @@ impl Evaluator<'_> {
             ));
         }
         let error = self.response.protocol_error();
-        if error.is_some_and(|error| error["code"].as_f64() == Some(METHOD_NOT_FOUND as f64))
+        if self.is_method_not_found()
             && !self.context.accepts_method_not_found
             && !fields.iter().any(|(field, _)| *field == ErrorField::Code)
         {
@@ -222,4 +269,17 @@ impl Evaluator<'_> {
             );
         }
     }
+}
+
+/// Returns whether an error's message says that the tool `name` does not exist. The specification
+/// has no error code for that. The SDKs write "Unknown tool: NAME", "Tool NAME not found" or "tool
+/// not found".
+fn says_unknown_tool(message: &str, name: &str) -> bool {
+    let words = message.replace(name, " ").to_lowercase();
+    let words = Vec::from_iter(
+        words
+            .split(|c: char| !c.is_alphabetic())
+            .filter(|word| !word.is_empty()),
+    );
+    words.ends_with(&["unknown", "tool"]) || words.ends_with(&["tool", "not", "found"])
 }

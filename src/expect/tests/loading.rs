@@ -78,7 +78,11 @@ fn keys_are_rejected_on_the_wrong_kind_of_step() {
         ("text = 'a'", ResponseKind::Prompt, tools),
         ("error = true", ResponseKind::Resource, ResponseKind::Run),
         ("called = []", ResponseKind::Agent, ResponseKind::Run),
-        ("snapshot = true", ResponseKind::Run, ResponseKind::Write),
+        (
+            "snapshot = true",
+            ResponseKind::Run,
+            ResponseKind::Empty("write"),
+        ),
     ] {
         assert!(
             load(toml, supported).is_ok() && load(toml, unsupported).is_err(),

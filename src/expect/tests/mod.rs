@@ -64,6 +64,7 @@ fn kind_of(response: &Response) -> ResponseKind {
         response::ResponseSource::Server { response_kind, .. } => response_kind,
         response::ResponseSource::Command { .. } => ResponseKind::Run,
         response::ResponseSource::Agent { .. } => ResponseKind::Agent,
+        response::ResponseSource::Other { .. } => ResponseKind::File,
     }
 }
 

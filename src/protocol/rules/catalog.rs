@@ -129,6 +129,10 @@ rules! {
     UnusedAnswer, "unused-answer", Warning,
     "The step passes whether or not the server asks. Make the server ask, or remove the `answer`.";
 
+    UnusedFollow, "unused-follow", Warning,
+    "The step checks only the first page. Check the spelling of `follow.cursor` against the \
+     response, or make the answer longer than one page.";
+
     WeakExpectation, "weak-expectation", Warning,
     "The expectation passes without checking the value that it refers to. Check its spelling \
      against the response.";

@@ -1,16 +1,16 @@
-//! This module runs one attempt at a case: `before-each`, the steps, and `after-each`.
+//! This module runs a case once, and describes the result.
 
 use std::time::{Duration, Instant};
 
+use super::case_run::CaseRun;
 use crate::{
-    config::{Hook, MissingTool},
     plan::PlannedCase,
     protocol::rules::Rule,
     runner::{
         error::{CaseError, CaseErrorKind, ServerLoss},
-        fixture::{Fixture, RunningServers, ServersReadGuard},
+        fixture::Fixture,
         servers::MissingToolCase,
-        step::{self, CellContext, StepRunner},
+        step,
     },
     syntax::document::Diagnostic,
 };
@@ -57,27 +57,24 @@ impl Attempt {
 
     /// Runs a case once on the fixture's servers.
     pub async fn run<'a>(fixture: &Fixture<'a>, planned: &'a PlannedCase<'a>) -> Self {
-        let context = fixture.context();
-        let running = fixture.acquire().await;
-        let (restarts, has_lost_state) = (running.restarts, fixture.has_lost_state());
-        let mut steps = StepRunner::for_case(context, running.scope.clone(), planned);
-        let tool = context.cell.steps(planned).find_map(|step| {
-            steps
-                .scope()
-                .text(step::executor_for(step).tool_name()?)
-                .ok()
+        let (mut run, prepared) = CaseRun::new(fixture, planned).await;
+        let has_lost_state = fixture.has_lost_state() && !planned.case.is_only_handshake();
+        let tool = fixture.context().cell.steps(planned).find_map(|step| {
+            let name = step::executor_for(step).tool_name()?;
+            run.steps.scope().text(name).ok()
         });
 
         let started = Instant::now();
-        let (outcome, missing_tool) =
-            match check_prerequisites(context, &steps, planned, &running).await {
-                Ok(None) => (
-                    run_with_hooks(&mut steps, planned, fixture, running).await,
-                    None,
-                ),
-                Ok(missing_tool) => (Ok(()), missing_tool),
-                Err(error) => (Err(error), None),
-            };
+        let outcome = match prepared {
+            Ok(()) => run.run().await,
+            Err(error) => Err(error),
+        };
+        let CaseRun {
+            mut steps,
+            missing_tool,
+            restarts,
+            ..
+        } = run;
         if has_lost_state
             && outcome.is_ok()
             && missing_tool.is_none()
@@ -108,68 +105,4 @@ impl Attempt {
             restarts,
         }
     }
-}
-
-/// Checks that the case's servers are running, and returns the first tool that is not listed.
-///
-/// All steps are checked in advance, so that a missing tool does not stop a case halfway.
-async fn check_prerequisites(
-    context: &CellContext<'_>,
-    steps: &StepRunner<'_>,
-    planned: &PlannedCase<'_>,
-    running: &RunningServers<'_>,
-) -> Result<Option<MissingToolCase>, CaseError> {
-    if let Some(error) = &running.hook_error {
-        return Err(error.clone());
-    }
-    for server in &planned.servers {
-        running.servers.get(server)?;
-    }
-    let policy = steps.missing_tool();
-    if policy == Some(MissingTool::Call) {
-        return Ok(None);
-    }
-    for step in context.cell.steps(planned) {
-        let (Some(name), Some(server)) = (
-            step::executor_for(step).tool_name(),
-            context.cell.server_for(step),
-        ) else {
-            continue;
-        };
-        let Ok(tool) = steps.scope().text(name) else {
-            continue;
-        };
-        let listing = running.servers.get(server)?.refresh_tools_for(&tool);
-        let tools = context.run.unless_interrupted(listing).await??;
-        if !tools.contains_key(&tool) {
-            return Ok(Some(MissingToolCase::new(
-                tool, &name.span, server, tools, policy,
-            )));
-        }
-    }
-    Ok(None)
-}
-
-/// Runs `before-each`, the case and `after-each`. A lost server is restarted for `after-each`.
-async fn run_with_hooks<'r, 's, 'a: 'r>(
-    steps: &mut StepRunner<'r>,
-    planned: &'a PlannedCase<'a>,
-    fixture: &'s Fixture<'a>,
-    mut running: ServersReadGuard<'s, 'a>,
-) -> Result<(), CaseError> {
-    let mut outcome = steps.run_hook(Hook::BeforeEach, &running.servers).await;
-    if outcome.is_ok() {
-        outcome = steps.run_case(planned, &running.servers).await;
-    }
-    for (index, step) in fixture.context().cell.hooks(Hook::AfterEach).enumerate() {
-        if step.action.needs_server() && running.is_lost() {
-            drop(running);
-            running = fixture.acquire().await;
-        }
-        let next = steps
-            .run_hook_step(Hook::AfterEach, index, step, &running.servers)
-            .await;
-        outcome = CaseError::join(outcome, next);
-    }
-    outcome
 }

@@ -58,7 +58,8 @@ impl<'a> CellRunner<'a> {
         &self,
         planned: &PlannedCase<'_>,
     ) -> Option<ServersReadGuard<'_, 'a>> {
-        if is_isolated(planned) || self.scheduler.is_stopped() {
+        if is_isolated(planned) || planned.case.starts_servers_late() || self.scheduler.is_stopped()
+        {
             return None;
         }
         Some(self.shared_fixture.as_ref().ok()?.acquire().await)
@@ -108,7 +109,7 @@ impl<'a> CellRunner<'a> {
             if next.error_kind() == Some(CaseErrorKind::Stopped) {
                 break;
             }
-            loss_warnings.extend(self.loss_warning(&attempt, attempts));
+            loss_warnings.extend(self.loss_warning(planned, &attempt, attempts));
             next.warnings.splice(..0, loss_warnings.iter().cloned());
             (attempt, attempts) = (next, attempts + 1);
         }
@@ -116,14 +117,19 @@ impl<'a> CellRunner<'a> {
     }
 
     /// Returns a warning if the server crashed or hung in `attempt`, so that a retry cannot hide it.
-    fn loss_warning(&self, attempt: &Attempt, number: usize) -> Option<String> {
+    fn loss_warning(
+        &self,
+        planned: &PlannedCase<'a>,
+        attempt: &Attempt,
+        number: usize,
+    ) -> Option<String> {
         let error = attempt.outcome.as_ref().err()?;
         let rule = match error.loss()? {
             ServerLoss::Crash => Rule::ServerCrash,
             ServerLoss::Timeout | ServerLoss::Stall => Rule::ServerHang,
             ServerLoss::Earlier => return None,
         };
-        (!self.cell.allows(rule)).then(|| {
+        (!self.cell.allows(Some(planned), rule)).then(|| {
             format!(
                 "{rule}: in attempt {number}, {}{}",
                 error.headline(),
@@ -192,5 +198,5 @@ impl<'a> CellRunner<'a> {
 
 /// Returns whether a case runs with a fixture of its own.
 pub fn is_isolated(planned: &PlannedCase) -> bool {
-    planned.case.options.isolated.is_some()
+    planned.case.is_isolated()
 }

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod batch;
+mod case_run;
 mod cell;
 mod locks;
 mod missing_tools;

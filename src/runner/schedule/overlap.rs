@@ -1,7 +1,7 @@
 //! This module decides which adjacent cases may run concurrently.
 
 use crate::{
-    config::{Hook, Step},
+    config::{Action, Hook, Step},
     plan::{Cell, PlannedCase},
     runner::{fixture::RunningServers, step},
 };
@@ -15,16 +15,15 @@ pub fn batch_length(
     let may_overlap = |planned: &&&PlannedCase| {
         let by_default =
             || running.is_some_and(|running| overlaps_by_default(cell, planned, running));
-        planned.case.options.parallel.unwrap_or_else(by_default)
+        let shares_traffic = !planned.case.is_isolated() && cell.needs_whole_session(planned);
+        !shares_traffic && planned.case.options.parallel.unwrap_or_else(by_default)
     };
     cases.iter().take_while(may_overlap).count().max(1)
 }
 
 /// Returns whether a case only reads, and cannot be disturbed by other cases.
 fn overlaps_by_default(cell: &Cell, planned: &PlannedCase, running: &RunningServers) -> bool {
-    if planned.case.options.isolated.is_some()
-        || cell.suite.has_any([Hook::BeforeEach, Hook::AfterEach])
-    {
+    if planned.case.is_isolated() || cell.suite.has_any([Hook::BeforeEach, Hook::AfterEach]) {
         return false;
     }
     let row_scope = planned.row.map(|row| {
@@ -45,6 +44,7 @@ fn overlaps_by_default(cell: &Cell, planned: &PlannedCase, running: &RunningServ
 /// server requests with its own.
 fn must_run_alone(step: &Step) -> bool {
     step.expect.is_timed()
+        || matches!(step.action, Action::Sleep(_))
         || step.eventually.is_some()
         || step.needs_notifications()
         || step.answers.is_some()

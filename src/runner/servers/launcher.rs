@@ -103,8 +103,7 @@ impl<'p> Launcher<'p> {
         &self,
         server: &Server,
     ) -> Result<Option<Arc<Executable>>, CaseError> {
-        let (Some(Launch::Crate { choice, .. }), Some((workspace, _))) =
-            (&server.launch, &self.cargo)
+        let (Some(Launch::Crate(choice)), Some((workspace, _))) = (&server.launch, &self.cargo)
         else {
             return Ok(None);
         };

@@ -2,7 +2,7 @@
 
 mod launcher;
 mod missing_tool;
-mod ports;
+
 mod requests;
 mod server;
 mod standalone;

@@ -1,10 +1,12 @@
 //! This module sends requests that belong to no case: listings and single tool calls.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
-use super::server::RunningServer;
+use super::{ToolIndex, server::RunningServer};
 use crate::{
-    client::{Call, CallReport},
+    client::{Call, CallReport, TaskRequest},
     protocol::{ListKind, METHOD_NOT_FOUND, Reply, rules::Level},
     runner::{
         emitter,
@@ -53,11 +55,12 @@ impl RunningServer<'_> {
     }
 
     /// Calls a tool. Fails if there is no reply, or if the reply violates an error-level rule.
-    pub async fn call_tool(&self, call: Call) -> Result<Reply, CaseError> {
+    pub async fn call_tool(&self, mut call: Call) -> Result<Reply, CaseError> {
         let tool = call.params["name"].as_str().unwrap_or_default().to_owned();
+        (call.task, call.follows_task) = (self.task_request(&tool), true);
         let mut exchange = self.session.call(call).await;
         self.record_loss(&exchange.outcome);
-        exchange.reject_task_handle(self.session.revision());
+
         self.check_output(&tool, &mut exchange);
         let warnings = exchange
             .violations
@@ -65,7 +68,7 @@ impl RunningServer<'_> {
             .filter(|violation| violation.level == Level::Warning);
         self.report(warnings.cloned());
         let errors = exchange.violations.iter().filter(|violation| {
-            violation.level == Level::Error && !self.server.allows(violation.rule)
+            violation.level == Level::Error && !self.server.allows_violation(violation)
         });
         let errors = Vec::from_iter(errors.map(|violation| {
             Diagnostic::new(format!("{}: {}", violation.rule, violation.message))
@@ -82,6 +85,17 @@ impl RunningServer<'_> {
             }
         };
         Err(error.with("stderr", exchange.stderr))
+    }
+
+    /// Returns whether to ask for a task when calling `tool`, if the caller has no preference.
+    pub fn task_request(&self, tool: &str) -> TaskRequest {
+        let requires_task =
+            |tools: Rc<ToolIndex>| tools.get(tool).is_some_and(|it| it.requires_task);
+        if self.tools().is_ok_and(requires_task) && self.session.supports_tasks() {
+            TaskRequest::Always
+        } else {
+            TaskRequest::IfRequired
+        }
     }
 
     /// Adds a violation to `exchange` if its result does not match the tool's output schema.

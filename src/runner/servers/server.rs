@@ -23,7 +23,7 @@ use crate::{
 
 /// A server that has been started, and the session with it.
 pub struct RunningServer<'a> {
-    pub session: Session,
+    pub session: Arc<Session>,
     pub server: &'a Server,
     profile: &'a Profile,
     suite: Option<&'a Arc<str>>,
@@ -35,6 +35,8 @@ pub struct RunningServer<'a> {
     /// Whether a case has written to the server.
     has_state: Cell<bool>,
     loss: Cell<Option<ServerLoss>>,
+    /// Whether a `stop` step has ended the server.
+    is_stopped: Cell<bool>,
     listed_tools: RefCell<BTreeSet<String>>,
     called_tools: RefCell<BTreeSet<String>>,
 }
@@ -66,8 +68,9 @@ impl<'a> RunningServer<'a> {
             });
         }
         Ok(Self {
-            session,
+            session: Arc::new(session),
             server,
+            is_stopped: Cell::new(false),
             profile,
             suite,
             has_state: Cell::new(false),
@@ -162,9 +165,18 @@ impl<'a> RunningServer<'a> {
         }
     }
 
-    /// Returns whether the server has crashed, hung or exited.
+    /// Returns whether the server has crashed, hung or exited, other than by a `stop` step.
     pub fn is_lost(&self) -> bool {
-        self.loss.get().is_some() || self.session.has_ended()
+        !self.is_stopped() && (self.loss.get().is_some() || self.session.has_ended())
+    }
+
+    /// Records that a `stop` step ends the server. That step reports how it ended.
+    pub fn mark_stopped(&self) {
+        self.is_stopped.set(true);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.get()
     }
 
     /// Stops a server whose failure is already known, without reporting that failure again.
@@ -176,6 +188,7 @@ impl<'a> RunningServer<'a> {
     /// Stops the server, and reports its coverage and the violations that belong to no case.
     pub async fn close(&self) {
         let violations = match self.loss.get() {
+            _ if self.is_stopped() => self.session.abort().await,
             Some(ServerLoss::Crash) => self.session.abort().await,
             Some(ServerLoss::Timeout | ServerLoss::Stall) => {
                 self.session.close_after_timeout().await
@@ -202,6 +215,12 @@ impl<'a> ServerMap<'a> {
         let found = self.0.iter().find(|(known, _)| known.name == server.name);
         let (_, running) = found.ok_or_else(CaseError::stopped)?;
         running.as_ref().map_err(CaseError::clone)
+    }
+
+    /// Returns whether a `stop` step has ended `server`.
+    pub fn is_stopped(&self, server: &Server) -> bool {
+        self.iter()
+            .any(|running| running.server.name == server.name && running.is_stopped())
     }
 
     /// Returns the servers that started.

@@ -1,19 +1,13 @@
 //! This module provides the temporary directory, ports and variables for servers and commands.
 
-use std::{
-    cell::RefCell,
-    collections::HashMap,
-    path::{Component, Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{launcher::Launcher, ports::Port};
+use super::launcher::Launcher;
 use crate::{
-    client::{Endpoint, HttpTarget},
+    client::{Endpoint, HeaderChanges, HttpTarget},
     config::{EnvTable, Launch, Profile, RunCommand, Server},
     expect::SnapshotContext,
     plan::CellScope,
@@ -25,6 +19,7 @@ use crate::{
         document::Diagnostic,
         vars::{Definitions, Scope, Text},
     },
+    util::ports::{NamedPorts, Port},
 };
 
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,6 +38,7 @@ pub struct TestEnv<'a> {
     dir: TempDir,
     /// The port of each server. Hooks and steps see the port of the cell's own server.
     ports: RefCell<HashMap<Option<Arc<str>>, Port>>,
+    named_ports: Arc<NamedPorts>,
 }
 
 /// Registers the secrets among the variables that `scope` defines.
@@ -81,6 +77,7 @@ impl<'a> TestEnv<'a> {
             })?;
         // A machine without loopback can still run anything that does not use `${port}`.
         let port = Port::reserve().ok();
+        let named_ports = Arc::<NamedPorts>::default();
         let cell_scope = CellScope::new(
             launcher.project,
             profile,
@@ -88,6 +85,7 @@ impl<'a> TestEnv<'a> {
             &launcher.environment,
             &tmp.to_string_lossy(),
             port.as_ref().map(|port| port.0),
+            Some(Arc::clone(&named_ports)),
         );
         let owner = own_server.map(|server| Arc::clone(&server.name));
         let ports = RefCell::new(port.map(|port| (owner, port)).into_iter().collect());
@@ -99,6 +97,7 @@ impl<'a> TestEnv<'a> {
             tmp,
             dir,
             ports,
+            named_ports,
         };
         env.learn(|secrets| {
             learn_variables(secrets, env.scope());
@@ -125,10 +124,15 @@ impl<'a> TestEnv<'a> {
     /// Replaces the temporary directory and the ports in `text` with `${tmp}` and `${port}`.
     pub fn generalize(&self, text: &str) -> String {
         let text = text.replace(&*self.tmp.to_string_lossy(), "${tmp}");
-        let ports = self.ports.borrow();
-        ports.values().fold(text, |text, port| {
-            text.replace(&format!(":{}", port.0), ":${port}")
+        self.port_numbers().iter().fold(text, |text, port| {
+            text.replace(&format!(":{port}"), ":${port}")
         })
+    }
+
+    fn port_numbers(&self) -> Vec<u16> {
+        let mut numbers = self.named_ports.numbers();
+        numbers.extend(self.ports.borrow().values().map(|port| port.0));
+        numbers
     }
 
     /// Registers secrets that all cases here share, with both this environment and the run.
@@ -149,7 +153,7 @@ impl<'a> TestEnv<'a> {
             secrets,
             tmp: self.tmp.clone(),
             root: self.launcher.project.root.clone(),
-            ports: self.ports.borrow().values().map(|port| port.0).collect(),
+            ports: self.port_numbers(),
         }
     }
 
@@ -202,8 +206,8 @@ impl<'a> TestEnv<'a> {
         // A suite's variables can turn one server configuration into different servers.
         let mut identity =
             format!("{} {program:?} {http:?}", label()).replace(&*self.tmp.to_string_lossy(), "");
-        for port in self.ports.borrow().values() {
-            identity = identity.replace(&port.0.to_string(), "");
+        for port in self.port_numbers() {
+            identity = identity.replace(&port.to_string(), "");
         }
         let allows_no_exit = server.allows(Rule::NoExit);
         Ok(Endpoint {
@@ -263,7 +267,11 @@ impl<'a> TestEnv<'a> {
             .iter()
             .map(header)
             .collect::<Result<_, Diagnostic>>()?;
-        Ok(HttpTarget { url, headers })
+        Ok(HttpTarget {
+            url,
+            headers,
+            changes: HeaderChanges::default(),
+        })
     }
 
     /// Resolves a command to a workspace binary, a program on `PATH`, or else `run-fallback`.
@@ -338,26 +346,5 @@ impl<'a> TestEnv<'a> {
             program.cwd.push(scope.text(cwd)?);
         }
         Ok(program)
-    }
-
-    /// Writes a file and creates its parents. Fails if it is outside the temporary directory.
-    pub fn write(&self, path: &Path, content: &str) -> Result<(), String> {
-        let existing = path
-            .ancestors()
-            .find(|ancestor| ancestor.symlink_metadata().is_ok());
-        let is_inside = path.is_absolute()
-            && path.components().all(|part| part != Component::ParentDir)
-            && existing
-                .and_then(|ancestor| dunce::canonicalize(ancestor).ok())
-                .is_some_and(|real| real.starts_with(&self.tmp));
-        if !is_inside {
-            return Err(format!(
-                "`write` can create files only under ${{tmp}}, but {} is outside it",
-                path.display()
-            ));
-        }
-        std::fs::create_dir_all(path.parent().unwrap_or(path))
-            .and_then(|()| std::fs::write(path, content))
-            .map_err(|error| format!("failed to write {}: {error}", path.display()))
     }
 }

@@ -15,6 +15,8 @@ pub type ToolIndex = BTreeMap<String, ToolInfo>;
 /// The parts of a tool's definition that the runner uses.
 pub struct ToolInfo {
     pub is_read_only: bool,
+    /// Whether the tool can be called only as a task.
+    pub requires_task: bool,
     output_schema: Value,
     compiled_schema: OnceCell<Option<OutputSchema>>,
 }
@@ -25,6 +27,7 @@ impl ToolInfo {
         let name = definition["name"].as_str()?.to_owned();
         let tool = Self {
             is_read_only: protocol::is_read_only(&definition),
+            requires_task: definition["execution"]["taskSupport"] == "required",
             output_schema: definition["outputSchema"].take(),
             compiled_schema: OnceCell::new(),
         };

@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::{
     context::StepContext,
+    exchange::record_exchange,
     executor::{StepExecutor, StepFuture},
     record::{RequestSummary, StepRecord},
-    send,
 };
 use crate::{
     agents::{AgentRuntime, AgentTask},
+    client::CallReport,
     config::{AgentStep, SkipCondition, Step},
     expect::Response,
     process::{self, CommandError, Output, Program},
@@ -111,6 +112,7 @@ impl RunAgent<'_> {
             ),
             stderr: output.stderr,
             violations,
+            failure: None,
         })
     }
 
@@ -184,7 +186,7 @@ fn check_requests(
     {
         let tool = params["name"].as_str().filter(|_| method == "tools/call");
         if let Some(tool) = tool
-            && exchange.as_ref().is_none_or(send::was_sent)
+            && exchange.as_ref().is_none_or(CallReport::was_sent)
         {
             server.record_tool_call(tool);
             called.push(tool.to_owned());
@@ -199,7 +201,7 @@ fn check_requests(
             }
             None => RequestSummary::new(method, params),
         };
-        violations.extend(send::record_exchange(context, request, exchange)?.violations);
+        violations.extend(record_exchange(context, request, exchange)?.violations);
     }
     Ok((called, violations))
 }

@@ -4,8 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
+use super::{answers::client_capabilities, background::PendingRequest, inbox::Inbox};
 use crate::{
-    client::TrafficLine,
+    client::{Endpoint, Subscription, TrafficLine},
     config::{CaseOptions, MissingTool, Server, Step},
     expect::Snapshots,
     plan::{Cell, PlannedCase},
@@ -15,8 +16,14 @@ use crate::{
         error::CaseError,
         servers::{Launcher, RunningServer, TestEnv},
     },
-    syntax::{document::Diagnostic, vars::Scope},
+    syntax::{
+        document::Diagnostic,
+        vars::{Definitions, Scope},
+    },
 };
+
+/// The number of latest warnings among which a new one must be unique.
+const RECENT_WARNINGS: usize = 100;
 
 /// The context that all steps of a run share.
 pub struct RunContext<'a> {
@@ -49,6 +56,19 @@ pub struct CellContext<'a> {
     pub run: &'a RunContext<'a>,
     pub cell: &'a Cell<'a>,
     pub env: TestEnv<'a>,
+    /// The row of the case, if it has `with`. Its variables reach the servers.
+    pub row: Option<&'a Arc<Definitions>>,
+}
+
+impl CellContext<'_> {
+    /// Returns how to start or reach `server`.
+    pub async fn endpoint(&self, server: &Server, scope: &Scope) -> Result<Endpoint, CaseError> {
+        let mut scope = scope.clone();
+        self.row.inspect(|row| scope.define(row));
+        self.env
+            .endpoint(server, &scope, client_capabilities(self.cell))
+            .await
+    }
 }
 
 /// What a sequence of steps accumulates, apart from its captures.
@@ -60,19 +80,40 @@ pub struct StepLog {
     pub transcript: Vec<TrafficLine>,
     /// The processes that commands left running. Dropping them kills them.
     pub background: Vec<BackgroundProcesses>,
+    pub inbox: Inbox,
+    pub subscriptions: Vec<Subscription>,
+    /// The background requests that have been neither awaited nor cancelled.
+    pub pending: Vec<PendingRequest>,
 }
 
 impl StepLog {
-    /// Adds a warning, unless the cell's server allows its rule.
-    pub fn warn(&mut self, cell: &Cell, warning: Diagnostic) {
-        if warning.rule.is_some_and(|rule| cell.allows(rule)) {
+    /// Adds a warning, unless the case's server allows its rule.
+    pub fn warn<'a>(
+        &mut self,
+        cell: &Cell<'a>,
+        case: Option<&PlannedCase<'a>>,
+        warning: Diagnostic,
+    ) {
+        if warning.rule.is_some_and(|rule| cell.allows(case, rule)) {
             return;
         }
         let location = warning
             .excerpt
             .map(|at| format!(" ({}:{})", at.file, at.line));
-        self.warnings
-            .push(warning.message + &location.unwrap_or_default());
+        self.add_warning(warning.message + &location.unwrap_or_default());
+    }
+
+    /// Adds a warning, unless an earlier run of the step gave the same one.
+    pub fn add_warning(&mut self, warning: String) {
+        if !self
+            .warnings
+            .iter()
+            .rev()
+            .take(RECENT_WARNINGS)
+            .any(|known| *known == warning)
+        {
+            self.warnings.push(warning);
+        }
     }
 }
 
@@ -81,6 +122,7 @@ pub struct StepContext<'a> {
     pub run: &'a RunContext<'a>,
     pub cell: &'a Cell<'a>,
     pub env: &'a TestEnv<'a>,
+    pub shared: &'a CellContext<'a>,
     /// The current case, or `None` in a hook that runs once for the whole cell.
     pub case: Option<&'a PlannedCase<'a>>,
     /// The options of the case, or those of the suite in a hook.
@@ -89,7 +131,7 @@ pub struct StepContext<'a> {
     pub is_hook: bool,
     pub step: &'a Step,
     pub scope: &'a Scope,
-    /// The server that the step uses, if any.
+    /// The server that the step uses, if it is running.
     pub server: Option<&'a RunningServer<'a>>,
     pub log: &'a mut StepLog,
 }
@@ -99,6 +141,31 @@ impl<'a> StepContext<'a> {
     pub fn required_server(&self) -> &'a RunningServer<'a> {
         self.server
             .expect("the plan assigns a server to every step that sends a request")
+    }
+
+    /// Adds a warning, unless the case's server allows its rule.
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.log.warn(self.cell, self.case, warning);
+    }
+
+    /// Returns the steps of the case and of its hooks. There are none in a hook of the whole cell.
+    pub fn case_steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        let cell = self.cell;
+        self.case
+            .into_iter()
+            .flat_map(|planned| cell.steps_with_hooks(planned))
+    }
+
+    /// Returns the steps of the case that follow this one. There are none in a hook.
+    pub fn later_steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        let (cell, step) = (self.cell, self.step);
+        let steps = self
+            .case
+            .into_iter()
+            .flat_map(|planned| cell.steps(planned));
+        steps
+            .skip_while(move |other| !std::ptr::eq(*other, step))
+            .skip(1)
     }
 
     /// Returns the timeout for the step's request.

@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::{
     context::StepContext,
+    exchange,
     executor::{StepExecutor, StepFuture},
     record::RequestSummary,
-    send,
+    send::{self, RequestInfo},
 };
 use crate::{protocol::ListKind, runner::servers::RunningServer, syntax::vars::Scope};
 
@@ -25,10 +26,10 @@ impl StepExecutor<'_> for ListItems {
             let (method, session) = (self.kind.method(), &context.required_server().session);
             let may_write = self.may_write(context.scope, context.server);
             let call = send::build_call(&context, method, Value::Null, may_write)?;
-            let mut exchange = session.list_as(self.kind, &call).await;
-            exchange.reject_task_handle(session.revision());
-            let request = RequestSummary::new(method, Value::Null);
-            send::finish_request(&mut context, request, exchange, may_write)
+            let report = session.list_as(self.kind, &call).await;
+            let request = RequestInfo::new(RequestSummary::new(method, Value::Null), may_write);
+            let step = context.step;
+            exchange::finish_request(&mut context, step, request, report)
         })
     }
 }

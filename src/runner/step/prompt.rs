@@ -6,7 +6,7 @@ use super::{
     context::StepContext,
     executor::{StepExecutor, StepFuture},
     record::RequestSummary,
-    send,
+    send::{self, RequestInfo},
 };
 use crate::{
     runner::servers::RunningServer,
@@ -39,9 +39,8 @@ impl<'s> StepExecutor<'s> for GetPrompt<'s> {
             let params = json!({ "name": name, "arguments": args });
             let may_write = self.may_write(context.scope, context.server);
             let call = send::build_call(&context, "prompts/get", params, may_write)?;
-            let exchange = send::call_for_result(&context, call).await;
-            let request = RequestSummary::new(name, args);
-            send::finish_request(&mut context, request, exchange, may_write)
+            let request = RequestInfo::new(RequestSummary::new(name, args), may_write);
+            send::send(&mut context, call, request).await
         })
     }
 }

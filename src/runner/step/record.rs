@@ -1,5 +1,7 @@
 //! This module defines the record of what a step did.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::{expect::Response, runner::error::CaseError, syntax::document::Diagnostic};
@@ -11,9 +13,31 @@ pub struct StepRecord {
     pub stderr: String,
     /// The error-level protocol violations that occurred during the step.
     pub violations: Vec<Diagnostic>,
+    /// The reason why the step has failed whatever its expectations say, which are evaluated only
+    /// to explain that.
+    pub failure: Option<Box<CaseError>>,
+}
+
+impl StepRecord {
+    /// Creates a record with no stderr and no violations.
+    pub fn new(request: RequestSummary, response: Response) -> Self {
+        Self {
+            request,
+            response,
+            stderr: String::new(),
+            violations: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// Creates the record of a step that has no response.
+    pub fn empty() -> Self {
+        Self::new(RequestSummary::none(), Response::empty(Duration::ZERO))
+    }
 }
 
 /// The request or command that a step made. It is formatted only if the step fails.
+#[derive(Clone)]
 pub struct RequestSummary {
     label: &'static str,
     name: String,
@@ -28,6 +52,11 @@ impl RequestSummary {
             name: name.into(),
             args,
         }
+    }
+
+    /// Returns the summary of a step that the excerpt of its file describes well enough.
+    pub fn none() -> Self {
+        Self::new("", Value::Null)
     }
 
     /// Describes a command by its command line.

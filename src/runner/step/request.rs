@@ -6,9 +6,11 @@ use super::{
     context::StepContext,
     executor::{StepExecutor, StepFuture},
     record::RequestSummary,
-    send,
+    send::{self, RequestInfo},
 };
 use crate::{
+    client::TaskRequest,
+    config::Step,
     runner::servers::RunningServer,
     syntax::vars::{Scope, Template, Text},
 };
@@ -32,10 +34,20 @@ impl<'s> StepExecutor<'s> for RawRequest<'s> {
                 None => Value::Null,
             };
             let may_write = self.may_write(context.scope, context.server);
-            let call = send::build_call(&context, &method, params.clone(), may_write)?;
-            let exchange = context.required_server().session.call(call).await;
-            let request = RequestSummary::new(method, params);
-            send::finish_request(&mut context, request, exchange, may_write)
+            let mut call = send::build_call(&context, &method, params.clone(), may_write)?;
+            // A request about a task must declare the extension, as the one that created it did.
+            let asks_for_task = |step: &Step| step.request_options().as_task == Some(true);
+            if method.starts_with("tasks/")
+                && context.step.request_options().as_task.is_none()
+                && context.case_steps().any(asks_for_task)
+            {
+                call.task = TaskRequest::Always;
+            }
+            let request = RequestInfo {
+                accepts_task_handle: true,
+                ..RequestInfo::new(RequestSummary::new(method, params), may_write)
+            };
+            send::send(&mut context, call, request).await
         })
     }
 }

@@ -6,7 +6,7 @@ use super::{
     context::StepContext,
     executor::{StepExecutor, StepFuture},
     record::RequestSummary,
-    send,
+    send::{self, RequestInfo},
 };
 use crate::{
     runner::servers::RunningServer,
@@ -29,9 +29,8 @@ impl<'s> StepExecutor<'s> for ReadResource<'s> {
             let may_write = self.may_write(context.scope, context.server);
             let call =
                 send::build_call(&context, "resources/read", json!({ "uri": uri }), may_write)?;
-            let exchange = send::call_for_result(&context, call).await;
-            let request = RequestSummary::new(uri, Value::Null);
-            send::finish_request(&mut context, request, exchange, may_write)
+            let request = RequestInfo::new(RequestSummary::new(uri, Value::Null), may_write);
+            send::send(&mut context, call, request).await
         })
     }
 }

@@ -63,6 +63,7 @@ impl<'s> StepExecutor<'s> for RunProgram<'s> {
                 ),
                 stderr: output.stderr,
                 violations: Vec::new(),
+                failure: None,
             })
         })
     }

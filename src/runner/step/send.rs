@@ -1,22 +1,17 @@
-//! This module sends a step's request and records the exchange, for every kind that uses a server.
+//! This module builds and sends a step's request, for every kind of step that has one.
 
-use std::sync::Arc;
-
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
+    answers, background,
     context::StepContext,
+    exchange,
     record::{RequestSummary, StepRecord},
 };
 use crate::{
-    client::{Answers, Call, CallError, CallReport, Direction, Overlap},
-    config::Step,
-    expect::Response,
-    protocol::rules::{
-        Level, Rule, Violation,
-        requests::{ELICIT, SAMPLE},
-    },
-    runner::error::{CaseError, CaseErrorKind},
+    client::{Answers, Call, HeaderChanges, HttpOptions, Overlap, TaskRequest},
+    config::{Step, Watch},
+    runner::error::CaseError,
     syntax::{
         document::Diagnostic,
         vars::{Scope, Template},
@@ -24,14 +19,37 @@ use crate::{
     util::numbers,
 };
 
-/// Builds a call with the step's timeout, answers and concurrency settings.
+/// What is known of a request, apart from its call.
+pub struct RequestInfo {
+    pub summary: RequestSummary,
+    pub may_write: bool,
+    /// The tool that the request calls, if it comes from a `tool` step.
+    pub tool: Option<String>,
+    /// Whether a task handle will do in place of the result.
+    pub accepts_task_handle: bool,
+}
+
+impl RequestInfo {
+    pub fn new(summary: RequestSummary, may_write: bool) -> Self {
+        Self {
+            summary,
+            may_write,
+            tool: None,
+            accepts_task_handle: false,
+        }
+    }
+}
+
+/// Builds a call with the step's timeout, answers, `meta`, headers and concurrency settings.
 pub fn build_call(
     context: &StepContext,
     method: impl Into<String>,
     params: Value,
     may_write: bool,
 ) -> Result<Call, Diagnostic> {
-    let step = context.step;
+    let (step, scope) = (context.step, context.scope);
+    let options = step.request_options();
+    let reader = background::awaiting_step(context).unwrap_or(step);
     let overlap = if context.options.parallel == Some(true) {
         Overlap::Required
     } else if step.expect.is_timed() {
@@ -40,127 +58,70 @@ pub fn build_call(
     } else {
         Overlap::Allowed
     };
+    let waits_for_logs = |step: &Step| step.action.watch().is_some_and(Watch::needs_logs);
     Ok(Call {
         method: method.into(),
         params,
         timeout: context.request_timeout(context.required_server().server),
-        answers: expand_answers(step, context.scope)?,
-        listen: step.needs_notifications(),
+        answers: Answers {
+            checks_requests: reader.reads_asked(),
+            ..answers::expand(step, scope)?
+        },
+        listen: reader.needs_notifications() || context.case_steps().any(waits_for_logs),
         overlap,
         is_repeatable: !may_write,
+        meta: expand_meta(step, scope)?,
+        http: HttpOptions {
+            headers: expand_headers(context)?,
+            keeps_response: reader.reads_http(),
+            accepts_any_status: reader.expect.checks_status(),
+        },
+        task: if options.as_task == Some(true) {
+            TaskRequest::Always
+        } else {
+            TaskRequest::Never
+        },
+        follows_task: false,
+        control: None,
     })
 }
 
-/// Sends `call`, and treats a task handle in place of the result as an error.
-pub async fn call_for_result(context: &StepContext<'_>, call: Call) -> CallReport {
-    let session = &context.required_server().session;
-    let mut exchange = session.call(call).await;
-    exchange.reject_task_handle(session.revision());
-    exchange
-}
-
-/// Returns whether the request was sent, and so may have reached the server.
-pub fn was_sent(exchange: &CallReport) -> bool {
-    !matches!(exchange.outcome, Err(CallError::NotSent(_)))
-}
-
-/// Records the effects of the step's own request on its server, and returns the step's record.
-pub fn finish_request(
-    context: &mut StepContext,
-    request: RequestSummary,
-    exchange: CallReport,
-    may_write: bool,
+/// Sends `call`, and returns the step's record. A step with `background` does not wait for the reply.
+pub async fn send(
+    context: &mut StepContext<'_>,
+    call: Call,
+    request: RequestInfo,
 ) -> Result<StepRecord, CaseError> {
-    let server = context.required_server();
-    warn_about_unused_answers(context, &exchange);
-    server.record_loss(&exchange.outcome);
-    if may_write && was_sent(&exchange) {
-        context.log.may_have_written = true;
-        server.invalidate_tools();
-        if !context.is_hook && exchange.outcome.is_ok() {
-            server.mark_has_state();
-        }
+    if let Some(name) = context.step.background() {
+        // Boxed, so that this rare path does not enlarge every step's future.
+        return Ok(Box::pin(background::start(context, &name.value, call, request)).await);
     }
-    record_exchange(context, request, exchange)
+    let report = context.required_server().session.call(call).await;
+    exchange::finish_request(context, context.step, request, report)
 }
 
-/// Logs the traffic and warnings of an exchange, and converts its outcome into a record.
-pub fn record_exchange(
-    context: &mut StepContext,
-    request: RequestSummary,
-    mut exchange: CallReport,
-) -> Result<StepRecord, CaseError> {
-    let (server, step) = (context.required_server().server, context.step);
-    exchange
-        .violations
-        .retain(|violation| !server.allows(violation.rule));
-    let received = exchange
-        .transcript
-        .iter()
-        .filter(|line| line.direction == Direction::Received);
-    let messages = received.map(|line| Arc::clone(&line.text)).collect();
-    context.log.transcript.extend(exchange.transcript);
-    let mut violations = Vec::new();
-    for Violation {
-        rule,
-        level,
-        message,
-        ..
-    } in exchange.violations
-    {
-        let message = format!("{}: {message}", rule.id());
-        match level {
-            Level::Error => {
-                violations.push(Diagnostic::at(&step.span, message).help(rule.advice()))
-            }
-            Level::Warning => context.log.warnings.push(message),
-        }
+pub fn expand_meta(step: &Step, scope: &Scope) -> Result<Map<String, Value>, Diagnostic> {
+    match expand_object(step.request_options().meta.as_ref(), scope)? {
+        Value::Object(meta) => Ok(meta),
+        _ => Ok(Map::new()),
     }
-    let error = match exchange.outcome {
-        Ok(reply) => {
-            let response = Response::from_reply(
-                step.action.response_kind(),
-                reply,
-                exchange.notifications,
-                exchange.duration,
-            )
-            .with_messages(messages);
-            return Ok(StepRecord {
-                request,
-                response,
-                stderr: exchange.stderr,
-                violations,
-            });
-        }
-        Err(CallError::Malformed(_)) if !violations.is_empty() => {
-            CaseError::new(CaseErrorKind::RuleViolated, violations)
-        }
-        Err(call_error) => {
-            let mut error = CaseError::from_call_error(&call_error, server, &step.span);
-            error.explanation.diagnostics.extend(violations);
-            error
-        }
-    };
-    Err(request.add_to(error).with("stderr", exchange.stderr))
 }
 
-fn warn_about_unused_answers(context: &mut StepContext, exchange: &CallReport) {
-    let step = context.step;
-    let Some(answers) = step.answers.as_ref().filter(|_| exchange.outcome.is_ok()) else {
-        return;
-    };
-    let kinds = [
-        ("elicitation", ELICIT, answers.elicitation.is_some()),
-        ("sampling", SAMPLE, answers.sampling.is_some()),
-    ];
-    for (key, method, is_configured) in kinds {
-        if is_configured && !exchange.asked.contains(&method) {
-            let message =
-                format!("the step has an `answer.{key}`, but the server never asked for it");
-            let warning = Diagnostic::at(&step.span, message).with_rule(Rule::UnusedAnswer);
-            context.log.warn(context.cell, warning);
-        }
+/// Expands the step's `headers`, and registers the secrets among them.
+pub fn expand_headers(context: &StepContext) -> Result<HeaderChanges, Diagnostic> {
+    let mut changes = HeaderChanges::default();
+    for (name, value) in &context.step.request_options().headers {
+        let value = value
+            .as_ref()
+            .map(|text| context.scope.text(text))
+            .transpose()?;
+        let secrets = &context.run.launcher.emitter.secrets;
+        secrets.learn(name, value.as_deref().unwrap_or_default());
+        changes
+            .add(name, value.as_deref())
+            .map_err(|message| Diagnostic::at(&context.step.span, message))?;
     }
+    Ok(changes)
 }
 
 /// Expands arguments or parameters, written as a table or as a string of JSON, into an object.
@@ -185,23 +146,4 @@ pub fn expand_object(template: Option<&Template>, scope: &Scope) -> Result<Value
             format!("expected a table or a JSON object, found {other}"),
         )),
     }
-}
-
-/// Expands the step's replies to elicitation and sampling requests.
-fn expand_answers(step: &Step, scope: &Scope) -> Result<Answers, Diagnostic> {
-    let Some(configured) = &step.answers else {
-        return Ok(Answers::default());
-    };
-    Ok(Answers {
-        elicitation: configured
-            .elicitation
-            .as_ref()
-            .map(|reply| scope.value(reply))
-            .transpose()?,
-        sampling: configured
-            .sampling
-            .as_ref()
-            .map(|text| scope.text(text))
-            .transpose()?,
-    })
 }

@@ -1,27 +1,29 @@
 //! This module runs steps in order, evaluates each one, and passes its captures to the next.
 
-use std::{mem, sync::Arc, time::Duration};
+use std::{mem, time::Duration};
 
 use tokio::time::{Instant, sleep_until};
 
 use super::{
     context::{CellContext, StepContext, StepLog},
-    evaluator::{StepEvaluation, StepEvaluator},
     executor_for,
-    record::StepRecord,
+    inbox::EarlierMessages,
+    subscribe, transcript,
 };
 use crate::{
+    client::CallError,
     config::{CaseOptions, Hook, MissingTool, Step},
     events::Event,
-    expect::ErrorDetection,
     plan::{self, PlannedCase},
     process::BackgroundProcesses,
     runner::{
-        emitter::{self, TrafficHold},
         error::{CaseError, CaseErrorKind},
         servers::{ServerMap, learn_variables},
     },
-    syntax::{document::Diagnostic, vars::Scope},
+    syntax::{
+        document::Diagnostic,
+        vars::{REPEAT_INDEX, Scope},
+    },
     util::text,
 };
 
@@ -29,20 +31,19 @@ use crate::{
 const INITIAL_PAUSE: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
 
-/// The size in bytes above which a response is evaluated on another thread, so that it does not add
-/// to the duration of other cases. Smaller ones avoid the cost of switching threads.
-const LARGE_RESPONSE: usize = 256 << 10;
+/// The number of lines above which the transcript of a step with `repeat` keeps only its last run.
+const REPEATED_LINES: usize = 1000;
 
 /// The runner for one sequence of steps: a case with its per-case hooks, or a cell-wide hook.
 pub struct StepRunner<'a> {
-    context: &'a CellContext<'a>,
+    pub(super) context: &'a CellContext<'a>,
     /// The current case, or `None` for a hook that runs once for the whole cell.
-    case: Option<&'a PlannedCase<'a>>,
+    pub(super) case: Option<&'a PlannedCase<'a>>,
     /// The hook that is running, if any.
-    hook: Option<Hook>,
-    scope: Scope,
-    log: StepLog,
-    response_length: usize,
+    pub(super) hook: Option<Hook>,
+    pub(super) scope: Scope,
+    pub(super) log: StepLog,
+    pub(super) response_length: usize,
 }
 
 /// What remains after a sequence of steps has run.
@@ -121,44 +122,127 @@ impl<'a> StepRunner<'a> {
         servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
         self.hook = Some(hook);
+        if self.case.is_none() {
+            self.watch(servers).await;
+        }
         let label = plan::step_label(Some(hook), index, 0);
         let outcome = self.run_step(step, &label, servers).await;
         self.hook = None;
         outcome.map_err(|error| error.during(&format!("{} failed", hook.key())))
     }
 
-    /// Runs the steps of a case until one fails.
-    pub async fn run_case(
+    /// Runs the step at `index` in a case.
+    pub async fn run_case_step(
         &mut self,
         planned: &PlannedCase<'a>,
+        index: usize,
+        step: &Step,
         servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
         let count = planned.case.steps.len();
-        for (index, step) in self.context.cell.steps(planned).enumerate() {
-            let label = plan::step_label(None, index, count);
-            let outcome = self.run_step(step, &label, servers).await;
-            outcome.map_err(|error| match count {
-                1 => error,
-                _ => error.with("step", format!("{} of {count}", index + 1)),
-            })?;
+        let label = plan::step_label(None, index, count);
+        let outcome = self.run_step(step, &label, servers).await;
+        outcome.map_err(|error| match count {
+            1 => error,
+            _ => error.with("step", format!("{} of {count}", index + 1)),
+        })
+    }
+
+    /// Copies the captures of `before-all` from `scope`, after servers were started during the case.
+    pub fn take_hook_captures(&mut self, scope: &Scope) {
+        let is_captured = |name: &str| {
+            let mut hooks = self.context.cell.hooks(Hook::BeforeAll);
+            hooks.any(|step| step.captures.names().any(|captured| captured == name))
+        };
+        for (name, value) in scope.data().filter(|(name, _)| is_captured(name)) {
+            self.scope.set(name, value.clone());
+        }
+    }
+
+    /// Begins to collect what the servers send, for `wait` steps and for the transcript.
+    pub async fn watch(&mut self, servers: &ServerMap<'_>) {
+        let (cell, is_isolated) = (self.context.cell, self.is_isolated());
+        let earlier = match self.case {
+            None => {
+                let is_startup = self.hook == Some(Hook::BeforeAll);
+                EarlierMessages {
+                    notifications: is_startup,
+                    log_lines: is_startup,
+                }
+            }
+            Some(_) => EarlierMessages {
+                notifications: is_isolated
+                    && !cell
+                        .hooks(Hook::BeforeAll)
+                        .any(|step| step.action.needs_server()),
+                log_lines: is_isolated,
+            },
+        };
+        let mut steps = self
+            .case
+            .into_iter()
+            .flat_map(|planned| cell.steps(planned))
+            .chain(cell.suite.all_hooks());
+        let waits = steps.any(|step| step.action.watch().is_some());
+        for running in servers.iter() {
+            self.log.inbox.watch(running, earlier);
+            if waits && !running.is_stopped() {
+                Box::pin(running.session.wait_until_listening()).await;
+            }
+        }
+    }
+
+    /// Keeps what the servers sent during `before-each` from counting for the case.
+    pub fn forget_earlier_messages(&mut self) {
+        let keep = EarlierMessages {
+            notifications: false,
+            log_lines: self.is_isolated(),
+        };
+        self.log.inbox.skip_to_end(keep);
+    }
+
+    fn is_isolated(&self) -> bool {
+        self.case.is_some_and(|planned| planned.case.is_isolated())
+    }
+
+    /// Cancels the background requests that are left because a step failed.
+    pub async fn cancel_background_calls(&mut self) {
+        for request in mem::take(&mut self.log.pending) {
+            Box::pin(request.abandon()).await;
+        }
+    }
+
+    /// Ends the subscriptions of the case. That fails only if it crashes a server.
+    pub async fn end_subscriptions(&mut self, servers: &ServerMap<'_>) -> Result<(), CaseError> {
+        let Some(planned) = self.case.filter(|_| !self.log.subscriptions.is_empty()) else {
+            return Ok(());
+        };
+        for running in servers.iter().filter(|running| !running.is_lost()) {
+            let report = Box::pin(subscribe::end_all(&mut self.log, &running.session)).await;
+            running.record_loss(&report.outcome);
+            running.report(report.violations);
+            if let Err(error @ CallError::Crashed(_)) = &report.outcome {
+                let error = CaseError::from_call_error(error, running.server, &planned.case.span);
+                return Err(error
+                    .during("failed to unsubscribe")
+                    .with("stderr", report.stderr));
+            }
         }
         Ok(())
     }
 
     /// Adds a warning, unless the server allows its rule.
     pub fn warn(&mut self, warning: Diagnostic) {
-        self.log.warn(self.context.cell, warning);
+        self.log.warn(self.context.cell, self.case, warning);
     }
 
     /// Adds the traffic so far to `error`, unless it already has a transcript.
     pub fn with_transcript(&self, mut error: CaseError) -> CaseError {
         if error.explanation.transcript.is_empty() {
-            error.explanation.transcript = self
-                .log
-                .transcript
-                .iter()
-                .map(emitter::format_line)
-                .collect();
+            let needs_whole_session = |planned| self.context.cell.needs_whole_session(planned);
+            let has_whole_session =
+                self.is_isolated() || self.case.is_some_and(needs_whole_session);
+            error.explanation.transcript = transcript::assemble(&self.log, has_whole_session);
         }
         error
     }
@@ -192,11 +276,37 @@ impl<'a> StepRunner<'a> {
         servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
         if self.hook.is_some_and(Hook::is_after) {
-            return Box::pin(self.run_until_met(step, label, servers)).await;
+            return Box::pin(self.run_repeatedly(step, label, servers)).await;
         }
         let run = self.context.run;
-        run.unless_interrupted(self.run_until_met(step, label, servers))
+        run.unless_interrupted(self.run_repeatedly(step, label, servers))
             .await?
+    }
+
+    /// Runs a step as often as its `repeat` says, until it fails.
+    async fn run_repeatedly(
+        &mut self,
+        step: &Step,
+        label: &str,
+        servers: &ServerMap<'_>,
+    ) -> Result<(), CaseError> {
+        let transcript_length = self.log.transcript.len();
+        for index in 1..=step.repeat.unwrap_or(1) {
+            if step.repeat.is_some() {
+                self.scope.set(REPEAT_INDEX, index);
+                // A step that never waits would otherwise keep other cases and interrupts waiting.
+                tokio::task::yield_now().await;
+            }
+            if self.log.transcript.len() > transcript_length + REPEATED_LINES {
+                self.log.transcript.truncate(transcript_length);
+            }
+            let outcome = self.run_until_met(step, label, servers).await;
+            outcome.map_err(|error| match step.repeat {
+                Some(count) => error.with("repeat", format!("{index} of {count}")),
+                None => error,
+            })?;
+        }
+        Ok(())
     }
 
     /// Runs a step once or, with `eventually`, until its expectations are met or the time is up.
@@ -235,13 +345,13 @@ impl<'a> StepRunner<'a> {
         label: &str,
         servers: &ServerMap<'_>,
     ) -> Result<(), CaseError> {
-        let CellContext { run, cell, env } = self.context;
+        let CellContext { run, cell, env, .. } = self.context;
         let emitter = &run.launcher.emitter;
         let traffic_hold = step.captures.names().next().map(|_| emitter.hold_traffic());
-        let server = cell
-            .server_for(step)
-            .map(|server| servers.get(server))
-            .transpose()?;
+        let server = match cell.server_for(step).map(|server| servers.get(server)) {
+            Some(Err(error)) if step.action.needs_session() => return Err(error),
+            running => running.and_then(Result::ok),
+        };
         let (kind, transcript_length) = (executor_for(step), self.log.transcript.len());
         // A step with a server sets this itself, once it knows that its request was sent.
         if server.is_none() && kind.may_write(&self.scope, None) {
@@ -251,6 +361,7 @@ impl<'a> StepRunner<'a> {
             run,
             cell,
             env,
+            shared: self.context,
             case: self.case,
             options: self.options(),
             missing_tool: self.missing_tool(),
@@ -268,103 +379,10 @@ impl<'a> StepRunner<'a> {
     }
 
     /// Returns the options of the case. A hook always uses those of the suite.
-    fn options(&self) -> &'a CaseOptions {
+    pub(super) fn options(&self) -> &'a CaseOptions {
         match (self.case, self.hook) {
             (Some(planned), None) => &planned.case.options,
             _ => &self.context.cell.suite.settings.options,
         }
-    }
-
-    /// Returns the rule that decides whether a response is an error. For a hook's command only the
-    /// exit status counts, whatever it prints.
-    fn outcome_rule(&self, step: &Step) -> ErrorDetection {
-        if self.hook.is_some() && !step.action.needs_server() {
-            ErrorDetection::Protocol
-        } else {
-            self.options().verdict
-        }
-    }
-
-    async fn evaluate(
-        &mut self,
-        step: &Step,
-        label: &str,
-        record: StepRecord,
-        size: usize,
-        traffic_hold: Option<TrafficHold>,
-    ) -> Result<(), CaseError> {
-        let StepRecord {
-            request,
-            response,
-            stderr,
-            violations,
-        } = record;
-        let CellContext { run, cell, env } = self.context;
-        let evaluator = StepEvaluator {
-            expect: step.expect.clone(),
-            captures: step.captures.clone(),
-            span: step.span.clone(),
-            outcome_rule: self.outcome_rule(step),
-            accepts_method_not_found: self.missing_tool() == Some(MissingTool::Call),
-            expects_failure: self.options().xfail.is_some(),
-            has_violations: !violations.is_empty(),
-            emitter: Arc::clone(&run.launcher.emitter),
-            snapshots: Arc::clone(&run.snapshots),
-            _traffic_hold: traffic_hold,
-        };
-        let snapshot = || {
-            (
-                plan::snapshot_key(cell, self.case, label.to_owned()),
-                env.snapshot_context(&self.scope),
-            )
-        };
-        let StepEvaluation {
-            captured,
-            capture_errors,
-            unmet,
-            errors,
-            warnings,
-            response_length,
-            response_text,
-        } = if size > LARGE_RESPONSE {
-            let ((key, context), scope) = (snapshot(), self.scope.clone());
-            // Boxed, so that this rare path does not enlarge every case's future.
-            Box::pin(evaluator.evaluate_in_background(response, scope, key, context)).await
-        } else {
-            evaluator.evaluate(response, &self.scope, &snapshot)
-        };
-        if self.hook.is_none() {
-            self.response_length = response_length;
-        }
-
-        let kind = if !errors.is_empty() {
-            CaseErrorKind::Error
-        } else if !violations.is_empty() {
-            CaseErrorKind::RuleViolated
-        } else {
-            CaseErrorKind::ExpectationFailed
-        };
-        let diagnostics = [errors, violations, unmet, capture_errors].concat();
-        // A failed step keeps its captures too, since an after-hook may need them to clean up.
-        if diagnostics.is_empty() || step.eventually.is_none() {
-            for (name, value) in captured {
-                self.scope.set(&name, value);
-            }
-        }
-        if diagnostics.is_empty() {
-            for warning in warnings {
-                self.warn(warning);
-            }
-            return Ok(());
-        }
-        let output_label = if step.action.needs_server() {
-            "response"
-        } else {
-            "stdout"
-        };
-        let error = request.add_to(CaseError::new(kind, diagnostics));
-        Err(error
-            .with(output_label, response_text)
-            .with("stderr", stderr))
     }
 }

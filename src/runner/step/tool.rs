@@ -1,20 +1,19 @@
 //! This module implements the `tool` step.
 
-use std::rc::Rc;
-
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     context::StepContext,
     executor::{StepExecutor, StepFuture},
-    record::RequestSummary,
-    send,
+    follow,
+    record::{RequestSummary, StepRecord},
+    send::{self, RequestInfo},
 };
 use crate::{
     config::MissingTool,
     runner::{
         error::CaseError,
-        servers::{MissingToolCase, RunningServer, ToolIndex},
+        servers::{MissingToolCase, RunningServer},
     },
     syntax::vars::{Scope, Template, Text},
 };
@@ -37,22 +36,18 @@ impl<'s> StepExecutor<'s> for CallTool<'s> {
 
     fn run<'a>(&'a self, mut context: StepContext<'a>) -> StepFuture<'a> {
         Box::pin(async move {
-            let server = context.required_server();
             let name = context.scope.text(self.name)?;
             let args = send::expand_object(self.args, context.scope)?;
-            let tools = require_listed(&context, &name).await?;
-            let params = json!({ "name": name, "arguments": args });
+            require_listed(&context, &name).await?;
             let may_write = self.may_write(context.scope, context.server);
-            let call = send::build_call(&context, "tools/call", params, may_write)?;
-            let mut exchange = send::call_for_result(&context, call).await;
-            if let Some(tool) = tools.as_ref().and_then(|tools| tools.get(&name)) {
-                tool.check_output(&name, &mut exchange, server.session.revision());
-                if !context.is_hook && send::was_sent(&exchange) {
-                    server.record_tool_call(&name);
-                }
-            }
-            let request = RequestSummary::new(name, args);
-            send::finish_request(&mut context, request, exchange, may_write)
+            let Some(follow) = &context.step.request_options().follow else {
+                return call(&mut context, &name, args, may_write).await;
+            };
+            let fetch = async |context: &mut StepContext<'a>, args| {
+                call(context, &name, args, may_write).await
+            };
+            // Boxed, so that this rare path does not enlarge every call's future.
+            Box::pin(follow::fetch_pages(&mut context, follow, args, fetch)).await
         })
     }
 
@@ -61,16 +56,36 @@ impl<'s> StepExecutor<'s> for CallTool<'s> {
     }
 }
 
-/// Returns the server's tools, and fails if `name` must be among them but is not.
+/// Calls a tool once, and follows its task to the end if it has one.
+async fn call(
+    context: &mut StepContext<'_>,
+    name: &str,
+    args: Value,
+    may_write: bool,
+) -> Result<StepRecord, CaseError> {
+    let params = json!({ "name": name, "arguments": args });
+    let mut call = send::build_call(context, "tools/call", params, may_write)?;
+    call.follows_task = true;
+    if context.step.request_options().as_task.is_none() {
+        call.task = context.required_server().task_request(name);
+    }
+    let request = RequestInfo {
+        tool: Some(name.to_owned()),
+        ..RequestInfo::new(RequestSummary::new(name, args), may_write)
+    };
+    send::send(context, call, request).await
+}
+
+/// Fails if `name` must be among the server's tools but is not.
 ///
 /// Most names are checked before the case starts, but one that comes from a capture is known only now.
-async fn require_listed(
-    context: &StepContext<'_>,
-    name: &str,
-) -> Result<Option<Rc<ToolIndex>>, CaseError> {
+async fn require_listed(context: &StepContext<'_>, name: &str) -> Result<(), CaseError> {
     let server = context.required_server();
-    if context.is_hook || context.missing_tool == Some(MissingTool::Call) {
-        return Ok(server.tools().ok());
+    if context.is_hook
+        || context.missing_tool == Some(MissingTool::Call)
+        || context.step.expect.accepts_refusal(context.scope)
+    {
+        return Ok(());
     }
     let tools = server.refresh_tools_for(name).await?;
     if !tools.contains_key(name) {
@@ -83,5 +98,5 @@ async fn require_listed(
         );
         return Err(missing.to_error());
     }
-    Ok(Some(tools))
+    Ok(())
 }

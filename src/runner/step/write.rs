@@ -1,16 +1,16 @@
 //! This module implements the `write` step.
 
-use std::{path::Path, time::Duration};
-
-use serde_json::Value;
+use std::{
+    fs,
+    path::{Component, Path},
+};
 
 use super::{
     context::StepContext,
     executor::{StepExecutor, StepFuture},
-    record::{RequestSummary, StepRecord},
+    record::StepRecord,
 };
 use crate::{
-    expect::Response,
     runner::servers::RunningServer,
     syntax::{
         document::Diagnostic,
@@ -33,20 +33,34 @@ impl<'s> StepExecutor<'s> for WriteFile<'s> {
         Box::pin(async move {
             let path = context.scope.text(self.path)?;
             let content = to_text(context.scope.value(self.content)?);
-            let written = context.env.write(Path::new(&path), &content);
-            written.map_err(|message| Diagnostic::at(&self.path.span, message))?;
-            Ok(StepRecord {
-                request: RequestSummary::new(format!("write {path}"), Value::Null),
-                response: Response::from_command(
-                    Some(0),
-                    String::new(),
-                    String::new(),
-                    String::new(),
-                    Duration::ZERO,
-                ),
-                stderr: String::new(),
-                violations: Vec::new(),
-            })
+            let write = || {
+                create_parent_in(&context.env.tmp, Path::new(&path), "write")?;
+                fs::write(&path, content)
+                    .map_err(|error| format!("failed to write {path}: {error}"))
+            };
+            write().map_err(|message| Diagnostic::at(&self.path.span, message))?;
+            Ok(StepRecord::empty())
         })
     }
+}
+
+/// Creates the directories above `path`, which the step `action` is about to create. Fails if it is
+/// outside `tmp`.
+pub fn create_parent_in(tmp: &Path, path: &Path, action: &str) -> Result<(), String> {
+    let existing = path
+        .ancestors()
+        .find(|ancestor| ancestor.symlink_metadata().is_ok());
+    let is_inside = path.is_absolute()
+        && path.components().all(|part| part != Component::ParentDir)
+        && existing
+            .and_then(|ancestor| dunce::canonicalize(ancestor).ok())
+            .is_some_and(|real| real.starts_with(tmp));
+    if !is_inside {
+        return Err(format!(
+            "`{action}` can create files only under ${{tmp}}, but {} is outside it",
+            path.display()
+        ));
+    }
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .map_err(|error| format!("failed to write {}: {error}", path.display()))
 }

@@ -11,4 +11,4 @@ pub use scope::{
     BUILT_IN, Definitions, MAX_CHAIN, MAX_EXPANSIONS, Scope, chain_too_long, to_text,
     too_many_expansions,
 };
-pub use template::{Template, Text, Variable, escape, escape_all, is_name};
+pub use template::{REPEAT_INDEX, Template, Text, Variable, escape, escape_all, is_name};

@@ -8,7 +8,10 @@ use super::{
     Environment, Template, Text, Variable,
     template::{TextPart, size_of_value},
 };
-use crate::syntax::document::{Diagnostic, Span};
+use crate::{
+    syntax::document::{Diagnostic, Span},
+    util::ports::NamedPorts,
+};
 
 /// The variables that the runner defines. Files cannot redefine them.
 pub const BUILT_IN: &[&str] = &["root", "profile", "tmp", "port", "null"];
@@ -27,6 +30,8 @@ const MAX_EXPANDED_MIB: usize = 64;
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub environment: Arc<Environment>,
+    /// The source of `${port.NAME}`. Without one, each such port is 0.
+    pub named_ports: Option<Arc<NamedPorts>>,
     /// The layers of definitions. Later layers override earlier ones.
     definitions: Vec<Arc<Definitions>>,
     /// The captures and built-in variables. They are never expanded, and they override definitions.
@@ -87,6 +92,7 @@ impl Scope {
     pub fn new(environment: Arc<Environment>) -> Self {
         Self {
             environment,
+            named_ports: None,
             definitions: Vec::new(),
             data: [("null".to_owned(), Value::Null)].into(),
         }
@@ -230,6 +236,16 @@ impl Scope {
                         "set it, add a default with `${{env.{name}:-…}}`, or use `require-env` to skip when it is unset"
                     ))
                 })
+            }
+            Variable::Port(name) => {
+                let port = self
+                    .named_ports
+                    .as_ref()
+                    .map_or(Ok(0), |ports| ports.get(name));
+                port.map(|port| Binding::Data(port.into()))
+                    .map_err(|error| {
+                        Diagnostic::at(span, format!("failed to find a free port: {error}"))
+                    })
             }
             Variable::Named(name) if expansion.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
             Variable::Named(name) => (self.data.get(name).cloned().map(Binding::Data))

@@ -5,10 +5,14 @@ use serde_json::Value;
 
 use crate::syntax::document::{Diagnostic, Node, NodeKind, Span};
 
-/// A reference to a variable: `${name}` or `${env.NAME}`.
+/// The name of the variable that counts the runs of a step with `repeat`.
+pub const REPEAT_INDEX: &str = "repeat.index";
+
+/// A reference to a variable: `${name}`, `${port.NAME}` or `${env.NAME}`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Variable {
     Named(String),
+    Port(String),
     Env {
         name: String,
         default: Option<String>,
@@ -100,8 +104,12 @@ impl Text {
 }
 
 fn parse_variable(inside: &str) -> Option<Variable> {
+    if let Some(name) = inside.strip_prefix("port.") {
+        return is_name(name).then(|| Variable::Port(name.to_owned()));
+    }
     let Some(reference) = inside.strip_prefix("env.") else {
-        return is_name(inside).then(|| Variable::Named(inside.to_owned()));
+        return (is_name(inside) || inside == REPEAT_INDEX)
+            .then(|| Variable::Named(inside.to_owned()));
     };
     let (name, default) = match reference.split_once(":-") {
         Some((_, default)) if default.contains("${") => return None,

@@ -8,23 +8,22 @@ use base64::prelude::BASE64_STANDARD;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
-use crate::client::metadata::VERSION_KEY;
+use crate::{
+    client::{http_options::HeaderChanges, metadata::VERSION_KEY},
+    protocol::Revision,
+};
 
 pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
-/// Parses the user's headers. A value may be a secret, so errors never quote one.
-pub fn configured(headers: &[(String, String)]) -> Result<HeaderMap, String> {
-    let parsed = headers.iter().map(|(name, value)| {
-        let key =
-            HeaderName::try_from(name).map_err(|_| format!("invalid header name `{name}`"))?;
-        let value = HeaderValue::try_from(value.trim()).map_err(|_| {
-            format!("the value of the header `{name}` has a line break or control character")
-        })?;
-        Ok((key, value))
-    });
-    parsed.collect()
+/// Parses the headers that a server is configured with.
+pub fn configured(headers: &[(String, String)]) -> Result<HeaderChanges, String> {
+    let mut parsed = HeaderChanges::default();
+    for (name, value) in headers {
+        parsed.add(name, Some(value))?;
+    }
+    Ok(parsed)
 }
 
 /// The arguments of each tool that its schema marks with `x-mcp-header`.
@@ -60,12 +59,16 @@ fn marked_params(schema: &Value, parent: &[String]) -> Vec<ParamHeader> {
     found
 }
 
-/// Returns the routing headers of a request that names its revision in `_meta`. Other requests have
-/// none.
-pub fn routing(request: &Value, param_headers: Option<&ParamHeaders>) -> HeaderMap {
+/// Returns the routing headers of a message. It has none unless it names its revision in `_meta`, or
+/// the session's `revision` has no handshake.
+pub fn routing(
+    request: &Value,
+    revision: Option<Revision>,
+    param_headers: Option<&ParamHeaders>,
+) -> HeaderMap {
     let (method, params) = (&request["method"], &request["params"]);
     let version = &params["_meta"][VERSION_KEY];
-    if version.is_null() {
+    if version.is_null() && revision.is_none_or(Revision::has_handshake) {
         return HeaderMap::new();
     }
     let name = match method.as_str().unwrap_or_default() {
@@ -129,6 +132,7 @@ mod tests {
             json!({ "name": "é", "arguments": arguments, "_meta": { VERSION_KEY: "2026-07-28" } });
         let headers = routing(
             &json!({ "method": "tools/call", "params": params }),
+            None,
             Some(&param_headers),
         );
         let mut lines: Vec<_> = headers

@@ -3,6 +3,7 @@
 
 mod client;
 mod errors;
+mod exchange;
 mod headers;
 mod port;
 mod sse;
@@ -13,25 +14,26 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use self::headers::ParamHeaders;
+use self::{exchange::SentRequest, headers::ParamHeaders};
 use super::{OutgoingRequest, Transport};
 use crate::{
     client::{
         CallError, HttpTarget,
-        error::{CloseReason, ConnectErrorKind},
+        error::ConnectErrorKind,
         http_error::{HttpError, media_type},
+        http_options::HeaderChanges,
         inbound,
         state::{MessageSource, SendState, SharedConnection},
     },
     protocol::{
-        DISCOVERY_ERA_ERRORS, MESSAGE_LIMIT,
+        MESSAGE_LIMIT,
         rules::{Rule, Violation, quote},
     },
     util::http_url,
@@ -50,7 +52,9 @@ const TRAILING_WAIT: Duration = Duration::from_millis(100);
 pub struct HttpTransport {
     client: reqwest::Client,
     url: Url,
-    headers: HeaderMap,
+    headers: HeaderChanges,
+    /// The changes that override every other header.
+    changes: HeaderChanges,
     shared: Arc<SharedConnection>,
     /// Whether the client started the server, and is therefore notified when it exits.
     owns_process: bool,
@@ -58,27 +62,40 @@ pub struct HttpTransport {
     param_headers: Mutex<Option<ParamHeaders>>,
     /// Each request holds a receiver until its response has been read to the end.
     reading: watch::Sender<()>,
+    /// Whether the stream for messages that belong to no request is open, or `None` until the
+    /// server has responded.
+    listening: watch::Sender<Option<bool>>,
+    stopped_listening: CancellationToken,
     disconnected: CancellationToken,
 }
 
 impl Transport for Arc<HttpTransport> {
     fn send_request(&self, request: OutgoingRequest<'_>) {
-        let OutgoingRequest {
-            id,
-            message,
-            text,
-            abandoned,
-        } = request;
-        let routing = headers::routing(message, self.param_headers.lock().as_ref());
-        let post = self.post(&text).headers(routing);
-        let opens_session = message["method"] == "initialize";
+        let revision = self.shared.state().revision;
+        let mut headers = self.post_headers();
+        let param_headers = self.param_headers.lock();
+        headers.extend(headers::routing(
+            request.message,
+            revision,
+            param_headers.as_ref(),
+        ));
+        request.record.http.headers.apply(&mut headers);
+        let post = self
+            .build(Method::POST, headers)
+            .body(request.bytes.to_vec());
+        let sent = SentRequest {
+            id: request.id,
+            record: Arc::clone(request.record),
+            is_raw: request.is_raw,
+            opens_session: request.message["method"] == "initialize",
+        };
         let (http, reading) = (Arc::clone(self), self.reading.subscribe());
-        self.spawn(abandoned.run_until_cancelled_owned(async move {
+        self.spawn(request.abandoned.run_until_cancelled_owned(async move {
             let _reading = reading;
-            if http.shared.set_send_state(id, SendState::Complete)
-                && let Err(error) = http.exchange(id, post, opens_session).await
+            if http.shared.set_send_state(sent.id, SendState::Posted)
+                && let Err(error) = http.exchange(&sent, post).await
             {
-                http.shared.state().record_result(id, Err(error));
+                http.shared.state().record_result(sent.id, Err(error));
             }
         }));
     }
@@ -112,12 +129,20 @@ impl Transport for Arc<HttpTransport> {
         Box::pin(self.listen())
     }
 
+    fn wait_until_listening(&self) -> BoxFuture<'_, bool> {
+        Box::pin(self.has_open_stream())
+    }
+
+    fn stop_listening(&self) {
+        self.stopped_listening.cancel();
+    }
+
     fn end_session(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;
             if self.session.get().is_some() && !self.shared.ended.is_cancelled() {
                 // The specification allows the server to refuse.
-                let _ = self.build(Method::DELETE, &[]).send().await;
+                let _ = self.build(Method::DELETE, self.headers(&[])).send().await;
             }
         })
     }
@@ -153,18 +178,22 @@ impl HttpTransport {
             client,
             url,
             headers: headers::configured(&target.headers)?,
+            changes: target.changes.clone(),
             shared: Arc::clone(shared),
             owns_process,
             session: OnceLock::new(),
             param_headers: Mutex::default(),
             reading: watch::Sender::new(()),
+            listening: watch::Sender::new(None),
+            stopped_listening: CancellationToken::new(),
             disconnected: CancellationToken::new(),
         }))
     }
 
     /// Sends a notification or a response.
     async fn post_message(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
-        let sent = self.post(&text).send().await;
+        let post = self.build(Method::POST, self.post_headers());
+        let sent = post.body(text.to_string()).send().await;
         let response =
             sent.map_err(|error| CallError::Http(errors::send_failed(&self.url, &error)))?;
         let (status, headers) = (response.status(), response.headers().clone());
@@ -189,86 +218,6 @@ impl HttpTransport {
                 .report(Violation::new(Rule::StrayResponse, message));
         }
         Ok(())
-    }
-
-    /// Sends a request and reads its response. An error becomes the request's outcome, unless it
-    /// already has one.
-    async fn exchange(
-        self: &Arc<Self>,
-        id: i64,
-        post: RequestBuilder,
-        opens_session: bool,
-    ) -> Result<(), CallError> {
-        let response = match post.send().await {
-            Ok(response) => response,
-            Err(error) if error.is_connect() => {
-                self.shared.set_send_state(id, SendState::Queued);
-                let cause = CloseReason::Http(errors::send_failed(&self.url, &error));
-                self.await_exit().await;
-                self.shared.end(cause.clone());
-                return Err(CallError::NotSent(cause));
-            }
-            Err(error) => {
-                return Err(self
-                    .connection_error(errors::send_failed(&self.url, &error))
-                    .await);
-            }
-        };
-        let status = response.status();
-        if !status.is_success() {
-            return self.handle_error_status(id, response).await;
-        }
-        if let Some(session) = response.headers().get(SESSION_ID).filter(|_| opens_session) {
-            self.session.get_or_init(|| session.clone());
-        }
-        if is_event_stream(&response) {
-            return self.read_response_stream(id, response).await;
-        }
-        let (headers, body) = (response.headers().clone(), self.body(response).await?);
-        if media_type(&headers) == "application/json" && !body.is_empty() {
-            self.dispatch(&body, MessageSource::Response(id));
-        }
-        if !self.shared.is_pending(id) {
-            return Ok(());
-        }
-        let response = errors::response(&self.url, status, headers, &body);
-        Err(CallError::Http(HttpError::NoReply(response)))
-    }
-
-    /// Handles an error status. Under 2026-07-28, ordinary JSON-RPC errors have the status 400 or
-    /// 404.
-    async fn handle_error_status(
-        self: &Arc<Self>,
-        id: i64,
-        response: Response,
-    ) -> Result<(), CallError> {
-        let (status, headers) = (response.status(), response.headers().clone());
-        let body = self.body(response).await.unwrap_or_default();
-        let response = errors::response(&self.url, status, headers, &body);
-        if status == StatusCode::NOT_FOUND && self.session.get().is_some() {
-            let cause = HttpError::SessionExpired(response);
-            self.shared.expire(CloseReason::Http(cause.clone()));
-            return Err(CallError::Http(cause));
-        }
-        // A server may check the headers before it has read the request's id.
-        let is_reply = |body: Value| {
-            let is_early = || {
-                DISCOVERY_ERA_ERRORS
-                    .iter()
-                    .any(|code| body["error"]["code"] == *code)
-            };
-            body["error"].is_object() && (body["id"] == id || (body["id"].is_null() && is_early()))
-        };
-        if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND)
-            && inbound::offload(&body, || serde_json::from_slice(&body).is_ok_and(is_reply))
-        {
-            self.dispatch(&body, MessageSource::Response(id));
-        }
-        Err(if status.is_client_error() {
-            CallError::Rejected(response)
-        } else {
-            CallError::Http(HttpError::Status(response))
-        })
     }
 
     async fn body(&self, mut response: Response) -> Result<Vec<u8>, CallError> {
@@ -303,21 +252,20 @@ impl HttpTransport {
         }
     }
 
-    fn post(&self, text: &str) -> RequestBuilder {
-        let defaults = [
+    fn post_headers(&self) -> HeaderMap {
+        self.headers(&[
             (CONTENT_TYPE, "application/json"),
             (ACCEPT, "application/json, text/event-stream"),
-        ];
-        self.build(Method::POST, &defaults).body(text.to_owned())
+        ])
     }
 
-    /// Builds a request. The user's headers override `defaults`, and the session's override both.
-    fn build(&self, method: Method, defaults: &[(HeaderName, &'static str)]) -> RequestBuilder {
+    /// Returns a request's headers. The user's override `defaults`, and the session's override both.
+    fn headers(&self, defaults: &[(HeaderName, &'static str)]) -> HeaderMap {
         let defaults = defaults
             .iter()
             .map(|(name, value)| (name.clone(), HeaderValue::from_static(value)));
         let mut headers = HeaderMap::from_iter(defaults);
-        headers.extend(self.headers.clone());
+        self.headers.apply(&mut headers);
         if let Some(session) = self.session.get() {
             headers.insert(SESSION_ID, session.clone());
         }
@@ -327,6 +275,11 @@ impl HttpTransport {
                 HeaderValue::from_static(revision.as_str()),
             );
         }
+        headers
+    }
+
+    fn build(&self, method: Method, mut headers: HeaderMap) -> RequestBuilder {
+        self.changes.apply(&mut headers);
         self.client
             .request(method, self.url.clone())
             .headers(headers)

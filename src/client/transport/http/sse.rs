@@ -10,7 +10,7 @@ use futures::StreamExt;
 use reqwest::header::ACCEPT;
 use reqwest::{Method, Response};
 use sse_stream::SseByteStream;
-use tokio::sync::oneshot;
+
 use tokio::time::{sleep, timeout};
 
 use super::{HttpTransport, errors, is_event_stream};
@@ -24,6 +24,8 @@ use crate::{
 
 /// The time to wait for a stream to open. Some servers delay the headers until the first event.
 const OPENING_WAIT: Duration = Duration::from_millis(250);
+/// The further time that it gets when a step depends on it.
+const DELAYED_OPENING_WAIT: Duration = Duration::from_secs(1);
 const DEFAULT_RETRY: Duration = Duration::from_millis(100);
 
 /// The position from which to resume a stream that the server closed.
@@ -36,22 +38,37 @@ struct ResumePoint {
 impl HttpTransport {
     /// Opens the stream for messages that belong to no request, if the server has one.
     pub async fn listen(self: &Arc<Self>) {
-        let (opened, is_open) = oneshot::channel::<()>();
         let http = Arc::clone(self);
         self.spawn(async move {
             let mut resume_point = ResumePoint::default();
-            let mut stream = http.get(&resume_point).await;
-            drop(opened);
-            while let Some(response) = stream {
-                let read = http
-                    .read_events(response, MessageSource::Stream, &mut resume_point)
-                    .await;
-                read.ok().and(resume_point.event.as_ref())?;
-                stream = http.resume(&resume_point).await;
-            }
-            Some(())
+            let read = async {
+                let mut stream = http.get(&resume_point).await;
+                while let Some(response) = stream {
+                    http.listening.send_replace(Some(true));
+                    let read = http
+                        .read_events(response, MessageSource::Stream, &mut resume_point)
+                        .await;
+                    read.ok().and(resume_point.event.as_ref())?;
+                    stream = http.resume(&resume_point).await;
+                }
+                Some(())
+            };
+            http.stopped_listening.run_until_cancelled(read).await;
+            http.listening.send_replace(Some(false));
         });
-        let _ = timeout(OPENING_WAIT, is_open).await;
+        self.stream_state(OPENING_WAIT).await;
+    }
+
+    /// Returns whether that stream is open. A server that has not responded yet is assumed to
+    /// delay its headers.
+    pub async fn has_open_stream(&self) -> bool {
+        self.stream_state(DELAYED_OPENING_WAIT).await != Some(false)
+    }
+
+    async fn stream_state(&self, limit: Duration) -> Option<bool> {
+        let mut listening = self.listening.subscribe();
+        let _ = timeout(limit, listening.wait_for(Option::is_some)).await;
+        *self.listening.borrow()
     }
 
     /// Reads the stream that answers a request. In revisions with sessions, the stream may end
@@ -96,7 +113,8 @@ impl HttpTransport {
     }
 
     async fn get(&self, resume_point: &ResumePoint) -> Option<Response> {
-        let mut get = self.build(Method::GET, &[(ACCEPT, "text/event-stream")]);
+        let headers = self.headers(&[(ACCEPT, "text/event-stream")]);
+        let mut get = self.build(Method::GET, headers);
         if let Some(event) = &resume_point.event {
             get = get.header("last-event-id", event);
         }

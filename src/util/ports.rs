@@ -1,7 +1,7 @@
-//! This module reserves free ports for `${port}`.
+//! This module reserves free ports for `${port}` and `${port.NAME}`.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     io,
     net::{Ipv4Addr, TcpListener},
 };
@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 static RESERVED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
 
 /// A reserved port, which is released when it is dropped.
+#[derive(Debug)]
 pub struct Port(pub u16);
 
 impl Port {
@@ -33,5 +34,24 @@ impl Port {
 impl Drop for Port {
     fn drop(&mut self) {
         RESERVED.lock().remove(&self.0);
+    }
+}
+
+/// The ports of `${port.NAME}`, each of which is reserved when it is first used.
+#[derive(Debug, Default)]
+pub struct NamedPorts(Mutex<BTreeMap<String, Port>>);
+
+impl NamedPorts {
+    pub fn get(&self, name: &str) -> io::Result<u16> {
+        let mut ports = self.0.lock();
+        if !ports.contains_key(name) {
+            ports.insert(name.to_owned(), Port::reserve()?);
+        }
+        Ok(ports[name].0)
+    }
+
+    /// Returns the ports that have been used.
+    pub fn numbers(&self) -> Vec<u16> {
+        self.0.lock().values().map(|port| port.0).collect()
     }
 }

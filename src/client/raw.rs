@@ -1,0 +1,85 @@
+//! This module sends messages exactly as they were written, whether or not they are valid.
+
+use serde_json::Value;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Call, CallError, CallReport, Session, active_call::ActiveCall, call::CallResult,
+    http_error::HttpError, state::RawMessage,
+};
+use crate::protocol::Reply;
+
+impl Session {
+    /// Sends `bytes` as one line or one HTTP body, with the settings of `call`. If no reply is
+    /// expected, the result is empty.
+    pub async fn send_raw(&self, bytes: &[u8], expects_reply: bool, call: &Call) -> CallReport {
+        self.prepare(call).await;
+        let delivered = CancellationToken::new();
+        let context = self.handle(&self.in_flight);
+        let active_call =
+            ActiveCall::begin(context, call, call.overlap, Some(delivered.clone())).await;
+        let outcome = match active_call.ensure_usable() {
+            Ok(()) => {
+                self.exchange_raw(&active_call, bytes, expects_reply, delivered)
+                    .await
+            }
+            Err(error) => Err(error),
+        };
+        active_call.finish(&call.method, outcome)
+    }
+
+    async fn exchange_raw(
+        &self,
+        active_call: &ActiveCall<'_>,
+        bytes: &[u8],
+        expects_reply: bool,
+        delivered: CancellationToken,
+    ) -> CallResult {
+        let message: Value = serde_json::from_slice(bytes).unwrap_or_default();
+        let due = due_replies(&message);
+        let optional = due.iter().skip(usize::from(expects_reply)).cloned();
+        let shared = self.connection.shared();
+        shared.state().optional_replies.extend(optional);
+        let raw = RawMessage {
+            id: due.first().cloned(),
+            expects_reply,
+        };
+        let mut pending = (self.connection).send_raw(bytes, &message, raw, &active_call.record);
+        let (empty, limit) = (CallReport::default().outcome, active_call.call.timeout);
+        let outcome = tokio::select! {
+            biased;
+            outcome = pending.outcome() => outcome,
+            () = delivered.cancelled(), if !expects_reply && !self.is_http() => return empty,
+            () = sleep(limit) => {
+                let late = due.first().filter(|_| expects_reply).cloned();
+                shared.state().optional_replies.extend(late);
+                return Err(CallError::Ignored(limit));
+            }
+        };
+        match outcome {
+            _ if expects_reply => outcome,
+            Err(CallError::Http(HttpError::NoReply(_) | HttpError::StreamEnded { .. })) => empty,
+            // Over HTTP, a server cannot ignore an invalid message: it has to send a status.
+            Ok(Reply::Error(_)) if !due.is_empty() && !active_call.call.http.accepts_any_status => {
+                empty
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Returns the ids of the replies that JSON-RPC allows for `message`. An invalid message may get a
+/// reply whose id is null.
+fn due_replies(message: &Value) -> Vec<Value> {
+    let due = |message: &Value| {
+        let is_valid = message["jsonrpc"] == "2.0";
+        let is_response = message.get("result").or(message.get("error")).is_some();
+        let is_notification = message["method"].is_string() && message.get("id").is_none();
+        (!is_valid || !(is_response || is_notification)).then(|| message["id"].clone())
+    };
+    match message {
+        Value::Array(batch) if !batch.is_empty() => batch.iter().filter_map(due).collect(),
+        single => due(single).into_iter().collect(),
+    }
+}

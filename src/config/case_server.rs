@@ -1,0 +1,56 @@
+//! This module derives the server of a case that has `with`.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Profile, Server, overlay::Overlay};
+use crate::syntax::document::{Diagnostics, Node, Span};
+
+/// A case's `with`, and the servers that result from it.
+#[derive(Debug)]
+pub struct CaseServer {
+    pub span: Span,
+    overlay: Overlay,
+    /// Each server that the case runs against, with the name of its profile.
+    derived: OnceLock<Vec<(Arc<str>, Server)>>,
+}
+
+impl CaseServer {
+    pub(super) fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Self> {
+        Some(Self {
+            span: node.span.clone(),
+            overlay: Overlay::read_with(node, diagnostics)?,
+            derived: OnceLock::new(),
+        })
+    }
+
+    /// Applies the overlay to each of `servers`. Only the first call has an effect.
+    pub fn derive<'p>(
+        &self,
+        servers: impl Iterator<Item = (&'p Profile, &'p Server)>,
+        diagnostics: &mut Diagnostics,
+    ) {
+        let derived = servers.filter_map(|(profile, server)| {
+            Some((Arc::clone(&profile.name), self.apply(server, diagnostics)?))
+        });
+        self.derived.get_or_init(|| derived.collect());
+    }
+
+    /// Returns the server that [`Self::derive`] made of `server`.
+    pub fn get(&self, profile: &Profile, server: &Server) -> Option<&Server> {
+        let mut derived = self.derived.get()?.iter();
+        let found = derived.find(|(name, own)| *name == profile.name && own.name == server.name);
+        found.map(|(_, server)| server)
+    }
+
+    fn apply(&self, base: &Server, diagnostics: &mut Diagnostics) -> Option<Server> {
+        let mut table = base.table.clone();
+        self.overlay.apply(&mut table);
+        let mut server = Server::read(&table, diagnostics)?;
+        // The variables that the profile's `[env]` overrides are no longer in `base`.
+        server.env.retain(|(name, _)| {
+            self.overlay.sets_variable(name) || base.env.iter().any(|(kept, _)| kept == name)
+        });
+        server.vars.clone_from(&base.vars);
+        Some(server)
+    }
+}

@@ -1,0 +1,30 @@
+//! Names the notifications that a server may send.
+
+pub const PROGRESS: &str = "notifications/progress";
+pub const LOG_MESSAGE: &str = "notifications/message";
+pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+pub const TASK_STATUS: &str = "notifications/tasks/status";
+pub const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+/// The notifications that a server may send under any revision or the tasks extension.
+pub const FROM_SERVER: [&str; 11] = [
+    PROGRESS,
+    LOG_MESSAGE,
+    ACKNOWLEDGED,
+    TASK_STATUS,
+    TOOLS_CHANGED,
+    "notifications/cancelled",
+    "notifications/elicitation/complete",
+    "notifications/prompts/list_changed",
+    "notifications/resources/list_changed",
+    "notifications/resources/updated",
+    "notifications/tasks",
+];
+
+/// The notifications that a server sends only to subscribers, in at least one revision.
+pub const NEED_SUBSCRIPTION: [&str; 4] = [
+    TOOLS_CHANGED,
+    "notifications/prompts/list_changed",
+    "notifications/resources/list_changed",
+    "notifications/resources/updated",
+];

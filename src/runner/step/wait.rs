@@ -1,0 +1,185 @@
+//! This module implements the `wait` and `wait-none` steps.
+
+use std::{sync::Arc, time::Duration};
+
+use humantime::format_duration;
+use serde_json::Value;
+
+use super::{
+    context::StepContext,
+    executor::{StepExecutor, StepFuture},
+    record::{RequestSummary, StepRecord},
+    search::Search,
+};
+use crate::{
+    client::{BACKLOG_LIMIT, Subscription},
+    config::Watch,
+    expect::Expect,
+    protocol::{notifications::NEED_SUBSCRIPTION, rules::Rule},
+    runner::{error::CaseError, servers::RunningServer},
+    syntax::{
+        document::Diagnostic,
+        vars::{Scope, to_text},
+    },
+};
+
+/// The number of latest items that a failure shows.
+const SHOWN_ITEMS: usize = 10;
+
+/// A step that waits for a notification or a line of stderr.
+pub struct Wait<'s> {
+    pub watch: &'s Watch,
+}
+
+impl<'s> StepExecutor<'s> for Wait<'s> {
+    fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
+        false
+    }
+
+    fn run<'a>(&'a self, mut context: StepContext<'a>) -> StepFuture<'a> {
+        Box::pin(async move {
+            let limit = context.request_timeout(context.required_server().server);
+            let mut search = Search::new(self.watch, context.step.expect.filter(context.scope)?);
+            if let Some(response) = search.take_within(&mut context, limit).await? {
+                return Ok(StepRecord::new(RequestSummary::none(), response));
+            }
+            let condition = if search.rejected.is_some() {
+                " that meets the expectations"
+            } else {
+                ""
+            };
+            let message = format!(
+                "timed out: no {}{condition} came within {}",
+                describe(self.watch),
+                format_duration(limit)
+            );
+            let diagnostic = Diagnostic {
+                help: self.help(&context, &search),
+                ..Diagnostic::at(&context.step.span, message)
+            };
+            let error = CaseError::unmet(diagnostic)
+                .with("received", list_unread(&mut context, self.watch));
+            match search.rejected {
+                Some(latest) => Ok(StepRecord {
+                    failure: Some(Box::new(error)),
+                    ..StepRecord::new(RequestSummary::none(), latest)
+                }),
+                None => Err(error),
+            }
+        })
+    }
+}
+
+impl Wait<'_> {
+    fn help(&self, context: &StepContext, search: &Search) -> Option<String> {
+        let needs_subscription = NEED_SUBSCRIPTION
+            .iter()
+            .any(|method| self.watch.matches(method));
+        if search.has_gap {
+            Some(dropped_items())
+        } else if search.rejected.is_some() {
+            Some("the latest one is compared with them below".to_owned())
+        } else if subscriptions(context).any(Subscription::has_ended) {
+            Some("the server has ended the subscription".to_owned())
+        } else if needs_subscription && subscriptions(context).next().is_none() {
+            Some(
+                "the case has no subscription: add a `subscribe` step before the change".to_owned(),
+            )
+        } else {
+            None
+        }
+    }
+}
+
+/// A step that fails if a notification or a line of stderr has come, or comes within `duration`.
+pub struct WaitNone<'s> {
+    pub watch: &'s Watch,
+    pub duration: Duration,
+    pub filter: &'s Expect,
+}
+
+impl<'s> StepExecutor<'s> for WaitNone<'s> {
+    fn may_write(&self, _: &Scope, _: Option<&RunningServer>) -> bool {
+        false
+    }
+
+    fn run<'a>(&'a self, mut context: StepContext<'a>) -> StepFuture<'a> {
+        Box::pin(async move {
+            let (span, what) = (&context.step.span, describe(self.watch));
+            let mut search = Search::new(self.watch, self.filter.filter(context.scope)?);
+            if let Some(found) = search.take_within(&mut context, self.duration).await? {
+                let message = format!("expected no {what}, but one came");
+                return Err(CaseError::unmet(Diagnostic::at(span, message))
+                    .with("received", found.shown_as_sent()));
+            }
+            let has_ended = matches!(self.watch, Watch::Notifications(_))
+                && subscriptions(&context).any(Subscription::has_ended);
+            let obstacle = search
+                .has_gap
+                .then(dropped_items)
+                .or_else(|| has_ended.then(|| "the server has ended the subscription".to_owned()));
+            if let Some(obstacle) = obstacle {
+                return Err(Diagnostic::at(
+                    span,
+                    format!("cannot tell that no {what} came: {obstacle}"),
+                )
+                .into());
+            }
+            if search.has_undecided {
+                let message = format!("a {what} came, but it lacks a value that `where` refers to");
+                context.warn(Diagnostic::at(span, message).with_rule(Rule::WeakExpectation));
+            }
+            Ok(StepRecord::empty())
+        })
+    }
+}
+
+fn describe(watch: &Watch) -> String {
+    match watch {
+        Watch::Notifications(pattern) => format!("notification `{}`", pattern.as_str()),
+        Watch::Stderr => "line of stderr".to_owned(),
+    }
+}
+
+fn dropped_items() -> String {
+    format!(
+        "the server sent more than the {} MiB that are kept, so some were not looked at",
+        BACKLOG_LIMIT >> 20
+    )
+}
+
+/// Returns the case's subscriptions to the step's server.
+fn subscriptions<'a>(context: &'a StepContext) -> impl Iterator<Item = &'a Subscription> {
+    let session = &context.required_server().session;
+    context
+        .log
+        .subscriptions
+        .iter()
+        .filter(|subscription| subscription.is_with(session))
+}
+
+/// Lists the latest items that no `wait` has taken, whether or not they are watched.
+fn list_unread(context: &mut StepContext, watch: &Watch) -> String {
+    let name = &context.required_server().server.name;
+    let mut items: Vec<Arc<Value>> = Vec::new();
+    for watched in context.log.inbox.sessions_with(name) {
+        let (backlog, unread) = watched.items(watch);
+        items.extend(unread.iter(backlog));
+    }
+    let omitted = items.len().saturating_sub(SHOWN_ITEMS);
+    let shown = items.drain(omitted..).map(|item| match &item["method"] {
+        Value::String(method) => format!(
+            "{method} {}",
+            item.get("params")
+                .map_or_else(String::new, Value::to_string)
+        ),
+        _ => to_text(Arc::unwrap_or_clone(item)),
+    });
+    let heading = (omitted > 0).then(|| format!("[… {omitted} earlier ones left out]"));
+    let lines = Vec::from_iter(heading.into_iter().chain(shown));
+    if lines.is_empty() {
+        "nothing".to_owned()
+    } else {
+        lines.join("\n")
+    }
+}
