@@ -1,18 +1,17 @@
 //! This module handles one request from its arrival to its reply, on either transport.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, InjectedFault};
-use crate::lifecycle::MAX_HANG;
-use crate::server::{Server, Session};
+use crate::server::Server;
+use crate::session::Session;
 use crate::{inject, methods};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// An output carries messages to the client. It is either stdout or the response to one POST.
 pub trait Output {
@@ -37,6 +36,9 @@ pub trait Output {
         self.send(message);
     }
 
+    /// Adds a header to an HTTP response that has not begun.
+    fn add_header(&mut self, _name: &str, _value: &str) {}
+
     fn is_closed(&mut self) -> bool {
         false
     }
@@ -57,6 +59,9 @@ pub fn error(code: i64, message: impl Into<String>) -> CallError {
     CallError::Rpc(json!({ "code": code, "message": message.into() }))
 }
 
+/// A follow-up is an action that runs after a reply, and its delay.
+type FollowUp = (Duration, Box<dyn FnOnce() + Send>);
+
 /// A call is a request that is being served.
 pub struct Call {
     pub server: &'static Server,
@@ -67,7 +72,8 @@ pub struct Call {
     pub faults: Vec<Fault>,
     /// The headers of an HTTP request, with lowercase names.
     pub headers: Value,
-    cancelled: Arc<AtomicBool>,
+    pub cancelled: Arc<AtomicBool>,
+    follow_up: RefCell<Option<FollowUp>>,
 }
 
 impl Call {
@@ -87,6 +93,7 @@ impl Call {
             faults: Vec::new(),
             headers,
             cancelled: Arc::default(),
+            follow_up: RefCell::default(),
         };
         call.faults = call.select_faults();
         let flag = Arc::clone(&call.cancelled);
@@ -108,7 +115,7 @@ impl Call {
 
     fn select_faults(&self) -> Vec<Fault> {
         let options = &self.server.options;
-        let known = methods::KNOWN_METHODS.contains(&self.method.as_str());
+        let known = methods::is_known(options, &self.method);
         let tool = self.tool().unwrap_or("*");
         let sites = ["*", &self.method, tool, if known { "*" } else { "unknown" }];
         let mut faults = options.faults_at(&sites);
@@ -148,6 +155,17 @@ impl Call {
         } else {
             crate::malformed::send(&self, reply, output);
         }
+        if let Some((delay, action)) = self.follow_up.take() {
+            thread::spawn(move || {
+                thread::sleep(delay);
+                action();
+            });
+        }
+    }
+
+    /// Schedules the one action that runs after the reply has been sent.
+    pub fn after_reply(&self, delay: Duration, action: impl FnOnce() + Send + 'static) {
+        self.follow_up.replace(Some((delay, Box::new(action))));
     }
 
     pub fn delay(&self) -> Duration {
@@ -177,6 +195,14 @@ impl Call {
         &self.params["arguments"][name]
     }
 
+    pub fn string_arg<'a>(&'a self, name: &str, default: &'a str) -> &'a str {
+        self.arg(name).as_str().unwrap_or(default)
+    }
+
+    pub fn number_arg(&self, name: &str, default: u64) -> u64 {
+        self.arg(name).as_u64().unwrap_or(default)
+    }
+
     /// Returns a key of `_meta` in the protocol's own namespace.
     pub fn meta(&self, key: &str) -> &Value {
         &self.params["_meta"][format!("io.modelcontextprotocol/{key}")]
@@ -185,6 +211,19 @@ impl Call {
     /// Returns whether the request uses the 2026-07-28 format.
     pub fn is_new(&self) -> bool {
         !self.meta("protocolVersion").is_null()
+    }
+
+    pub fn is_2025_11_25(&self) -> bool {
+        !self.is_new() && *self.session.revision.lock().unwrap() == "2025-11-25"
+    }
+
+    /// Returns the lowest level of log message that the client wants, or null if it wants none.
+    pub fn log_level(&self) -> Value {
+        if self.is_new() {
+            return self.meta("logLevel").clone();
+        }
+        let level = self.session.log_level.lock().unwrap();
+        level.clone().unwrap_or_default()
     }
 
     pub fn capabilities(&self) -> Value {
@@ -205,43 +244,6 @@ impl Call {
             let params = json!({ "progressToken": token, "progress": progress, "total": total });
             output.send(&notification("notifications/progress", params));
         }
-    }
-
-    /// Waits until `ready` returns a value, the request is cancelled or the client disconnects.
-    pub fn wait_for<T>(
-        &self,
-        output: &mut dyn Output,
-        mut ready: impl FnMut() -> Option<T>,
-    ) -> Result<T, CallError> {
-        let start = Instant::now();
-        loop {
-            if let Some(value) = ready() {
-                return Ok(value);
-            }
-            if output.is_closed() {
-                let details = || json!({ "id": self.id, "reason": "disconnected" });
-                self.server.log("cancelled", details);
-                return Err(CallError::NoReply);
-            }
-            if self.cancelled.load(SeqCst) || start.elapsed() > MAX_HANG {
-                return Err(CallError::NoReply);
-            }
-            thread::sleep(POLL_INTERVAL);
-        }
-    }
-
-    pub fn sleep(&self, output: &mut dyn Output, time: Duration) -> Result<(), CallError> {
-        let end = Instant::now() + time.min(MAX_HANG);
-        let left = || end.saturating_duration_since(Instant::now());
-        // Sleep for exactly the remaining time at the end, so that polling does not skew
-        // benchmarks.
-        self.wait_for(output, || {
-            (left() < 2 * POLL_INTERVAL).then(|| thread::sleep(left()))
-        })
-    }
-
-    pub fn hang(&self, output: &mut dyn Output) -> Result<(), CallError> {
-        self.wait_for(output, || None)
     }
 }
 

@@ -3,15 +3,18 @@
 use serde_json::{Map, Value, json};
 
 use crate::call::{Call, CallResult, error};
+use crate::extended;
 use crate::methods::INVALID_PARAMS;
 
-const READS: bool = true;
-const WRITES: bool = false;
+pub const READS: bool = true;
+pub const WRITES: bool = false;
 
-/// Each entry has a tool's name, whether it is read-only, its arguments as `name:type` (with `!` if
+/// An entry has a tool's name, whether it is read-only, its arguments as `name:type` (with `!` if
 /// required), and its description.
+pub type ToolEntry = (&'static str, bool, &'static str, &'static str);
+
 #[rustfmt::skip]
-const TOOLS: &[(&str, bool, &str, &str)] = &[
+const TOOLS: &[ToolEntry] = &[
     ("echo", READS, "text:string!", "Returns the text."),
     ("json", READS, "", "Returns its arguments as structured content."),
     ("add", READS, "a:number! b:number!", "Adds two numbers."),
@@ -41,8 +44,8 @@ const TOOLS: &[(&str, bool, &str, &str)] = &[
     ("write_hang", WRITES, "", "Like hang, but may write."),
 ];
 
-pub fn tools() -> Vec<Value> {
-    let declare = |&(name, read_only, arguments, description): &(&str, bool, &str, &str)| {
+pub fn tools(is_extended: bool) -> Vec<Value> {
+    let declare = |&(name, read_only, arguments, description): &ToolEntry| {
         let mut tool = json!({
             "name": name,
             "description": description,
@@ -54,7 +57,8 @@ pub fn tools() -> Vec<Value> {
         }
         tool
     };
-    TOOLS.iter().map(declare).collect()
+    let added = if is_extended { extended::TOOLS } else { &[] };
+    TOOLS.iter().chain(added).map(declare).collect()
 }
 
 pub fn schema(fields: &str) -> Value {

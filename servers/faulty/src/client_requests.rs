@@ -43,11 +43,17 @@ pub fn injected_input_required(call: &Call) -> Option<Value> {
 }
 
 /// Sends a request to the client, and returns the whole response message.
-pub fn request(
+pub fn request(call: &Call, output: &mut dyn Output, question: Value) -> Result<Value, CallError> {
+    let answers = send_request(call, output, question);
+    call.wait_for(output, || answers.try_recv().ok())
+}
+
+/// Sends a request to the client, and returns the channel on which its response will arrive.
+pub fn send_request(
     call: &Call,
     output: &mut dyn Output,
     mut question: Value,
-) -> Result<Value, CallError> {
+) -> mpsc::Receiver<Value> {
     // The ids are deliberately small: a client must not confuse them with its own request ids.
     let id = call.session.next_request_id.fetch_add(1, SeqCst);
     let (sender, answers) = mpsc::channel();
@@ -59,7 +65,7 @@ pub fn request(
     question["jsonrpc"] = "2.0".into();
     question["id"] = id.into();
     output.send(&question);
-    call.wait_for(output, || answers.try_recv().ok())
+    answers
 }
 
 /// Returns the capability that the tool needs, and the request that it sends.

@@ -70,6 +70,13 @@ faults! {
         Disconnect "disconnect",
         OddEvents "odd-events",
         DropStream "drop-stream",
+        NoNotify "no-notify",
+        NotifyUnsubscribed "notify-unsubscribed",
+        IgnoreTask "ignore-task",
+        ForgetTask "forget-task",
+        UnknownStatus "unknown-status",
+        IgnoreTaskCancel "ignore-task-cancel",
+        SkipQuestion "skip-question",
     }
     "tools/list" => {
         NoCacheHints "no-cache-hints",
@@ -86,6 +93,15 @@ faults! {
         IgnoreTerm "ignore-term",
         AnyVersion "any-version",
         UndeclaredTools "undeclared-tools",
+        RefuseSubscription "refuse-subscription",
+        IgnoreUnsubscribe "ignore-unsubscribe",
+        PartialAck "partial-ack",
+        NoAck "no-ack",
+        EndSubscription "end-subscription",
+        CancelSubscription "cancel-subscription",
+        NoGetStream "no-get-stream",
+        IgnoreGarbage "ignore-garbage",
+        LoseState "lose-state",
     }
 }
 

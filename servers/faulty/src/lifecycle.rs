@@ -7,10 +7,10 @@ use std::{env, thread};
 use serde_json::json;
 
 use crate::faults::Fault;
-use crate::inject;
 use crate::options::Options;
 use crate::server::Server;
 use crate::stdio::Stdout;
+use crate::{inject, shutdown};
 
 /// Hangs end after this time, so that a failed test does not leave processes running forever.
 pub const MAX_HANG: Duration = Duration::from_secs(120);
@@ -28,26 +28,45 @@ pub fn prepare(options: &Options) {
     }
 }
 
-pub fn start(server: &Server) {
+pub fn start(server: &'static Server) {
+    if let Some(status) = server.options.shutdown_status {
+        shutdown::handle_signals(server, status);
+    }
     server.log(
         "start",
         || json!({ "args": env::args().skip(1).collect::<Vec<_>>() }),
     );
+    for line in &server.options.startup_lines {
+        eprintln!("{line}");
+    }
     thread::sleep(server.options.start_delay);
+    if let Some((status, message)) = &server.options.start_refusal {
+        eprintln!("{message}");
+        server.log("exit", || json!({ "reason": "refused" }));
+        process::exit((*status).into());
+    }
     for fault in server.options.faults_at(&["start"]) {
         inject::trigger(server, fault, &mut Stdout);
     }
 }
 
-/// Runs the exit delay and the exit faults after stdin closes.
-pub fn end(server: &Server) {
-    server.log("eof", || json!({}));
+/// Runs the exit delay and the exit faults.
+pub fn inject_at_exit(server: &Server) {
     thread::sleep(server.options.delay_at(&["exit"]));
     for fault in server.options.faults_at(&["exit"]) {
         inject::trigger(server, fault, &mut Stdout);
     }
+}
+
+/// Prepares to exit after stdin closes.
+pub fn end(server: &Server) {
+    server.log("eof", || json!({}));
+    inject_at_exit(server);
     if server.options.has(Fault::NoExit) || server.options.has(Fault::IgnoreTerm) {
         hang_process();
+    }
+    if let Some(status) = server.options.shutdown_status {
+        shutdown::shut_down(server, "eof", status);
     }
     server.log("exit", || json!({ "reason": "eof" }));
 }

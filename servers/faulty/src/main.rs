@@ -3,7 +3,9 @@
 mod call;
 mod catalog;
 mod client_requests;
+mod extended;
 mod faults;
+mod garbage;
 mod http;
 mod inject;
 mod lifecycle;
@@ -11,8 +13,11 @@ mod malformed;
 mod methods;
 mod options;
 mod server;
+mod session;
+mod shutdown;
 mod stdio;
 mod tools;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -24,6 +29,9 @@ fn main() -> ExitCode {
         lifecycle::prepare(&options);
         let server: &'static Server = Box::leak(Box::new(Server::new(options)?));
         lifecycle::start(server);
+        if let Some(port) = server.options.second_port {
+            http::serve_in_background(server, port)?;
+        }
         match server.options.http {
             Some(port) => http::serve(server, port),
             None => stdio::serve(server),

@@ -1,18 +1,19 @@
 //! This module implements the correct response to each method, in both eras of the protocol.
 
+use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
 use crate::call::{Call, CallError, CallResult, Output, error};
 use crate::faults::Fault;
-use crate::options::NEW_REVISION;
-use crate::{catalog, tools};
+use crate::options::{NEW_REVISION, Options};
+use crate::{catalog, extended, tools};
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 
-pub const KNOWN_METHODS: [&str; 12] = [
+const KNOWN_METHODS: [&str; 12] = [
     "initialize",
     "server/discover",
     "ping",
@@ -26,6 +27,10 @@ pub const KNOWN_METHODS: [&str; 12] = [
     "prompts/get",
     "completion/complete",
 ];
+
+pub fn is_known(options: &Options, method: &str) -> bool {
+    KNOWN_METHODS.contains(&method) || options.is_extended && extended::METHODS.contains(&method)
+}
 
 pub fn dispatch(call: &Call, output: &mut dyn Output) -> CallResult {
     let method = call.method.as_str();
@@ -44,7 +49,7 @@ pub fn dispatch(call: &Call, output: &mut dyn Output) -> CallResult {
         "server/discover" if is_new => apply_handshake_overrides(call, discover(call)),
         "ping" if !is_new => json!({}),
         "logging/setLevel" if !is_new => {
-            call.session.wants_logs.store(true, SeqCst);
+            *call.session.log_level.lock().unwrap() = Some(call.params["level"].clone());
             json!({})
         }
         "tools/list" => page(call, "tools", tools::list(call))?,
@@ -55,6 +60,7 @@ pub fn dispatch(call: &Call, output: &mut dyn Output) -> CallResult {
         "resources/read" => catalog::read(call)?,
         "prompts/get" => catalog::prompt(call)?,
         "completion/complete" => catalog::complete(call),
+        _ if call.server.options.is_extended => extended::dispatch(call, output, is_new)?,
         _ => return Err(not_found(method)),
     };
     if is_new && let Some(fields) = result.as_object_mut() {
@@ -117,6 +123,10 @@ fn initialize(call: &Call) -> CallResult {
         None => return Err(unsupported(call, requested)),
     };
     *call.session.capabilities.lock().unwrap() = Some(call.params["capabilities"].clone());
+    let previous = mem::replace(&mut *call.session.revision.lock().unwrap(), agreed.clone());
+    if options.is_extended && previous.is_null() {
+        extended::subscriptions::add_session(&call.session);
+    }
     Ok(json!({
         "protocolVersion": agreed,
         "capabilities": capabilities(call),
@@ -132,8 +142,11 @@ fn discover(call: &Call) -> Value {
     })
 }
 
-/// Applies `--handshake`.
+/// Adds the instructions of `--extended`, and applies `--handshake`.
 fn apply_handshake_overrides(call: &Call, mut result: Value) -> Value {
+    if call.server.options.is_extended {
+        result["instructions"] = extended::INSTRUCTIONS.into();
+    }
     for (key, value) in &call.server.options.handshake {
         result[key] = value.clone();
     }
@@ -145,6 +158,9 @@ fn capabilities(call: &Call) -> Value {
     if !call.server.options.has(Fault::UndeclaredTools) {
         all["tools"] = json!({});
     }
+    if call.server.options.is_extended {
+        extended::add_capabilities(call, &mut all);
+    }
     all
 }
 
@@ -153,7 +169,7 @@ fn server_info(call: &Call) -> Value {
 }
 
 /// Returns one page of `items`. A cursor is the offset of the page's first item.
-fn page(call: &Call, field: &str, items: Vec<Value>) -> CallResult {
+pub fn page(call: &Call, field: &str, items: Vec<Value>) -> CallResult {
     static POSITION: AtomicUsize = AtomicUsize::new(0);
     let has_constant_cursor = call.faults.contains(&Fault::ConstantCursor);
     let start: usize = match call.params["cursor"].as_str().map(str::parse) {

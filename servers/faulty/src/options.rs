@@ -35,6 +35,18 @@ pub struct Options {
     pub sse: bool,
     pub token: Option<String>,
     pub redirect: Option<String>,
+    pub is_extended: bool,
+    pub notify_delay: Duration,
+    /// The exit status and the message of a server that refuses to start.
+    pub start_refusal: Option<(u8, String)>,
+    pub required_file: Option<PathBuf>,
+    pub startup_lines: Vec<String>,
+    /// The exit status after a clean shutdown, if the server performs one.
+    pub shutdown_status: Option<u8>,
+    pub state: Option<PathBuf>,
+    pub watches_stdin: bool,
+    pub second_port: Option<u16>,
+    pub response_headers: Vec<(String, String)>,
 }
 
 impl Options {
@@ -43,6 +55,7 @@ impl Options {
             label: "faulty-mcp".to_owned(),
             revisions: revisions("both")?,
             chaos_percent: 10,
+            notify_delay: Duration::from_millis(20),
             ..Self::default()
         };
         while let Some(flag) = args.next() {
@@ -85,6 +98,24 @@ impl Options {
                 "--sse" => options.sse = true,
                 "--token" => options.token = Some(value()?),
                 "--redirect" => options.redirect = Some(value()?),
+                "--extended" => options.is_extended = true,
+                "--notify-delay" => {
+                    options.notify_delay = Duration::from_millis(parse_number(&value()?)?)
+                }
+                "--refuse-start" => {
+                    let (status, message) = split_pair(&value()?)?;
+                    options.start_refusal = Some((parse_number(&status)?, message));
+                }
+                "--require-file" => options.required_file = Some(value()?.into()),
+                "--startup-line" => options.startup_lines.push(value()?),
+                "--clean-shutdown" => options.shutdown_status = Some(parse_number(&value()?)?),
+                "--state" => {
+                    options.state = Some(value()?.into());
+                    options.shutdown_status.get_or_insert(0);
+                }
+                "--watch-stdin" => options.watches_stdin = true,
+                "--second-port" => options.second_port = Some(parse_number(&value()?)?),
+                "--header" => options.response_headers.push(parse_header(&value()?)?),
                 _ => return Err(format!("unknown flag `{flag}`")),
             }
         }
@@ -130,6 +161,19 @@ fn revisions(era: &str) -> Result<Vec<String>, String> {
 fn split_pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or(format!("`{text}` has no `=`"))?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_header(text: &str) -> Result<(String, String), String> {
+    let header = split_pair(text)?;
+    let is_valid = is_valid_header(&header.0, &header.1);
+    is_valid
+        .then_some(header)
+        .ok_or(format!("{text:?} is not a valid header"))
+}
+
+pub fn is_valid_header(name: &str, value: &str) -> bool {
+    let is_name_char = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    !name.is_empty() && name.chars().all(is_name_char) && !value.contains(char::is_control)
 }
 
 fn split_commas(list: &str) -> Vec<String> {

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, mpsc};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
 use crate::call::Output;
+use crate::extended::history;
 use crate::faults::Fault;
 use crate::options::Options;
-use crate::{catalog, inject};
+use crate::session::Session;
+use crate::{catalog, inject, shutdown};
 
 /// The server holds the state that all sessions share.
 pub struct Server {
@@ -23,21 +26,9 @@ pub struct Server {
     /// Under `--serial`, the request that is being served holds this lock.
     pub serial_lock: Mutex<()>,
     pub is_deadlocked: AtomicBool,
+    /// The text that the file of `--require-file` had at startup.
+    pub required_text: Option<String>,
     log: Option<File>,
-}
-
-/// A session holds one client's state. Under 2026-07-28 only `running` is used, because each
-/// request is self-contained.
-#[derive(Default)]
-pub struct Session {
-    /// The client's capabilities, once it has sent `initialize`.
-    pub capabilities: Mutex<Option<Value>>,
-    pub wants_logs: AtomicBool,
-    /// The cancellation flag of each request in flight, keyed by its id as JSON.
-    pub running: Mutex<HashMap<String, Arc<AtomicBool>>>,
-    /// The requests to the client that await a response, keyed by their id as JSON.
-    pub pending_requests: Mutex<HashMap<String, mpsc::Sender<Value>>>,
-    pub next_request_id: AtomicU64,
 }
 
 impl Server {
@@ -47,16 +38,21 @@ impl Server {
                 let text = fs::read(path).map_err(|e| format!("{}: {e}", path.display()))?;
                 serde_json::from_slice(&text).map_err(|e| format!("{}: {e}", path.display()))?
             }
-            None => catalog::tools(),
+            None => catalog::tools(options.is_extended),
         };
         tools.retain(|tool: &Value| !options.hidden.iter().any(|name| tool["name"] == **name));
         let open = |path| File::options().create(true).append(true).open(path);
         let log = options.log.as_ref().map(open).transpose();
+        let read = |path: &PathBuf| {
+            fs::read_to_string(path).map_err(|e| format!("cannot read {}: {e}", path.display()))
+        };
+        let store = options.state.as_deref().map(shutdown::load_state);
         Ok(Self {
+            required_text: options.required_file.as_ref().map(read).transpose()?,
             log: log.map_err(|error| format!("cannot open the log: {error}"))?,
             options,
             tools,
-            store: Mutex::default(),
+            store: Mutex::new(store.transpose()?.unwrap_or_default()),
             in_flight: AtomicUsize::new(0),
             serial_lock: Mutex::default(),
             is_deadlocked: AtomicBool::new(false),
@@ -106,6 +102,9 @@ impl Server {
                 "notification",
                 || json!({ "method": method, "params": params }),
             );
+        }
+        if self.options.is_extended {
+            history::record_notification(method, params);
         }
         for fault in self.options.faults_at(&[method]) {
             match fault {

@@ -4,12 +4,13 @@ use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 use std::{process, thread};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::call::{Call, Output};
 use crate::faults::Fault;
-use crate::lifecycle;
-use crate::server::{Server, Session};
+use crate::server::Server;
+use crate::session::Session;
+use crate::{garbage, lifecycle};
 
 /// This output writes each message as one line on stdout.
 pub struct Stdout;
@@ -33,16 +34,19 @@ impl Output for Stdout {
 }
 
 pub fn serve(server: &'static Server) -> Result<(), String> {
-    let session = Arc::new(Session::default());
+    let session = Arc::new(Session {
+        is_stdio: true,
+        ..Session::default()
+    });
     for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
-        let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) else {
-            server.log(
-                "garbage",
-                || json!({ "line": String::from_utf8_lossy(&line) }),
-            );
-            let error = json!({ "code": -32700, "message": "Parse error" });
-            Stdout.send(&json!({ "jsonrpc": "2.0", "id": null, "error": error }));
-            continue;
+        let message = match garbage::parse(server, &line) {
+            Ok(message) => message,
+            Err(reply) => {
+                if garbage::inject_faults(server, &mut Stdout) {
+                    Stdout.send(&reply);
+                }
+                continue;
+            }
         };
         if !is_request(&message) {
             server.handle_one_way(&session, message, &mut Stdout);
@@ -69,6 +73,10 @@ fn can_reply_inline(call: &Call) -> bool {
     let is_quick_tool = |tool| matches!(tool, "echo" | "json" | "add");
     call.faults.is_empty()
         && call.delay().is_zero()
+        && !matches!(
+            call.method.as_str(),
+            "subscriptions/listen" | "tasks/result"
+        )
         && call.arg("ms").is_null()
         && call.tool().is_none_or(is_quick_tool)
 }

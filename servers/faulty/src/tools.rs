@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Call, CallError, CallResult, Output, error, notification};
 use crate::catalog::to_plain_text;
+use crate::extended::{self, subscriptions, tasks};
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
 use crate::{client_requests, inject};
@@ -18,6 +19,17 @@ pub fn list(call: &Call) -> Vec<Value> {
     tools.retain(|tool| !unlisted.iter().any(|name| tool["name"] == **name));
     for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
         tool.remove("x-result");
+        let support = tool
+            .get("name")
+            .and_then(Value::as_str)
+            .and_then(tasks::support);
+        if let Some(support) = support
+            && call.server.options.is_extended
+            && call.is_2025_11_25()
+        {
+            tool.entry("execution")
+                .or_insert(json!({ "taskSupport": support }));
+        }
     }
     tools
 }
@@ -27,11 +39,17 @@ pub fn call(call: &Call, output: &mut dyn Output) -> CallResult {
     let Some(tool) = call.server.tools.iter().find(|tool| tool["name"] == name) else {
         return Err(error(INVALID_PARAMS, format!("Unknown tool: {name}")));
     };
+    let is_extended = call.server.options.is_extended;
+    let is_task = is_extended && tasks::negotiate(call)?;
     if let Some(result) = tool.get("x-result") {
         return Ok(result.clone());
     }
     if let Some(message) = validate_arguments(call, &tool["inputSchema"]) {
-        return Ok(failure(message));
+        return if is_task {
+            Err(error(INVALID_PARAMS, message))
+        } else {
+            Ok(failure(message))
+        };
     }
     if let Some(ms) = call.arg("ms").as_u64() {
         call.sleep(output, Duration::from_millis(ms))?;
@@ -39,16 +57,25 @@ pub fn call(call: &Call, output: &mut dyn Output) -> CallResult {
     if let Some(input) = client_requests::injected_input_required(call) {
         return Ok(input);
     }
+    if is_extended && let Some(outcome) = extended::call_tool(call, output, name) {
+        return outcome;
+    }
 
-    let string_arg = |name, default| call.arg(name).as_str().unwrap_or(default);
-    let number = |name, default| call.arg(name).as_u64().unwrap_or(default);
+    let string_arg = |name, default| call.string_arg(name, default);
+    let number = |name, default| call.number_arg(name, default);
     let store = || call.server.store.lock().unwrap();
     Ok(match name {
         "echo" | "sleep" | "write_sleep" => text(string_arg("text", "done")),
         "add" => add(call.arg("a"), call.arg("b")),
         "meet" | "write_meet" => meet(call, output, string_arg("name", ""), number("count", 1))?,
         "put" => {
-            store().insert(string_arg("key", "").to_owned(), call.arg("value").clone());
+            let key = string_arg("key", "");
+            store().insert(key.to_owned(), call.arg("value").clone());
+            if is_extended {
+                let params = json!({ "uri": format!("faulty://store/{key}") });
+                let updated = notification("notifications/resources/updated", params);
+                subscriptions::publish_after_reply(call, output, updated);
+            }
             text("ok")
         }
         "get" => match store().get(string_arg("key", "")) {
@@ -187,7 +214,7 @@ fn print(call: &Call, output: &mut dyn Output) -> Value {
 }
 
 fn log(call: &Call, output: &mut dyn Output) -> Value {
-    if call.session.wants_logs.load(SeqCst) || call.meta("logLevel").is_string() {
+    if call.session.log_level.lock().unwrap().is_some() || call.meta("logLevel").is_string() {
         let params = json!({ "level": "info", "data": call.arg("text") });
         output.send(&notification("notifications/message", params));
     }

@@ -19,6 +19,7 @@ pub struct Request {
     pub headers: Value,
     /// The body, or null if it is not JSON.
     pub body: Value,
+    pub raw_body: Vec<u8>,
 }
 
 impl Request {
@@ -31,6 +32,7 @@ impl Request {
             path: words.next()?,
             headers: json!({}),
             body: Value::Null,
+            raw_body: Vec::new(),
         };
         for line in lines.take_while(|line| !line.is_empty()) {
             let (name, value) = line.split_once(':')?;
@@ -48,6 +50,7 @@ impl Request {
         ];
         reader.read_exact(&mut body).ok()?;
         request.body = serde_json::from_slice(&body).unwrap_or_default();
+        request.raw_body = body;
         Some(request)
     }
 
@@ -94,6 +97,12 @@ impl<'a> Response<'a> {
 
     pub fn expect_reply(&mut self) {
         self.state = State::AwaitingReply;
+    }
+
+    /// Sends the headers of an event stream, and a comment.
+    pub fn open_stream(&mut self) {
+        self.chunk(b": open\n\n");
+        self.state = State::BetweenEvents;
     }
 
     pub fn status(&mut self, status: u16) {
@@ -183,6 +192,10 @@ impl Output for Response<'_> {
         } else {
             self.send(message);
         }
+    }
+
+    fn add_header(&mut self, name: &str, value: &str) {
+        self.header(name, value);
     }
 
     fn is_closed(&mut self) -> bool {

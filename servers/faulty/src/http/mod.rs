@@ -4,9 +4,10 @@
 mod exchange;
 
 use std::collections::HashMap;
-use std::io::BufReader;
+use std::io::{self, BufReader};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::{process, thread};
 
@@ -15,23 +16,47 @@ use serde_json::{Value, json};
 use crate::call::{Call, Output};
 use crate::faults::Fault;
 use crate::options::NEW_REVISION;
-use crate::server::{Server, Session};
+use crate::server::Server;
+use crate::session::Session;
 use crate::stdio::is_request;
+use crate::wait::POLL_INTERVAL;
+use crate::{garbage, lifecycle};
 use exchange::{HELD_REPLIES, Request, Response};
 
 static SESSIONS: LazyLock<Mutex<HashMap<String, Arc<Session>>>> = LazyLock::new(Mutex::default);
 static NEXT_SESSION_ID: AtomicU64 = AtomicU64::new(0);
 
 pub fn serve(server: &'static Server, port: u16) -> Result<(), String> {
+    let (listener, port) = listen(server, port)?;
+    println!("http://{}:{port}/mcp", Ipv4Addr::LOCALHOST);
+    if server.options.watches_stdin {
+        thread::spawn(move || accept(server, &listener));
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        lifecycle::end(server);
+    } else {
+        accept(server, &listener);
+    }
+    Ok(())
+}
+
+pub fn serve_in_background(server: &'static Server, port: u16) -> Result<(), String> {
+    let (listener, _) = listen(server, port)?;
+    thread::spawn(move || accept(server, &listener));
+    Ok(())
+}
+
+fn listen(server: &Server, port: u16) -> Result<(TcpListener, u16), String> {
     let cannot_listen = |error| format!("cannot listen on port {port}: {error}");
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(cannot_listen)?;
-    let address = listener.local_addr().map_err(cannot_listen)?;
-    server.log("listening", || json!({ "port": address.port() }));
-    println!("http://{address}/mcp");
+    let port = listener.local_addr().map_err(cannot_listen)?.port();
+    server.log("listening", || json!({ "port": port }));
+    Ok((listener, port))
+}
+
+fn accept(server: &'static Server, listener: &TcpListener) {
     for stream in listener.incoming().flatten() {
         thread::spawn(move || serve_connection(server, &stream));
     }
-    Ok(())
 }
 
 fn serve_connection(server: &'static Server, stream: &TcpStream) {
@@ -39,6 +64,9 @@ fn serve_connection(server: &'static Server, stream: &TcpStream) {
     let mut reader = BufReader::new(stream);
     while let Some(request) = Request::read(&mut reader) {
         let mut response = Response::new(stream, server.options.sse);
+        for (name, value) in &server.options.response_headers {
+            response.header(name, value);
+        }
         server.log(
             "http",
             || json!({ "verb": request.verb, "path": request.path, "headers": request.headers }),
@@ -78,11 +106,40 @@ fn route(
             response.send_frame(&HELD_REPLIES.lock().unwrap()[id]);
             return Ok(());
         }
-        "DELETE" if SESSIONS.lock().unwrap().remove(session_id).is_some() => 200,
+        "GET"
+            if options.is_extended
+                && !options.has(Fault::NoGetStream)
+                && !session_id.is_empty() =>
+        {
+            let session = find_session(session_id)?;
+            stream_notifications(server, &session, response);
+            return Ok(());
+        }
+        "DELETE" if let Some(session) = SESSIONS.lock().unwrap().remove(session_id) => {
+            session.close_stream();
+            200
+        }
         _ => 405,
     };
     response.status(status);
     Ok(())
+}
+
+/// Serves the GET stream, until the client closes it or opens another, or the session ends.
+fn stream_notifications(server: &Server, session: &Session, response: &mut Response) {
+    // Register before responding, so that a client that has the headers misses nothing.
+    let (sender, messages) = mpsc::channel();
+    *session.stream.lock().unwrap() = Some(sender);
+    server.log("stream-opened", || json!({}));
+    response.open_stream();
+    while !response.is_closed() {
+        match messages.recv_timeout(POLL_INTERVAL) {
+            Ok(message) => drop(response.send(&message)),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    server.log("stream-closed", || json!({}));
 }
 
 fn post(
@@ -90,10 +147,19 @@ fn post(
     request: &Request,
     response: &mut Response,
 ) -> Result<(), HttpError> {
-    let message = request.body.clone();
-    if !message.is_object() {
-        return Err((400, -32700, "Parse error".to_owned()));
-    }
+    let message = match garbage::parse(server, &request.raw_body) {
+        Ok(message) => message,
+        Err(mut reply) => {
+            if let Some(members) = reply.as_object_mut() {
+                // Over HTTP, an id that could not be read is left out.
+                members.retain(|_, value| !value.is_null());
+            }
+            if garbage::inject_faults(server, response) {
+                response.send_body(400, "application/json", &reply.to_string());
+            }
+            return Ok(());
+        }
+    };
     let session = session(server, request, response)?;
     if !is_request(&message) {
         server.handle_one_way(&session, message, response);
@@ -140,22 +206,33 @@ fn session(
         version.is_string() || request.header("mcp-protocol-version") == Some(NEW_REVISION);
     if is_new && server.options.serves(NEW_REVISION) {
         if is_request(message) {
-            check_mirrored_headers(request, version)?;
+            check_mirrored_headers(server, request, version)?;
         }
         return Ok(Arc::default());
     }
     let Some(id) = request.header("mcp-session-id") else {
         return Err((400, -32000, "Bad Request: no session".to_owned()));
     };
+    find_session(id)
+}
+
+fn find_session(id: &str) -> Result<Arc<Session>, HttpError> {
     let known = SESSIONS.lock().unwrap().get(id).cloned();
     known.ok_or((404, -32001, "Session not found".to_owned()))
 }
 
-fn check_mirrored_headers(request: &Request, version: &Value) -> Result<(), HttpError> {
+fn check_mirrored_headers(
+    server: &Server,
+    request: &Request,
+    version: &Value,
+) -> Result<(), HttpError> {
     let (method, params) = (&request.body["method"], &request.body["params"]);
     let name = match method.as_str() {
         Some("tools/call" | "prompts/get") => &params["name"],
         Some("resources/read") => &params["uri"],
+        Some("tasks/get" | "tasks/update" | "tasks/cancel") if server.options.is_extended => {
+            &params["taskId"]
+        }
         _ => &Value::Null,
     };
     for (header, wanted) in [
