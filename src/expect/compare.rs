@@ -55,7 +55,7 @@ impl JsonType {
 }
 
 /// Converts the number to an integer, if that is lossless.
-fn as_integer(number: &Number) -> Option<i128> {
+pub fn as_integer(number: &Number) -> Option<i128> {
     let float = || {
         number
             .as_f64()

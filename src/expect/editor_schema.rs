@@ -3,11 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::{
+    combinator::COMBINATORS,
     compare::{JsonType, TYPES},
     expectation::{ERROR_FIELDS, ERROR_KINDS, ErrorField},
     leaf_matcher::{LEAF_MATCHERS, MatcherName},
-    matcher::COMBINATORS,
     response_kind::FIELDS,
+    sequence::DIRECTIONS,
     table::{KeySpec, key_names},
 };
 
@@ -56,8 +57,8 @@ fn expect() -> Value {
     let mut expect = table(properties(FIELDS, |_| value_or_matchers()));
     expect["description"] = "The expectations that the response must meet.".into();
     expect["properties"]["error"] = json!({
-        "description": "The response must be an error.",
-        "anyOf": [{ "type": "boolean" }, error],
+        "description": "The response must be an error. With \"allowed\", it may be a result or an error.",
+        "anyOf": [{ "type": "boolean" }, { "const": "allowed" }, error],
     });
     expect["properties"]["duration"] = json!({
         "description": "An upper limit, such as \"250ms\".",
@@ -103,7 +104,12 @@ fn operand(name: MatcherName) -> Value {
             or_variable(tolerance)
         }
         MatcherName::Type => or_variable(json!({ "enum": key_names(TYPES).collect::<Vec<_>>() })),
-        MatcherName::Exists | MatcherName::Truthy => or_variable(json!({ "type": "boolean" })),
+        MatcherName::Sorted => {
+            or_variable(json!({ "enum": key_names(DIRECTIONS).collect::<Vec<_>>() }))
+        }
+        MatcherName::Exists | MatcherName::Truthy | MatcherName::Unique => {
+            or_variable(json!({ "type": "boolean" }))
+        }
         MatcherName::Schema => json!({ "type": ["object", "string"] }),
     }
 }

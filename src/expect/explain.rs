@@ -1,21 +1,18 @@
 //! Explains why a matcher failed, pointing as closely as possible at the offending value.
 
-use std::slice;
+use std::{borrow::Cow, slice};
 
 use serde_json::Value;
 
 use super::{
-    compare::{JsonType, first_difference},
-    diff,
-    leaf_matcher::{LeafMatcher, MatcherName},
-    matcher::{Combinator, MatcherKind, Resolved},
-    messages::{MessageFormatter, VALUE_LIMIT},
+    combinator::{Combinator, Derived},
+    detail::{describe_items, describe_underivable, suggest_field, with_detail},
+    matcher::{MatcherKind, Resolved},
+    messages::MessageFormatter,
     path::{JsonPathQuery, PathMatch},
-    predicate::{eval, eval_all, length_of},
+    predicate::{eval, eval_all},
 };
-use crate::{syntax::document::Diagnostic, util::text};
-
-const MAX_SCHEMA_ERRORS: usize = 3;
+use crate::syntax::document::Diagnostic;
 
 /// A value, with the name that messages use for it.
 pub struct LabelledValue<'a> {
@@ -39,7 +36,7 @@ impl<'a> LabelledValue<'a> {
     }
 
     /// Returns the name of the value at the relative path `steps`, such as `.rows[0]`.
-    fn child_name(&self, steps: &str) -> String {
+    pub(super) fn child_name(&self, steps: &str) -> String {
         match self.name.as_str() {
             name if steps.is_empty() => name.to_owned(),
             "json" => format!("${steps}"),
@@ -68,6 +65,19 @@ impl<'a> LabelledValue<'a> {
         }
     }
 
+    fn derive(&self, derived: Derived, formatter: MessageFormatter) -> Option<LabelledValue<'_>> {
+        let found = PathMatch::Value(Cow::Owned(derived.of(self.found.value()?)?));
+        let name = &self.name;
+        Some(match derived {
+            Derived::Length => LabelledValue {
+                note: Some(format!("{name} {}", formatter.describe_match(&self.found))),
+                ..LabelledValue::new(format!("the length of {name}"), found)
+            },
+            Derived::Keys => LabelledValue::new(format!("keys({name})"), found),
+            Derived::Parsed => LabelledValue::new(format!("parsed({name})"), found),
+        })
+    }
+
     fn items(&self) -> &[Value] {
         self.found
             .value()
@@ -75,7 +85,7 @@ impl<'a> LabelledValue<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    fn item(&self, index: usize) -> LabelledValue<'_> {
+    pub(super) fn item(&self, index: usize) -> LabelledValue<'_> {
         LabelledValue::new(
             self.child_name(&format!("[{index}]")),
             (&self.items()[index]).into(),
@@ -93,7 +103,18 @@ pub fn unmet(
         .iter()
         .filter(|matcher| eval(matcher, &target.found) != Some(true));
     failing
-        .flat_map(|matcher| explain_failure(matcher, target, formatter))
+        .flat_map(|matcher| {
+            let mut diagnostics = explain_failure(matcher, target, formatter);
+            if let (Some(hint), Some(first)) =
+                (suggest_field(matcher, target), diagnostics.first_mut())
+            {
+                first.help = Some(match &first.help {
+                    Some(help) => format!("{help}; {hint}"),
+                    None => hint,
+                });
+            }
+            diagnostics
+        })
         .collect()
 }
 
@@ -120,16 +141,14 @@ fn explain_failure(
                 formatter,
             )]
         }
-        (MatcherKind::Combinator(Combinator::Length, inner), _)
-            if let Some(length) = length_of(&target.found) =>
-        {
-            let mut length = LabelledValue::new(format!("the length of {}", target.name), length);
-            length.note = Some(format!(
-                "{} {}",
-                target.name,
-                formatter.describe_match(&target.found)
-            ));
-            unmet(inner, &length, formatter)
+        (MatcherKind::Combinator(Combinator::Derived(derived), inner), Some(value)) => {
+            match target.derive(*derived, formatter) {
+                Some(inside) => unmet(inner, &inside, formatter),
+                None => vec![with_help(
+                    plain_mismatch(),
+                    describe_underivable(*derived, value, formatter),
+                )],
+            }
         }
         (MatcherKind::Combinator(combinator @ (Combinator::All | Combinator::None), inner), _) => {
             let wanted = *combinator == Combinator::All;
@@ -163,17 +182,41 @@ fn explain_negated_failure(
     target: &LabelledValue,
     formatter: MessageFormatter,
 ) -> Diagnostic {
-    if let ([only], Some(root)) = (matchers, target.found.value())
-        && let MatcherKind::Path(path, inner) = &only.kind
-    {
-        return explain_negated_failure(inner, &target.follow(path, root, formatter), formatter);
+    let mut help = None;
+    if let ([only], Some(value)) = (matchers, target.found.value()) {
+        match &only.kind {
+            MatcherKind::Path(path, inner) => {
+                let inside = target.follow(path, value, formatter);
+                return explain_negated_failure(inner, &inside, formatter);
+            }
+            MatcherKind::Combinator(Combinator::Derived(derived), inner)
+                if *derived != Derived::Length =>
+            {
+                if let Some(inside) = target.derive(*derived, formatter) {
+                    return explain_negated_failure(inner, &inside, formatter);
+                }
+                help = describe_underivable(*derived, value, formatter);
+            }
+            MatcherKind::Leaf(leaf) if leaf.name.compares_items() => {
+                help = describe_items(leaf, target, formatter);
+            }
+            _ => {}
+        }
     }
-    let mut diagnostic = mismatch(matchers, false, target, formatter);
+    let mut diagnostic = with_help(mismatch(matchers, false, target, formatter), help);
     if eval_all(matchers, &target.found).is_none() {
         diagnostic.message +=
             "; a value that is missing or of another type fails under `not` and `none` too";
     }
     diagnostic
+}
+
+/// Replaces the diagnostic's help, if there is a more specific one.
+pub(super) fn with_help(diagnostic: Diagnostic, help: Option<String>) -> Diagnostic {
+    Diagnostic {
+        help: help.or(diagnostic.help),
+        ..diagnostic
+    }
 }
 
 fn mismatch(
@@ -191,99 +234,4 @@ fn mismatch(
         help: target.note.clone(),
         ..Diagnostic::at(&matchers[0].span, message)
     }
-}
-
-/// Adds help or a diff for differences that are hard to see from the two values alone.
-fn with_detail(
-    mut diagnostic: Diagnostic,
-    leaf: &LeafMatcher,
-    value: &Value,
-    target: &LabelledValue,
-    formatter: MessageFormatter,
-) -> Diagnostic {
-    let detail = match leaf.name {
-        MatcherName::Equals | MatcherName::Includes
-            if JsonType::of(value) == JsonType::of(&leaf.operand) =>
-        {
-            let partial = leaf.name == MatcherName::Includes;
-            if !partial {
-                diagnostic.diff = diff_of(&leaf.operand, value, formatter);
-            }
-            describe_difference(value, &leaf.operand, partial, target, formatter)
-        }
-        MatcherName::ContainsAll => leaf
-            .missing_items(value)
-            .map(|missing| format!("it does not contain {}", formatter.json(&missing.into()))),
-        MatcherName::Schema => leaf.schema().map(|schema| {
-            schema.describe_errors(value, MAX_SCHEMA_ERRORS, |error| {
-                let why = error
-                    .masked_with(formatter.json(error.instance()))
-                    .to_string();
-                let why = text::abbreviate(&formatter.0.mask(&why), 3 * VALUE_LIMIT).into_owned();
-                match error.instance_path().as_str() {
-                    "" => why,
-                    pointer => format!("at {pointer}, {why}"),
-                }
-            })
-        }),
-        _ => None,
-    };
-    Diagnostic {
-        help: detail.or(diagnostic.help),
-        ..diagnostic
-    }
-}
-
-/// Describes the first difference between two values of the same type, unless the message already
-/// shows it.
-fn describe_difference(
-    actual: &Value,
-    expected: &Value,
-    partial: bool,
-    target: &LabelledValue,
-    formatter: MessageFormatter,
-) -> Option<String> {
-    let difference = first_difference(actual, expected, partial);
-    let name = target.child_name(&difference.path);
-    if let (Some(Value::String(actual)), Some(Value::String(expected))) =
-        (difference.actual, difference.expected)
-        && actual.len().max(expected.len()) > VALUE_LIMIT
-    {
-        let difference_note = diff::describe_first_difference(
-            &formatter.0.mask(expected),
-            &formatter.0.mask(actual),
-        )?;
-        return Some(format!("in {name}, {difference_note}"));
-    }
-    let state = formatter.describe_match(
-        &difference
-            .actual
-            .map_or(PathMatch::Missing, PathMatch::from),
-    );
-    let expectation = match difference.expected {
-        Some(part @ Value::Array(items)) if partial && !items.is_empty() => {
-            format!("it to include {}", formatter.json(part))
-        }
-        Some(value) => formatter.typed_value(value),
-        None => "nothing there".to_owned(),
-    };
-    (!difference.path.is_empty()).then(|| format!("{name} {state}, expected {expectation}"))
-}
-
-fn diff_of(expected: &Value, actual: &Value, formatter: MessageFormatter) -> Option<String> {
-    let is_hard_to_compare = |value: &Value| match value {
-        Value::String(text) => text.trim_end().contains('\n'),
-        other => other.to_string().len() > VALUE_LIMIT / 2,
-    };
-    let lines = |value: &Value| {
-        let mut value = value.clone();
-        value.sort_all_objects();
-        let text = value
-            .as_str()
-            .map_or_else(|| format!("{value:#}\n"), str::to_owned);
-        formatter.0.mask(&text).into_owned()
-    };
-    (is_hard_to_compare(expected) || is_hard_to_compare(actual))
-        .then(|| diff::unified(&lines(expected), &lines(actual)))
-        .filter(|diff| !diff.is_empty())
 }

@@ -3,18 +3,19 @@
 use std::{path::Path, sync::Arc};
 
 use regex::Regex;
-use serde_json::{Number, Value};
+use serde_json::{Map, Value};
 
 use super::{
     compare::{self, JsonType, TYPES},
+    operand::{read_schema, tolerance, validate_operand},
     path::PathMatch,
     pattern,
-    table::{KeySpec, key_name, key_names, lookup},
+    sequence::{self, DIRECTIONS},
+    table::{KeySpec, lookup},
 };
 use crate::{
     protocol::validator::Validator,
-    syntax::document::{Diagnostic, JsonDialect, Source, Span, parse_json},
-    util::text,
+    syntax::document::{Diagnostic, Span},
 };
 
 /// The name of a matcher that takes an operand.
@@ -37,7 +38,16 @@ pub enum MatcherName {
     Type,
     Exists,
     Truthy,
+    Sorted,
+    Unique,
     Schema,
+}
+
+impl MatcherName {
+    /// Returns whether the matcher compares the items of an array with each other.
+    pub fn compares_items(self) -> bool {
+        matches!(self, Self::Sorted | Self::Unique)
+    }
 }
 
 #[rustfmt::skip]
@@ -59,6 +69,8 @@ pub const LEAF_MATCHERS: &[KeySpec<MatcherName>] = &[
     (MatcherName::Type, "type", "Has this JSON type."),
     (MatcherName::Exists, "exists", "Is present, even if null. With `false`, is absent."),
     (MatcherName::Truthy, "truthy", "Is anything but `false`, 0, \"\" or null. With `false`, is one of them."),
+    (MatcherName::Sorted, "sorted", "An array of numbers, or of strings, is in this order. It must not be empty."),
+    (MatcherName::Unique, "unique", "An array has no two equal items. With `false`, it has. It must not be empty."),
     (MatcherName::Schema, "schema", "Matches this JSON Schema: a table, or the path of a JSON file."),
 ];
 
@@ -117,6 +129,7 @@ impl LeafMatcher {
         }
         let value = found.value()?;
         let order = || Some(compare::order(value.as_number()?, operand.as_number()?));
+        let items = || value.as_array().filter(|items| !items.is_empty());
         Some(match self.name {
             MatcherName::Equals => equals_any(value, std::slice::from_ref(operand))?,
             MatcherName::OneOf => equals_any(value, operand.as_array()?)?,
@@ -140,6 +153,12 @@ impl LeafMatcher {
             }
             MatcherName::Type => lookup(TYPES, operand.as_str()?)?.accepts(value),
             MatcherName::Truthy => *operand == is_truthy(value),
+            MatcherName::Sorted if sequence::first_incomparable(items()?).is_some() => return None,
+            MatcherName::Sorted => {
+                let violation = lookup(DIRECTIONS, operand.as_str()?)?;
+                sequence::neighbours(items()?, violation).next().is_none()
+            }
+            MatcherName::Unique => *operand == sequence::duplicates(items()?).next().is_none(),
             MatcherName::Matches
             | MatcherName::Glob
             | MatcherName::Schema
@@ -165,7 +184,9 @@ impl LeafMatcher {
     pub fn applies_to(&self, kind: JsonType) -> bool {
         let sample = match kind {
             JsonType::String => Value::from(""),
+            JsonType::Array if self.name.compares_items() => return true,
             JsonType::Array => Value::Array(Vec::new()),
+            JsonType::Object => Value::Object(Map::new()),
             _ => Value::from(0),
         };
         self.eval(&(&sample).into()).is_some()
@@ -187,69 +208,6 @@ impl LeafMatcher {
             _ => None,
         }
     }
-}
-
-/// Rejects an operand that has the wrong type, or that makes the outcome independent of the value.
-fn validate_operand(name: MatcherName, operand: &Value) -> Result<(), String> {
-    let key = key_name(LEAF_MATCHERS, name);
-    let (has_right_type, wanted) = match name {
-        MatcherName::Equals => return Ok(()),
-        MatcherName::Contains => (true, "a value"),
-        MatcherName::Includes => (
-            operand.is_object() || operand.is_array(),
-            "a table or an array",
-        ),
-        MatcherName::ContainsAll | MatcherName::OneOf => (operand.is_array(), "an array"),
-        MatcherName::StartsWith
-        | MatcherName::EndsWith
-        | MatcherName::Matches
-        | MatcherName::Glob
-        | MatcherName::Type => (operand.is_string(), "a string"),
-        MatcherName::Gt | MatcherName::Ge | MatcherName::Lt | MatcherName::Le => {
-            (operand.is_number(), "a number")
-        }
-        MatcherName::Exists | MatcherName::Truthy => (operand.is_boolean(), "`true` or `false`"),
-        MatcherName::Schema => (
-            operand.is_object() || operand.is_string(),
-            "a table or the path of a file",
-        ),
-        MatcherName::CloseTo => {
-            let error = "`close-to` takes `{ value, within }`: both must be numbers, and `within` must not be negative";
-            return tolerance(operand).map(drop).ok_or_else(|| error.to_owned());
-        }
-    };
-    if !has_right_type {
-        return Err(format!(
-            "`{key}` takes {wanted}, not {}",
-            JsonType::of(operand).noun()
-        ));
-    }
-    match (name, operand) {
-        (MatcherName::Type, Value::String(word)) if lookup(TYPES, word).is_none() => Err(format!(
-            "unknown type `{word}`: {}",
-            text::suggest(word, key_names(TYPES))
-        )),
-        (MatcherName::ContainsAll, Value::Array(items)) if items.iter().any(|item| item == "") => {
-            Err(format!("`{key}` checks nothing with an empty string"))
-        }
-        (MatcherName::Contains, Value::Array(_) | Value::Object(_)) => Ok(()),
-        _ if length(operand) == Some(0) => Err(format!("`{key}` checks nothing when it is empty")),
-        _ => Ok(()),
-    }
-}
-
-fn read_schema(root: &Path, file: &str, span: &Span) -> Result<Value, Diagnostic> {
-    let source = Source::read(&root.join(file), file).map_err(|diagnostic| Diagnostic {
-        excerpt: Some(Box::new(span.excerpt())),
-        ..diagnostic
-    })?;
-    Ok(parse_json(&source, JsonDialect::Strict)?.to_json())
-}
-
-fn tolerance(operand: &Value) -> Option<(&Number, &Number)> {
-    let within = operand["within"].as_number()?;
-    let is_valid = length(operand) == Some(2) && within.as_f64()? >= 0.0;
-    is_valid.then_some((operand["value"].as_number()?, within))
 }
 
 /// Returns whether `value` equals a candidate, or `None` on a type mismatch, so that `not = 500`

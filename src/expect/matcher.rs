@@ -5,11 +5,12 @@ use std::{borrow::Cow, path::PathBuf};
 use serde_json::Value;
 
 use super::{
+    combinator::{COMBINATORS, Combinator, Derived},
     compare::JsonType,
     leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
     path::{JsonPathQuery, JsonPathTemplate},
     pattern,
-    table::{KeySpec, key_name, key_names, lookup},
+    table::{key_name, key_names, lookup},
 };
 use crate::{
     syntax::{
@@ -19,24 +20,7 @@ use crate::{
     util::text,
 };
 
-/// A matcher that contains other matchers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Combinator {
-    Length,
-    All,
-    Any,
-    None,
-    Not,
-}
-
-#[rustfmt::skip]
-pub const COMBINATORS: &[KeySpec<Combinator>] = &[
-    (Combinator::Length, "length", "The number of characters, items or keys."),
-    (Combinator::All, "all", "Matches every item of an array, which must not be empty."),
-    (Combinator::Any, "any", "Matches at least one item of an array."),
-    (Combinator::None, "none", "Matches no item of an array."),
-    (Combinator::Not, "not", "Every nested matcher fails. The value must exist and have the right type."),
-];
+const PARSE_HELP: &str = "use `expect.json` or `parsed` to parse the text as JSON";
 
 /// A node in a tree of matchers, with leaves of type `L` and paths of type `P`.
 #[derive(Debug)]
@@ -137,23 +121,19 @@ impl MatcherReader<'_> {
             let path = self.diagnostics.keep(match fixed_type {
                 Some(scalar @ (JsonType::String | JsonType::Number)) => {
                     let message = format!("a JSONPath cannot be applied to {}", scalar.noun());
-                    Err(Diagnostic::at(span, message)
-                        .help("use `expect.json` to parse the text as JSON"))
+                    Err(Diagnostic::at(span, message).help(PARSE_HELP))
                 }
                 _ => JsonPathTemplate::read(key, span),
             });
             let inner = self.matchers(value, None);
             MatcherKind::Path(path?, inner?)
         } else if let Some(combinator) = lookup(COMBINATORS, key) {
-            let inner_type = match (combinator, fixed_type) {
-                (Combinator::Not, _) => fixed_type,
-                (Combinator::Length, None | Some(JsonType::String | JsonType::Array)) => {
-                    Some(JsonType::Number)
-                }
-                (_, None | Some(JsonType::Array)) => None,
-                (_, Some(kind)) => return self.diagnostics.reject(never_matches(key, kind, span)),
-            };
-            MatcherKind::Combinator(combinator, self.matchers(value, inner_type)?)
+            if let Some(kind) = fixed_type.filter(|kind| !combinator.applies_to(*kind)) {
+                return self.diagnostics.reject(never_matches(key, kind, span));
+            }
+            let inner = self.matchers(value, combinator.inner_type(fixed_type))?;
+            self.diagnostics.keep(validate_nested(combinator, value))?;
+            MatcherKind::Combinator(combinator, inner)
         } else if let Some(name) = lookup(LEAF_MATCHERS, key) {
             self.leaf(name, value, fixed_type)?
         } else {
@@ -207,6 +187,28 @@ impl MatcherReader<'_> {
     }
 }
 
+/// Rejects a matcher in `nested` whose outcome does not depend on what `keys` or `parsed` yields.
+fn validate_nested(combinator: Combinator, nested: &Node) -> Result<(), Diagnostic> {
+    let Combinator::Derived(derived @ (Derived::Keys | Derived::Parsed)) = combinator else {
+        return Ok(());
+    };
+    for Entry { key, span, value } in nested.entries_or_empty() {
+        let (message, help) = match (derived, lookup(LEAF_MATCHERS, key), &value.kind) {
+            (Derived::Keys, Some(MatcherName::Unique), _) => (
+                "`unique` checks nothing under `keys`: a repeated key is dropped when JSON is read",
+                "`parsed` fails on a text that repeats a key",
+            ),
+            (_, Some(MatcherName::Exists), NodeKind::Bool(false)) => (
+                "this `exists` can never match: `keys` and `parsed` fail if they yield no value",
+                "to check that a field is absent, write `\"$.name\".exists = false`",
+            ),
+            _ => continue,
+        };
+        return Err(Diagnostic::at(span, message).help(help));
+    }
+    Ok(())
+}
+
 fn never_matches(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
     let diagnostic = Diagnostic::at(
         span,
@@ -214,7 +216,7 @@ fn never_matches(key: &str, kind: JsonType, span: &Span) -> Diagnostic {
     );
     match kind {
         JsonType::Array => diagnostic.help("to check its items, use `all`, `any` or `none`"),
-        JsonType::String => diagnostic.help("use `expect.json` to parse the text as JSON"),
+        JsonType::String => diagnostic.help(PARSE_HELP),
         _ => diagnostic,
     }
 }

@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::{
+    combinator::{COMBINATORS, Combinator, Derived},
     compare::TYPES,
     leaf_matcher::{LEAF_MATCHERS, LeafMatcher, MatcherName},
-    matcher::{COMBINATORS, Combinator, MatcherKind, Resolved},
+    matcher::{MatcherKind, Resolved},
     path::PathMatch,
     table::{key_name, lookup},
 };
@@ -71,7 +72,9 @@ impl MessageFormatter<'_> {
             }
             MatcherKind::Combinator(combinator, inner) => {
                 let verb = match combinator {
-                    Combinator::Length => "have the length",
+                    Combinator::Derived(Derived::Length) => "have the length",
+                    Combinator::Derived(Derived::Keys) => "be an object with the keys",
+                    Combinator::Derived(Derived::Parsed) => "be a string of JSON that meets",
                     Combinator::All => "have items that all meet",
                     Combinator::Any => "have an item that meets",
                     Combinator::None => "have no item that meets",
@@ -90,6 +93,11 @@ impl MessageFormatter<'_> {
             MatcherName::Exists => return "be absent".to_owned(),
             MatcherName::Truthy if *operand == true => return "be truthy".to_owned(),
             MatcherName::Truthy => return "be falsy".to_owned(),
+            MatcherName::Sorted => {
+                return format!("be in {} order", operand.as_str().unwrap_or_default());
+            }
+            MatcherName::Unique if *operand == true => return "have unique items".to_owned(),
+            MatcherName::Unique => return "have two equal items".to_owned(),
             MatcherName::CloseTo => {
                 return format!("be within {} of {}", operand["within"], operand["value"]);
             }

@@ -1,7 +1,9 @@
 //! Parses a step's expectations and captures, and evaluates them against its response.
 
 mod capture;
+mod combinator;
 mod compare;
+mod detail;
 mod diff;
 mod editor_schema;
 mod embedded_json;
@@ -15,6 +17,7 @@ mod large_integers;
 mod leaf_matcher;
 mod matcher;
 mod messages;
+mod operand;
 mod other_responses;
 mod path;
 mod pattern;
@@ -22,7 +25,9 @@ pub mod portable;
 mod predicate;
 mod response;
 mod response_kind;
+mod sequence;
 mod snapshot;
+mod strict_json;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -3,13 +3,9 @@
 //! `None` is the third value, and means that the checked value is missing or has the wrong type. It
 //! fails like `Some(false)`, but negation leaves it unchanged, so nothing passes by accident.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
-
 use super::{
-    leaf_matcher::length,
-    matcher::{Combinator, MatcherKind, Resolved},
+    combinator::Combinator,
+    matcher::{MatcherKind, Resolved},
     path::PathMatch,
 };
 
@@ -25,7 +21,7 @@ pub fn eval(matcher: &Resolved, found: &PathMatch) -> Option<bool> {
     };
     match combinator {
         Combinator::Not => negate(any_true(inner.iter().map(|matcher| eval(matcher, found)))),
-        Combinator::Length => eval_all(inner, &length_of(found)?),
+        Combinator::Derived(derived) => eval_all(inner, &(&derived.of(found.value()?)?).into()),
         Combinator::All => all_true(item_outcomes().filter(|items| items.len() > 0)?),
         Combinator::Any => any_true(item_outcomes()?),
         Combinator::None => negate(any_true(item_outcomes()?)),
@@ -34,11 +30,6 @@ pub fn eval(matcher: &Resolved, found: &PathMatch) -> Option<bool> {
 
 pub fn eval_all(matchers: &[Resolved], found: &PathMatch) -> Option<bool> {
     all_true(matchers.iter().map(|matcher| eval(matcher, found)))
-}
-
-pub fn length_of(found: &PathMatch) -> Option<PathMatch<'static>> {
-    let length = Value::from(length(found.value()?)?);
-    Some(PathMatch::Value(Cow::Owned(length)))
 }
 
 fn negate(outcome: Option<bool>) -> Option<bool> {

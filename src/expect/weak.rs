@@ -7,9 +7,10 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{
-    compare::JsonType,
+    combinator::{Combinator, Derived},
+    compare::{JsonType, equal},
     leaf_matcher::MatcherName,
-    matcher::{Combinator, MatcherKind, Resolved},
+    matcher::{MatcherKind, Resolved},
     path::{JsonPathQuery, PathMatch, QUOTED, singular_segment},
 };
 use crate::{
@@ -57,6 +58,10 @@ fn visit(
                         .to_owned()
                 })
             }
+            MatcherKind::Leaf(leaf) if leaf.name == MatcherName::Sorted && !is_negated => values
+                .iter()
+                .all(|value| has_one_value(items(value)))
+                .then(|| "there are no two different items, so either order would pass".to_owned()),
             MatcherKind::Leaf(leaf)
                 if leaf.schema().is_some_and(|schema| {
                     values.iter().all(|value| schema.skips_type_of(value))
@@ -75,7 +80,15 @@ fn visit(
                     .filter(|parts| !parts.is_empty())
                     .map(|parts| format!("the schema does not check {parts}"))
             }
-            MatcherKind::Combinator(Combinator::Length, _) => None,
+            MatcherKind::Combinator(Combinator::Derived(Derived::Length), _) => None,
+            MatcherKind::Combinator(Combinator::Derived(derived), inner) => {
+                let inside = Vec::from_iter(values.iter().filter_map(|value| derived.of(value)));
+                visit(inner, &Vec::from_iter(&inside), is_negated, warnings);
+                (*derived == Derived::Keys && may_mean_field(inner, values)).then(|| {
+                    "it checks the object's keys, not its field `keys`; select that with `\"$.keys\"`"
+                        .to_owned()
+                })
+            }
             MatcherKind::Combinator(Combinator::Not, inner) => {
                 visit(inner, values, !is_negated, warnings);
                 None
@@ -124,7 +137,21 @@ fn visit(
 }
 
 fn is_plain(matcher: &Resolved) -> bool {
-    matches!(&matcher.kind, MatcherKind::Leaf(leaf) if ![MatcherName::Exists, MatcherName::Schema].contains(&leaf.name))
+    matches!(&matcher.kind, MatcherKind::Leaf(leaf) if ![MatcherName::Exists, MatcherName::Schema, MatcherName::Sorted].contains(&leaf.name))
+}
+
+fn has_one_value(items: &[Value]) -> bool {
+    items.iter().all(|item| equal(item, &items[0]))
+}
+
+/// Returns whether the matchers under `keys` may have been meant for a field with that name, as in
+/// `keys.length = 1`. Those that spell out the object's keys were not.
+fn may_mean_field(inner: &[Resolved], objects: &[&Value]) -> bool {
+    let names_keys = |matcher: &Resolved| {
+        matches!(&matcher.kind, MatcherKind::Leaf(leaf)
+            if leaf.operand == "keys" || items(&leaf.operand).contains(&"keys".into()))
+    };
+    objects.iter().any(|object| object.get("keys").is_some()) && !inner.iter().any(names_keys)
 }
 
 fn has_other_keys(values: &[&Value], operand: &Value) -> bool {

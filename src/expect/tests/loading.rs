@@ -25,6 +25,21 @@ const INVALID_TABLES: &[(&str, &str, bool)] = &[
     ("json.type = 'int'", "unknown type `int`", true),
     ("json.close-to = { value = 1 }", "`close-to` takes", true),
     ("json.contains-all = []", "checks nothing", true),
+    ("json.sorted = true", "`sorted` takes \"ascending\" or \"descending\", not a boolean", true),
+    ("json.sorted = 'asc'", "unknown order `asc`", true),
+    ("json.unique = 'id'", "`unique` takes `true` or `false`", true),
+    ("json.keys = {}", "an empty table of matchers", true),
+    ("json.parsed = { id = 1 }", "unknown matcher `id`", true),
+    ("json.keys = 'id'", "expected an array or matchers", false),
+    ("json.keys.starts-with = 'a'", "can never match", false),
+    ("json.keys.keys = []", "can never match", false),
+    ("json.keys.parsed = 1", "can never match", false),
+    ("json.keys.unique = true", "checks nothing", false),
+    ("json.parsed.exists = false", "can never match", false),
+    ("json.length.parsed = 1", "can never match", false),
+    ("text.sorted = 'ascending'", "can never match", false),
+    ("text.not.unique = true", "can never match", false),
+    ("text.keys = []", "can never match", false),
     ("json.includes = {}", "checks nothing", false),
     ("json.schema = {}", "checks nothing", false),
     ("json.schema.type = 'nope'", "invalid JSON Schema", false),
@@ -99,17 +114,19 @@ fn a_full_table_loads_matches_the_schema_and_lists_its_variables() {
         result."$.n".close-to = { value = "${d}", within = 1 }
         error = { kind = "tool", message.contains = "${e}" }
         snapshot = { name = "x", redact = ["$.${f}"] }
-        notifications.length.ge = 1
+        notifications = { length.ge = 1, unique = true }
+        text.parsed.keys = { sorted = "${g}", contains = "${h}" }
         duration = "1s"
     "#;
     let expect = load(toml, ResponseKind::Tool).unwrap();
     let mut variables = 0;
     expect.visit(&mut |text| variables += text.variables().count());
-    assert_eq!(variables, 6);
+    assert_eq!(variables, 8);
     assert!(expect.needs_notifications() && expect.is_timed());
     let plain = load("text = 'a'", ResponseKind::Tool).unwrap();
     assert!(!plain.needs_notifications() && !plain.is_timed());
     assert!(matches_schema("expect", toml));
+    assert!(matches_schema("expect", "error = 'allowed'"));
     assert!(matches_schema(
         "capture",
         "a = '$.a'\nb.text = 'x'\nc.result = '$.c'"

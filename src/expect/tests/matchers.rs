@@ -1,7 +1,7 @@
 //! Tests that every matcher passes and fails correctly, and never passes by accident.
 
 use super::*;
-use crate::expect::{leaf_matcher::LEAF_MATCHERS, matcher::COMBINATORS, table::key_names};
+use crate::expect::{combinator::COMBINATORS, leaf_matcher::LEAF_MATCHERS, table::key_names};
 
 /// Each row has a matcher for `$.v`, a passing value, a failing value, and the failure message.
 #[rustfmt::skip]
@@ -32,6 +32,14 @@ const TABLE: &[(&str, &str, &str, &str)] = &[
     ("truthy = true", "[]", "0", "$.v is the number 0, expected it to be truthy"),
     ("truthy = false", r#""""#, r#""no""#, r#"$.v is the string "no", expected it to be falsy"#),
     ("schema = { format = 'date' }", r#""2026-01-31""#, r#""soon""#, r#"$.v is the string "soon", expected it to match the schema {"format":"date"}"#),
+    ("sorted = 'ascending'", "[1,1,2]", "[2,1]", "$.v is the array [2,1], expected it to be in ascending order"),
+    ("sorted = 'descending'", r#"["b","a"]"#, "[1,2]", "$.v is the array [1,2], expected it to be in descending order"),
+    ("unique = true", "[1,2]", "[1,1.0]", "$.v is the array [1,1.0], expected it to have unique items"),
+    ("unique = false", "[1,1]", "[1,2]", "$.v is the array [1,2], expected it to have two equal items"),
+    ("keys = ['b', 'a']", r#"{"b":1,"a":2}"#, r#"{"a":2,"b":1}"#, r#"keys($.v) is the array ["a","b"], expected the array ["b","a"]"#),
+    ("keys.contains = 'a'", r#"{"a":null}"#, r#"["a"]"#, r#"$.v is the array ["a"], expected it to be an object with the keys { contains = "a" }"#),
+    ("parsed = [1]", r#"" [1.0] ""#, r#""[2]""#, "parsed($.v) is the array [2], expected the array [1]"),
+    ("parsed.'$.a' = 1", r#""{\"a\":1}""#, r#""a=1""#, r#"$.v is the string "a=1", expected it to be a string of JSON that meets { "$.a" = 1 }"#),
     ("length = 2", r#""éé""#, "[1]", "the length of $.v is the number 1, expected the number 2"),
     ("length.ge = 1", r#"{"a":1}"#, "7", "$.v is the number 7, expected it to have the length { ge = 1 }"),
     ("all.gt = 0", "[1,2]", "[1,0,-1]", "$.v[1] is the number 0, expected it to be greater than 0 (2 of 3 items fail)"),

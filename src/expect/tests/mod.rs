@@ -1,10 +1,12 @@
 //! Tests expectations written in suite syntax against responses in wire format.
 
 mod captures;
+mod derived;
 mod loading;
 mod matchers;
 mod properties;
 mod responses;
+mod sequences;
 mod snapshots;
 
 use std::{path::Path, sync::Arc, time::Duration};

@@ -29,7 +29,8 @@ fn matcher() -> impl Strategy<Value = String> {
         "contains = 'a'", "contains-all = ['a', 'b']", "starts-with = 'a'", "ends-with = 'b'", "matches = '^.$'",
         "glob = '?b'", "one-of = [0, 'b']", "gt = 0", "ge = 0", "lt = 1", "le = -1", "type = 'array'",
         "close-to = { value = 0, within = 1 }", "exists = true", "exists = false", "truthy = true",
-        "schema = { maxItems = 1 }", "length = 1", "length = { gt = 1 }",
+        "schema = { maxItems = 1 }", "length = 1", "length = { gt = 1 }", "sorted = 'ascending'",
+        "parsed = 1", "sorted = 'descending'", "unique = true", "unique = false", "keys = ['a']", "keys = { contains = 'b' }",
     ];
     select(leaves.to_vec())
         .prop_map(str::to_owned)
@@ -76,6 +77,26 @@ proptest! {
     fn nesting_under_a_path_preserves_the_outcome(matcher in matcher(), value in value()) {
         let nested = passes(&format!("'$.k[1]' = {{ {matcher} }}"), &json!({ "k": [0, value] }));
         prop_assert_eq!(nested, passes(&matcher, &value));
+    }
+
+    #[test]
+    fn parsing_a_serialized_value_preserves_the_outcome(matcher in matcher(), value in value()) {
+        prop_assume!(matcher != "exists = false");
+        let nested = passes(&format!("parsed = {{ {matcher} }}"), &value.to_string().into());
+        prop_assert_eq!(nested, passes(&matcher, &value));
+    }
+
+    #[test]
+    fn unique_agrees_with_comparing_every_pair(items in collection::vec(value(), 1..6)) {
+        let has_pair = (1..items.len()).any(|at| items[..at].iter().any(|earlier| equal(earlier, &items[at])));
+        prop_assert_eq!(passes("unique = true", &items.into()), !has_pair);
+    }
+
+    #[test]
+    fn sorted_agrees_with_the_standard_library(base in any::<i64>(), steps in collection::vec(0..3_i64, 1..5)) {
+        let items = Vec::from_iter(steps.iter().map(|step| base.saturating_add(*step)));
+        prop_assert_eq!(passes("sorted = 'ascending'", &json!(items)), items.is_sorted());
+        prop_assert_eq!(passes("sorted = 'descending'", &json!(items)), items.iter().rev().is_sorted());
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod commands;
 mod examples;
 mod hooks;
 mod markers;
+mod matchers;
 mod saved_files;
 mod schema;
 mod snapshots;
