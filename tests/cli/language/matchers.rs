@@ -28,9 +28,10 @@ const TWINS: &[(&str, &str, &str, &str)] = &[
         "tool = 'json'; args.ids = VALUE; expect.json.'$.ids'.unique = true",
         "[1]", "[]", "no items to compare",
     ),
+    // The `json` tool sorts keys, so this object is sent as text.
     (
-        "tool = 'json'; args = VALUE; expect.json.keys = ['z', 'a', 'm']",
-        "{ z = 1, a = 2, m = 3 }", "{ a = 2, m = 3, z = 1 }", r#"keys(json) is the array ["a","m","z"]"#,
+        "tool = 'echo'; args.text = VALUE; expect.json.keys = ['z', 'a', 'm']",
+        r#"'{"z": 1, "a": 2, "m": 3}'"#, r#"'{"a": 2, "m": 3, "z": 1}'"#, r#"keys(json) is the array ["a","m","z"]"#,
     ),
     (
         "tool = 'json'; args.body = VALUE; expect.json.'$.body'.parsed.'$.user.id' = 7",
