@@ -17,6 +17,8 @@ use crate::{
 pub struct Inventory {
     /// The name that the server reports.
     pub name: Option<String>,
+    /// Whether the server reports different names under different profiles.
+    pub(super) name_varies: bool,
     /// The names or URIs in each list.
     pub(super) lists: IndexMap<ListKind, Vec<String>>,
     pub(super) tools: IndexMap<String, TrialCall>,
@@ -103,6 +105,7 @@ impl Inventory {
 
     /// Merges the inventory of the same server under another profile.
     pub fn merge(&mut self, other: Self) {
+        self.name_varies |= self.name != other.name;
         self.lists.retain(|kind, keys| {
             let theirs = other.lists.get(kind);
             keys.retain(|key| theirs.is_some_and(|theirs| theirs.contains(key)));

@@ -23,7 +23,11 @@ Run this with `cargo mcp-test`. The tool cases only check the type of the respon
 /// Renders the suite. `head` contains the `[suite]` table, and the `[[server]]` if no other file
 /// declares it.
 pub fn suite(head: &Value, inventory: &Inventory) -> String {
-    let mut sections = vec![comment(INTRODUCTION), toml_writer::file(head)];
+    let mut sections = vec![
+        comment(INTRODUCTION),
+        toml_writer::file(head),
+        handshake_case(inventory),
+    ];
     sections.extend(
         inventory
             .lists
@@ -59,6 +63,16 @@ pub fn suite(head: &Value, inventory: &Inventory) -> String {
         list_case("reaches the live backend", kind, &keys[..keys.len().min(1)]),
     ));
     sections.join("\n")
+}
+
+/// Returns the first case. It runs before the shared server starts, so that a server which locks
+/// its files is never started twice at once.
+fn handshake_case(inventory: &Inventory) -> String {
+    let expectation = match inventory.name.as_deref().filter(|_| !inventory.name_varies) {
+        Some(name) => format!("\"$.server.name\" = {}", toml_writer::data(&name.into())),
+        None => "\"$.capabilities\".type = \"object\"".to_owned(),
+    };
+    format!("[[case]]\nname = \"introduces itself\"\nhandshake = true\nexpect.json.{expectation}\n")
 }
 
 fn list_case(name: &str, kind: ListKind, keys: &[String]) -> String {
