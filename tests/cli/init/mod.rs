@@ -41,7 +41,7 @@ fn the_generated_suite_passes_unchanged() {
 
     let run = project.run(&[]);
     run.exits(0)
-        .statuses("PASS PASS PASS PASS PASS SKIP SKIP SKIP SKIP SKIP");
+        .statuses("PASS PASS PASS PASS PASS PASS SKIP SKIP SKIP SKIP SKIP");
     run.says_all(&[
         "it went wrong",
         "could not generate valid arguments",
@@ -105,7 +105,7 @@ fn a_credential_on_the_command_line_is_not_written() {
     project
         .run_with(&[("OUTSIDE_TOKEN", "sesame-sesame")], &[])
         .exits(0)
-        .statuses("PASS PASS PASS PASS SKIP");
+        .statuses("PASS PASS PASS PASS PASS SKIP");
 }
 
 #[test]

@@ -54,7 +54,10 @@ fn the_binarys_help_text_produces_a_working_hint() {
         written_server(&project, "suites/kit.toml"),
         json!({ "name": "kit", "package": "kit", "args": ["mcp"] })
     );
-    project.run(&[]).exits(0).statuses("PASS PASS PASS SKIP");
+    project
+        .run(&[])
+        .exits(0)
+        .statuses("PASS PASS PASS PASS SKIP");
     project
         .run(&["init", "--args", "mcp"])
         .exits(2)

@@ -31,13 +31,13 @@ fn a_task_handle_is_not_a_result() {
             .exits(1)
             .statuses("ERROR PASS")
             .finds(&[])
-            .says("task handle");
+            .says("created a task, but refused `tasks/get`");
     }
     let arguments = r#"{"result": {"resultType": "task", "taskId": "1"}}"#;
     Project::with_suite(&[], "")
         .run(&["call", "raw", arguments])
         .exits(1)
-        .says("task handle");
+        .says("created a task, but refused `tasks/get`");
 }
 
 /// Creates a project whose tool declares `schema` for the field `v`, and returns its arguments.
