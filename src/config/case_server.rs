@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Profile, Server, overlay::Overlay};
-use crate::syntax::document::{Diagnostics, Node, Span};
+use crate::syntax::document::{Diagnostic, Diagnostics, Node, Span};
 
 /// A case's `with`, and the servers that result from it.
 #[derive(Debug)]
@@ -30,7 +30,9 @@ impl CaseServer {
         diagnostics: &mut Diagnostics,
     ) {
         let derived = servers.filter_map(|(profile, server)| {
-            Some((Arc::clone(&profile.name), self.apply(server, diagnostics)?))
+            let server = self.apply(server, diagnostics)?;
+            diagnostics.keep(self.check_process(profile, &server))?;
+            Some((Arc::clone(&profile.name), server))
         });
         self.derived.get_or_init(|| derived.collect());
     }
@@ -40,6 +42,19 @@ impl CaseServer {
         let mut derived = self.derived.get()?.iter();
         let found = derived.find(|(name, own)| *name == profile.name && own.name == server.name);
         found.map(|(_, server)| server)
+    }
+
+    /// Fails if a setting cannot reach `server`, since the case would then test it unchanged.
+    fn check_process(&self, profile: &Profile, server: &Server) -> Result<(), Diagnostic> {
+        let (None, Some(setting)) = (&server.launch, self.overlay.process_setting()) else {
+            return Ok(());
+        };
+        let message = format!(
+            "`with.{}` requires the server's process, but under profile `{}` the server `{}` has only a `url`",
+            setting.key, profile.name, server.name
+        );
+        Err(Diagnostic::at(&setting.span, message)
+            .help("exclude the case from that profile with `exclude-profiles`"))
     }
 
     fn apply(&self, base: &Server, diagnostics: &mut Diagnostics) -> Option<Server> {

@@ -125,6 +125,12 @@ impl Overlay {
         }
     }
 
+    /// Returns the first entry that has an effect only on a server that the runner starts.
+    pub fn process_setting(&self) -> Option<&Entry> {
+        let is_for_process = |change: &&Entry| ["args", "env", "cwd"].contains(&&*change.key);
+        (self.changes.iter().find(is_for_process)).or(self.extra_args.as_ref())
+    }
+
     pub fn sets_variable(&self, name: &str) -> bool {
         (self.changes.iter()).any(|change| change.key == "env" && change.value.get(name).is_some())
     }

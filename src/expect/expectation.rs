@@ -88,7 +88,26 @@ impl Expect {
                 span: entry.span.clone(),
             })
         };
-        Self(entries.iter().filter_map(read).collect())
+        let expect = Self(entries.iter().filter_map(read).collect());
+        if matches!(response_kind, ResponseKind::Sent(_)) && node.get("status").is_none() {
+            diagnostics.keep(expect.check_needs_no_body(response_kind));
+        }
+        expect
+    }
+
+    /// Rejects an expectation for the body of a response that is always empty.
+    fn check_needs_no_body(&self, response_kind: ResponseKind) -> Result<(), Diagnostic> {
+        let found = self.0.iter().find(|expectation| {
+            matches!(
+                expectation.value,
+                Expectation::Field(Field::Text | Field::Json, _) | Expectation::Snapshot(_)
+            )
+        });
+        found.map_or(Ok(()), |expectation| {
+            let message = format!("{} gets no reply to check", response_kind.describe_step());
+            Err(Diagnostic::at(&expectation.span, message)
+                .help("to check the body of an HTTP refusal, add `expect.status`"))
+        })
     }
 
     /// Visits every string that may contain variables.

@@ -64,7 +64,9 @@ pub(super) fn read_notify(fields: &mut Fields) -> Option<Action> {
 }
 
 pub(super) fn send_schema() -> Value {
-    json!({ "anyOf": [value_schemas::string(), keys::schema(&[FILE_KEYS])] })
+    let mut file = keys::schema(&[FILE_KEYS]);
+    file["required"] = json!(["file"]);
+    json!({ "anyOf": [value_schemas::string(), file] })
 }
 
 pub(super) fn read_send(fields: &mut Fields) -> Option<Action> {

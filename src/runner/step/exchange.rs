@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     client::{CallError, CallReport, Direction, HttpReply},
-    config::Step,
+    config::{Action, Step},
     expect::Response,
     protocol::{
         Reply,
@@ -135,7 +135,8 @@ fn sort_violations(context: &mut StepContext, violations: Vec<Violation>) -> Vec
 }
 
 /// Fails if a message that gets no reply has crashed the server or made it hang. That is left to
-/// the next step that uses the server, if the case has one.
+/// the next step that uses the server, if the case has one and it is not a `stop`, which accepts an
+/// exit.
 pub async fn confirm_running(
     context: &mut StepContext<'_>,
     may_be_busy: bool,
@@ -148,7 +149,8 @@ pub async fn confirm_running(
                 .server_for(step)
                 .is_some_and(|it| it.name == server.server.name)
     };
-    if server.is_stopped() || context.later_steps().any(uses_server) {
+    let next_use = context.later_steps().find(|step| uses_server(step));
+    if server.is_stopped() || next_use.is_some_and(|step| !matches!(step.action, Action::Stop(_))) {
         return Ok(());
     }
     let mut probe = server

@@ -65,10 +65,14 @@ impl StepExecutor<'_> for Handshake {
                 Err(error) => match expected_refusal(&error, &step.expect, duration) {
                     Some(response) => (response, error.stderr),
                     None => {
-                        report(error.violations);
                         let message = format!("`{}` did not start: {}", server.name, error.kind);
-                        return Err(CaseError::from(Diagnostic::at(&step.span, message))
-                            .with("stderr", error.stderr));
+                        let mut diagnostic = Diagnostic::at(&step.span, message);
+                        if let Some(key) = refusal_key(&error) {
+                            diagnostic = diagnostic
+                                .help(format!("if the server should refuse, add `expect.{key}`"));
+                        }
+                        report(error.violations);
+                        return Err(CaseError::from(diagnostic).with("stderr", error.stderr));
                     }
                 },
             };
@@ -119,6 +123,16 @@ fn summarize(session: &Session) -> Value {
         }
     }
     summary
+}
+
+/// Returns the key of `expect` that checks a refusal of this kind.
+fn refusal_key(error: &ConnectError) -> Option<&'static str> {
+    match (&error.kind, &error.http) {
+        (kind, _) if kind.exit().is_some() => Some("exit"),
+        (ConnectErrorKind::ErrorReply { .. }, _) => Some("error"),
+        (_, Some(http)) if http.is_refusal() => Some("status"),
+        _ => None,
+    }
 }
 
 /// Returns the server's refusal as a response, if the step expects one of that kind.

@@ -38,7 +38,9 @@ impl<'s> StepExecutor<'s> for Notify<'s> {
             if self.params.is_some() {
                 message["params"] = send::expand_object(self.params, context.scope)?;
             }
-            for (key, value) in send::expand_meta(context.step, context.scope)? {
+            let mut entries = send::expand_meta(context.step, context.scope)?;
+            entries.retain(|key, value| !(key == "progressToken" && *value == false));
+            for (key, value) in entries {
                 let meta = &mut message["params"]["_meta"];
                 if !meta.is_object() && !meta.is_null() {
                     let message = "`meta` cannot be merged into a `_meta` that is not an object";
@@ -67,13 +69,7 @@ impl<'s> StepExecutor<'s> for SendText<'s> {
         Box::pin(async move {
             let mut bytes = match self.message {
                 RawMessage::Text(text) => context.scope.text(text)?.into_bytes(),
-                RawMessage::File(path) => {
-                    let bytes = read_file::read(&context, path)?;
-                    bytes
-                        .strip_prefix("\u{feff}".as_bytes())
-                        .unwrap_or(&bytes)
-                        .to_vec()
-                }
+                RawMessage::File(path) => read_file::read(&context, path)?,
             };
             let is_line_break = |byte: &u8| b"\r\n".contains(byte);
             while bytes.pop_if(|byte| is_line_break(byte)).is_some() {}

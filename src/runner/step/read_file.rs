@@ -44,7 +44,7 @@ impl<'s> StepExecutor<'s> for ReadFile<'s> {
     }
 }
 
-/// Reads the file at `path`, which is relative to the project root.
+/// Reads the file at `path`, which is relative to the project root, without its byte-order mark.
 pub fn read(context: &StepContext, path: &Text) -> Result<Vec<u8>, Diagnostic> {
     let name = context.scope.text(path)?;
     let file = context.run.launcher.project.root.join(&name);
@@ -55,5 +55,8 @@ pub fn read(context: &StepContext, path: &Text) -> Result<Vec<u8>, Diagnostic> {
             format!("`{name}` is not a regular file"),
         ));
     }
-    read_bytes(&file, &name).map_err(|error| Diagnostic::at(&path.span, error.message))
+    let bytes =
+        read_bytes(&file, &name).map_err(|error| Diagnostic::at(&path.span, error.message))?;
+    let without_mark = bytes.strip_prefix("\u{feff}".as_bytes());
+    Ok(without_mark.map(<[u8]>::to_vec).unwrap_or(bytes))
 }

@@ -250,10 +250,16 @@ impl Scope {
             Variable::Named(name) if expansion.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
             Variable::Named(name) => (self.data.get(name).cloned().map(Binding::Data))
                 .or_else(|| self.definition(name).map(Binding::Defined))
-                .ok_or_else(|| Diagnostic::at(span, format!("`${{{name}}}` has no value here"))),
+                .ok_or_else(|| {
+                    Diagnostic::at(span, format!("`${{{name}}}` has no value here"))
+                        .help(NOT_CAPTURED)
+                }),
         }
     }
 }
+
+const NOT_CAPTURED: &str = "the step that captures it has failed, or has not run; with `with` or \
+                            `handshake`, `before-all` runs at the first step that needs the server";
 
 /// Formats a value for use inside a longer string. Strings are unchanged, and other values become
 /// JSON.
