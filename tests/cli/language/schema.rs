@@ -53,6 +53,15 @@ fn every_suite_and_profile_in_the_repository_matches_the_schema() {
 }
 
 #[test]
+fn the_schema_and_the_loader_accept_every_kind_of_step() {
+    let suite = include_str!("every_step.toml");
+    assert_eq!(schema_errors(&validator("suite"), suite), [""; 0]);
+    let project = Project::empty();
+    project.write("suites/suite.toml", suite);
+    project.run(&["list"]).exits(0);
+}
+
+#[test]
 fn the_schema_and_the_loader_reject_the_same_mistakes() {
     let cases = [
         "",
@@ -72,6 +81,13 @@ fn the_schema_and_the_loader_reject_the_same_mistakes() {
         "tool = 't'; capture.x = 'id'",
         "tool = 't'; answer.roots = []",
         "tool = 't'; profile.p.timeout = '1s'",
+        "handshake = false",
+        "stop = 'SIGHUP'",
+        "send = {}",
+        "tool = 't'; with.name = 'x'",
+        "tool = 't'; repeat = 0",
+        "tool = 't'; follow.arg = 'x'",
+        "tool = 't'; expect.error = 'allow'",
         "step = [{ tool = 't', skip = true }]",
         "tool = 't'; step = [{ tool = 't' }]",
     ];

@@ -1,6 +1,6 @@
 //! These tests cover profile inheritance, overlays and precedence.
 
-use crate::support::{ECHO, Project, case, cases};
+use crate::support::{ECHO, Project, case, cases, on_both_transports};
 
 fn env_case(name: &str, value: &str) -> String {
     case(
@@ -157,4 +157,100 @@ fn the_revision_is_negotiated_or_pinned() {
     old.run(&["--protocol", "2026-07-28"])
         .exits(1)
         .says("refused `server/discover`");
+}
+
+#[test]
+fn overlays_whose_name_is_a_glob_apply_in_file_order() {
+    let project = Project::empty();
+    let servers = ["db-a", "db-b", "web"].map(|name| Project::server(name, &[]));
+    let body = "server = '*'; tool = 'env'; args.name = 'A'; expect.text = 'db'";
+    project.write("suites/suite.toml", servers.concat() + &case("c", body));
+    let overlay = |name, value| format!("[[server]]\nname = '{name}'\nenv.A = '{value}'\n");
+    let overlays = [
+        ("db-a", "first"),
+        ("*", "all"),
+        ("db-?", "db"),
+        ("db-b", "last"),
+    ];
+    let profile = overlays.map(|(name, value)| overlay(name, value)).concat();
+    project.write("profiles/p.toml", profile);
+    let run = project.run(&[]);
+    run.statuses("PASS FAIL FAIL")
+        .says_all(&[r#"the string "last""#, r#"the string "all""#]);
+    project.write("profiles/p.toml", overlay("cache-*", "x"));
+    project
+        .run(&[])
+        .exits(2)
+        .says("no server matches `cache-*`");
+}
+
+#[test]
+fn a_plus_selects_a_profile_and_those_that_inherit_from_it() {
+    let project = Project::with_suite(&[], ECHO);
+    for (name, text) in [
+        ("_base", ""),
+        ("a", "inherits = 'base'"),
+        ("b", "inherits = 'a'"),
+        ("c", "inherits = 'b'"),
+        ("x", "inherits = 'base'"),
+        ("x+", ""),
+    ] {
+        project.write(format!("profiles/{name}.toml"), text);
+    }
+    let selected = |keys: &str, args: &[&str]| {
+        project.write(
+            "suites/suite.toml",
+            case("c", &format!("{keys}; list = 'tools'")),
+        );
+        project
+            .run(args)
+            .exits(0)
+            .column("results", "profile")
+            .join(" ")
+    };
+    for (pattern, included, others) in [
+        ("a", "a", "b c x x+"),
+        ("a+", "a b c", "x x+"),
+        ("b+", "b c", "a x x+"),
+        ("base+", "a b c x", "x+"),
+        ("x+", "x+", "a b c x"),
+    ] {
+        assert_eq!(
+            selected(&format!("profiles = ['{pattern}']"), &[]),
+            included
+        );
+        assert_eq!(
+            selected(&format!("exclude-profiles = ['{pattern}']"), &[]),
+            others
+        );
+        assert_eq!(selected("", &["--profile", pattern]), included);
+    }
+    project.run(&["--profile", "d+"]).exits(2).says("`d+`");
+    project.write(
+        "Cargo.toml",
+        "[workspace]\n[workspace.metadata.mcp-test]\ndefault-profiles = ['b+']",
+    );
+    assert_eq!(selected("", &[]), "b c");
+}
+
+#[test]
+fn a_rule_can_be_allowed_for_the_subjects_that_match_a_glob() {
+    let body = "tool = 'add'; args = { a = 1, b = 2, fault = 'wrong-structured' }";
+    for (allow, status) in [
+        ("output-schema:a*", "PASS"),
+        ("output-schema:get_*", "FAIL"),
+        ("bad-result:a*", "FAIL"),
+    ] {
+        for project in on_both_transports(&[], &case("c", body)) {
+            project.configure_server(&format!("allow = ['{allow}']"));
+            for protocol in ["2025-11-25", "2026-07-28"] {
+                let run = project.run(&["--protocol", protocol]);
+                let is_reported = run.statuses(status).stderr.contains("output-schema: ");
+                assert_eq!(is_reported, status == "FAIL", "{run}");
+            }
+        }
+    }
+    let project = Project::with_suite(&[], ECHO);
+    project.configure_server("allow = ['output-schema:']");
+    project.run(&[]).exits(2).says("names no subject");
 }
