@@ -216,7 +216,7 @@ impl<'a> ActiveCall<'a> {
     pub fn finish(self, method: &str, mut outcome: CallResult) -> CallReport {
         let mut observed = std::mem::take(&mut *self.record.observed.lock());
         let duration = observed.waited;
-        if outcome.is_ok() && duration > self.call.timeout && !self.is_task() {
+        if outcome.is_ok() && duration > self.call.timeout {
             let timeout = self.timeout_error(method, TimeoutHint::None);
             outcome = Err(if self.in_flight_guard.has_overlapped() {
                 CallError::Late(LateReply {

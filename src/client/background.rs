@@ -3,6 +3,7 @@
 use std::{panic, sync::Arc, time::Duration};
 
 use tokio::{task::JoinHandle, time::timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Call, CallError, CallReport, Session, TaskRequest,
@@ -21,6 +22,8 @@ pub const NO_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 pub struct BackgroundCall {
     method: String,
     control: CallControl,
+    /// A token that is cancelled once the call has ended.
+    pub finished: CancellationToken,
     task: JoinHandle<CallReport>,
 }
 
@@ -39,21 +42,19 @@ impl BackgroundCall {
         let (control, session) = (CallControl::default(), Arc::clone(session));
         call.control = Some(control.clone());
         let method = call.method.clone();
-        let finished = control.started.clone().drop_guard();
+        let finished = CancellationToken::new();
+        let guards = [&control.started, &finished].map(|token| token.clone().drop_guard());
         let task = tokio::spawn(async move {
-            let _finished = finished;
+            let _guards = guards;
             session.call_in_background(&call).await
         });
         let _ = timeout(limit, control.started.cancelled()).await;
         Self {
             method,
             control,
+            finished,
             task,
         }
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.task.is_finished()
     }
 
     /// Waits for the call to end. This method is cancel safe, but must not complete twice.

@@ -100,8 +100,7 @@ impl CallRecord {
     /// Records a request for input, and returns how many with the same method preceded it.
     pub fn record_input_request(&self, method: &str, params: &Value) -> usize {
         let observed = &mut *self.observed.lock();
-        let earlier = observed.asked.iter().filter(|it| it["method"] == method);
-        let index = earlier.count();
+        let index = observed.times_asked(method);
         if observed.asked.len() < INPUT_REQUEST_LIMIT && observed.transcript.bytes() < MESSAGE_LIMIT
         {
             // `_meta` is left out, because its contents depend on the era.
@@ -115,6 +114,12 @@ impl CallRecord {
             )));
         }
         index
+    }
+
+    /// Returns whether the call has an answer left for a request with `method`.
+    pub fn has_answer(&self, method: &str) -> bool {
+        let index = self.observed.lock().times_asked(method);
+        self.answers.result_for(method, &Value::Null, index).is_ok()
     }
 
     /// Records a request for elicitation or sampling, and returns its result.
@@ -133,6 +138,11 @@ impl CallRecord {
 }
 
 impl CallObservations {
+    fn times_asked(&self, method: &str) -> usize {
+        let earlier = self.asked.iter().filter(|it| it["method"] == method);
+        earlier.count()
+    }
+
     /// Returns `outcome`, unless an error that occurred during the call overrides it.
     pub fn override_outcome(&mut self, outcome: CallResult) -> CallResult {
         let reply = outcome?;

@@ -121,6 +121,7 @@ pub enum TimeoutHint {
     Flood,
     StdinNotRead,
     MissingNewline,
+    NotAcknowledged,
 }
 
 impl fmt::Display for TimeoutHint {
@@ -130,6 +131,7 @@ impl fmt::Display for TimeoutHint {
             Self::Flood => "; the server sent a flood of other messages",
             Self::StdinNotRead => "; the server is not reading its stdin",
             Self::MissingNewline => "; its last output on stdout has no newline after it",
+            Self::NotAcknowledged => "; the server has not acknowledged the subscription",
         })
     }
 }

@@ -15,6 +15,7 @@ use super::{
     call_record::CallRecord,
     error::{CloseReason, TimeoutHint},
     features::ClientFeatures,
+    subscription::LISTEN,
     traffic::{LoggedLine, TrafficLog},
 };
 use crate::{
@@ -258,6 +259,11 @@ impl SharedConnection {
 }
 
 impl ConnectionState {
+    /// Returns whether `id` is that of an open `subscriptions/listen` request.
+    pub fn is_subscription(&self, id: i64) -> bool {
+        self.pending.get(&id).is_some_and(|it| it.method == LISTEN)
+    }
+
     pub fn record_result(&mut self, id: i64, outcome: CallResult) {
         if let Some(pending) = self.pending.remove(&id) {
             let revision = self.revision.unwrap_or(Revision::LATEST);

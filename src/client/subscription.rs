@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Call, CallError, CallReport, Session,
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::protocol::{ListKind, Reply, json_schema::items, notifications::ACKNOWLEDGED};
 
-const LISTEN: &str = "subscriptions/listen";
+pub(super) const LISTEN: &str = "subscriptions/listen";
 
 /// The notifications to subscribe to.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +31,8 @@ pub struct Subscription {
     resources: Vec<String>,
     /// The open `subscriptions/listen` request.
     listen: Option<BackgroundCall>,
+    /// A token that is cancelled once the request or the stream that carries it has ended.
+    pub ended: CancellationToken,
 }
 
 impl Subscription {
@@ -41,6 +44,7 @@ impl Subscription {
             call,
             resources: Vec::new(),
             listen: None,
+            ended: CancellationToken::new(),
         };
         let report = if session.revision().has_handshake() {
             subscription.subscribe_each(topics).await
@@ -56,7 +60,7 @@ impl Subscription {
 
     /// Returns whether the server has ended the subscription.
     pub fn has_ended(&self) -> bool {
-        (self.listen.as_ref()).is_some_and(BackgroundCall::is_finished)
+        self.ended.is_cancelled()
     }
 
     /// Ends the subscription.
@@ -96,8 +100,12 @@ impl Subscription {
                 "the server does not declare `{}.listChanged`",
                 kind.capability()
             ));
-        } else if !self.session.wait_until_listening().await {
-            report.outcome = refusal("the server offers no GET stream for notifications".into());
+        } else if self.session.wait_until_listening().await {
+            self.ended = self.session.connection.transport.stream_closed();
+        } else {
+            report.outcome = refusal(
+                "the server offers no GET stream for notifications, or has closed it".into(),
+            );
         }
         report
     }
@@ -115,30 +123,37 @@ impl Subscription {
         let (notifications, limit) = (self.session.notifications(), self.call.timeout);
         let (position, started) = (notifications.end(), Instant::now());
         let mut listen = BackgroundCall::start(&self.session, call, limit).await;
-        let mut report = CallReport::default();
+        self.ended = listen.finished.clone();
+        let is_acknowledgement = |it: &Value| it["method"] == ACKNOWLEDGED;
         tokio::select! {
-            biased;
-            acknowledgement = notifications.find(position, |it| it["method"] == ACKNOWLEDGED) => {
-                if let Some(omitted) = omitted(topics, &acknowledgement["params"]["notifications"]) {
-                    report.outcome = refusal(format!("the acknowledgement omits {omitted}"));
-                }
-
-                self.listen = Some(listen);
+            _ = notifications.find(position, is_acknowledgement) => {}
+            () = self.ended.cancelled() => {}
+            () = sleep(limit) => {}
+        }
+        // The end is read first, because an acknowledgement comes before it.
+        let has_ended = self.has_ended();
+        let mut received = notifications.iter_from(position);
+        let mut report = CallReport::default();
+        if let Some((_, acknowledgement)) = received.find(|(_, it)| is_acknowledgement(it)) {
+            if let Some(omitted) = omitted(topics, &acknowledgement["params"]["notifications"]) {
+                report.outcome = refusal(format!("the acknowledgement omits {omitted}"));
             }
-            ended = listen.finish() => {
-                if report.absorb(ended) {
-                    let message = "the server ended the subscription without acknowledging it";
-                    report.outcome = refusal(message.into());
-                }
+            self.listen = Some(listen);
+        } else if has_ended {
+            let has_result = report.absorb(listen.finish().await);
+            if has_result || matches!(report.outcome, Err(CallError::Cancelled(_))) {
+                let message = "the server ended the subscription without acknowledging it";
+                report.outcome = refusal(message.into());
             }
-            () = sleep(limit) => {
-                self.listen = Some(listen);
-                report.outcome = Err(CallError::TimedOut(Timeout {
-                    method: Some(LISTEN.to_owned()),
-                    limit,
-                    hint: TimeoutHint::None,
-                }));
-            }
+            // There is no subscription, so there is none that has ended.
+            self.ended = CancellationToken::new();
+        } else {
+            self.listen = Some(listen);
+            report.outcome = Err(CallError::TimedOut(Timeout {
+                method: Some(LISTEN.to_owned()),
+                limit,
+                hint: TimeoutHint::NotAcknowledged,
+            }));
         }
         report.duration = started.elapsed();
         report

@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::atomic::Ordering, time::Duration};
 
 use humantime::format_duration;
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     CallError,
@@ -23,6 +23,7 @@ const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 /// The time that the server gets to cancel a task whose call has already failed.
 pub const CANCEL_WAIT: Duration = Duration::from_secs(1);
+const CANCELLED_BY_SERVER: &str = "the server cancelled the task";
 
 /// Returns the reason why a tool cannot be called as a task, if there is one.
 pub fn unsupported_reason(revision: Revision, capabilities: &Value) -> Option<String> {
@@ -105,15 +106,17 @@ impl ActiveCall<'_> {
             let position = notifications.end();
             let mut task = self.task_request("tasks/get", params.clone()).await?;
             match task["status"].as_str().unwrap_or_default() {
-                "cancelled" => return Err(task_error("the server cancelled the task", &task)),
+                "cancelled" => return Err(task_error(CANCELLED_BY_SERVER, &task)),
                 "completed" if has_handshake => {
                     let result = self.task_request("tasks/result", params.clone()).await?;
                     return Ok(self.checked(Reply::Result(result)));
                 }
-                // The server sends its requests for input while `tasks/result` is pending.
-                "failed" | "input_required" if has_handshake => {
-                    let reply = self.send_checked("tasks/result", params.clone()).await?;
-                    return Ok(self.checked(reply));
+                "failed" if has_handshake => return self.fetch_failure(params, &task).await,
+                "input_required" if has_handshake => {
+                    return match timeout_at(deadline, self.serve_questions(params)).await {
+                        Ok(outcome) => outcome,
+                        Err(_) => Err(self.time_out(params, &task).await),
+                    };
                 }
                 "completed" if task["result"].is_object() => {
                     return Ok(self.checked(Reply::Result(task["result"].take())));
@@ -136,9 +139,7 @@ impl ActiveCall<'_> {
             }
             let remaining = deadline - Instant::now();
             if remaining < SHORTEST_INTERVAL {
-                let (status, limit) = (&task["status"], format_duration(self.call.timeout));
-                let summary = format!("timed out: the task was still {status} after {limit}");
-                return Err(self.give_up(params, task_error(&summary, &task)).await);
+                return Err(self.time_out(params, &task).await);
             }
             // The last polls come sooner, so that a long interval does not cause a timeout.
             let pause = poll_interval(&task).min(remaining / 2);
@@ -151,6 +152,31 @@ impl ActiveCall<'_> {
             let change = notifications.find(position, has_changed);
             let _ = timeout(pause.max(SHORTEST_INTERVAL), change).await;
         }
+    }
+
+    /// Returns the error of a task that has failed under 2025-11-25.
+    async fn fetch_failure(&self, params: &Value, task: &Value) -> CallResult {
+        match self.send_checked("tasks/result", params.clone()).await? {
+            Reply::Result(result) if result["isError"] != true => Err(task_error(
+                "the task has the status \"failed\", but its result is not an error",
+                task,
+            )),
+            reply => Ok(self.checked(reply)),
+        }
+    }
+
+    /// Waits for the end of a task that needs input under 2025-11-25, where the server sends its
+    /// requests while `tasks/result` is pending.
+    async fn serve_questions(&self, params: &Value) -> CallResult {
+        let reply = self.send_checked("tasks/result", params.clone()).await?;
+        // Only the status tells a task that was cancelled from one that failed.
+        if matches!(reply, Reply::Error(_))
+            && let Reply::Result(task) = self.send_checked("tasks/get", params.clone()).await?
+            && task["status"] == "cancelled"
+        {
+            return Err(task_error(CANCELLED_BY_SERVER, &task));
+        }
+        Ok(self.checked(reply))
     }
 
     /// Answers the task's new requests for input, and returns whether there were any.
@@ -194,6 +220,15 @@ impl ActiveCall<'_> {
             self.check_result(&self.call.method, result);
         }
         reply
+    }
+
+    /// Cancels a task whose time is up, and returns the error. `task` is its latest known state.
+    async fn time_out(&self, params: &Value, task: &Value) -> CallError {
+        let (status, limit) = (&task["status"], format_duration(self.call.timeout));
+        let summary = format!(
+            "timed out: the task did not end within {limit}, and was last seen as {status}"
+        );
+        self.give_up(params, task_error(&summary, task)).await
     }
 
     /// Cancels a task that is not followed any further, and returns `error`.

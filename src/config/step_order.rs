@@ -73,15 +73,19 @@ pub(super) fn check_subscriptions<'a>(
     steps: impl Iterator<Item = &'a Step>,
     diagnostics: &mut Diagnostics,
 ) {
-    let mut has_subscribed = false;
+    let mut subscribed = Vec::new();
     for step in steps {
+        let server = step.server.as_ref().map(|name| &name.value);
+        // A step without `server` may use any server.
+        let may_be_same = |other: &Option<_>| server.zip(*other).is_none_or(|(a, b)| a == b);
         match step.action {
-            Action::Subscribe { .. } => has_subscribed = true,
-            Action::Unsubscribe if !has_subscribed => {
-                diagnostics.add(Diagnostic::at(
-                    &step.span,
-                    "no earlier step subscribes, so there is nothing to end",
-                ));
+            Action::Subscribe { .. } => subscribed.push(server),
+            Action::Unsubscribe if subscribed.iter().any(may_be_same) => {
+                subscribed.retain(|other| *other != server);
+            }
+            Action::Unsubscribe => {
+                let message = "there is no subscription to end, so this step could never fail";
+                diagnostics.add(Diagnostic::at(&step.span, message));
             }
             _ => {}
         }

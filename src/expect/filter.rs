@@ -20,6 +20,10 @@ use crate::syntax::{
 pub struct Filter<'a>(Vec<(Field, Box<[Resolved<'a>]>)>);
 
 impl Filter<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Returns whether `response` meets every matcher. It is `None` if that cannot be decided,
     /// because the response lacks a value that a matcher needs.
     pub fn accepts(&self, response: &Response) -> Option<bool> {

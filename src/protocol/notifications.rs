@@ -3,6 +3,7 @@
 pub const PROGRESS: &str = "notifications/progress";
 pub const LOG_MESSAGE: &str = "notifications/message";
 pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+pub const CANCELLED: &str = "notifications/cancelled";
 pub const TASK_STATUS: &str = "notifications/tasks/status";
 pub const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
@@ -13,7 +14,7 @@ pub const FROM_SERVER: [&str; 11] = [
     ACKNOWLEDGED,
     TASK_STATUS,
     TOOLS_CHANGED,
-    "notifications/cancelled",
+    CANCELLED,
     "notifications/elicitation/complete",
     "notifications/prompts/list_changed",
     "notifications/resources/list_changed",

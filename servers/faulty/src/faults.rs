@@ -75,6 +75,7 @@ faults! {
         IgnoreTask "ignore-task",
         ForgetTask "forget-task",
         UnknownStatus "unknown-status",
+        WrongStatus "wrong-status",
         IgnoreTaskCancel "ignore-task-cancel",
         SkipQuestion "skip-question",
     }
@@ -99,6 +100,7 @@ faults! {
         NoAck "no-ack",
         EndSubscription "end-subscription",
         CancelSubscription "cancel-subscription",
+        DropSubscription "drop-subscription",
         NoGetStream "no-get-stream",
         IgnoreGarbage "ignore-garbage",
         LoseState "lose-state",

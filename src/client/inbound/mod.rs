@@ -255,9 +255,16 @@ impl MessageRouter<'_> {
                 call.notify(method, &params);
             }
         }
+        let cancelled =
+            numeric_id(&params["requestId"]).filter(|_| method == notifications::CANCELLED);
         let mut notification = json!({ "method": method });
         notification["params"] = params;
         (self.shared.notifications).push(notification, self.line.text.len());
+        // A server may end a subscription in this way, but no other request.
+        if let Some(id) = cancelled.filter(|id| self.state.is_subscription(*id)) {
+            self.state
+                .record_result(id, Err(CallError::Cancelled(None)));
+        }
     }
 
     fn on_progress(&mut self, method: &str, params: &Value) {
@@ -342,16 +349,15 @@ impl MessageRouter<'_> {
 }
 
 /// Returns the answer to a request for input, from the first of `calls` that has one. A call with
-/// answers runs alone, unless it is in the background.
+/// answers runs alone, unless it is in the background. If none has one, each may have caused it.
 fn answer_from_calls(calls: &[Arc<CallRecord>], method: &str, params: &Value) -> Option<Value> {
-    let mut errors = Vec::new();
-    for call in calls {
-        match call.answer(method, params) {
-            Ok(answer) => return Some(answer),
-            Err(error) => errors.push(error),
-        }
+    if let Some(call) = calls.iter().find(|call| call.has_answer(method)) {
+        return call.answer(method, params).ok();
     }
-    for (call, error) in calls.iter().zip(errors) {
+    for call in calls {
+        let Err(error) = call.answer(method, params) else {
+            continue;
+        };
         let observed = &mut *call.observed.lock();
         let slot = if calls.len() == 1 {
             &mut observed.fatal_error

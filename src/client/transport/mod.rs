@@ -79,6 +79,11 @@ pub trait Transport: Send + Sync {
     /// Closes the stream for such notifications, which would delay a graceful shutdown.
     fn stop_listening(&self) {}
 
+    /// Returns a token that is cancelled once either side has closed that stream for good.
+    fn stream_closed(&self) -> CancellationToken {
+        CancellationToken::new()
+    }
+
     /// Tells the server that the session is over, before the transport is disconnected.
     fn end_session(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})

@@ -64,6 +64,11 @@ impl Watch {
         pattern.as_str() == method || (!needs_exact_name && pattern.matches(method))
     }
 
+    /// Returns whether the name or the glob matches `method`, even if that is skipped.
+    pub fn covers(&self, method: &str) -> bool {
+        matches!(self, Self::Notifications(pattern) if pattern.matches(method))
+    }
+
     /// Returns whether the server must be asked for its log messages.
     pub fn needs_logs(&self) -> bool {
         matches!(self, Self::Notifications(pattern) if pattern.as_str() == notifications::LOG_MESSAGE)
@@ -95,7 +100,7 @@ impl Watch {
                         && text::distance(&start.to_lowercase(), name) <= (name.len() / 6).min(2)
                 })
         });
-        match near {
+        match near.or((written == "stdout").then_some(&"stderr")) {
             // A glob that starts with exactly this may be meant for a server's own methods.
             Some(near) if start != "notifications/" => {
                 let message =

@@ -10,6 +10,7 @@ use crate::{
     client::CallError,
     config::Watch,
     expect::{Filter, Response},
+    protocol::notifications::PROGRESS,
     runner::error::CaseError,
 };
 
@@ -24,6 +25,8 @@ pub struct Search<'a> {
     pub rejected: Option<Response>,
     /// Whether the filter could be neither met nor failed by such an item.
     pub has_undecided: bool,
+    /// Whether progress came that a glob would otherwise have matched.
+    pub has_skipped_progress: bool,
     /// Whether items were dropped before the search could look at them.
     pub has_gap: bool,
 }
@@ -37,6 +40,7 @@ impl<'a> Search<'a> {
             positions: Vec::new(),
             rejected: None,
             has_undecided: false,
+            has_skipped_progress: false,
             has_gap: false,
         }
     }
@@ -108,12 +112,11 @@ impl<'a> Search<'a> {
     /// Returns `item` as a response, if it is watched and meets the filter.
     fn consider(&mut self, item: Arc<Value>) -> Option<Response> {
         let elapsed = self.started.elapsed();
+        let method = item["method"].as_str().unwrap_or_default();
         let response = match &*item {
             Value::String(line) => Response::from_text(line.clone(), elapsed),
-            _ if !self
-                .watch
-                .matches(item["method"].as_str().unwrap_or_default()) =>
-            {
+            _ if !self.watch.matches(method) => {
+                self.has_skipped_progress |= method == PROGRESS && self.watch.covers(method);
                 return None;
             }
             _ => Response::from_notification(Arc::unwrap_or_clone(item), elapsed),

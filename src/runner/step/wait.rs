@@ -2,8 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::{StreamExt, stream::FuturesUnordered};
 use humantime::format_duration;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     context::StepContext,
@@ -15,7 +17,10 @@ use crate::{
     client::{BACKLOG_LIMIT, Subscription},
     config::Watch,
     expect::Expect,
-    protocol::{notifications::NEED_SUBSCRIPTION, rules::Rule},
+    protocol::{
+        notifications::{LOG_MESSAGE, NEED_SUBSCRIPTION, PROGRESS},
+        rules::Rule,
+    },
     runner::{error::CaseError, servers::RunningServer},
     syntax::{
         document::Diagnostic,
@@ -25,6 +30,9 @@ use crate::{
 
 /// The number of latest items that a failure shows.
 const SHOWN_ITEMS: usize = 10;
+
+/// The time for a crash to show, if that is what ended a subscription.
+const CRASH_WAIT: Duration = Duration::from_millis(250);
 
 /// A step that waits for a notification or a line of stderr.
 pub struct Wait<'s> {
@@ -79,12 +87,18 @@ impl Wait<'_> {
             Some(dropped_items())
         } else if search.rejected.is_some() {
             Some("the latest one is compared with them below".to_owned())
+        } else if search.has_skipped_progress {
+            Some(format!("a glob skips `{PROGRESS}`: name it in full"))
         } else if subscriptions(context).any(Subscription::has_ended) {
             Some("the server has ended the subscription".to_owned())
         } else if needs_subscription && subscriptions(context).next().is_none() {
             Some(
                 "the case has no subscription: add a `subscribe` step before the change".to_owned(),
             )
+        } else if self.watch.matches(LOG_MESSAGE) && !self.watch.needs_logs() {
+            Some(format!(
+                "a glob does not ask for log messages: name `{LOG_MESSAGE}` in full"
+            ))
         } else {
             None
         }
@@ -106,14 +120,30 @@ impl<'s> StepExecutor<'s> for WaitNone<'s> {
     fn run<'a>(&'a self, mut context: StepContext<'a>) -> StepFuture<'a> {
         Box::pin(async move {
             let (span, what) = (&context.step.span, describe(self.watch));
-            let mut search = Search::new(self.watch, self.filter.filter(context.scope)?);
-            if let Some(found) = search.take_within(&mut context, self.duration).await? {
-                let message = format!("expected no {what}, but one came");
+            let filter = self.filter.filter(context.scope)?;
+            let condition = if filter.is_empty() {
+                ""
+            } else {
+                " that meets `where`"
+            };
+            let mut search = Search::new(self.watch, filter);
+            let ends = subscriptions(&context)
+                .filter(|_| matches!(self.watch, Watch::Notifications(_)))
+                .map(|subscription| subscription.ended.clone());
+            let ends = Vec::from_iter(ends);
+            let mut found = tokio::select! {
+                found = search.take_within(&mut context, self.duration) => found?,
+                () = any_cancelled(&ends) => None,
+            };
+            let has_ended = ends.iter().any(CancellationToken::is_cancelled);
+            if has_ended && found.is_none() {
+                found = search.take_within(&mut context, CRASH_WAIT).await?;
+            }
+            if let Some(found) = found {
+                let message = format!("expected no {what}{condition}, but one came");
                 return Err(CaseError::unmet(Diagnostic::at(span, message))
                     .with("received", found.shown_as_sent()));
             }
-            let has_ended = matches!(self.watch, Watch::Notifications(_))
-                && subscriptions(&context).any(Subscription::has_ended);
             let obstacle = search
                 .has_gap
                 .then(dropped_items)
@@ -131,6 +161,13 @@ impl<'s> StepExecutor<'s> for WaitNone<'s> {
             }
             Ok(StepRecord::empty())
         })
+    }
+}
+
+async fn any_cancelled(tokens: &[CancellationToken]) {
+    let mut waits = FuturesUnordered::from_iter(tokens.iter().map(CancellationToken::cancelled));
+    if waits.next().await.is_none() {
+        std::future::pending().await
     }
 }
 

@@ -175,6 +175,8 @@ pub fn listen(call: &Call, output: &mut dyn Output) -> CallResult {
         let cancelled = notification("notifications/cancelled", params);
         send_with_id(call, output, cancelled);
         Err(CallError::NoReply)
+    } else if options.has(Fault::DropSubscription) {
+        Err(CallError::NoReply)
     } else {
         forward(call, output, &messages)
     };

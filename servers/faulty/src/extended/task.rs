@@ -87,6 +87,7 @@ impl Task {
     pub fn finish(&mut self, outcome: Outcome) {
         // A tool error fails a task under 2025-11-25, but completes one in the extension.
         let has_failed = match &outcome {
+            Ok(_) if self.faults.contains(&Fault::WrongStatus) => true,
             Ok(result) => result["isError"] == true && self.session.is_some(),
             Err(_) => true,
         };

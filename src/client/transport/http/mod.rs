@@ -137,6 +137,10 @@ impl Transport for Arc<HttpTransport> {
         self.stopped_listening.cancel();
     }
 
+    fn stream_closed(&self) -> CancellationToken {
+        self.stopped_listening.child_token()
+    }
+
     fn end_session(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;

@@ -55,6 +55,7 @@ impl HttpTransport {
             };
             http.stopped_listening.run_until_cancelled(read).await;
             http.listening.send_replace(Some(false));
+            http.stopped_listening.cancel();
         });
         self.stream_state(OPENING_WAIT).await;
     }
@@ -85,6 +86,10 @@ impl HttpTransport {
                 .await?;
             if !self.shared.is_pending(id) {
                 return Ok(());
+            }
+            // Its owner must learn at once that silence no longer means anything.
+            if self.shared.state().is_subscription(id) {
+                return Err(CallError::Http(cause));
             }
             let revision = self.shared.state().revision;
             let can_resume =
