@@ -97,15 +97,14 @@ impl Subscription {
             |kind: &&ListKind| capabilities[kind.capability()]["listChanged"] == true;
         if let Some(kind) = topics.lists.iter().find(|kind| !is_announced(kind)) {
             report.outcome = refusal(format!(
-                "the server does not declare `{}.listChanged`",
+                "it does not declare `{}.listChanged`",
                 kind.capability()
             ));
         } else if self.session.wait_until_listening().await {
             self.ended = self.session.connection.transport.stream_closed();
         } else {
-            report.outcome = refusal(
-                "the server offers no GET stream for notifications, or has closed it".into(),
-            );
+            report.outcome =
+                refusal("it offers no GET stream for notifications, or has closed it".into());
         }
         report
     }
@@ -136,13 +135,13 @@ impl Subscription {
         let mut report = CallReport::default();
         if let Some((_, acknowledgement)) = received.find(|(_, it)| is_acknowledgement(it)) {
             if let Some(omitted) = omitted(topics, &acknowledgement["params"]["notifications"]) {
-                report.outcome = refusal(format!("the acknowledgement omits {omitted}"));
+                report.outcome = refusal(format!("its acknowledgement omits {omitted}"));
             }
             self.listen = Some(listen);
         } else if has_ended {
             let has_result = report.absorb(listen.finish().await);
             if has_result || matches!(report.outcome, Err(CallError::Cancelled(_))) {
-                let message = "the server ended the subscription without acknowledging it";
+                let message = "it ended the subscription without acknowledging it";
                 report.outcome = refusal(message.into());
             }
             // There is no subscription, so there is none that has ended.

@@ -130,12 +130,7 @@ impl ActiveCall<'_> {
                     Err(error) => return Err(self.give_up(params, error).await),
                 },
                 "working" => {}
-                _ => {
-                    return Err(CallError::Malformed(format!(
-                        "the task has an unknown `status`, or has ended without its `result` or `error`: {}",
-                        quote(&task.to_string())
-                    )));
-                }
+                status => return Err(malformed(status, &task)),
             }
             let remaining = deadline - Instant::now();
             if remaining < SHORTEST_INTERVAL {
@@ -256,4 +251,17 @@ fn task_error(summary: &str, task: &Value) -> CallError {
         Some(message) => format!("{summary}: {}", quote(message)),
         None => summary.to_owned(),
     })
+}
+
+/// Returns the error for a task with an unknown `status`, or without what its status requires.
+fn malformed(status: &str, task: &Value) -> CallError {
+    let problem = match status {
+        "completed" => "has the status \"completed\", but no `result`".to_owned(),
+        "failed" => "has the status \"failed\", but no `error`".to_owned(),
+        _ => format!(
+            "has the unknown status {}",
+            quote(&task["status"].to_string())
+        ),
+    };
+    CallError::Malformed(format!("the task {problem}: {}", quote(&task.to_string())))
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    io,
+    fmt, io,
     net::{Ipv4Addr, TcpListener},
 };
 
@@ -14,7 +14,10 @@ static RESERVED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
 
 /// A reserved port, which is released when it is dropped.
 #[derive(Debug)]
-pub struct Port(pub u16);
+pub struct Port(
+    pub u16,
+    #[expect(dead_code, reason = "held until dropped")] Claim,
+);
 
 impl Port {
     /// Reserves a free loopback port.
@@ -23,12 +26,34 @@ impl Port {
         loop {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             let number = listener.local_addr()?.port();
-            if RESERVED.lock().insert(number) {
-                return Ok(Self(number));
+            if let Some(claim) = claim(number)
+                && RESERVED.lock().insert(number)
+            {
+                return Ok(Self(number, claim));
             }
             duplicates.push(listener);
         }
     }
+}
+
+/// What keeps other runs on this machine from reserving the same port, where that is possible.
+type Claim = Option<Box<dyn fmt::Debug + Send + Sync>>;
+
+/// Claims a port by binding a name in Linux's abstract namespace, which leaves no file behind.
+/// Returns `None` if another run has it.
+#[cfg(target_os = "linux")]
+fn claim(number: u16) -> Option<Claim> {
+    use std::os::{linux::net::SocketAddrExt, unix::net};
+    let name = net::SocketAddr::from_abstract_name(format!("cargo-mcp-test-port-{number}"));
+    match name.and_then(|name| net::UnixDatagram::bind_addr(&name)) {
+        Err(error) if error.kind() == io::ErrorKind::AddrInUse => None,
+        socket => Some(socket.ok().map(|socket| Box::new(socket) as _)),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn claim(_: u16) -> Option<Claim> {
+    Some(None)
 }
 
 impl Drop for Port {
@@ -53,5 +78,16 @@ impl NamedPorts {
     /// Returns the ports that have been used.
     pub fn numbers(&self) -> Vec<u16> {
         self.0.lock().values().map(|port| port.0).collect()
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reserved_port_cannot_be_claimed_again() {
+        let port = Port::reserve().unwrap();
+        assert!(claim(port.0).is_none());
     }
 }
