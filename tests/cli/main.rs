@@ -14,4 +14,5 @@ mod migration;
 mod running;
 mod support;
 mod surface;
+mod timing;
 mod verdicts;
