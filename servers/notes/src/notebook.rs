@@ -1,13 +1,15 @@
 //! This module stores the notes. It does not depend on MCP.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
 /// A notebook holds the notes in memory.
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Notebook {
     notes: Vec<Note>,
     added: u64,
@@ -29,7 +31,7 @@ pub struct Draft {
     pub expires_in_ms: u32,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Note {
     /// Such as `n1`. Never used twice.
     pub id: String,
@@ -49,6 +51,21 @@ fn without_format(schema: &mut Schema) {
 }
 
 impl Notebook {
+    /// Reads a saved notebook. A missing file is an empty one.
+    pub fn load(file: &Path) -> io::Result<Self> {
+        match fs::read(file) {
+            Ok(json) => Ok(serde_json::from_slice(&json)?),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Forgets the notes that would expire, and writes the others to a file.
+    pub fn save(&mut self, file: &Path) -> io::Result<()> {
+        self.notes.retain(|note| note.expires.is_none());
+        fs::write(file, serde_json::to_vec_pretty(self)?)
+    }
+
     pub fn add(&mut self, draft: Draft) -> Result<Note, String> {
         if draft.title.trim().is_empty() {
             return Err("a note needs a title".to_owned());
@@ -80,13 +97,13 @@ impl Notebook {
             .ok_or_else(|| format!("there is no note {id}"))
     }
 
-    pub fn search(&self, query: &str) -> Vec<Note> {
+    pub fn search(&self, query: &str) -> impl Iterator<Item = &Note> {
         let query = query.to_lowercase();
-        let mentions = |note: &&Note| {
+        let mentions = move |note: &&Note| {
             let mut texts = [&note.title, &note.body].into_iter().chain(&note.tags);
             texts.any(|text| text.to_lowercase().contains(&query))
         };
-        self.notes().filter(mentions).cloned().collect()
+        self.notes().filter(mentions)
     }
 
     pub fn tags(&self) -> BTreeSet<String> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::notebook::{Note, Notebook};
 
-const INDEX: &str = "notes://index";
+pub const INDEX: &str = "notes://index";
 const NOTE_PREFIX: &str = "notes://note/";
 const JSON: &str = "application/json";
 const MARKDOWN: &str = "text/markdown";
@@ -49,6 +49,6 @@ fn index(notebook: &Notebook) -> Value {
     notebook.notes().map(entry).collect()
 }
 
-fn uri_of(note: &Note) -> String {
+pub fn uri_of(note: &Note) -> String {
     format!("{NOTE_PREFIX}{}", note.id)
 }

@@ -6,24 +6,69 @@ use rmcp::model::{
     CompleteRequestParams, CompleteResult, CompletionInfo, Implementation,
     ListResourceTemplatesResult, ListResourcesResult, PaginatedRequestParams,
     ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
+    SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, prompt_handler, tool_handler};
 
-use crate::notebook::Notebook;
+use crate::notebook::{Draft, Note, Notebook};
 use crate::resources;
+use crate::subscriptions::Subscriptions;
 
 /// A context gives a handler access to the current request and the client.
 pub type Context = RequestContext<RoleServer>;
 
 /// This is the MCP server. Its clones share one notebook.
-#[derive(Clone, Default)]
-pub struct Notes(Arc<Mutex<Notebook>>);
+#[derive(Clone)]
+pub struct Notes {
+    notebook: Arc<Mutex<Notebook>>,
+    subscriptions: Subscriptions,
+    pub page_size: usize,
+}
 
 impl Notes {
-    pub fn notebook(&self) -> MutexGuard<'_, Notebook> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new(notebook: Notebook, page_size: usize) -> Self {
+        Self {
+            notebook: Arc::new(Mutex::new(notebook)),
+            subscriptions: Subscriptions::default(),
+            page_size,
+        }
     }
+
+    /// Returns a server for the same notebook, with no subscriptions yet.
+    pub fn for_new_client(&self) -> Self {
+        Self {
+            subscriptions: self.subscriptions.for_new_client(),
+            ..self.clone()
+        }
+    }
+
+    pub fn notebook(&self) -> MutexGuard<'_, Notebook> {
+        lock(&self.notebook)
+    }
+
+    /// Adds a note, and notifies subscribers.
+    pub fn add(&self, draft: Draft) -> Result<Note, String> {
+        let note = self.notebook().add(draft)?;
+        self.publish(&note);
+        Ok(note)
+    }
+
+    /// Removes a note, and notifies subscribers.
+    pub fn remove(&self, note: &Note) {
+        self.notebook().remove(&note.id);
+        self.publish(note);
+    }
+
+    fn publish(&self, note: &Note) {
+        self.subscriptions.publish(&resources::uri_of(note));
+        self.subscriptions.publish(resources::INDEX);
+    }
+}
+
+/// Locks a mutex, even if a handler panicked while it held the lock.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[tool_handler]
@@ -34,6 +79,7 @@ impl ServerHandler for Notes {
             .enable_completions()
             .enable_prompts()
             .enable_resources()
+            .enable_resources_subscribe()
             .enable_tools();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("notes", env!("CARGO_PKG_VERSION")))
@@ -61,6 +107,38 @@ impl ServerHandler for Notes {
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
         resources::read(&self.notebook(), &request.uri).map(Into::into)
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        self.subscriptions.accept();
+        // rmcp removes what the capabilities do not offer.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        self.subscriptions.listen(context).await;
+        Ok(())
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscriptions.subscribe(request.uri, context.peer);
+        Ok(())
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscriptions.unsubscribe(&request.uri);
+        Ok(())
     }
 
     async fn complete(

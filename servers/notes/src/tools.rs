@@ -21,6 +21,9 @@ struct Id {
 struct Query {
     /// Text to look for in titles, bodies and tags, in any case.
     query: String,
+    /// The `next_cursor` of the previous page.
+    #[serde(default)]
+    cursor: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -35,12 +38,20 @@ struct Found {
     notes: Vec<Note>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Page {
+    /// Oldest first.
+    notes: Vec<Note>,
+    /// Empty on the last page.
+    next_cursor: String,
+}
+
 #[tool_router(vis = "pub")]
 impl Notes {
     /// Adds a note, and returns it with its id.
     #[tool(annotations(destructive_hint = false))]
     fn add_note(&self, Parameters(draft): Parameters<Draft>) -> Result<Json<Note>, String> {
-        self.notebook().add(draft).map(Json)
+        self.add(draft).map(Json)
     }
 
     /// Returns one note.
@@ -49,11 +60,23 @@ impl Notes {
         self.notebook().get(&id).map(Json)
     }
 
-    /// Finds the notes that mention some text.
+    /// Finds the notes that mention some text, a page at a time.
     #[tool(annotations(read_only_hint = true))]
-    fn search_notes(&self, Parameters(Query { query }): Parameters<Query>) -> Json<Found> {
-        let notes = self.notebook().search(&query);
-        Json(Found { notes })
+    fn search_notes(
+        &self,
+        Parameters(Query { query, cursor }): Parameters<Query>,
+    ) -> Result<Json<Page>, String> {
+        let notebook = self.notebook();
+        // A cursor is the id of the first note of its page.
+        let mut found = notebook
+            .search(&query)
+            .skip_while(|note| !cursor.is_empty() && note.id != cursor);
+        let notes: Vec<Note> = found.by_ref().take(self.page_size).cloned().collect();
+        if notes.is_empty() && !cursor.is_empty() {
+            return Err(format!("invalid cursor {cursor}: search again without it"));
+        }
+        let next_cursor = found.next().map(|note| note.id.clone()).unwrap_or_default();
+        Ok(Json(Page { notes, next_cursor }))
     }
 
     /// Adds a note for each section of a Markdown document, and reports its progress.
@@ -67,7 +90,7 @@ impl Notes {
         let total = drafts.len() as f64;
         let mut notes = Vec::new();
         for draft in drafts {
-            notes.push(self.notebook().add(draft)?);
+            notes.push(self.add(draft)?);
             if let Some(token) = context.meta.get_progress_token() {
                 let progress = ProgressNotificationParam::new(token, notes.len() as f64);
                 // Await the notification so that it precedes the reply. A failure is harmless.
@@ -88,12 +111,13 @@ impl Notes {
         responses: InputResponses,
         context: Context,
     ) -> Result<CallToolResponse, String> {
-        let title = self.notebook().get(&id)?.title;
-        let outcome = match confirm(format!("Delete \"{title}\"?"), &context, responses).await? {
+        let note = self.notebook().get(&id)?;
+        let question = format!("Delete \"{}\"?", note.title);
+        let outcome = match confirm(question, &context, responses).await? {
             Confirmation::Pending(question) => return Ok(question.into()),
             Confirmation::Refused => format!("kept {id}"),
             Confirmation::Given => {
-                self.notebook().remove(&id);
+                self.remove(&note);
                 format!("deleted {id}")
             }
         };

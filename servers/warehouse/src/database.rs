@@ -1,9 +1,10 @@
 //! This module runs the SQL for both the tools and the command line.
 
 use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -13,6 +14,13 @@ const MAX_ROWS: usize = 1000;
 
 /// A database wraps one SQLite connection.
 pub struct Database(Connection);
+
+/// The clones of a shared database take turns on one connection.
+#[derive(Clone)]
+pub struct SharedDatabase(Arc<Mutex<Database>>);
+
+/// A row maps the columns' names to their values.
+pub type Row = Map<String, Value>;
 
 /// An error is the reason why a statement was rejected or failed.
 #[derive(Debug)]
@@ -34,7 +42,7 @@ pub struct Rows {
     pub columns: Vec<String>,
     /// Each maps the columns' names to their values.
     #[schemars(schema_with = "objects")]
-    pub rows: Vec<Map<String, Value>>,
+    pub rows: Vec<Row>,
     /// Whether there were more rows than are returned.
     pub truncated: bool,
 }
@@ -79,6 +87,16 @@ impl Database {
         self.select(sql, [])
     }
 
+    /// Returns a table's rows from a rowid on, and the rowid of the next batch if there is one.
+    pub fn batch(&self, table: &str, from: i64) -> Result<(Vec<Row>, Option<i64>), Error> {
+        let table = table.replace('"', r#""""#);
+        let rest = format!(r#"FROM "{table}" WHERE rowid >= ? ORDER BY rowid"#);
+        let batch = self.select(&format!("SELECT * {rest}"), [from])?;
+        let sql = format!("SELECT rowid {rest} LIMIT 1 OFFSET {MAX_ROWS}");
+        let next = self.0.query_one(&sql, [from], |row| row.get(0));
+        Ok((batch.rows, next.optional()?))
+    }
+
     pub fn space(&self) -> Result<Rows, Error> {
         self.query("SELECT name, pgsize AS bytes FROM dbstat WHERE aggregate = TRUE ORDER BY name")
     }
@@ -117,6 +135,16 @@ impl Database {
             rows,
             truncated,
         })
+    }
+}
+
+impl SharedDatabase {
+    pub fn new(database: Database) -> Self {
+        Self(Arc::new(Mutex::new(database)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Database> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,10 +1,12 @@
 //! This program exposes a SQLite warehouse as an MCP server on stdio and as a command-line tool.
 
 mod database;
+mod export;
 mod server;
 
 use std::error::Error;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 use rmcp::ServiceExt;
@@ -22,6 +24,10 @@ struct Options {
     /// The path or `file:` URI of a database. Without it, sample data is kept in memory.
     #[arg(long, global = true)]
     dsn: Option<String>,
+
+    /// How long an export pauses before each batch of 1,000 rows, to spare a busy database.
+    #[arg(long, default_value_t = 0)]
+    export_pause_ms: u64,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -60,7 +66,8 @@ async fn run(options: Options) -> Result<(), Box<dyn Error>> {
         }
         Some(Command::Backup { path }) => database.back_up(&path)?,
         None => {
-            let warehouse = Warehouse::new(database, options.profile);
+            let pause = Duration::from_millis(options.export_pause_ms);
+            let warehouse = Warehouse::new(database, options.profile, pause);
             warehouse
                 .serve(rmcp::transport::stdio())
                 .await?

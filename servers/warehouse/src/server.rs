@@ -1,30 +1,41 @@
 //! This module implements the tools: `base_*` for every profile, and `dba_*` for the `dba` profile.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use clap::ValueEnum;
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::{Json, Parameters};
-use rmcp::model::{ContentBlock, Implementation, IntoContents, ServerCapabilities, ServerConfig};
-use rmcp::{ServerHandler, tool, tool_handler, tool_router};
+use rmcp::model::{
+    CallToolResponse, CancelTaskParams, ContentBlock, CreateTaskResult, GetTaskParams,
+    GetTaskResult, Implementation, IntoContents, ServerCapabilities, ServerConfig,
+    UpdateTaskParams,
+};
+use rmcp::service::RequestContext;
+use rmcp::task_manager::{TaskExit, TaskManager, TaskOptions};
+use rmcp::{ErrorData, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::database::{Database, Error, Rows, Tables};
+use crate::database::{Database, Error, Rows, SharedDatabase, Tables};
+use crate::export::Export;
+
+type Context = RequestContext<RoleServer>;
 
 /// A profile selects the tools that the server offers.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Profile {
     /// Reads.
     Analyst,
-    /// Reads, writes and backs up.
+    /// Reads, writes, exports and backs up.
     Dba,
 }
 
 /// This is the MCP server, which holds the database and the tools of one profile.
 pub struct Warehouse {
-    database: Mutex<Database>,
+    database: SharedDatabase,
     tools: ToolRouter<Self>,
+    tasks: TaskManager,
+    export_pause: Duration,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -46,19 +57,17 @@ struct Destination {
 }
 
 impl Warehouse {
-    pub fn new(database: Database, profile: Profile) -> Self {
+    pub fn new(database: Database, profile: Profile, export_pause: Duration) -> Self {
         let tools = match profile {
             Profile::Analyst => Self::base_tools(),
             Profile::Dba => Self::base_tools() + Self::dba_tools(),
         };
         Self {
-            database: Mutex::new(database),
+            database: SharedDatabase::new(database),
             tools,
+            tasks: TaskManager::new(),
+            export_pause,
         }
-    }
-
-    fn database(&self) -> MutexGuard<'_, Database> {
-        self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -67,7 +76,7 @@ impl Warehouse {
     /// Lists the tables of the warehouse.
     #[tool(annotations(read_only_hint = true))]
     fn base_list_tables(&self) -> Result<Json<Tables>, Error> {
-        self.database().tables().map(Json)
+        self.database.lock().tables().map(Json)
     }
 
     /// Gives the name and type of each column of a table, and whether it is required.
@@ -76,7 +85,7 @@ impl Warehouse {
         &self,
         Parameters(Table { table }): Parameters<Table>,
     ) -> Result<Json<Rows>, Error> {
-        self.database().describe(&table).map(Json)
+        self.database.lock().describe(&table).map(Json)
     }
 
     /// Runs a read-only query, and returns its first 1,000 rows.
@@ -85,7 +94,7 @@ impl Warehouse {
         &self,
         Parameters(Statement { sql }): Parameters<Statement>,
     ) -> Result<Json<Rows>, Error> {
-        self.database().query(&sql).map(Json)
+        self.database.lock().query(&sql).map(Json)
     }
 }
 
@@ -94,7 +103,7 @@ impl Warehouse {
     /// Gives the bytes that each table and index takes.
     #[tool(annotations(read_only_hint = true))]
     fn dba_table_space(&self) -> Result<Json<Rows>, Error> {
-        self.database().space().map(Json)
+        self.database.lock().space().map(Json)
     }
 
     /// Runs a statement that changes data or tables.
@@ -103,7 +112,10 @@ impl Warehouse {
         &self,
         Parameters(Statement { sql }): Parameters<Statement>,
     ) -> Result<String, Error> {
-        Ok(format!("rows changed: {}", self.database().execute(&sql)?))
+        Ok(format!(
+            "rows changed: {}",
+            self.database.lock().execute(&sql)?
+        ))
     }
 
     /// Copies the whole warehouse to a new SQLite file.
@@ -112,17 +124,60 @@ impl Warehouse {
         &self,
         Parameters(Destination { path }): Parameters<Destination>,
     ) -> Result<String, Error> {
-        self.database().back_up(&path)?;
+        self.database.lock().back_up(&path)?;
         Ok(format!("saved to {path}"))
+    }
+
+    /// Writes a table to a new file, as one JSON object on each line. This can take long.
+    #[tool(annotations(destructive_hint = false))]
+    async fn dba_export(
+        &self,
+        Parameters(export): Parameters<Export>,
+        context: Context,
+    ) -> Result<CallToolResponse, String> {
+        let (database, pause) = (self.database.clone(), self.export_pause);
+        let client = context.client_capabilities();
+        if !client.is_some_and(|client| client.supports_tasks()) {
+            let result = export.run(database, pause, context.ct.cancelled()).await;
+            return result.map(Into::into).ok_or_else(|| "cancelled".into());
+        }
+        let options = TaskOptions::new().with_poll_interval_ms(50);
+        let task = self.tasks.spawn(options, |task| {
+            Box::pin(async move {
+                let result = export.run(database, pause, task.cancelled()).await;
+                result.ok_or(TaskExit::Cancelled)
+            })
+        });
+        Ok(CallToolResponse::Task(CreateTaskResult::new(task)))
     }
 }
 
 #[tool_handler(router = self.tools)]
 impl ServerHandler for Warehouse {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tasks();
+        ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("warehouse", env!("CARGO_PKG_VERSION")))
             .with_instructions("List and describe the tables before you query them.")
+    }
+
+    async fn get_task(
+        &self,
+        request: GetTaskParams,
+        _: Context,
+    ) -> Result<GetTaskResult, ErrorData> {
+        self.tasks
+            .get_task(&request.task_id)
+            .map(GetTaskResult::new)
+    }
+
+    async fn update_task(&self, request: UpdateTaskParams, _: Context) -> Result<(), ErrorData> {
+        self.tasks
+            .update_task(&request.task_id, request.input_responses)
+    }
+
+    async fn cancel_task(&self, request: CancelTaskParams, _: Context) -> Result<(), ErrorData> {
+        self.tasks.cancel_task(&request.task_id)
     }
 }
 
