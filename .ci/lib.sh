@@ -99,6 +99,18 @@ run_suites() (
     count_passes "$junit" "$passes"
 )
 
+# run_twins ROOT FAILURES: runs a project's cases that have the tag `twin`. There must be that many,
+# and each must fail for the reason that it states.
+run_twins() {
+    local status=0
+    mcp_test --root "$1" --tag twin --reporter json >"$TOOLS/twins.json" 2>"$TOOLS/twins.log" || status=$?
+    if ((status != 1)) || ! python3 .ci/read_twins.py "$TOOLS/twins.json" "$1" "$2"; then
+        cat "$TOOLS/twins.log" >&2
+        echo "the twins did not fail as stated (exit code $status)" >&2
+        return 1
+    fi
+}
+
 # count_passes JUNIT PASSES [UNSUCCESSFUL]: an independent reader must find at least that many
 # passes, so that no case drops out unnoticed.
 count_passes() (

@@ -2,7 +2,7 @@
 # Servers on the official SDKs: their versions, and what is run on them. Source it after lib.sh.
 
 # shellcheck disable=SC2034 # The scripts that source this file use it.
-PYTHON_SDKS=(mcp==2.4.1 fastmcp==4.2.8)
+PYTHON_SDKS=(mcp==2.4.1 'fastmcp[tasks]==4.2.8')
 TYPESCRIPT_SERVERS=$TOOLS/npm-sdk-typescript/servers
 
 # Type-checks tests/interop/sdk-typescript, and compiles it to $TYPESCRIPT_SERVERS/*.js.

@@ -5,5 +5,6 @@ source .ci/lib.sh
 isolate everything
 cp -r tests/interop/everything "$SCRATCH"
 npm_env everything @modelcontextprotocol/server-everything@2026.8.31
-run_suites "$SCRATCH/everything" 34 --deny-skips
+run_suites "$SCRATCH/everything" 46 --deny-skips --exclude-tag twin
+run_twins "$SCRATCH/everything" 8
 mcp_test check --root "$SCRATCH/everything"
