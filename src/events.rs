@@ -46,6 +46,8 @@ pub enum Event {
     Warning(Diagnostic),
     /// The command matched nothing, for this reason.
     Unmatched(String),
+    /// A recording could not be written, for this reason.
+    UnwrittenRecording(String),
     /// An informational line should be printed after a status word such as `Removed`.
     Note {
         word: &'static str,

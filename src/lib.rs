@@ -14,6 +14,7 @@ mod commands;
 mod config;
 mod events;
 mod expect;
+mod mock;
 mod plan;
 mod process;
 mod protocol;

@@ -6,11 +6,12 @@ use proc_macro2::{TokenStream, TokenTree};
 use walkdir::WalkDir;
 
 /// The top-level modules, from the highest to the lowest.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "cli",
     "commands",
     "report",
     "runner",
+    "mock",
     "workspace",
     "plan",
     "cargo",

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     events::Event,
     report::{self, Settings},
-    runner::{RunOptions, TestRunner, handle_unused_snapshots},
+    runner::{RunOptions, TestRunner, handle_unused_snapshots, save_recordings},
     workspace::{LoadOptions, Location},
 };
 
@@ -33,6 +33,9 @@ pub struct Args {
     /// Write snapshots, and remove those that no case uses
     #[arg(long)]
     update: bool,
+    /// Forward the requests of mocks with `record` to the real API, and save the responses
+    #[arg(long, conflicts_with = "watch")]
+    record: bool,
     /// Keep running: after each change, rebuild and rerun what it affects
     #[arg(long, conflicts_with = "min_coverage")]
     watch: bool,
@@ -105,9 +108,19 @@ fn run_once(args: &Args, changed: Option<&BTreeSet<PathBuf>>) -> Result<Exit, Ex
             for (profile, cases) in selection.left_out {
                 launcher.emitter.emit(Event::LeftOut { profile, cases });
             }
+            if args.record {
+                launcher.recordings.start_recording();
+            }
             TestRunner::new(launcher, options, interrupt.clone())
                 .run(&selection.cells)
                 .await;
+            if args.record {
+                save_recordings(
+                    launcher,
+                    &selection.cells,
+                    selection.snapshots_in_use.is_some(),
+                );
+            }
             if let Some(in_use) = selection
                 .snapshots_in_use
                 .filter(|_| !interrupt.is_cancelled())

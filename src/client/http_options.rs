@@ -56,7 +56,6 @@ impl HeaderChanges {
 #[derive(Clone, Debug)]
 pub struct HttpReply {
     pub status: u16,
-    /// An object with the names in lower case. The values of a repeated header are joined.
     pub headers: Value,
     /// The body, if the status is not a success.
     pub body: Option<String>,
@@ -64,14 +63,9 @@ pub struct HttpReply {
 
 impl HttpReply {
     pub(super) fn new(status: StatusCode, headers: &HeaderMap) -> Self {
-        let joined = headers.keys().map(|name| {
-            let values = headers.get_all(name).iter();
-            let values = values.map(|value| String::from_utf8_lossy(value.as_bytes()));
-            (name.to_string(), Vec::from_iter(values).join(", ").into())
-        });
         Self {
             status: status.as_u16(),
-            headers: Map::from_iter(joined).into(),
+            headers: headers_to_json(headers),
             body: None,
         }
     }
@@ -89,4 +83,14 @@ impl HttpReply {
             _ => serde_json::json!({ "message": body }),
         }
     }
+}
+
+/// Returns an object with the names in lower case. The values of a repeated header are joined.
+pub fn headers_to_json(headers: &HeaderMap) -> Value {
+    let joined = headers.keys().map(|name| {
+        let values = headers.get_all(name).iter();
+        let values = values.map(|value| String::from_utf8_lossy(value.as_bytes()));
+        (name.to_string(), Vec::from_iter(values).join(", ").into())
+    });
+    Map::from_iter(joined).into()
 }

@@ -54,6 +54,10 @@ pub enum Direction {
     Received,
     /// The line is log output. It goes to the observer, but not to the traffic log.
     Stderr,
+    /// The line is a request from the server to a mock.
+    ToMock,
+    /// The line is the response of a mock.
+    FromMock,
 }
 
 /// A callback that is given every line as it passes.

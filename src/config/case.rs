@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Action, AgentStep, Step, action,
+    Action, AgentStep, Route, Step, action,
     case_options::{self, CaseOptions},
     case_server::CaseServer,
     keys::{self, Key},
-    overlay, request_options, shared_keys,
+    overlay, request_options, route, shared_keys,
     step::{self, StepReadContext},
     step_order, value_schemas,
 };
@@ -27,6 +27,7 @@ const KEYS: &[Key] = &[
     Key::new("name", value_schemas::string, "The name of the case, which must be unique in its file."),
     Key::new("each", || value_schemas::array(value_schemas::object()), "Repeats the case once for each row, with the row's keys as variables."),
     Key::new("with", overlay::with_schema, "Overrides for this case's server, which is started for this case alone."),
+    Key::new("route", route::case_schema, "Routes for this case, which come before those of the mock. Each must be used."),
     Key::new("step", value_schemas::steps, "Steps that run in order, and stop at the first that fails."),
 ];
 
@@ -59,6 +60,7 @@ pub struct Case {
     /// The rows of `each`. The list is empty if the case has no `each`.
     pub rows: Vec<Arc<Definitions>>,
     pub with: Option<Box<CaseServer>>,
+    pub routes: Arc<[Route]>,
     /// The steps of the case. The list is never empty.
     pub steps: Vec<Step>,
 }
@@ -79,6 +81,13 @@ impl Case {
         };
         let rows = fields.nested("each", read_rows);
         let with = fields.nested("with", CaseServer::read).map(Box::new);
+        let routes = fields
+            .node("route")
+            .map_or(&[][..], Node::one_or_many)
+            .iter();
+        let routes = Vec::from_iter(
+            routes.filter_map(|table| Route::read_of_case(table, context.root, fields.diagnostics)),
+        );
         let steps = if fields.has("step") {
             read_steps(&mut fields, context)
         } else {
@@ -94,6 +103,11 @@ impl Case {
                 Vec::new()
             },
             with,
+            routes: if routes.is_empty() {
+                Arc::default()
+            } else {
+                routes.into()
+            },
             steps: steps?,
         };
         step_order::check_case(&case.steps, &case.span, diagnostics);
@@ -121,7 +135,8 @@ impl Case {
 
     /// Returns whether the servers start at the first step that needs them, and not before the case.
     pub fn starts_servers_late(&self) -> bool {
-        self.with.is_some() || self.has_handshake()
+        let has_startup_routes = self.is_isolated() && !self.routes.is_empty();
+        self.with.is_some() || self.has_handshake() || has_startup_routes
     }
 
     /// Returns whether the case uses its servers only for `handshake`. It needs no hook that calls one.

@@ -18,6 +18,8 @@ use crate::{
 pub(super) const DEFAULTS: &str = "_defaults.toml";
 const DEFAULTS_FILE_NAMES: [&str; 3] = [DEFAULTS, "_defaults.TOML", "_defaults.Toml"];
 pub(super) const SUITES: &str = "suites";
+/// The directory beside a suite that holds the recordings of its mocks.
+pub const RECORDINGS: &str = "__recordings__";
 const SUITE_GLOBS: [&str; 2] = ["**/*.toml", "**/*_cases.json"];
 
 /// Returns the suite and defaults files that the manifest's globs match.
@@ -172,6 +174,7 @@ pub(super) fn is_defaults(path: &Path) -> bool {
 
 fn is_ignored(entry: &DirEntry) -> bool {
     is_hidden(entry.path())
+        || entry.file_name() == RECORDINGS
         || (entry.file_type().is_dir() && project_files::is_generated_dir(entry.path()))
 }
 

@@ -3,12 +3,13 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use indexmap::IndexMap;
 
 use super::{
-    Manifest, Profile, Project, Server, Suite, discover,
+    Manifest, Mock, Profile, Project, Server, Suite, discover,
     inheritance::ProfileAncestry,
     json_cases, manifest,
     profile::ProfileFile,
@@ -44,6 +45,7 @@ pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secr
         diagnostics,
         secrets: Secrets::default(),
         declarations: IndexMap::new(),
+        mocks: IndexMap::new(),
         defaults: HashMap::new(),
         is_partial: false,
     };
@@ -90,6 +92,7 @@ pub fn load(inputs: LoadInputs, diagnostics: &mut Diagnostics) -> (Project, Secr
         manifest,
         profiles: profiles.collect(),
         server_names,
+        mocks: loader.mocks,
         uses_fallback,
         suites,
         outside_paths,
@@ -121,6 +124,7 @@ struct Loader<'a> {
     diagnostics: &'a mut Diagnostics,
     secrets: Secrets,
     declarations: IndexMap<String, ServerDeclaration>,
+    mocks: IndexMap<Arc<str>, Arc<Mock>>,
     /// The settings of each defaults file, cached so that it is read only once.
     defaults: HashMap<PathBuf, SuiteSettings>,
     is_partial: bool,
@@ -156,7 +160,7 @@ impl Loader<'_> {
         let section = cargo_toml
             .as_ref()
             .and_then(|document| manifest::section(document, self.diagnostics));
-        let (mut manifest, mut servers) = section
+        let (mut manifest, mut declared) = section
             .map(|section| Manifest::read(section, "the mcp-test metadata", self.diagnostics))
             .unwrap_or_default();
 
@@ -179,13 +183,18 @@ impl Loader<'_> {
                     .add(Diagnostic::at(&section.span, message).help("keep them in only one file"));
             }
             (Some(own), None) => {
-                (manifest, servers) = Manifest::read(own, manifest::FILE, self.diagnostics);
+                (manifest, declared) = Manifest::read(own, manifest::FILE, self.diagnostics);
                 manifest.settings_file = Some(path);
             }
             (None, _) => {}
         }
         self.secrets = Secrets::new(manifest.secrets.clone());
-        for table in servers.iter().cloned() {
+        for table in declared.mocks {
+            shared_keys::register_secrets(table, &self.secrets);
+            let mock = Mock::read(table, &[], self.root, self.diagnostics);
+            self.declare_mocks(mock);
+        }
+        for table in declared.servers.iter().cloned() {
             shared_keys::register_secrets(&table, &self.secrets);
             self.declare(ServerDeclaration {
                 table,
@@ -282,7 +291,25 @@ impl Loader<'_> {
         file.declarations
             .drain(..)
             .for_each(|declaration| self.declare(declaration));
+        self.declare_mocks(file.mocks.drain(..));
         Some(file)
+    }
+
+    fn declare_mocks(&mut self, mocks: impl IntoIterator<Item = Mock>) {
+        for mock in mocks {
+            if let Some(first) = self.mocks.get(&mock.name) {
+                let message = format!(
+                    "the mock `{}` is already declared at {}",
+                    mock.name, first.span
+                );
+                let help =
+                    "names are workspace-wide: declare it once, and give a case its own `route`";
+                self.diagnostics
+                    .add(Diagnostic::at(&mock.span, message).help(help));
+                continue;
+            }
+            self.mocks.insert(Arc::clone(&mock.name), Arc::new(mock));
+        }
     }
 
     fn declare(&mut self, declaration: ServerDeclaration) {

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{
     NamePattern,
     keys::{self, Key},
-    server, shared_keys, suite, value_schemas,
+    mock, server, shared_keys, suite, value_schemas,
 };
 use crate::syntax::document::{Diagnostic, Diagnostics, Node, Source, Spanned, parse_toml};
 
@@ -21,6 +21,7 @@ pub const FILE: &str = "mcp-test.toml";
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
     Key::new("server", || value_schemas::array(keys::named_schema(&server::KEYS)), "The servers that all suites can use."),
+    Key::new("mock", mock::schema, "The mocks that all suites can use."),
     Key::new("suites", value_schemas::names, "Globs that match the suite files."),
     Key::new("profiles", value_schemas::string, "The directory that contains the profiles."),
     Key::new("default-profiles", value_schemas::names, "The profiles to run by default: names or globs."),
@@ -42,6 +43,13 @@ pub struct Manifest {
     pub secrets: Vec<String>,
     /// The path of `mcp-test.toml`, if the settings were read from it.
     pub settings_file: Option<PathBuf>,
+}
+
+/// The `server` and `mock` tables of the settings.
+#[derive(Default)]
+pub(super) struct Declarations<'a> {
+    pub servers: &'a [Node],
+    pub mocks: &'a [Node],
 }
 
 /// Returns whether `path` is a settings file, and not a suite or profile with the same name.
@@ -74,12 +82,12 @@ pub(super) fn section<'a>(cargo_toml: &'a Node, diagnostics: &mut Diagnostics) -
 }
 
 impl Manifest {
-    /// Reads the settings. Also returns the `server` tables, which are read after the profiles.
+    /// Reads the settings, and returns the tables that they declare.
     pub(super) fn read<'a>(
         table: &'a Node,
         table_name: &'a str,
         diagnostics: &mut Diagnostics,
-    ) -> (Self, &'a [Node]) {
+    ) -> (Self, Declarations<'a>) {
         let Some(mut fields) = keys::open(table, table_name, &[KEYS], diagnostics) else {
             return Default::default();
         };
@@ -99,6 +107,8 @@ impl Manifest {
             secrets: fields.list("secrets", Node::string).unwrap_or_default(),
             settings_file: None,
         };
-        (manifest, shared_keys::read_array(&mut fields, "server"))
+        let [servers, mocks] =
+            ["server", "mock"].map(|key| shared_keys::read_array(&mut fields, key));
+        (manifest, Declarations { servers, mocks })
     }
 }

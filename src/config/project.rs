@@ -1,11 +1,17 @@
 //! This module defines the loaded project.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use super::{Manifest, NamePattern, Profile, Suite, discover};
+use indexmap::IndexMap;
+
+use super::{Manifest, Mock, NamePattern, Profile, Route, Suite, discover};
 use crate::{
     protocol::rules::{Rule, Violation},
-    syntax::document::Diagnostic,
+    syntax::document::{Diagnostic, Span},
+    util::text,
 };
 
 /// A project consists of the settings, profiles and suites under one root directory.
@@ -17,6 +23,7 @@ pub struct Project {
     pub profiles: Vec<Profile>,
     /// The names of all declared servers, whether or not a profile enables them.
     pub server_names: Vec<String>,
+    pub mocks: IndexMap<Arc<str>, Arc<Mock>>,
     /// This is true if no server is declared, so that `LoadInputs::fallback` is used.
     pub uses_fallback: bool,
     pub suites: Vec<Suite>,
@@ -73,6 +80,28 @@ impl Project {
             "profile",
             self.profiles.iter().map(|profile| &*profile.name),
         )
+    }
+
+    /// Returns the mock that `name`, which is written at `span`, refers to.
+    pub fn mock(&self, name: &str, span: &Span) -> Result<&Mock, Diagnostic> {
+        self.mocks.get(name).map(Arc::as_ref).ok_or_else(|| {
+            let help = text::suggest(name, self.mocks.keys().map(Arc::as_ref));
+            Diagnostic::at(span, format!("unknown mock `{name}`")).help(help)
+        })
+    }
+
+    /// Returns the mock that the route of a case belongs to.
+    pub fn mock_of(&self, route: &Route) -> Result<&Mock, Diagnostic> {
+        let help = match (&route.mock, self.mocks.len()) {
+            (Some(name), _) => return self.mock(&name.value, &name.span),
+            (None, 1) => return Ok(&self.mocks[0]),
+            (None, 0) => "declare a [[mock]]".to_owned(),
+            (None, _) => format!(
+                "set `mock` to one of {}",
+                text::quoted_list(self.mocks.keys())
+            ),
+        };
+        Err(Diagnostic::at(&route.span, "this route does not name a mock").help(help))
     }
 
     pub fn profile_dir(&self) -> PathBuf {

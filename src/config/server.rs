@@ -213,7 +213,7 @@ fn read_args(node: &Node) -> Result<Vec<Text>, Diagnostic> {
     node.array()?.iter().map(Text::read_scalar).collect()
 }
 
-fn read_url(node: &Node) -> Result<Text, Diagnostic> {
+pub(super) fn read_url(node: &Node) -> Result<Text, Diagnostic> {
     let url = Text::read(node)?;
     if let Some(Err(reason)) = url.as_literal().map(http_url::parse) {
         let help = "use a full URL, such as `http://127.0.0.1:8080/mcp`";

@@ -73,10 +73,12 @@ pub fn register_secrets(node: &Node, secrets: &Secrets) {
                 "vars" | "each" => register_values(&entry.value, &|name, value| {
                     secrets.learn_variable(name, &value)
                 }),
-                "url" | "run" | "extra-args" => register_arguments(&entry.value, secrets),
+                "url" | "record" | "run" | "extra-args" => {
+                    register_arguments(&entry.value, secrets)
+                }
                 // A server's `args` is an array, and a tool's is not.
                 "args" if entry.value.array().is_ok() => register_arguments(&entry.value, secrets),
-                "args" | "params" | "expect" | "where" => {}
+                "args" | "params" | "expect" | "where" | "json" => {}
                 _ => register_secrets(&entry.value, secrets),
             }
         }

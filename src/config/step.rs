@@ -217,6 +217,16 @@ impl Step {
         variant.map_or(self, |(_, step)| step)
     }
 
+    /// Returns the step, and its versions under the profiles that override it.
+    pub fn versions(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.variants.iter().map(|(_, step)| step))
+    }
+
+    /// Returns whether the step looks at what a mock received.
+    pub fn reads_mocks(&self) -> bool {
+        self.expect.mock_names().next().is_some() || self.captures.reads_mocks()
+    }
+
     /// Calls `visit` with every string that may contain variables.
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         self.action.visit(visit);

@@ -3,9 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{
-    Case, Step, case,
+    Case, Mock, Step, case,
     case_options::{self, CaseOptions},
     keys::{self, Key},
+    mock,
     server::{self, ServerDeclaration},
     shared_keys,
     step::StepReadContext,
@@ -22,6 +23,7 @@ pub(super) const KEYS: &[Key] = &[
     Key::new("suite", || keys::schema(&SUITE_TABLE_KEYS), "Options for every case in the file."),
     Key::new("vars", value_schemas::object, "Values for `${name}`."),
     Key::new("server", || value_schemas::array(keys::named_schema(&server::KEYS)), "Servers. Their names are workspace-wide."),
+    Key::new("mock", mock::schema, "HTTP servers that stand in for an API. Their names are workspace-wide."),
     Key::new("case", || value_schemas::array(case::schema()), "The test cases."),
 ];
 
@@ -105,6 +107,7 @@ pub struct SuiteSettings {
 pub(super) struct SuiteFile {
     pub settings: SuiteSettings,
     pub declarations: Vec<ServerDeclaration>,
+    pub mocks: Vec<Mock>,
     pub cases: Vec<Case>,
 }
 
@@ -159,6 +162,10 @@ impl SuiteFile {
             table: table.clone(),
             vars: settings.vars.clone(),
         };
+        let mocks = shared_keys::read_array(&mut fields, "mock").iter();
+        let mocks = mocks
+            .filter_map(|table| Mock::read(table, &settings.vars, context.root, fields.diagnostics))
+            .collect();
         let cases = shared_keys::read_array(&mut fields, "case").iter();
         let cases = Vec::from_iter(
             cases.filter_map(|case| Case::read(case, &settings.options, context, diagnostics)),
@@ -172,6 +179,7 @@ impl SuiteFile {
         }
         Some(Self {
             declarations: servers.iter().map(declare).collect(),
+            mocks,
             cases,
             settings,
         })

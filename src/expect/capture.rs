@@ -71,6 +71,10 @@ impl Captures {
         self.reads(Field::Asked)
     }
 
+    pub fn reads_mocks(&self) -> bool {
+        self.reads(Field::Mock)
+    }
+
     fn reads(&self, wanted: Field) -> bool {
         let mut sources = self.0.iter().filter_map(|capture| capture.source.as_ref());
         sources.any(|(field, _)| *field == wanted)

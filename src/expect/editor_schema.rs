@@ -60,6 +60,11 @@ fn expect() -> Value {
         "description": "The response must be an error. With \"allowed\", it may be a result or an error.",
         "anyOf": [{ "type": "boolean" }, { "const": "allowed" }, error],
     });
+    expect["properties"]["mock"] = json!({
+        "description": expect["properties"]["mock"]["description"],
+        "type": "object",
+        "additionalProperties": value_or_matchers(),
+    });
     expect["properties"]["duration"] = json!({
         "description": "An upper limit, such as \"250ms\".",
         "type": "string",

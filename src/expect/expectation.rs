@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     syntax::{
-        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Spanned},
+        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Span, Spanned},
         vars::Text,
     },
     util::text,
@@ -30,6 +30,8 @@ pub struct Expect(pub(super) Arc<[Spanned<Expectation>]>);
 #[derive(Debug)]
 pub(super) enum Expectation {
     Field(Field, Matchers),
+    /// The matchers for the requests that each of these mocks received.
+    Mocks(Box<[(Spanned<String>, Matchers)]>),
     /// The response must be an error. If there are no matchers, any error is accepted.
     Error(Box<[(ErrorField, Matchers)]>),
     /// The response may be a result or an error.
@@ -118,6 +120,9 @@ impl Expect {
                 Expectation::Error(fields) => fields
                     .iter()
                     .for_each(|(_, matchers)| matchers.visit(visit)),
+                Expectation::Mocks(mocks) => {
+                    mocks.iter().for_each(|(_, matchers)| matchers.visit(visit))
+                }
                 Expectation::Snapshot(snapshot) => snapshot.visit(visit),
                 Expectation::ErrorAllowed | Expectation::Duration(_) => {}
             }
@@ -161,6 +166,15 @@ impl Expect {
         })
     }
 
+    /// Returns the names under `expect.mock`.
+    pub fn mock_names(&self) -> impl Iterator<Item = &Spanned<String>> {
+        let mocks = self.iter().flat_map(|expectation| match expectation {
+            Expectation::Mocks(mocks) => &mocks[..],
+            _ => &[],
+        });
+        mocks.map(|(name, _)| name)
+    }
+
     pub fn has_snapshot(&self) -> bool {
         self.iter()
             .any(|expectation| matches!(expectation, Expectation::Snapshot(_)))
@@ -198,6 +212,9 @@ impl Expectation {
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         if let Some(field) = lookup(FIELDS, key) {
+            if field == Field::Mock {
+                return read_mocks(value, root, diagnostics).map(Self::Mocks);
+            }
             if field == Field::Headers {
                 diagnostics.keep(check_header_case(value))?;
             }
@@ -228,16 +245,58 @@ impl Expectation {
 
 /// Rejects a header name with a capital letter, which no response has. It would make
 /// `exists = false` pass whatever the server sent.
-fn check_header_case(node: &Node) -> Result<(), Diagnostic> {
+pub(super) fn check_header_case(node: &Node) -> Result<(), Diagnostic> {
     for Entry { key, span, value } in node.entries_or_empty() {
-        if !key.starts_with('$') {
+        if key.starts_with('$') {
+            check_lower_case(key, key, span)?;
+        } else {
             check_header_case(value)?;
-        } else if !key.contains(['?', '{']) && key.contains(|c: char| c.is_ascii_uppercase()) {
-            let help = format!("write `{}`", key.to_ascii_lowercase());
-            return Err(Diagnostic::at(span, "header names are in lower case here").help(help));
         }
     }
     Ok(())
+}
+
+fn read_mocks(
+    node: &Node,
+    root: &Path,
+    diagnostics: &mut Diagnostics,
+) -> Option<Box<[(Spanned<String>, Matchers)]>> {
+    let entries = diagnostics.keep(non_empty_table(node, "`expect.mock`"))?;
+    let read = |Entry { key, span, value }: &Entry| {
+        let name = Spanned {
+            value: key.clone(),
+            span: span.clone(),
+        };
+        diagnostics.keep(check_mock_header_case(value))?;
+        Some((
+            name,
+            Matchers::read(value, Some(JsonType::Array), root, diagnostics)?,
+        ))
+    };
+    Some(entries.iter().filter_map(read).collect())
+}
+
+/// Applies [`check_header_case`] to the paths that lead through the `headers` of a request.
+fn check_mock_header_case(node: &Node) -> Result<(), Diagnostic> {
+    for Entry { key, span, value } in node.entries_or_empty() {
+        match key
+            .split_once(".headers")
+            .filter(|(before, _)| !before.contains("json"))
+        {
+            Some((_, "")) => check_header_case(value)?,
+            Some((_, name)) => check_lower_case(name, key, span)?,
+            None => check_mock_header_case(value)?,
+        }
+    }
+    Ok(())
+}
+
+fn check_lower_case(name: &str, path: &str, span: &Span) -> Result<(), Diagnostic> {
+    if path.contains(['?', '{']) || !name.contains(|c: char| c.is_ascii_uppercase()) {
+        return Ok(());
+    }
+    let help = format!("write `{}`", path.replace(name, &name.to_ascii_lowercase()));
+    Err(Diagnostic::at(span, "header names are in lower case here").help(help))
 }
 
 fn read_error(

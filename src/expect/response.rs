@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 
 use super::{ResponseKind, embedded_json::extract_json, response_kind::Field};
 use crate::{
-    protocol::{ListKind, Reply},
+    protocol::{
+        ListKind, Reply,
+        json_schema::{entries, items},
+    },
     util::numbers,
 };
 
@@ -156,6 +159,14 @@ impl Response {
             .with_field(Field::Headers, headers)
     }
 
+    /// Adds the requests that each mock received during the step.
+    pub fn with_mock_requests(mut self, requests: Value) -> Self {
+        let all = entries(&requests).flat_map(|(_, requests)| items(requests));
+        self.messages
+            .extend(all.filter_map(|request| Some(request["text"].as_str()?.into())));
+        self.with_field(Field::Mock, requests)
+    }
+
     /// Names the tool that was called, and says whether the server's list lacks it.
     pub fn with_tool(self, name: String, is_unlisted: bool) -> Self {
         let tool = Some(CalledTool { name, is_unlisted });
@@ -272,7 +283,7 @@ impl Response {
                 let fields = self
                     .fields
                     .iter()
-                    .filter(|(field, _)| *field != Field::Stderr);
+                    .filter(|(field, _)| ![Field::Stderr, Field::Mock].contains(field));
                 let shown = fields.map(|(field, value)| format!("{} = {value}", field.name()));
                 Vec::from_iter(shown).join(", ")
             }

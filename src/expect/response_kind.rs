@@ -91,6 +91,7 @@ impl ResponseKind {
             Field::Signal => self == Self::Stop,
             Field::Status | Field::Headers => self.is_sent(),
             Field::Called => self == Self::Agent,
+            Field::Mock => self != Self::Empty("background"),
         }
     }
 }
@@ -111,6 +112,7 @@ pub(super) enum Field {
     Status,
     Headers,
     Called,
+    Mock,
 }
 
 #[rustfmt::skip]
@@ -127,6 +129,7 @@ pub(super) const FIELDS: &[KeySpec<Field>] = &[
     (Field::Asked, "asked", "The `{method, params}` of each question that the server asked during the step."),
     (Field::Status, "status", "The status of the HTTP response. From 400, that response is the answer."),
     (Field::Headers, "headers", "The headers of the HTTP response, with names in lower case."),
+    (Field::Mock, "mock", "For each mock, the `{method, path, query, headers, text, json}` of the requests that it received during the step."),
     (Field::Called, "called", "The tools that an agent actually called."),
 ];
 
@@ -141,7 +144,7 @@ impl Field {
             Self::Json | Self::Result => None,
             Self::Text | Self::Stderr | Self::Signal => Some(JsonType::String),
             Self::Exit | Self::Status => Some(JsonType::Number),
-            Self::Headers => Some(JsonType::Object),
+            Self::Headers | Self::Mock => Some(JsonType::Object),
             Self::Names | Self::Uris | Self::Notifications | Self::Asked | Self::Called => {
                 Some(JsonType::Array)
             }

@@ -17,13 +17,19 @@ pub fn is_affected(
 ) -> bool {
     let mut servers = cell.cases.iter().flat_map(|planned| &planned.servers);
     let declares = |server: &&Server| **server.span.file() == project.display_path(changed);
+    let declares_mock = || {
+        project
+            .mocks
+            .values()
+            .any(|mock| **mock.span.file() == project.display_path(changed))
+    };
     let dir = changed.parent().unwrap_or(changed);
 
     if project.suites.iter().any(|suite| suite.path == changed) {
-        return cell.suite.path == changed || servers.any(declares);
+        return cell.suite.path == changed || servers.any(declares) || declares_mock();
     }
     if changed.ends_with("_defaults.toml") {
-        return cell.suite.path.starts_with(dir) || servers.any(declares);
+        return cell.suite.path.starts_with(dir) || servers.any(declares) || declares_mock();
     }
     if dir == project.profile_dir()
         && changed

@@ -92,18 +92,20 @@ impl<'p> Cell<'p> {
     /// Returns whether the case sends or reads messages that cannot be told from those of other
     /// cases, so that it must have the session to itself.
     pub fn needs_whole_session(&self, planned: &PlannedCase<'p>) -> bool {
-        self.steps_with_hooks(planned).any(|step| {
-            step.background().is_some()
-                || step.reads_asked()
-                || step.action.watch().is_some()
-                || matches!(
-                    step.action,
-                    Action::Subscribe { .. }
-                        | Action::Notify { .. }
-                        | Action::Send { .. }
-                        | Action::Handshake
-                )
-        })
+        !planned.case.routes.is_empty()
+            || self.steps_with_hooks(planned).any(|step| {
+                step.background().is_some()
+                    || step.reads_mocks()
+                    || step.reads_asked()
+                    || step.action.watch().is_some()
+                    || matches!(
+                        step.action,
+                        Action::Subscribe { .. }
+                            | Action::Notify { .. }
+                            | Action::Send { .. }
+                            | Action::Handshake
+                    )
+            })
     }
 
     /// Returns the server that `step` uses, if it needs one and the profile enables it.

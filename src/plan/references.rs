@@ -45,6 +45,21 @@ pub fn check_references(
         }
         for step in cases.flat_map(|case| &case.steps).chain(suite.all_hooks()) {
             diagnostics.keep(check_step_server(step, project));
+            for name in step
+                .versions()
+                .flat_map(|step| step.expect.mock_names())
+                .filter(|_| !project.is_partial)
+            {
+                diagnostics.keep(project.mock(&name.value, &name.span));
+            }
+        }
+        for route in suite
+            .cases
+            .iter()
+            .flat_map(|case| case.routes.iter())
+            .filter(|_| !project.is_partial)
+        {
+            diagnostics.keep(project.mock_of(route));
         }
     }
 }

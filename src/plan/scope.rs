@@ -9,7 +9,6 @@ use crate::{
         document::Diagnostic,
         vars::{Definitions, Environment, Scope},
     },
-    util::ports::NamedPorts,
 };
 
 /// The variables and the environment of one cell.
@@ -21,18 +20,15 @@ pub struct CellScope {
 }
 
 impl CellScope {
-    /// Builds the scope. `vars` are the suite's `[vars]` tables, outermost first.
+    /// Adds to `scope`, which has no definitions yet. `vars` are the suite's `[vars]` tables, outermost first.
     pub fn new(
         project: &Project,
         profile: &Profile,
         vars: &[Arc<Definitions>],
-        environment: &Arc<Environment>,
+        mut scope: Scope,
         tmp: &str,
         port: Option<u16>,
-        named_ports: Option<Arc<NamedPorts>>,
     ) -> Self {
-        let mut scope = Scope::new(Arc::clone(environment));
-        scope.named_ports = named_ports;
         scope.define_defaults(vars);
         scope.define(&profile.vars);
         scope.set("root", project.root.to_string_lossy());
@@ -64,7 +60,14 @@ impl CellScope {
         vars: &[Arc<Definitions>],
         environment: &Arc<Environment>,
     ) -> Self {
-        Self::new(project, profile, vars, environment, "${tmp}", Some(0), None)
+        Self::new(
+            project,
+            profile,
+            vars,
+            Scope::new(Arc::clone(environment)),
+            "${tmp}",
+            Some(0),
+        )
     }
 }
 

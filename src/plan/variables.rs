@@ -1,13 +1,14 @@
 //! This module finds every undefined `${name}` before anything runs.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
 use super::{Cell, CellScope};
 use crate::{
-    config::{Hook, Project, Server, Step},
+    config::{Hook, Mock, Project, Server, Step},
     syntax::{
         document::{Diagnostic, Diagnostics},
         vars::{
@@ -27,13 +28,17 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
             &Arc::default(),
         )
         .scope;
+        let used_mocks = RefCell::default();
         let mut known = DefinedNames {
+            project,
+            used_mocks: &used_mocks,
             scope,
             captures: Vec::new(),
         };
         for value in cell.profile.env.iter().flat_map(|(_, value)| value) {
             known.check_text(value, diagnostics);
         }
+        let without_captures = known.clone();
         known.check_steps(cell.hooks(Hook::Setup), diagnostics);
         let mut seen = BTreeSet::new();
         let without_with = cell
@@ -57,16 +62,17 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
         }
         known.check_steps(cell.hooks(Hook::BeforeAll), diagnostics);
         for planned in &cell.cases {
-            let with_row = planned.row.map(|row| {
+            let mut with_row = planned.row.map(|row| {
                 let mut known = known.clone();
                 known.scope.define(row);
                 known
             });
             let shared = known.captures.len();
-            let steps = cell.steps_with_hooks(planned);
-            match with_row {
-                Some(mut known) => known.check_steps(steps, diagnostics),
-                None => known.check_steps(steps, diagnostics),
+            let own = with_row.as_mut().unwrap_or(&mut known);
+            own.check_steps(cell.steps_with_hooks(planned), diagnostics);
+            // A route is expanded when a request comes, so it may use any capture of its case.
+            for route in planned.case.routes.iter() {
+                route.visit(&mut |text| own.check_text(text, diagnostics));
             }
             known.captures.truncate(shared);
         }
@@ -74,12 +80,22 @@ pub(super) fn check(project: &Project, cells: &[Cell], diagnostics: &mut Diagnos
             cell.hooks(Hook::AfterAll).chain(cell.hooks(Hook::Teardown)),
             diagnostics,
         );
+        for mock in used_mocks
+            .take()
+            .iter()
+            .filter_map(|name| project.mocks.get(name.as_str()))
+        {
+            without_captures.check_mock(mock, diagnostics);
+        }
     }
 }
 
 /// The variables that are defined at one point in a cell.
 #[derive(Clone)]
 struct DefinedNames<'p> {
+    project: &'p Project,
+    /// The names of the mocks that the cell refers to.
+    used_mocks: &'p RefCell<BTreeSet<String>>,
     scope: Scope,
     captures: Vec<&'p str>,
 }
@@ -105,6 +121,12 @@ impl<'p> DefinedNames<'p> {
         server.visit(&mut |text| known.check_text(text, diagnostics));
     }
 
+    fn check_mock(&self, mock: &Mock, diagnostics: &mut Diagnostics) {
+        let mut known = self.clone();
+        known.scope.define_defaults(&mock.vars);
+        mock.visit(&mut |text| known.check_text(text, diagnostics));
+    }
+
     fn check_text(&self, text: &Text, diagnostics: &mut Diagnostics) {
         if self.count_uses(text, &mut HashMap::new(), 0, diagnostics)
             > MAX_EXPANSIONS + text.variables().count()
@@ -125,6 +147,10 @@ impl<'p> DefinedNames<'p> {
         let mut total = 0_usize;
         for variable in text.variables() {
             total = total.saturating_add(1);
+            if let Variable::Mock { name, .. } = variable {
+                diagnostics.keep(self.project.mock(name, &text.span));
+                self.used_mocks.borrow_mut().insert(name.clone());
+            }
             let Variable::Named(name) = variable else {
                 continue;
             };

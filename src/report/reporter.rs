@@ -156,7 +156,8 @@ impl Reporter {
         let record = &mut self.record;
         record.elapsed = self.start_time.elapsed();
         record.cases.sort_unstable_by_key(|case| case.index);
-        record.run_errors = run_errors::collect(record, &self.settings, interrupted);
+        let run_errors = run_errors::collect(record, &self.settings, interrupted);
+        record.run_errors.splice(..0, run_errors);
         let mut run_summary = RunStatus {
             failed: !record.succeeded(),
             only_missing_tools: record.has_only_missing_tools(),
@@ -341,6 +342,13 @@ impl EventHandler for Reporter {
                 if self.record.warnings.insert(diagnostic.clone()) {
                     self.console.diagnostic(&diagnostic, Level::Warning);
                 }
+            }
+            Event::UnwrittenRecording(message) => {
+                self.console
+                    .diagnostic(&Diagnostic::new(&message), Level::Error);
+                self.record
+                    .run_errors
+                    .push(run_errors::unwritten_recording(message));
             }
             Event::Unmatched(message) => self.unmatched = Some(message),
             Event::Note { word, text } => self.console.note(word, &text),

@@ -40,6 +40,16 @@ pub fn unwritten(details: String) -> RunError {
     }
 }
 
+/// Returns the error for a recording that could not be written.
+pub fn unwritten_recording(details: String) -> RunError {
+    RunError {
+        name: "unwritten-recording",
+        message: "a recording could not be written".to_owned(),
+        details,
+        unfinished: true,
+    }
+}
+
 fn unfinished(record: &RunRecord, interrupted: bool) -> Option<RunError> {
     let (name, message) = match record.planned.saturating_sub(record.cases.len()) {
         _ if interrupted => ("interrupted", "the run was interrupted".to_owned()),

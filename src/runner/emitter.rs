@@ -56,6 +56,7 @@ impl Emitter {
         match &mut event {
             Event::Cargo(text)
             | Event::Unmatched(text)
+            | Event::UnwrittenRecording(text)
             | Event::Traffic { line: text, .. }
             | Event::Note { text, .. } => mask(text),
             Event::Finished(case) => {
@@ -187,9 +188,11 @@ impl Drop for TrafficHold {
 /// Formats a line of traffic, with a prefix that shows its direction.
 pub fn format_line(line: &TrafficLine) -> String {
     let prefix = match line.direction {
-        Direction::Sent => '>',
-        Direction::Received => '<',
-        Direction::Stderr => '!',
+        Direction::Sent => ">",
+        Direction::Received => "<",
+        Direction::Stderr => "!",
+        Direction::ToMock => ">>",
+        Direction::FromMock => "<<",
     };
     format!("{prefix} {}", line.text)
 }

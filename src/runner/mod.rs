@@ -13,6 +13,7 @@ mod cancel;
 mod emitter;
 mod error;
 mod fixture;
+mod recordings;
 mod schedule;
 mod servers;
 mod step;
@@ -20,6 +21,7 @@ mod unused_snapshots;
 
 pub use emitter::Emitter;
 pub use error::CaseError;
+pub use recordings::save_recordings;
 pub use schedule::{PerServerRunner, RunOptions, TestRunner};
 pub use servers::{Launcher, RunningServer, StandaloneServer};
 pub use unused_snapshots::handle_unused_snapshots;

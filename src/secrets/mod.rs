@@ -16,7 +16,10 @@ use serde_json::Value;
 use self::{masking::SecretFlags, store::SecretStore};
 use crate::syntax::document::{Diagnostic, Excerpt};
 pub use masking::MaskPurpose;
-pub use names::{dsn_passwords, flag_before, is_secret_name, labelled_values, url_passwords};
+pub use names::{
+    dsn_passwords, flag_before, is_secret_field, is_secret_name, labelled_values, url_passwords,
+    words as name_words,
+};
 
 pub const MASK: &str = "[masked]";
 
@@ -62,6 +65,12 @@ impl Secrets {
         self.learn_text(name, is_secret_name(name), value);
     }
 
+    /// Records a value that is known to be a credential, unless it is too short to be told from
+    /// other text.
+    pub fn learn_credential(&self, value: &str) {
+        self.learn_text("", true, value);
+    }
+
     /// Records any secrets in an entry of `[vars]` or of a row, where the name `key` is not secret.
     pub fn learn_variable(&self, name: &str, value: &Value) {
         self.learn_json(name, name != "key" && is_secret_name(name), value);
@@ -101,7 +110,8 @@ impl Secrets {
         }
     }
 
-    fn is_listed(&self, name: &str) -> bool {
+    /// Returns whether the manifest's `secrets` has `name`.
+    pub fn is_listed(&self, name: &str) -> bool {
         self.listed_names
             .iter()
             .any(|listed| listed.eq_ignore_ascii_case(name))

@@ -59,7 +59,7 @@ fn has_secret_word(words: &str) -> bool {
 }
 
 /// Turns `SNAKE_CASE`, `kebab-case` and `camelCase` into `_UPPER_CASE_`.
-fn words(name: &str) -> String {
+pub fn words(name: &str) -> String {
     let mut words = String::from("_");
     let mut after_lowercase = false;
     for c in name.chars() {

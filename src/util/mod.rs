@@ -2,6 +2,7 @@
 
 pub mod atomic_write;
 pub mod http_url;
+pub mod json;
 pub mod numbers;
 pub mod ports;
 pub mod project_files;

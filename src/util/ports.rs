@@ -22,6 +22,11 @@ pub struct Port(
 impl Port {
     /// Reserves a free loopback port.
     pub fn reserve() -> io::Result<Self> {
+        Self::listen().map(|(port, _)| port)
+    }
+
+    /// Reserves a free loopback port, and listens on it.
+    pub fn listen() -> io::Result<(Self, TcpListener)> {
         let mut duplicates = Vec::new();
         loop {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -29,7 +34,7 @@ impl Port {
             if let Some(claim) = claim(number)
                 && RESERVED.lock().insert(number)
             {
-                return Ok(Self(number, claim));
+                return Ok((Self(number, claim), listener));
             }
             duplicates.push(listener);
         }

@@ -2,7 +2,7 @@
 //!
 //! To add one, implement [`Transport`] in a file of its own, and select it in [`open::open`].
 
-mod http;
+pub mod http;
 mod lines;
 pub mod open;
 mod server_log;

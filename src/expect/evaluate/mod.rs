@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     protocol::METHOD_NOT_FOUND,
-    syntax::document::{Diagnostic, Span},
+    syntax::document::{Diagnostic, Span, Spanned},
 };
 
 pub fn evaluate(expect: &Expect, response: &Response, context: &EvaluationContext) -> Evaluation {
@@ -49,6 +49,19 @@ pub fn evaluate(expect: &Expect, response: &Response, context: &EvaluationContex
                     response.field(*field).into(),
                     || response.missing_reason(*field),
                 );
+            }
+            Expectation::Mocks(mocks) => {
+                let received = response.field(Field::Mock).unwrap_or_default();
+                for (Spanned { value: name, .. }, matchers) in mocks {
+                    let requests = received.get(name).map(Cow::Borrowed);
+                    let reason = || format!("nothing in this cell has used `${{mock.{name}.url}}`");
+                    evaluator.check_matchers(
+                        matchers,
+                        &format!("mock.{name}"),
+                        requests.into(),
+                        reason,
+                    );
+                }
             }
             Expectation::Error(fields) => evaluator.check_error(fields, &expectation.span),
             Expectation::ErrorAllowed => evaluator.check_allowed_error(&expectation.span),

@@ -24,8 +24,7 @@ pub fn check(
     context: &EvaluationContext,
     evaluation: &mut Evaluation,
 ) -> Result<(), Diagnostic> {
-    let redact = snapshot.redact.iter().map(|path| path.fill(context.scope));
-    let redact = redact.collect::<Result<Vec<_>, _>>()?;
+    let redact = snapshot.redact.fill(context.scope)?;
     let (key, snapshot_context) = (context.snapshot_key)();
     let render = |style| render::render(response, &redact, &key, &snapshot_context, style);
     let actual = match render(SnapshotFormat::Current) {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 pub use render::SnapshotContext;
 pub use store::{SnapshotKey, Snapshots, remove_snapshot, unused_snapshots};
 
-use super::{path::JsonPathTemplate, table::non_empty_table};
+use super::{Redactions, table::non_empty_table};
 use crate::syntax::{
     document::{Diagnostic, Diagnostics, Fields, Node, NodeKind},
     vars::Text,
@@ -18,7 +18,7 @@ use crate::syntax::{
 #[derive(Debug, Default)]
 pub struct Snapshot {
     name: Option<String>,
-    pub redact: Vec<JsonPathTemplate>,
+    pub redact: Redactions,
 }
 
 impl Snapshot {
@@ -45,17 +45,14 @@ impl Snapshot {
             .help("each row already has its own snapshot")),
             name => Ok(name),
         });
-        let redact = fields.list("redact", |node| {
-            JsonPathTemplate::read(node.str()?, &node.span)
-        });
         Some(Self {
             name,
-            redact: redact.unwrap_or_default(),
+            redact: Redactions::read(&mut fields),
         })
     }
 
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
-        self.redact.iter().for_each(|path| path.visit(visit));
+        self.redact.visit(visit);
     }
 
     pub fn file(&self, key: &SnapshotKey) -> PathBuf {

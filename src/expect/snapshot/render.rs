@@ -7,11 +7,9 @@ use serde_json::{Map, Value};
 
 use super::store::{SnapshotKey, fingerprint};
 use crate::{
-    expect::{Response, diff, path::JsonPathQuery, portable::Redactor},
+    expect::{Response, diff, path::JsonPathQuery, portable::Redactor, redactions::redacted},
     secrets::{MaskPurpose, Secrets},
 };
-
-const REDACTED: &str = "[redacted]";
 
 const LARGE_INTEGERS: &str = "large integers";
 
@@ -97,17 +95,6 @@ pub fn render(
 pub fn has_large_integers(snapshot: &str) -> bool {
     let mut header = snapshot.lines().take_while(|line| *line != "---");
     header.any(|line| line.starts_with(LARGE_INTEGERS))
-}
-
-fn redacted(value: &Value, paths: &[Cow<JsonPathQuery>]) -> Value {
-    let mut copy = value.clone();
-    for pointer in paths.iter().flat_map(|path| path.pointers(value)) {
-        // The value no longer exists if one of its ancestors was redacted first.
-        if let Some(found) = copy.pointer_mut(&pointer) {
-            *found = REDACTED.into();
-        }
-    }
-    copy
 }
 
 /// Returns a content part with its base64 data replaced by its size and fingerprint.

@@ -129,6 +129,10 @@ rules! {
     UnusedAnswer, "unused-answer", Warning,
     "The step passes whether or not the server asks. Make the server ask, or remove the `answer`.";
 
+    UnmatchedRequest, "unmatched-request", Error,
+    "The mock answered with status 501, so the server did not get what the real API would have \
+     sent. Add a route for the request, or record it with `--record`.";
+
     UnusedFollow, "unused-follow", Warning,
     "The step checks only the first page. Check the spelling of `follow.cursor` against the \
      response, or make the answer longer than one page.";

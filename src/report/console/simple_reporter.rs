@@ -72,7 +72,8 @@ impl EventHandler for SimpleReporter {
             | Event::SuiteFinding { .. }
             | Event::LeftOut { .. }
             | Event::Coverage(_)
-            | Event::Unmatched(_) => {}
+            | Event::Unmatched(_)
+            | Event::UnwrittenRecording(_) => {}
         }
     }
 

@@ -69,6 +69,10 @@ impl Attempt {
             Ok(()) => run.run().await,
             Err(error) => Err(error),
         };
+        let outcome = match run.missing_tool {
+            None => run.steps.finish_case(outcome),
+            Some(_) => outcome,
+        };
         let CaseRun {
             mut steps,
             missing_tool,

@@ -46,7 +46,12 @@ async fn next_batch_length(runner: &CellRunner<'_>, cases: &[&PlannedCase<'_>]) 
     if runner.scheduler.job_limit() == 1 {
         return 1;
     }
-    overlap::batch_length(runner.cell, cases, running.as_deref())
+    overlap::batch_length(
+        runner.cell,
+        cases,
+        running.as_deref(),
+        &runner.shared_mocks(),
+    )
 }
 
 async fn run_batch<'a>(runner: &CellRunner<'a>, batch: &[&'a PlannedCase<'a>]) {

@@ -1,10 +1,10 @@
 //! This module attempts and retries the cases of one cell, and reports their results.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, sync::Arc};
 
 use super::{attempt::Attempt, results::ResultRecorder, scheduler::Scheduler};
 use crate::{
-    config::Hook,
+    config::{Hook, Mock},
     events::{CaseResult, Outcome, SkipCause},
     plan::{Cell, PlannedCase},
     protocol::rules::Rule,
@@ -63,6 +63,15 @@ impl<'a> CellRunner<'a> {
             return None;
         }
         Some(self.shared_fixture.as_ref().ok()?.acquire().await)
+    }
+
+    /// Returns the running mocks of the cases that are not isolated, with their ports.
+    pub fn shared_mocks(&self) -> Vec<(Arc<Mock>, u16)> {
+        let fixture = self.shared_fixture.as_ref();
+        fixture.map_or_else(
+            |_| Vec::new(),
+            |fixture| fixture.context().env.running_mocks(),
+        )
     }
 
     /// Waits for a slot, and runs a case once.

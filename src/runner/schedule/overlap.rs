@@ -1,7 +1,9 @@
 //! This module decides which adjacent cases may run concurrently.
 
+use std::sync::Arc;
+
 use crate::{
-    config::{Action, Hook, Step},
+    config::{Action, Hook, Mock, Step},
     plan::{Cell, PlannedCase},
     runner::{fixture::RunningServers, step},
 };
@@ -11,11 +13,17 @@ pub fn batch_length(
     cell: &Cell,
     cases: &[&PlannedCase],
     running: Option<&RunningServers>,
+    mocks: &[(Arc<Mock>, u16)],
 ) -> usize {
+    // A request to a mock does not say which case caused it.
+    let is_recorded = mocks.iter().any(|(mock, _)| mock.record.is_some());
     let may_overlap = |planned: &&&PlannedCase| {
-        let by_default =
-            || running.is_some_and(|running| overlaps_by_default(cell, planned, running));
-        let shares_traffic = !planned.case.is_isolated() && cell.needs_whole_session(planned);
+        let by_default = || {
+            mocks.is_empty()
+                && running.is_some_and(|running| overlaps_by_default(cell, planned, running))
+        };
+        let shares_traffic =
+            !planned.case.is_isolated() && (is_recorded || cell.needs_whole_session(planned));
         !shares_traffic && planned.case.options.parallel.unwrap_or_else(by_default)
     };
     cases.iter().take_while(may_overlap).count().max(1)

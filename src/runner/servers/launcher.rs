@@ -14,6 +14,7 @@ use crate::{
     client::ServerHistory,
     config::{Launch, Project, Server},
     events::Event,
+    mock::Recordings,
     process::Program,
     protocol::ProtocolChoice,
     runner::{emitter::Emitter, error::CaseError},
@@ -37,6 +38,7 @@ pub struct Launcher<'p> {
     pub startup_timeout: Option<Duration>,
     /// Whether all traffic is emitted as events.
     pub shows_traffic: bool,
+    pub recordings: Arc<Recordings>,
     /// The part of `environment` that a child would not inherit.
     dotenv: Vec<(String, Option<OsString>)>,
     cargo: Option<(Arc<CargoWorkspace>, Builder)>,
@@ -69,6 +71,7 @@ impl<'p> Launcher<'p> {
             protocol: None,
             startup_timeout: None,
             shows_traffic: false,
+            recordings: Arc::default(),
             dotenv: dotenv
                 .map(|(name, value)| (name.to_owned(), Some(value.into())))
                 .collect(),

@@ -3,6 +3,7 @@
 mod launcher;
 mod missing_tool;
 
+mod mocks;
 mod requests;
 mod server;
 mod standalone;

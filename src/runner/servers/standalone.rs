@@ -10,7 +10,7 @@ use crate::{
     config::{AD_HOC, Profile, Server},
     expect::portable::Redactor,
     plan::ServerTarget,
-    protocol::rules::Violation,
+    protocol::rules::{Level, Violation},
     runner::error::{CaseError, CaseErrorKind},
     secrets::MaskPurpose,
     syntax::document::Diagnostic,
@@ -42,7 +42,7 @@ impl<'a> StandaloneServer<'a> {
             profile,
             server,
             timeout: launcher.request_timeout(timeout, server),
-            test_env: TestEnv::new(launcher, profile, &[], Some(server))?,
+            test_env: TestEnv::new(launcher, profile, None, Some(server))?,
         })
     }
 
@@ -159,5 +159,17 @@ impl<'a> StandaloneServer<'a> {
         self.launcher
             .emitter
             .findings(self.profile, self.server, None, violations);
+    }
+}
+
+impl Drop for StandaloneServer<'_> {
+    /// Warns of the requests that a mock could not answer. They are no error, since a command sends
+    /// calls that the mock was not written for.
+    fn drop(&mut self) {
+        let violations = self.test_env.take_mock_violations();
+        self.report(violations.map(|violation| Violation {
+            level: Level::Warning,
+            ..violation
+        }));
     }
 }

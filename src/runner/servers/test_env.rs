@@ -5,19 +5,20 @@ use std::{cell::RefCell, collections::HashMap, path::PathBuf, sync::Arc, time::D
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::launcher::Launcher;
+use super::{launcher::Launcher, mocks};
 use crate::{
     client::{Endpoint, HeaderChanges, HttpTarget},
-    config::{EnvTable, Launch, Profile, RunCommand, Server},
+    config::{EnvTable, Launch, Mock, Profile, RunCommand, Server, Suite},
     expect::SnapshotContext,
+    mock::MockSet,
     plan::CellScope,
     process::Program,
-    protocol::rules::Rule,
+    protocol::rules::{Rule, Violation},
     runner::error::CaseError,
     secrets::Secrets,
     syntax::{
         document::Diagnostic,
-        vars::{Definitions, Scope, Text},
+        vars::{Scope, Text},
     },
     util::ports::{NamedPorts, Port},
 };
@@ -39,6 +40,8 @@ pub struct TestEnv<'a> {
     /// The port of each server. Hooks and steps see the port of the cell's own server.
     ports: RefCell<HashMap<Option<Arc<str>>, Port>>,
     named_ports: Arc<NamedPorts>,
+    /// The mocks, unless the project declares none.
+    pub mocks: Option<Arc<MockSet>>,
 }
 
 /// Registers the secrets among the variables that `scope` defines.
@@ -67,7 +70,7 @@ impl<'a> TestEnv<'a> {
     pub fn new(
         launcher: &'a Launcher<'a>,
         profile: &'a Profile,
-        vars: &[Arc<Definitions>],
+        suite: Option<&Suite>,
         own_server: Option<&Server>,
     ) -> Result<Self, Diagnostic> {
         let (tmp, dir) = private_temp_dir()
@@ -78,15 +81,22 @@ impl<'a> TestEnv<'a> {
         // A machine without loopback can still run anything that does not use `${port}`.
         let port = Port::reserve().ok();
         let named_ports = Arc::<NamedPorts>::default();
+        let mocks = mocks::create(launcher, profile, suite, own_server, &tmp);
+        let mut scope = Scope::new(Arc::clone(&launcher.environment));
+        scope.named_ports = Some(Arc::clone(&named_ports));
+        scope.mocks = mocks.as_ref().map(|mocks| Arc::downgrade(mocks) as _);
+        let vars = suite.map_or(&[][..], |suite| &suite.settings.vars);
         let cell_scope = CellScope::new(
             launcher.project,
             profile,
             vars,
-            &launcher.environment,
+            scope,
             &tmp.to_string_lossy(),
             port.as_ref().map(|port| port.0),
-            Some(Arc::clone(&named_ports)),
         );
+        if let Some(mocks) = &mocks {
+            mocks.set_scope(&cell_scope.scope);
+        }
         let owner = own_server.map(|server| Arc::clone(&server.name));
         let ports = RefCell::new(port.map(|port| (owner, port)).into_iter().collect());
         let env = Self {
@@ -98,6 +108,7 @@ impl<'a> TestEnv<'a> {
             dir,
             ports,
             named_ports,
+            mocks,
         };
         env.learn(|secrets| {
             learn_variables(secrets, env.scope());
@@ -129,8 +140,22 @@ impl<'a> TestEnv<'a> {
         })
     }
 
+    /// Returns the mocks that have been started, with their ports.
+    pub fn running_mocks(&self) -> Vec<(Arc<Mock>, u16)> {
+        self.mocks
+            .as_ref()
+            .map_or_else(Vec::new, |mocks| mocks.running())
+    }
+
+    /// Removes and returns the requests that a mock could not answer while no case ran.
+    pub fn take_mock_violations(&self) -> impl Iterator<Item = Violation> {
+        let failures = self.mocks.iter().flat_map(|mocks| mocks.take_unclaimed());
+        failures.map(mocks::to_violation)
+    }
+
     fn port_numbers(&self) -> Vec<u16> {
         let mut numbers = self.named_ports.numbers();
+        numbers.extend(self.running_mocks().iter().map(|(_, port)| port));
         numbers.extend(self.ports.borrow().values().map(|port| port.0));
         numbers
     }

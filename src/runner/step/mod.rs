@@ -10,6 +10,7 @@ mod exchange;
 mod executor;
 mod follow;
 mod inbox;
+mod mocks;
 mod outcome;
 mod record;
 mod search;

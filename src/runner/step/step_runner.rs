@@ -8,6 +8,7 @@ use super::{
     context::{CellContext, StepContext, StepLog},
     executor_for,
     inbox::EarlierMessages,
+    mocks::CaseMocks,
     subscribe, transcript,
 };
 use crate::{
@@ -44,6 +45,7 @@ pub struct StepRunner<'a> {
     pub(super) scope: Scope,
     pub(super) log: StepLog,
     pub(super) response_length: usize,
+    mocks: Option<CaseMocks<'a>>,
 }
 
 /// What remains after a sequence of steps has run.
@@ -62,9 +64,14 @@ pub struct StepOutputs {
 impl<'a> StepRunner<'a> {
     /// Creates a runner for the hooks that run once for the whole cell.
     pub fn for_cell(context: &'a CellContext<'a>, scope: Scope) -> Self {
+        Self::new(context, scope, None)
+    }
+
+    fn new(context: &'a CellContext<'a>, scope: Scope, case: Option<&'a PlannedCase<'a>>) -> Self {
         Self {
+            mocks: CaseMocks::attach(context, case, &scope),
             context,
-            case: None,
+            case,
             hook: None,
             scope,
             log: StepLog::default(),
@@ -82,10 +89,7 @@ impl<'a> StepRunner<'a> {
             scope.define(row);
             learn_variables(&context.run.launcher.emitter.secrets, &scope);
         }
-        Self {
-            case: Some(case),
-            ..Self::for_cell(context, scope)
-        }
+        Self::new(context, scope, Some(case))
     }
 
     /// Returns the current variables.
@@ -156,6 +160,9 @@ impl<'a> StepRunner<'a> {
         };
         for (name, value) in scope.data().filter(|(name, _)| is_captured(name)) {
             self.scope.set(name, value.clone());
+        }
+        if let Some(mocks) = &self.mocks {
+            mocks.update_scope(&self.scope);
         }
     }
 
@@ -231,6 +238,14 @@ impl<'a> StepRunner<'a> {
         Ok(())
     }
 
+    /// Checks what the mocks have received, after the last step of a case.
+    pub fn finish_case(&self, outcome: Result<(), CaseError>) -> Result<(), CaseError> {
+        match &self.mocks {
+            Some(mocks) => mocks.finish_case(outcome),
+            None => outcome,
+        }
+    }
+
     /// Adds a warning, unless the server allows its rule.
     pub fn warn(&mut self, warning: Diagnostic) {
         self.log.warn(self.context.cell, self.case, warning);
@@ -242,7 +257,12 @@ impl<'a> StepRunner<'a> {
             let needs_whole_session = |planned| self.context.cell.needs_whole_session(planned);
             let has_whole_session =
                 self.is_isolated() || self.case.is_some_and(needs_whole_session);
-            error.explanation.transcript = transcript::assemble(&self.log, has_whole_session);
+            let mock_lines = self.mocks.as_ref().map_or_else(Vec::new, CaseMocks::lines);
+            error.explanation.transcript =
+                transcript::assemble(&self.log, mock_lines, has_whole_session);
+            if let Some(mocks) = &self.mocks {
+                return mocks.describe(error);
+            }
         }
         error
     }
@@ -322,7 +342,12 @@ impl<'a> StepRunner<'a> {
         loop {
             // Only a try that starts after the deadline proves that the time limit was too short.
             let (started, warning_count) = (Instant::now(), self.log.warnings.len());
-            match (self.run_once(step, label, servers).await, deadline) {
+            let mut outcome = self.run_once(step, label, servers).await;
+            if let Some(mocks) = &self.mocks {
+                mocks.update_scope(&self.scope);
+                outcome = mocks.check(outcome);
+            }
+            match (outcome, deadline) {
                 (Err(error), Some(deadline)) if error.kind == CaseErrorKind::ExpectationFailed => {
                     if started >= deadline {
                         let times = text::count(tries, "time");
@@ -371,7 +396,14 @@ impl<'a> StepRunner<'a> {
             server,
             log: &mut self.log,
         };
-        let record = kind.run(context).await?;
+        let mut record = kind.run(context).await?;
+        if let Some(requests) = self
+            .mocks
+            .as_mut()
+            .and_then(|mocks| mocks.take_requests(step))
+        {
+            record.response = record.response.with_mock_requests(requests);
+        }
         let traffic = self.log.transcript[transcript_length..].iter();
         let traffic_size: usize = traffic.map(|line| line.text.len()).sum();
         let size = traffic_size.max(record.response.text().map_or(0, str::len));

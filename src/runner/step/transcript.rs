@@ -14,8 +14,13 @@ const SEARCHED_LINES: usize = 1000;
 
 /// Returns the traffic of the steps' own requests, merged with what passed between them. Unless the
 /// case `has_whole_session`, other cases have traffic there too, so only notifications are added.
-pub fn assemble(log: &StepLog, has_whole_session: bool) -> Vec<String> {
-    let mut lines = log.transcript.clone();
+pub fn assemble(
+    log: &StepLog,
+    mock_lines: Vec<TrafficLine>,
+    has_whole_session: bool,
+) -> Vec<String> {
+    let mut lines = mock_lines;
+    lines.extend_from_slice(&log.transcript);
     let between = log.inbox.traffic(SEARCHED_LINES);
     lines.extend(between.filter(|line| has_whole_session || is_general_notification(line)));
     lines.sort_by_key(|line| line.sequence);

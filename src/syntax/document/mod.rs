@@ -16,6 +16,6 @@ pub use diagnostic::{Diagnostic, Diagnostics};
 pub use fields::Fields;
 pub use json::{JsonDialect, parse_exact_json, parse_json};
 pub use node::{Entry, Node, NodeKind, parse_duration};
-pub use read_file::read_bytes;
+pub use read_file::{MAX_FILE_MIB, read_bytes};
 pub use source::{Excerpt, Source, Span, Spanned};
 pub use toml::parse_toml;

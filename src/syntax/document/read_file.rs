@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use super::{Diagnostic, Source};
 
-const MAX_FILE_MIB: u64 = 64;
+pub const MAX_FILE_MIB: u64 = 64;
 
 /// Reads a file, unless it exceeds the size limit. Messages refer to it as `name`.
 pub fn read_bytes(path: &Path, name: &str) -> Result<Vec<u8>, Diagnostic> {

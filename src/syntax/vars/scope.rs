@@ -1,6 +1,11 @@
 //! This module expands variables to the values that they have at one point in a run.
 
-use std::{cell::Cell, collections::BTreeMap, sync::Arc};
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    fmt::Debug,
+    sync::{Arc, Weak},
+};
 
 use serde_json::Value;
 
@@ -26,12 +31,26 @@ pub const MAX_EXPANSIONS: usize = 100_000;
 /// The maximum size that definitions may add to one value.
 const MAX_EXPANDED_MIB: usize = 64;
 
+/// The source of `${mock.NAME.url}`.
+pub trait MockPorts: Debug + Send + Sync {
+    /// Returns the port of a mock, after starting it if necessary.
+    fn port(self: Arc<Self>, name: &str) -> Result<u16, String>;
+}
+
+/// Returns the URL of the mock that listens on `port`.
+pub fn mock_url(port: u16) -> String {
+    format!("http://127.0.0.1:{port}")
+}
+
 /// The variables that are visible at one point in a run.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub environment: Arc<Environment>,
     /// The source of `${port.NAME}`. Without one, each such port is 0.
     pub named_ports: Option<Arc<NamedPorts>>,
+    /// The mocks. Without them, the port of each is 0. The reference is weak, since their routes have
+    /// a scope too.
+    pub mocks: Option<Weak<dyn MockPorts>>,
     /// The layers of definitions. Later layers override earlier ones.
     definitions: Vec<Arc<Definitions>>,
     /// The captures and built-in variables. They are never expanded, and they override definitions.
@@ -93,6 +112,7 @@ impl Scope {
         Self {
             environment,
             named_ports: None,
+            mocks: None,
             definitions: Vec::new(),
             data: [("null".to_owned(), Value::Null)].into(),
         }
@@ -246,6 +266,17 @@ impl Scope {
                     .map_err(|error| {
                         Diagnostic::at(span, format!("failed to find a free port: {error}"))
                     })
+            }
+            Variable::Mock { name, is_port } => {
+                let mocks = self.mocks.as_ref().and_then(Weak::upgrade);
+                let port = mocks
+                    .map_or(Ok(0), |mocks| mocks.port(name))
+                    .map_err(|message| Diagnostic::at(span, message))?;
+                Ok(Binding::Data(if *is_port {
+                    port.into()
+                } else {
+                    mock_url(port).into()
+                }))
             }
             Variable::Named(name) if expansion.chain > MAX_CHAIN => Err(chain_too_long(name, span)),
             Variable::Named(name) => (self.data.get(name).cloned().map(Binding::Data))

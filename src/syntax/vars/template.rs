@@ -3,16 +3,24 @@
 
 use serde_json::Value;
 
-use crate::syntax::document::{Diagnostic, Node, NodeKind, Span};
+use crate::{
+    syntax::document::{Diagnostic, Node, NodeKind, Span},
+    util::json::map_strings,
+};
 
 /// The name of the variable that counts the runs of a step with `repeat`.
 pub const REPEAT_INDEX: &str = "repeat.index";
 
-/// A reference to a variable: `${name}`, `${port.NAME}` or `${env.NAME}`.
+/// A reference to a variable: `${name}`, `${port.NAME}`, `${mock.NAME.url}` or `${env.NAME}`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Variable {
     Named(String),
     Port(String),
+    /// The URL of a mock, or only its port.
+    Mock {
+        name: String,
+        is_port: bool,
+    },
     Env {
         name: String,
         default: Option<String>,
@@ -68,8 +76,14 @@ impl Text {
             let (inside, after) = after
                 .split_once('}')
                 .ok_or_else(|| error("`${` is never closed".to_owned()))?;
-            let variable = parse_variable(inside)
-                .ok_or_else(|| error(format!("invalid variable reference `${{{inside}}}`")))?;
+            let variable = parse_variable(inside).ok_or_else(|| {
+                let invalid = error(format!("invalid variable reference `${{{inside}}}`"));
+                if inside.starts_with("mock.") {
+                    invalid.help("write `${mock.NAME.url}` or `${mock.NAME.port}`")
+                } else {
+                    invalid
+                }
+            })?;
             literal.push_str(before);
             if !literal.is_empty() {
                 parts.push(TextPart::Literal(std::mem::take(&mut literal)));
@@ -107,6 +121,15 @@ fn parse_variable(inside: &str) -> Option<Variable> {
     if let Some(name) = inside.strip_prefix("port.") {
         return is_name(name).then(|| Variable::Port(name.to_owned()));
     }
+    if let Some((name, part @ ("url" | "port"))) = inside
+        .strip_prefix("mock.")
+        .and_then(|rest| rest.rsplit_once('.'))
+    {
+        return is_name(name).then(|| Variable::Mock {
+            name: name.to_owned(),
+            is_port: part == "port",
+        });
+    }
     let Some(reference) = inside.strip_prefix("env.") else {
         return (is_name(inside) || inside == REPEAT_INDEX)
             .then(|| Variable::Named(inside.to_owned()));
@@ -129,15 +152,7 @@ pub fn escape(text: &str) -> String {
 
 /// Applies [`escape`] to every string and key in `value`.
 pub fn escape_all(value: Value) -> Value {
-    match value {
-        Value::String(text) => escape(&text).into(),
-        Value::Array(items) => items.into_iter().map(escape_all).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(key, field)| (escape(&key), escape_all(field)))
-            .collect(),
-        other => other,
-    }
+    map_strings(value, &escape)
 }
 
 pub fn is_name(name: &str) -> bool {

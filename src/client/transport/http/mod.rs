@@ -1,8 +1,8 @@
 //! This module implements the Streamable HTTP transport for both eras. It never sends a request
 //! twice.
 
-mod client;
-mod errors;
+pub mod client;
+pub mod errors;
 mod exchange;
 mod headers;
 mod port;
