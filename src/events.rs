@@ -109,11 +109,19 @@ pub enum SkipCause {
     /// transport.
     Requested,
     MissingEnv,
+    MissingLogin,
     MissingTool(String),
     /// The tool is missing, and no profile of the run is known to list it.
     UnverifiedTool(String),
     /// The run was stopped first, by `--bail` or an interrupt.
     NotRun,
+}
+
+impl SkipCause {
+    /// Returns whether the machine lacks a variable or a login that the case needs.
+    pub fn lacks_credentials(&self) -> bool {
+        matches!(self, Self::MissingEnv | Self::MissingLogin)
+    }
 }
 
 /// Everything needed to understand a failure without running it again.

@@ -208,7 +208,7 @@ impl ConsoleArgs {
 }
 
 /// The flags of every command that talks to servers.
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Running")]
 pub struct ConnectionArgs {
     /// How many jobs may run at once [default: 16]

@@ -10,6 +10,7 @@ mod fuzz;
 mod import;
 mod init;
 mod list;
+mod login;
 
 mod filter;
 mod logging;
@@ -30,6 +31,9 @@ use std::{env, ffi::OsString, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::exit::Exit;
+
+/// The subcommands whose names were paths in the first release.
+const NEWER_SUBCOMMANDS: [&str; 2] = ["login", "logout"];
 
 /// Tests MCP servers: builds them, runs the cases of every suite under every profile, and writes
 /// JUnit XML.
@@ -63,6 +67,10 @@ enum Command {
     Surface(surface::Args),
     /// Call tools with generated arguments, to find crashes and hangs
     Fuzz(fuzz::Args),
+    /// Log in to the servers that use OAuth, and store the tokens
+    Login(login::LoginArgs),
+    /// Remove the stored OAuth tokens
+    Logout(args::CommonArgs),
     /// Print a JSON case file or an editor's server list as TOML
     Import(import::Args),
     /// Print the JSON Schema of suite or profile files, for editors
@@ -83,7 +91,7 @@ pub fn main() -> ExitCode {
     if words.get(1).is_some_and(|word| word == "mcp-test") {
         words.remove(1);
     }
-    let ended = match Cli::try_parse_from(&words) {
+    let ended = match parse(&words) {
         Ok(Cli { command: None, run }) => run::run(&run),
         Ok(Cli {
             command: Some(command),
@@ -92,6 +100,24 @@ pub fn main() -> ExitCode {
         Err(error) => Err(print_usage(&error, &words)),
     };
     ended.unwrap_or_else(|early| early).into()
+}
+
+/// Parses the command line. If it names suites that are called like a newer subcommand, they are run.
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    #[derive(Parser)]
+    struct RunOnly {
+        #[command(flatten)]
+        run: run::Args,
+    }
+
+    let is_newer = |word: &OsString| NEWER_SUBCOMMANDS.iter().any(|name| word == name);
+    if words.get(1).is_some_and(is_newer)
+        && let Ok(RunOnly { run }) = RunOnly::try_parse_from(words)
+        && run.has_existing_paths()
+    {
+        return Ok(Cli { command: None, run });
+    }
+    Cli::try_parse_from(words)
 }
 
 impl Command {
@@ -103,6 +129,8 @@ impl Command {
             Self::Check(args) => check::run(args),
             Self::Surface(args) => surface::run(args),
             Self::Fuzz(args) => fuzz::run(args),
+            Self::Login(args) => login::login(args),
+            Self::Logout(args) => login::logout(args),
             Self::Import(args) => import::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Relay(args) => relay::run(args),

@@ -39,7 +39,7 @@ pub struct Args {
     /// Keep running: after each change, rebuild and rerun what it affects
     #[arg(long, conflicts_with = "min_coverage")]
     watch: bool,
-    /// Fail the cases that `require-env` or a missing tool would skip
+    /// Fail the cases that `require-env`, a missing login or a missing tool would skip
     #[arg(long)]
     deny_skips: bool,
     /// Fail if cases call less than this percentage of the tools
@@ -49,6 +49,15 @@ pub struct Args {
     common: CommonArgs,
     #[command(flatten)]
     reports: ReportArgs,
+}
+
+impl Args {
+    /// Returns whether every `PATH` names a file or a directory.
+    pub fn has_existing_paths(&self) -> bool {
+        let (location, _) = self.common.locate();
+        let mut paths = self.cases.paths.iter();
+        paths.all(|path| location.suite_path(path, &[]).is_ok())
+    }
 }
 
 pub fn run(args: &Args) -> Result<Exit, Exit> {

@@ -1,11 +1,14 @@
 //! An endpoint describes how to reach a server, and what the client offers it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{history::ServerHistory, http_options::HeaderChanges, traffic::TrafficObserver};
+use super::{
+    auth::Authorizer, history::ServerHistory, http_options::HeaderChanges, traffic::TrafficObserver,
+};
 use crate::{process::Program, protocol::ProtocolChoice};
 
 /// The settings for connecting to a server. With only `program`, the transport is stdio. With both
@@ -32,4 +35,10 @@ pub struct HttpTarget {
     pub headers: Vec<(String, String)>,
     /// The changes that are applied last, to every request.
     pub changes: HeaderChanges,
+    /// The source of OAuth tokens, if the server has `auth`.
+    pub authorizer: Option<Arc<Authorizer>>,
+    /// Whether the handshake is expected to be refused, so that no token is refreshed or replaced.
+    pub expects_refusal: bool,
+    /// Whether tools that violate `schema-header` are called, which the protocol forbids.
+    pub calls_invalid_tools: bool,
 }

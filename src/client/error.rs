@@ -6,6 +6,7 @@ use humantime::format_duration;
 use serde_json::Value;
 
 use super::{
+    auth::FlowStep,
     http_error::{HttpError, HttpResponse},
     http_options::HttpReply,
 };
@@ -121,6 +122,7 @@ pub enum TimeoutHint {
     Flood,
     StdinNotRead,
     MissingNewline,
+    Authorizing(FlowStep),
     NotAcknowledged,
 }
 
@@ -131,6 +133,7 @@ impl fmt::Display for TimeoutHint {
             Self::Flood => "; the server sent a flood of other messages",
             Self::StdinNotRead => "; the server is not reading its stdin",
             Self::MissingNewline => "; its last output on stdout has no newline after it",
+            Self::Authorizing(step) => return write!(f, "; {step} has not finished"),
             Self::NotAcknowledged => "; the server has not acknowledged the subscription",
         })
     }
@@ -207,6 +210,11 @@ pub enum ConnectErrorKind {
     /// A server that the client did not start could not be reached.
     #[error("{0}")]
     Unreachable(CloseReason),
+    #[error(
+        "{0} has only the HTTP+SSE transport of 2024-11-05, which is deprecated and not supported; \
+         serve Streamable HTTP, whose usual path is /mcp, or test the server over stdio"
+    )]
+    OldTransport(String),
     /// A request of the handshake has no usable reply.
     #[error("{0}")]
     Request(CallError),

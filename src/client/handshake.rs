@@ -15,9 +15,9 @@ use super::{
     metadata::{initialize_params, request_meta},
 };
 use crate::protocol::{
-    DISCOVERY_ERA_ERRORS, ProtocolChoice, Reply, Revision,
+    DISCOVERY_ERA_ERRORS, ProtocolChoice, Reply, Revision, UNSUPPORTED_VERSION,
     json_schema::items,
-    rules::{quote, results},
+    rules::{Rule, Violation, quote, results},
 };
 
 const DISCOVER: &str = "server/discover";
@@ -44,6 +44,14 @@ impl HandshakeError {
     pub fn into_kind(self) -> ConnectErrorKind {
         let (Self::Refused(kind) | Self::Incompatible(kind) | Self::Other(kind)) = self;
         kind
+    }
+
+    /// Returns whether the server refused a version, and lists `revision` as supported.
+    fn lists(&self, revision: Revision) -> bool {
+        let (Self::Refused(kind) | Self::Incompatible(kind) | Self::Other(kind)) = self;
+        matches!(kind, ConnectErrorKind::ErrorReply { error, .. }
+            if error["code"] == UNSUPPORTED_VERSION
+                && items(&error["data"]["supported"]).contains(&revision.as_str().into()))
     }
 }
 
@@ -95,7 +103,17 @@ impl<'a> Handshake<'a> {
     pub async fn discover(&self) -> HandshakeResult {
         let revision = Revision::LATEST;
         let meta = request_meta(revision, &self.connection.shared().features.capabilities);
-        let result = self.request(DISCOVER, json!({ "_meta": meta })).await?;
+        let params = json!({ "_meta": meta });
+        let mut result = self.request(DISCOVER, params.clone()).await;
+        // A client should try again with a version that the error lists.
+        if result.as_ref().is_err_and(|error| error.lists(revision)) {
+            let message = format!(
+                "`{DISCOVER}` was refused for the version {revision}, which the error lists as supported"
+            );
+            (self.record).report(Violation::new(Rule::VersionNegotiation, message));
+            result = self.request(DISCOVER, params).await;
+        }
+        let result = result?;
         let supported = &result["supportedVersions"];
         if supported
             .as_array()

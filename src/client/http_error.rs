@@ -3,7 +3,9 @@
 use std::fmt;
 
 use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, WWW_AUTHENTICATE};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
+
+use super::auth::{AuthError, Challenge, SentCredentials};
 
 /// The reason why an HTTP request produced no JSON-RPC reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +18,9 @@ pub enum HttpError {
     ConnectionLost { url: String, cause: String },
     #[error("the response stream ended before the reply: {cause}")]
     StreamEnded { cause: String },
+    /// The request has no usable token.
+    #[error("{0}")]
+    Auth(AuthError),
     /// The status is not a success.
     #[error("{0}")]
     Status(Box<HttpResponse>),
@@ -36,6 +41,8 @@ pub struct HttpResponse {
     pub url: String,
     pub status: StatusCode,
     pub headers: HeaderMap,
+    /// The credentials that the request had.
+    pub credentials: SentCredentials,
     /// The body, shortened for quoting.
     pub body: String,
 }
@@ -58,22 +65,20 @@ impl HttpResponse {
             let value = self.headers.get(name)?;
             Some(String::from_utf8_lossy(value.as_bytes()))
         };
+        if let Ok(url) = self.url.parse()
+            && let Some(challenge) = Challenge::read(&url, self.status, &self.headers)
+        {
+            return challenge.explain(self.credentials);
+        }
         match self.status.as_u16() {
             300..=399 => format!(
                 "it redirects to {}; to protect credentials, only a 307 or 308 to the same origin \
                  is followed",
                 header(LOCATION).unwrap_or("nowhere".into())
             ),
-            401 => format!(
-                "the credentials are missing or wrong; set them in `headers` or with `--header`{}",
-                header(WWW_AUTHENTICATE)
-                    .map(|challenge| format!(" (WWW-Authenticate: {challenge})"))
-                    .unwrap_or_default()
-            ),
             403 => "the server denies access with these credentials, or to this Host".to_owned(),
             404 => "there is no MCP endpoint at this path; the usual path is /mcp".to_owned(),
-            405 => "this path does not accept POST; the older HTTP+SSE transport is not supported"
-                .to_owned(),
+            405 => "this path does not accept POST; the usual path is /mcp".to_owned(),
             429 => "the server limits the rate of requests; try a lower `--jobs`".to_owned(),
             500.. => "the server, or a proxy before it, failed".to_owned(),
             _ => "the server refused the request".to_owned(),

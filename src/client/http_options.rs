@@ -14,6 +14,8 @@ pub struct HttpOptions {
     pub keeps_response: bool,
     /// Whether a response with an error status is the reply, rather than a failure.
     pub accepts_any_status: bool,
+    /// Whether a status from 400 is expected, so that no token is refreshed or replaced.
+    pub expects_refusal: bool,
 }
 
 /// The headers to set and to remove, which override all others.
@@ -40,6 +42,12 @@ impl HeaderChanges {
 
     pub(super) fn contains(&self, name: &str) -> bool {
         self.0.iter().any(|(changed, _)| changed == name)
+    }
+
+    /// Returns whether the last change of this header removes it.
+    pub(super) fn removes(&self, name: &str) -> bool {
+        let last = self.0.iter().rfind(|(changed, _)| changed == name);
+        last.is_some_and(|(_, value)| value.is_none())
     }
 
     pub(super) fn apply(&self, headers: &mut HeaderMap) {

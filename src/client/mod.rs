@@ -7,6 +7,7 @@
 
 mod active_call;
 mod answers;
+pub mod auth;
 mod background;
 mod backlog;
 mod call;

@@ -10,7 +10,7 @@ use futures::future::{Either, select};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    ConnectError, Endpoint,
+    CallError, ConnectError, Endpoint,
     connection::Connection,
     error::ConnectErrorKind,
     handshake::{Handshake, HandshakeError, ServerDescription},
@@ -100,7 +100,7 @@ async fn open<T>(
     handshake.report_violations();
     let kind = match outcome {
         Ok(Ok(value)) => return Ok((connection, value)),
-        Ok(Err(failure)) => failure.into_kind(),
+        Ok(Err(failure)) => explain(&connection, failure.into_kind()).await,
         Err(_) => ConnectErrorKind::HandshakeTimeout {
             methods,
             limit: endpoint.startup_timeout,
@@ -111,6 +111,17 @@ async fn open<T>(
         http,
         ..connection.fail(kind).await
     })
+}
+
+/// Replaces the error of a handshake if its cause is that the server has only HTTP+SSE.
+async fn explain(connection: &Connection, kind: ConnectErrorKind) -> ConnectErrorKind {
+    if let ConnectErrorKind::Request(CallError::Rejected(response)) = &kind
+        && matches!(response.status.as_u16(), 400 | 404 | 405)
+        && connection.transport.finds_old_transport().await
+    {
+        return ConnectErrorKind::OldTransport(response.url.clone());
+    }
+    kind
 }
 
 async fn probe(

@@ -1,7 +1,7 @@
 //! The state of a connection holds its pending requests, its violations and the reason it ended.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     CallError, Direction, TrafficLine, TrafficObserver,
+    auth::Authorizer,
     backlog::Backlog,
     call::CallResult,
     call_record::CallRecord,
@@ -37,6 +38,8 @@ pub struct SharedConnection {
     pub log_lines: Backlog,
     /// A token that is cancelled when the connection ends, for any reason.
     pub ended: CancellationToken,
+    /// The source of the connection's OAuth tokens, for which a request may be waiting.
+    pub authorizer: OnceLock<Arc<Authorizer>>,
     observer: Option<TrafficObserver>,
     state: Mutex<ConnectionState>,
 }
@@ -141,6 +144,7 @@ impl SharedConnection {
             notifications: Backlog::default(),
             log_lines: Backlog::default(),
             ended: CancellationToken::new(),
+            authorizer: OnceLock::new(),
             observer,
             state: Mutex::default(),
         })
@@ -207,6 +211,13 @@ impl SharedConnection {
         true
     }
 
+    /// Measures a request's duration from now, so that it leaves out the wait for a token.
+    pub fn restart_clock(&self, id: i64) {
+        if let Some(pending) = self.state().pending.get_mut(&id) {
+            pending.sent = Instant::now();
+        }
+    }
+
     pub fn is_pending(&self, id: i64) -> bool {
         self.state().pending.contains_key(&id)
     }
@@ -246,6 +257,9 @@ impl SharedConnection {
 
     /// Returns an observation that may explain why a request timed out.
     pub fn timeout_hint(&self, id: Option<i64>) -> TimeoutHint {
+        if let Some(step) = self.authorizer.get().and_then(|it| it.current_step()) {
+            return TimeoutHint::Authorizing(step);
+        }
         let state = self.state();
         match id.and_then(|id| state.pending.get(&id)) {
             Some(pending) if pending.record.is_flooded() => TimeoutHint::Flood,

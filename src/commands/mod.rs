@@ -7,4 +7,5 @@ mod draft;
 pub mod fuzz;
 pub mod import;
 pub mod init;
+pub mod login;
 pub mod surface;

@@ -87,6 +87,12 @@ mod tests {
                 Server::read(node, diagnostics);
             },
         );
+        assert_same_keys(
+            &suite["properties"]["server"]["items"]["properties"]["auth"],
+            |node, diagnostics| {
+                crate::config::auth::Auth::read(node, diagnostics);
+            },
+        );
         assert_same_keys(&profile, |node, diagnostics| {
             profile::ProfileFile::read(node, diagnostics);
         });

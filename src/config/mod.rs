@@ -5,6 +5,7 @@ mod action;
 mod agent;
 mod allowance;
 mod answers;
+mod auth;
 mod case;
 mod case_options;
 mod case_server;

@@ -1,7 +1,7 @@
 //! This module reads and applies overlays: a profile's `[[server]]` tables, and a case's `with`.
 
 use super::{
-    NamePattern,
+    NamePattern, auth,
     keys::{self, Key},
     server, value_schemas,
 };
@@ -174,6 +174,7 @@ fn is_server_key(key: &str) -> bool {
 fn read_unset(node: &Node) -> Result<String, Diagnostic> {
     let key = node.str()?;
     let is_known = match key.split_once('.') {
+        Some(("auth", inner)) => keys::names(&[auth::KEYS]).any(|known| known == inner),
         Some((table, _)) => ["env", "headers", "client-capabilities"].contains(&table),
         None => key != "name" && is_server_key(key),
     };

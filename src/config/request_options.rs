@@ -18,6 +18,7 @@ use crate::{
 pub(super) const KEYS: &[Key] = &[
     Key::new("meta", value_schemas::arguments, "Merged into the request's `_meta`. `progressToken = false` sends no token."),
     Key::new("headers", || value_schemas::map_of(value_schemas::scalar()), "HTTP headers for this request. `false` removes a header."),
+    Key::new("auth", value_schemas::boolean, "`false` sends no token, and no `Authorization` header."),
     Key::new("follow", follow_schema, "Call the tool again with the cursor of each page, until a page has none."),
     Key::new("as-task", value_schemas::boolean, "Ask for a task, and fail if the server creates none."),
     Key::new("background", value_schemas::string, "Do not wait for the answer. A later `await` or `cancel` step refers to this name."),
@@ -35,6 +36,8 @@ pub struct RequestOptions {
     pub meta: Option<Template>,
     /// The headers to set. A value of `None` removes the header.
     pub headers: Vec<(String, Option<Text>)>,
+    /// Whether the step has `auth = false`.
+    pub omits_credentials: bool,
     pub follow: Option<Follow>,
     pub as_task: Option<bool>,
     pub background: Option<Spanned<String>>,
@@ -52,6 +55,7 @@ impl RequestOptions {
     pub(super) const NONE: &Self = &Self {
         meta: None,
         headers: Vec::new(),
+        omits_credentials: false,
         follow: None,
         as_task: None,
         background: None,
@@ -74,6 +78,7 @@ impl RequestOptions {
         for (key, is_allowed, steps) in [
             ("meta", has_params, "a request, `notify` or `subscribe`"),
             ("headers", is_sent, "a step that sends a message"),
+            ("auth", is_sent, "a step that sends a message"),
             ("follow", matches!(action, Action::Tool { .. }), "`tool`"),
             ("as-task", is_call, "`tool` or `request`"),
             (
@@ -92,6 +97,7 @@ impl RequestOptions {
         Some(Self {
             meta: fields.get("meta", action::read_object),
             headers: shared_keys::read_headers(fields, shared_keys::read_or_remove),
+            omits_credentials: fields.get("auth", Node::bool) == Some(false),
             follow: fields.nested("follow", read_follow),
             as_task: fields.get("as-task", Node::bool),
             background: fields.get("background", Node::name),

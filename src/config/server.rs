@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{
     EnvTable,
     allowance::Allowance,
+    auth::{self, Auth},
     keys::{self, Key},
     shared_keys, value_schemas,
 };
@@ -47,6 +48,7 @@ const RUN_KEYS: &[Key] = &[
     Key::new("command", value_schemas::string, "The program to run."),
     Key::new("url", value_schemas::string, "The Streamable HTTP endpoint. `${port}` is a free port."),
     Key::new("headers", || value_schemas::map_of(value_schemas::scalar()), "HTTP headers."),
+    Key::new("auth", auth::schema, "Turns OAuth on. `auth = {}` discovers everything."),
     Key::new("args", || value_schemas::array(value_schemas::scalar()), "The program's arguments."),
     Key::new("env", value_schemas::environment, "Added to the inherited environment. `false` removes a variable."),
     Key::new("cwd", value_schemas::string, "The program's working directory, relative to the project root."),
@@ -75,6 +77,7 @@ pub struct Server {
     pub launch: Option<Launch>,
     pub url: Option<Text>,
     pub headers: Vec<(String, Text)>,
+    pub auth: Option<Auth>,
     pub args: Vec<Text>,
     /// The variables that are applied on top of the profile's `[env]`.
     pub env: EnvTable,
@@ -129,6 +132,7 @@ impl Server {
             launch: read_launch(&mut fields),
             url: fields.get("url", read_url),
             headers: shared_keys::read_headers(&mut fields, Text::read_scalar),
+            auth: Auth::read_in(&mut fields),
             args: fields.get("args", read_args).unwrap_or_default(),
             env: shared_keys::read_env(&mut fields),
             cwd: fields.get("cwd", Text::read),
@@ -174,6 +178,9 @@ impl Server {
     pub fn visit(&self, visit: &mut dyn FnMut(&Text)) {
         if let Some(Launch::Command(command)) = &self.launch {
             visit(command);
+        }
+        if let Some(auth) = &self.auth {
+            auth.visit(visit);
         }
         let headers = self.headers.iter().map(|(_, value)| value);
         let env = self.env.iter().flat_map(|(_, value)| value);

@@ -73,6 +73,7 @@ pub fn register_secrets(node: &Node, secrets: &Secrets) {
                 "vars" | "each" => register_values(&entry.value, &|name, value| {
                     secrets.learn_variable(name, &value)
                 }),
+                "auth" => super::auth::register_secrets(&entry.value, secrets),
                 "url" | "record" | "run" | "extra-args" => {
                     register_arguments(&entry.value, secrets)
                 }

@@ -134,7 +134,13 @@ impl<'p> SuiteMatrix<'p> {
                         Some((cell, servers)) => {
                             let own_cell = &column.cells[cell];
                             check_processes(own_cell, case, &servers)?;
-                            let skip = find_skip(own_cell, case, &servers, &column.environment);
+                            let skip = find_skip(
+                                self.project,
+                                own_cell,
+                                case,
+                                &servers,
+                                &column.environment,
+                            );
                             across_profiles.size += usize::from(skip.is_none());
                             placements.push((&mut column.cells[cell], servers, skip));
                         }

@@ -1,8 +1,10 @@
 //! This module checks what a case requires of its servers and of the environment.
 
-use super::{Cell, scope::skip_for_missing_env};
+use std::sync::Arc;
+
+use super::{Cell, CellScope, logins::skip_for_missing_login, scope::skip_for_missing_env};
 use crate::{
-    config::{Action, Case, Server, Step, Watch},
+    config::{Action, Case, Project, Server, Step, Watch},
     events::{Skip, SkipCause},
     syntax::{
         document::{Diagnostic, Span},
@@ -54,10 +56,11 @@ pub(super) fn check_processes(
 
 /// Returns the reason why the case cannot run in this cell, if there is one.
 pub(super) fn find_skip(
+    project: &Project,
     cell: &Cell,
     case: &Case,
     servers: &[&Server],
-    environment: &Environment,
+    environment: &Arc<Environment>,
 ) -> Option<Skip> {
     let wrong_transport = || {
         steps_with_servers(cell, case, servers)
@@ -75,13 +78,18 @@ pub(super) fn find_skip(
         .iter()
         .chain(&cell.profile.require_env))
     .chain(servers.iter().flat_map(|server| &server.require_env));
-    skip_for_missing_env(required, environment)
+    skip_for_missing_env(required, environment).or_else(|| {
+        let vars = &cell.suite.settings.vars;
+        let scope = || CellScope::with_placeholders(project, cell.profile, vars, environment);
+        (servers.iter()).find_map(|server| skip_for_missing_login(cell.profile, server, scope))
+    })
 }
 
 fn transport_mismatch(step: &Step, server: &Server) -> Option<String> {
     let (key, needed, used) = match (&server.url, &step.action) {
         (Some(_), Action::Stop(None)) => ("`stop = \"stdin\"`", "stdio", "HTTP"),
         (None, _) if !step.request_options().headers.is_empty() => ("`headers`", "HTTP", "stdio"),
+        (None, _) if step.request_options().omits_credentials => ("`auth`", "HTTP", "stdio"),
         (None, _) if step.reads_http() => ("checking `status` or `headers`", "HTTP", "stdio"),
         _ => return None,
     };

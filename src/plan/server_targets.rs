@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{CellScope, Filter, scope::skip_for_missing_env, select::select_profiles};
+use super::{
+    CellScope, Filter, logins::skip_for_missing_login, scope::skip_for_missing_env,
+    select::select_profiles,
+};
 use crate::{
     config::{AD_HOC, Profile, Project, Server},
     events::Skip,
@@ -14,7 +17,7 @@ use crate::{
 pub struct ServerTarget<'p> {
     pub profile: &'p Profile,
     pub server: &'p Server,
-    /// The skip caused by `require-env`, if any.
+    /// The skip caused by `require-env` or a missing login, if any.
     pub skip: Option<Skip>,
 }
 
@@ -27,9 +30,8 @@ pub fn targets<'p>(
 ) -> Vec<ServerTarget<'p>> {
     let mut targets = Vec::new();
     for profile in select_profiles(project, &filter.profiles) {
-        let environment = CellScope::with_placeholders(project, profile, &[], environment)
-            .scope
-            .environment;
+        let scope = || CellScope::with_placeholders(project, profile, &[], environment);
+        let environment = scope().scope.environment;
         let ad_hoc = profile.servers.get(AD_HOC);
         let servers = profile
             .servers
@@ -48,7 +50,8 @@ pub fn targets<'p>(
                             .chain(&server.require_env)
                             .chain(required_by_declaring_suite(project, server)),
                         &environment,
-                    ),
+                    )
+                    .or_else(|| skip_for_missing_login(profile, server, scope)),
                 }),
         );
     }

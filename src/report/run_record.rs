@@ -143,9 +143,7 @@ impl RunRecord {
     /// Returns whether no case ran, and a missing tool is among the reasons.
     pub fn has_only_missing_tools(&self) -> bool {
         let missing = self.missing_tools().count();
-        let unset = self
-            .skips()
-            .filter(|skip| skip.cause == SkipCause::MissingEnv);
+        let unset = self.skips().filter(|skip| skip.cause.lacks_credentials());
         missing > 0 && missing + unset.count() == self.cases.len()
     }
 

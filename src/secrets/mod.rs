@@ -66,9 +66,12 @@ impl Secrets {
     }
 
     /// Records a value that is known to be a credential, unless it is too short to be told from
-    /// other text.
+    /// other text. Cases can share a credential, so it goes into the outermost set.
     pub fn learn_credential(&self, value: &str) {
-        self.learn_text("", true, value);
+        match &self.parent {
+            Some(parent) => parent.learn_credential(value),
+            None => self.learn_text("", true, value),
+        }
     }
 
     /// Records any secrets in an entry of `[vars]` or of a row, where the name `key` is not secret.

@@ -98,6 +98,11 @@ pub trait Transport: Send + Sync {
     /// Runs after the tools were listed.
     fn on_tools_listed(&self, _tools: &Value) {}
 
+    /// Returns whether the server has the HTTP+SSE transport, after it refused the handshake.
+    fn finds_old_transport(&self) -> BoxFuture<'_, bool> {
+        Box::pin(async { false })
+    }
+
     /// Returns the address of a server that the client did not start, which sessions may share.
     fn external_address(&self) -> Option<&str> {
         None

@@ -14,5 +14,6 @@ mod violation_set;
 
 pub use catalog::{Level, Rule};
 pub use output_schema::OutputSchema;
+pub use schemas::check_header_marks;
 pub use violation::{Violation, quote};
 pub use violation_set::ViolationSet;

@@ -46,6 +46,16 @@ pub struct ToolSchema<'a> {
     pub revision: Revision,
 }
 
+/// Checks only the `x-mcp-header` keywords of an input schema.
+pub fn check_header_marks(root: &Value) -> Vec<Violation> {
+    let schema = ToolSchema {
+        key: "inputSchema",
+        root,
+        revision: Revision::LATEST,
+    };
+    schema.check_headers(&json_schema::subschemas(root))
+}
+
 impl ToolSchema<'_> {
     pub fn check(&self) -> Vec<Violation> {
         if !self.is_input() && self.revision < Revision::V2025_06_18 {
@@ -191,11 +201,12 @@ impl ToolSchema<'_> {
             let name = header.as_str().unwrap_or_default();
             let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
             let is_unsupported = |kind: &&str| ["number", "array", "object"].contains(kind);
+            let types = json_schema::types(schema);
             let problem = if name.is_empty() || !name.chars().all(is_token) {
                 "which is not a valid header name"
             } else if !names.insert(name.to_ascii_lowercase()) {
                 "which another property also uses"
-            } else if json_schema::types(schema).iter().any(is_unsupported) {
+            } else if types.iter().any(is_unsupported) || types == ["null"] {
                 "but is not a string, integer or boolean"
             } else if path
                 .split('/')

@@ -98,6 +98,7 @@ pub fn skips(record: &RunRecord, limit: usize) -> Vec<String> {
     [
         (record.missing_tools().count(), for_tools.as_str()),
         (of(SkipCause::MissingEnv), "for unset variables"),
+        (of(SkipCause::MissingLogin), "for a missing login"),
         (of(SkipCause::NotRun), "not run, as the run stopped early"),
     ]
     .into_iter()

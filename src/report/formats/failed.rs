@@ -46,7 +46,7 @@ pub fn save(settings: &Settings, record: &RunRecord) -> io::Result<()> {
             }
             // It may fail again once its other profiles are selected.
             Outcome::Skip(skip) if matches!(skip.cause, SkipCause::UnverifiedTool(_)) => continue,
-            Outcome::Skip(skip) if violated_rule && skip.cause != SkipCause::MissingEnv => false,
+            Outcome::Skip(skip) if violated_rule && !skip.cause.lacks_credentials() => false,
             Outcome::Skip(skip) => skip.cause != SkipCause::NotRun,
             Outcome::Fail(_) | Outcome::Error(_) => false,
         };

@@ -87,7 +87,7 @@ impl<'a> ResultRecorder<'a> {
     /// Reports a case that the plan skips.
     pub fn report_skip(&self, cell: &Cell, planned: &PlannedCase, skip: &Skip) {
         let mut result = blank_result(cell, planned);
-        result.outcome = if self.deny_skips && skip.cause == SkipCause::MissingEnv {
+        result.outcome = if self.deny_skips && skip.cause.lacks_credentials() {
             let diagnostic = Diagnostic::at(&planned.case.span, &skip.reason);
             self.denied_skip(
                 CaseError::new(CaseErrorKind::ExpectationFailed, vec![diagnostic]),

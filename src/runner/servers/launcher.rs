@@ -11,7 +11,7 @@ use std::{
 
 use crate::{
     cargo::{BuildSpec, Builder, CargoOptions, CargoWorkspace, Executable},
-    client::ServerHistory,
+    client::{ServerHistory, auth::Authorizers},
     config::{Launch, Project, Server},
     events::Event,
     mock::Recordings,
@@ -39,6 +39,8 @@ pub struct Launcher<'p> {
     /// Whether all traffic is emitted as events.
     pub shows_traffic: bool,
     pub recordings: Arc<Recordings>,
+    /// The OAuth tokens for the URLs that are the same in every cell.
+    pub authorizers: Authorizers,
     /// The part of `environment` that a child would not inherit.
     dotenv: Vec<(String, Option<OsString>)>,
     cargo: Option<(Arc<CargoWorkspace>, Builder)>,
@@ -72,6 +74,7 @@ impl<'p> Launcher<'p> {
             startup_timeout: None,
             shows_traffic: false,
             recordings: Arc::default(),
+            authorizers: Authorizers::default(),
             dotenv: dotenv
                 .map(|(name, value)| (name.to_owned(), Some(value.into())))
                 .collect(),

@@ -1,5 +1,6 @@
 //! This module builds and starts servers, and tracks the state of each running server.
 
+mod auth;
 mod launcher;
 mod missing_tool;
 

@@ -5,9 +5,9 @@ use std::{cell::RefCell, collections::HashMap, path::PathBuf, sync::Arc, time::D
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{launcher::Launcher, mocks};
+use super::{auth, launcher::Launcher, mocks};
 use crate::{
-    client::{Endpoint, HeaderChanges, HttpTarget},
+    client::{Endpoint, HeaderChanges, HttpTarget, auth::Authorizers},
     config::{EnvTable, Launch, Mock, Profile, RunCommand, Server, Suite},
     expect::SnapshotContext,
     mock::MockSet,
@@ -20,7 +20,10 @@ use crate::{
         document::Diagnostic,
         vars::{Scope, Text},
     },
-    util::ports::{NamedPorts, Port},
+    util::{
+        http_url,
+        ports::{NamedPorts, Port},
+    },
 };
 
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,6 +45,8 @@ pub struct TestEnv<'a> {
     named_ports: Arc<NamedPorts>,
     /// The mocks, unless the project declares none.
     pub mocks: Option<Arc<MockSet>>,
+    /// The OAuth tokens for URLs with one of those ports, which another cell may get later.
+    authorizers: Authorizers,
 }
 
 /// Registers the secrets among the variables that `scope` defines.
@@ -109,6 +114,7 @@ impl<'a> TestEnv<'a> {
             ports,
             named_ports,
             mocks,
+            authorizers: Authorizers::default(),
         };
         env.learn(|secrets| {
             learn_variables(secrets, env.scope());
@@ -292,11 +298,22 @@ impl<'a> TestEnv<'a> {
             .iter()
             .map(header)
             .collect::<Result<_, Diagnostic>>()?;
-        Ok(HttpTarget {
+        let port = http_url::parse(&url).ok().and_then(|url| url.port());
+        let authorizers = if port.is_some_and(|port| self.port_numbers().contains(&port)) {
+            &self.authorizers
+        } else {
+            &self.launcher.authorizers
+        };
+        let mut target = HttpTarget {
             url,
             headers,
             changes: HeaderChanges::default(),
-        })
+            authorizer: None,
+            expects_refusal: false,
+            calls_invalid_tools: server.allows(Rule::SchemaHeader),
+        };
+        target.authorizer = auth::authorizer(self.launcher, authorizers, server, &target, scope)?;
+        Ok(target)
     }
 
     /// Resolves a command to a workspace binary, a program on `PATH`, or else `run-fallback`.

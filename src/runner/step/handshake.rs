@@ -97,6 +97,7 @@ async fn endpoint(context: &StepContext<'_>, server: &Server) -> Result<Endpoint
         .unwrap_or(endpoint.startup_timeout);
     if let Some(http) = &mut endpoint.http {
         http.changes = send::expand_headers(context)?;
+        http.expects_refusal = context.step.expect.accepts_refusal(context.scope);
         // With other headers the server may seem to be of another era.
         if !http.changes.is_empty() {
             endpoint.history = ServerHistory::default();

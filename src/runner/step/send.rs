@@ -75,6 +75,7 @@ pub fn build_call(
             headers: expand_headers(context)?,
             keeps_response: reader.reads_http(),
             accepts_any_status: reader.expect.checks_status(),
+            expects_refusal: reader.expect.accepts_refusal(scope),
         },
         task: if options.as_task == Some(true) {
             TaskRequest::Always
@@ -107,10 +108,12 @@ pub fn expand_meta(step: &Step, scope: &Scope) -> Result<Map<String, Value>, Dia
     }
 }
 
-/// Expands the step's `headers`, and registers the secrets among them.
+/// Expands the step's `headers` and `auth`, and registers the secrets among them.
 pub fn expand_headers(context: &StepContext) -> Result<HeaderChanges, Diagnostic> {
     let mut changes = HeaderChanges::default();
-    for (name, value) in &context.step.request_options().headers {
+    let options = context.step.request_options();
+    let removal = (options.omits_credentials).then(|| ("Authorization".to_owned(), None));
+    for (name, value) in options.headers.iter().chain(&removal) {
         let value = value
             .as_ref()
             .map(|text| context.scope.text(text))

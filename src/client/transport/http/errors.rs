@@ -9,6 +9,7 @@ use url::Url;
 use crate::{
     client::{
         CallError,
+        auth::SentCredentials,
         http_error::{HttpError, HttpResponse},
         inbound,
     },
@@ -26,6 +27,7 @@ pub fn response(
         url: url.to_string(),
         status,
         headers,
+        credentials: SentCredentials::default(),
         body: inbound::offload(body, || quote(String::from_utf8_lossy(body).trim())),
     })
 }

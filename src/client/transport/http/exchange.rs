@@ -5,7 +5,7 @@ use std::sync::Arc;
 use reqwest::{RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 
-use super::{HttpTransport, SESSION_ID, errors, is_event_stream};
+use super::{HttpTransport, SESSION_ID, authorized::SendError, errors, is_event_stream};
 use crate::{
     client::{
         CallError, Direction,
@@ -36,16 +36,17 @@ impl HttpTransport {
         post: RequestBuilder,
     ) -> Result<(), CallError> {
         let SentRequest { id, ref record, .. } = *request;
-        let response = match post.send().await {
+        let response = match self.send(post, Some(request)).await {
             Ok(response) => response,
-            Err(error) if error.is_connect() => {
+            Err(SendError::Auth(error)) => return Err(CallError::Http(HttpError::Auth(error))),
+            Err(SendError::Http(error)) if error.is_connect() => {
                 self.shared.set_send_state(id, SendState::Queued);
                 let cause = CloseReason::Http(errors::send_failed(&self.url, &error));
                 self.await_exit().await;
                 self.shared.end(cause.clone());
                 return Err(CallError::NotSent(cause));
             }
-            Err(error) => {
+            Err(SendError::Http(error)) => {
                 let cause = errors::send_failed(&self.url, &error);
                 return Err(self.connection_error(cause).await);
             }
@@ -89,7 +90,8 @@ impl HttpTransport {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = self.body(response).await.unwrap_or_default();
         let mut reply = HttpReply::new(status, &headers);
-        let response = errors::response(&self.url, status, headers, &body);
+        let mut response = errors::response(&self.url, status, headers, &body);
+        response.credentials = self.sent_credentials(Some(request));
         let has_expired = status == StatusCode::NOT_FOUND
             && self.session.get().is_some()
             && !record.http.headers.contains(SESSION_ID);

@@ -9,8 +9,11 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use crate::{
-    client::{http_options::HeaderChanges, metadata::VERSION_KEY},
-    protocol::Revision,
+    client::{CallError, http_options::HeaderChanges, metadata::VERSION_KEY},
+    protocol::{
+        Revision,
+        rules::{self, Rule},
+    },
 };
 
 pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -27,7 +30,11 @@ pub fn configured(headers: &[(String, String)]) -> Result<HeaderChanges, String>
 }
 
 /// The arguments of each tool that its schema marks with `x-mcp-header`.
-pub struct ParamHeaders(HashMap<String, Vec<ParamHeader>>);
+pub struct ParamHeaders {
+    by_tool: HashMap<String, Vec<ParamHeader>>,
+    /// The reason why a tool's marks are invalid, by the tool's name.
+    invalid: HashMap<String, String>,
+}
 
 struct ParamHeader {
     path: Vec<String>,
@@ -37,13 +44,36 @@ struct ParamHeader {
 impl ParamHeaders {
     pub fn new(tools: &Value) -> Self {
         let tools = tools.as_array().into_iter().flatten();
-        let marked = tools.filter_map(|tool| {
+        let marked = tools.clone().filter_map(|tool| {
             Some((
                 tool["name"].as_str()?.to_owned(),
                 marked_params(&tool["inputSchema"], &[]),
             ))
         });
-        Self(marked.collect())
+        let invalid = tools.filter_map(|tool| {
+            let violation = rules::check_header_marks(&tool["inputSchema"])
+                .into_iter()
+                .next()?;
+            Some((tool["name"].as_str()?.to_owned(), violation.message))
+        });
+        Self {
+            by_tool: marked.collect(),
+            invalid: invalid.collect(),
+        }
+    }
+
+    /// Fails if `request` calls a tool with invalid marks, which a client must not use.
+    pub fn check_call(&self, request: &Value) -> Result<(), CallError> {
+        let tool = request["params"]["name"].as_str().unwrap_or_default();
+        match self.invalid.get(tool) {
+            Some(reason) if request["method"] == "tools/call" => {
+                Err(CallError::Malformed(format!(
+                    "HTTP clients must not call `{tool}`: {reason}; to call it anyway, allow `{}`",
+                    Rule::SchemaHeader.id()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -79,7 +109,7 @@ pub fn routing(
     };
     let tool = name.as_str().filter(|_| method == "tools/call");
     let marked = tool
-        .and_then(|tool| param_headers?.0.get(tool))
+        .and_then(|tool| param_headers?.by_tool.get(tool))
         .into_iter()
         .flatten();
     let arguments = marked.map(|ParamHeader { path, header }| {

@@ -1,10 +1,12 @@
-//! This module implements the Streamable HTTP transport for both eras. It never sends a request
-//! twice.
+//! This module implements the Streamable HTTP transport for both eras. It sends a request again
+//! only after the server refused its OAuth token.
 
+mod authorized;
 pub mod client;
 pub mod errors;
 mod exchange;
-mod headers;
+pub mod headers;
+mod old_transport;
 mod port;
 mod sse;
 
@@ -21,11 +23,12 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use self::{exchange::SentRequest, headers::ParamHeaders};
+use self::{authorized::SendError, exchange::SentRequest, headers::ParamHeaders};
 use super::{OutgoingRequest, Transport};
 use crate::{
     client::{
         CallError, HttpTarget,
+        auth::Authorizer,
         error::ConnectErrorKind,
         http_error::{HttpError, media_type},
         http_options::HeaderChanges,
@@ -55,6 +58,9 @@ pub struct HttpTransport {
     headers: HeaderChanges,
     /// The changes that override every other header.
     changes: HeaderChanges,
+    authorizer: Option<Arc<Authorizer>>,
+    expects_refusal: bool,
+    calls_invalid_tools: bool,
     shared: Arc<SharedConnection>,
     /// Whether the client started the server, and is therefore notified when it exits.
     owns_process: bool,
@@ -74,6 +80,13 @@ impl Transport for Arc<HttpTransport> {
         let revision = self.shared.state().revision;
         let mut headers = self.post_headers();
         let param_headers = self.param_headers.lock();
+        if revision.is_some_and(|revision| !revision.has_handshake())
+            && !(request.is_raw || self.calls_invalid_tools)
+            && let Some(known) = &*param_headers
+            && let Err(error) = known.check_call(request.message)
+        {
+            return self.shared.state().record_result(request.id, Err(error));
+        }
         headers.extend(headers::routing(
             request.message,
             revision,
@@ -146,7 +159,8 @@ impl Transport for Arc<HttpTransport> {
             let _ = timeout(TRAILING_WAIT, self.reading.closed()).await;
             if self.session.get().is_some() && !self.shared.ended.is_cancelled() {
                 // The specification allows the server to refuse.
-                let _ = self.build(Method::DELETE, self.headers(&[])).send().await;
+                let delete = self.build(Method::DELETE, self.headers(&[]));
+                let _ = self.send(delete, None).await;
             }
         })
     }
@@ -157,6 +171,10 @@ impl Transport for Arc<HttpTransport> {
 
     fn on_tools_listed(&self, tools: &Value) {
         *self.param_headers.lock() = Some(ParamHeaders::new(tools));
+    }
+
+    fn finds_old_transport(&self) -> BoxFuture<'_, bool> {
+        Box::pin(self.sends_endpoint_event())
     }
 
     fn external_address(&self) -> Option<&str> {
@@ -178,11 +196,17 @@ impl HttpTransport {
                 errors::root_cause(&error)
             )
         })?;
+        if let Some(authorizer) = &target.authorizer {
+            shared.authorizer.get_or_init(|| Arc::clone(authorizer));
+        }
         Ok(Arc::new(Self {
             client,
             url,
             headers: headers::configured(&target.headers)?,
             changes: target.changes.clone(),
+            authorizer: target.authorizer.clone(),
+            expects_refusal: target.expects_refusal,
+            calls_invalid_tools: target.calls_invalid_tools,
             shared: Arc::clone(shared),
             owns_process,
             session: OnceLock::new(),
@@ -197,9 +221,13 @@ impl HttpTransport {
     /// Sends a notification or a response.
     async fn post_message(self: &Arc<Self>, text: Arc<str>) -> Result<(), CallError> {
         let post = self.build(Method::POST, self.post_headers());
-        let sent = post.body(text.to_string()).send().await;
-        let response =
-            sent.map_err(|error| CallError::Http(errors::send_failed(&self.url, &error)))?;
+        let sent = self.send(post.body(text.to_string()), None).await;
+        let response = sent.map_err(|error| {
+            CallError::Http(match error {
+                SendError::Http(error) => errors::send_failed(&self.url, &error),
+                SendError::Auth(error) => HttpError::Auth(error),
+            })
+        })?;
         let (status, headers) = (response.status(), response.headers().clone());
         if is_event_stream(&response) {
             self.drain_stream(response);
@@ -207,7 +235,8 @@ impl HttpTransport {
         }
         let body = self.body(response).await?;
         if !status.is_success() {
-            let response = errors::response(&self.url, status, headers, &body);
+            let mut response = errors::response(&self.url, status, headers, &body);
+            response.credentials = self.sent_credentials(None);
             return Err(CallError::Http(HttpError::Status(response)));
         }
         let is_message = |body: Value| body.get("jsonrpc").is_some();

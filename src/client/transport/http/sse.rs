@@ -123,7 +123,7 @@ impl HttpTransport {
         if let Some(event) = &resume_point.event {
             get = get.header("last-event-id", event);
         }
-        get.send().await.ok().filter(is_event_stream)
+        self.send(get, None).await.ok().filter(is_event_stream)
     }
 
     /// Reads events until the stream ends or breaks. `Ok` holds the error to report if a reply is
