@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use crate::faults::{Fault, InjectedFault};
+use crate::http::OAuthFault;
 
 pub const NEW_REVISION: &str = "2026-07-28";
 const OLD_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -34,6 +35,9 @@ pub struct Options {
     pub http: Option<u16>,
     pub sse: bool,
     pub token: Option<String>,
+    pub has_oauth: bool,
+    pub oauth_faults: Vec<OAuthFault>,
+    pub has_old_transport: bool,
     pub redirect: Option<String>,
     pub is_extended: bool,
     pub notify_delay: Duration,
@@ -97,6 +101,9 @@ impl Options {
                 "--http" => options.http = Some(parse_number(&value()?)?),
                 "--sse" => options.sse = true,
                 "--token" => options.token = Some(value()?),
+                "--oauth" => options.has_oauth = true,
+                "--oauth-fault" => options.oauth_faults.push(value()?.parse()?),
+                "--old-transport" => options.has_old_transport = true,
                 "--redirect" => options.redirect = Some(value()?),
                 "--extended" => options.is_extended = true,
                 "--notify-delay" => {

@@ -2,6 +2,7 @@
 //! headers from that revision on.
 
 mod exchange;
+mod oauth;
 
 use std::collections::HashMap;
 use std::io::{self, BufReader};
@@ -22,6 +23,7 @@ use crate::stdio::is_request;
 use crate::wait::POLL_INTERVAL;
 use crate::{garbage, lifecycle};
 use exchange::{HELD_REPLIES, Request, Response};
+pub use oauth::OAuthFault;
 
 static SESSIONS: LazyLock<Mutex<HashMap<String, Arc<Session>>>> = LazyLock::new(Mutex::default);
 static NEXT_SESSION_ID: AtomicU64 = AtomicU64::new(0);
@@ -92,6 +94,9 @@ fn route(
     response: &mut Response,
 ) -> Result<(), HttpError> {
     let options = &server.options;
+    if options.has_oauth && oauth::intercept(server, request, response) {
+        return Ok(());
+    }
     let bearer = options
         .token
         .as_ref()
@@ -101,6 +106,12 @@ fn route(
         _ if request.path.split('?').next() != Some("/mcp") => 404,
         _ if request.header("origin").is_some() => 403,
         _ if bearer.is_some() && request.header("authorization") != bearer.as_deref() => 401,
+        "GET" if options.has_old_transport => {
+            let event = "event: endpoint\ndata: /messages\n\n";
+            response.send_body(200, "text/event-stream", event);
+            return Ok(());
+        }
+        _ if options.has_old_transport => 405,
         "POST" => return post(server, request, response),
         "GET" if let Some(Ok(id)) = request.header("last-event-id").map(str::parse::<usize>) => {
             response.send_frame(&HELD_REPLIES.lock().unwrap()[id]);
