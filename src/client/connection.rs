@@ -21,7 +21,6 @@ use super::{
         open::{ServerProcess, open},
     },
 };
-use crate::protocol::Revision;
 
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
 
@@ -81,6 +80,16 @@ impl Connection {
         let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         request["params"] = params(id);
         self.start(id, method, &request, None, record)
+    }
+
+    /// Keeps later requests from having the id of a raw message. Returns `false` if a pending
+    /// request has it already.
+    pub fn reserve_id(&self, id: &Value) -> bool {
+        let Some(id) = id.as_i64().filter(|id| *id < i32::MAX.into()) else {
+            return true;
+        };
+        self.next_id.fetch_max(id + 1, Ordering::Relaxed);
+        !self.shared.is_pending(id)
     }
 
     /// Sends `bytes` unchanged. `message` is their JSON value, or null if they are not JSON.
@@ -174,12 +183,13 @@ impl RequestHandle<'_> {
     /// Abandons the request, and returns once the server has been notified.
     pub async fn cancel(self, reason: &str) {
         let Self { connection, id, .. } = self;
-        connection.shared.abandon(id);
-        // In revisions without a handshake, closing a request's own response cancels it.
+        // In revisions without a handshake, closing a request's own response cancels it. In the
+        // others the response stays open, so that what the server still sends there is seen.
         let revision = connection.shared.state().revision;
-        if revision.is_none_or(Revision::has_handshake)
-            || !connection.transport.has_response_per_request()
-        {
+        let closes_response = revision.is_some_and(|revision| !revision.has_handshake())
+            && connection.transport.has_response_per_request();
+        connection.shared.abandon(id, closes_response);
+        if !closes_response {
             let notification = json!({
                 "jsonrpc": "2.0",
                 "method": CancelledNotificationMethod::VALUE,
@@ -193,6 +203,6 @@ impl RequestHandle<'_> {
 
 impl Drop for RequestHandle<'_> {
     fn drop(&mut self) {
-        self.connection.shared.abandon(self.id);
+        self.connection.shared.abandon(self.id, true);
     }
 }

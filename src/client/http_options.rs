@@ -83,6 +83,12 @@ impl HttpReply {
         self.status >= 400
     }
 
+    /// Returns whether the request was refused because its token lacks a scope.
+    pub fn lacks_scope(&self) -> bool {
+        let challenge = self.headers["www-authenticate"].as_str();
+        self.status == 403 && challenge.is_some_and(|it| it.contains("insufficient_scope"))
+    }
+
     /// Returns the JSON-RPC error in the body, or else an error whose message is the body.
     pub fn error(&self) -> Value {
         let body = self.body.as_deref().unwrap_or_default();

@@ -24,6 +24,7 @@ mod in_flight;
 mod inbound;
 mod input_rounds;
 mod listing;
+mod log_level;
 mod metadata;
 mod negotiate;
 mod raw;

@@ -38,6 +38,13 @@ impl Session {
     ) -> CallResult {
         let message: Value = serde_json::from_slice(bytes).unwrap_or_default();
         let due = due_replies(&message);
+        if let Some(id) = due.iter().find(|id| !self.connection.reserve_id(id)) {
+            return Err(CallError::Malformed(format!(
+                "the id {id} belongs to a request of the runner that is still running: use a string as the id"
+            )));
+        }
+        self.track_log_level(message["method"].as_str().unwrap_or_default())
+            .await;
         let optional = due.iter().skip(usize::from(expects_reply)).cloned();
         let shared = self.connection.shared();
         shared.state().optional_replies.extend(optional);

@@ -5,8 +5,8 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Value, json};
-use tokio::sync::{OnceCell, RwLock};
+use serde_json::Value;
+use tokio::sync::RwLock;
 
 use super::{
     Call, CallError, CallReport, ConnectError, Endpoint, HttpReply, Overlap, TaskRequest,
@@ -19,6 +19,7 @@ use super::{
     handshake::ServerDescription,
     history::DiscoverSupport,
     in_flight::InFlight,
+    log_level::LogLevel,
     negotiate,
     shutdown::ShutdownTimeouts,
     tasks,
@@ -37,7 +38,7 @@ pub struct Session {
     /// The lock that a call with answers holds exclusively, because a request from the server does
     /// not say which call it is for.
     input_lock: RwLock<()>,
-    logging: OnceCell<()>,
+    pub(super) log_level: LogLevel,
 }
 
 impl Session {
@@ -55,7 +56,7 @@ impl Session {
             era: endpoint.history.get(),
             shutdown: ShutdownTimeouts::new(endpoint),
             input_lock: RwLock::default(),
-            logging: OnceCell::new(),
+            log_level: LogLevel::default(),
         })
     }
 
@@ -125,6 +126,20 @@ impl Session {
     /// Returns the latest lines of the server's log output, as strings.
     pub fn log_lines(&self) -> &Backlog {
         &self.connection.shared().log_lines
+    }
+
+    /// Returns the number of bytes that the server has logged.
+    pub fn logged_bytes(&self) -> u64 {
+        self.connection.shared().stderr.lock().position()
+    }
+
+    /// Returns the log output that no line break has ended yet.
+    pub fn unfinished_log_lines(&self) -> Vec<String> {
+        let buffers = self.connection.shared().log_buffers.lock();
+        let lines = buffers
+            .iter()
+            .map(|buffer| String::from_utf8_lossy(buffer.lock().unfinished()).into_owned());
+        lines.filter(|line| !line.is_empty()).collect()
     }
 
     /// Returns up to `limit` of the newest messages from `sequence` on, newest first.
@@ -241,6 +256,7 @@ impl Session {
     /// Makes the requests that a call depends on. Their errors are ignored, since the call then
     /// fails with its own.
     pub(super) async fn prepare(&self, call: &Call) {
+        self.track_log_level(&call.method).await;
         if call.listen {
             Box::pin(self.request_logs(call.timeout)).await;
         }
@@ -250,15 +266,6 @@ impl Session {
         {
             let list = Call::list(ListKind::Tools, call.timeout);
             Box::pin(self.fetch_list(ListKind::Tools, &list)).await;
-        }
-    }
-
-    /// Asks for log messages, in the revisions in which that is a setting of the session.
-    pub async fn request_logs(&self, timeout: Duration) {
-        if self.revision().has_handshake() && self.offers("logging") {
-            let level = Call::plain("logging/setLevel", json!({ "level": "debug" }), timeout);
-            let request = || async { drop(self.exchange(&level, None).await) };
-            self.logging.get_or_init(request).await;
         }
     }
 

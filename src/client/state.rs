@@ -18,6 +18,7 @@ use super::{
     features::ClientFeatures,
     subscription::LISTEN,
     traffic::{LoggedLine, TrafficLog},
+    transport::lines::LineBuffer,
 };
 use crate::{
     process::LogTail,
@@ -36,6 +37,8 @@ pub struct SharedConnection {
     pub notifications: Backlog,
     /// The latest lines of log output, as strings.
     pub log_lines: Backlog,
+    /// The buffer of each stream of log output, which holds its unfinished line.
+    pub log_buffers: Mutex<Vec<Arc<Mutex<LineBuffer>>>>,
     /// A token that is cancelled when the connection ends, for any reason.
     pub ended: CancellationToken,
     /// The source of the connection's OAuth tokens, for which a request may be waiting.
@@ -143,6 +146,7 @@ impl SharedConnection {
             traffic: TrafficLog::default(),
             notifications: Backlog::default(),
             log_lines: Backlog::default(),
+            log_buffers: Mutex::default(),
             ended: CancellationToken::new(),
             authorizer: OnceLock::new(),
             observer,
@@ -222,11 +226,14 @@ impl SharedConnection {
         self.state().pending.contains_key(&id)
     }
 
-    pub fn abandon(&self, id: i64) {
+    /// Stops waiting for the reply to a request.
+    pub fn abandon(&self, id: i64, closes_response: bool) {
         let mut state = self.state();
         if let Some(pending) = state.pending.remove(&id) {
             pending.stop_clock();
-            pending.abandoned.cancel();
+            if closes_response {
+                pending.abandoned.cancel();
+            }
             state.finished.insert(id, FinishedRequest::Abandoned);
         }
     }

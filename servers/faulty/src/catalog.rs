@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use crate::call::{Call, CallResult, error};
-use crate::extended;
 use crate::methods::INVALID_PARAMS;
+use crate::options::Options;
+use crate::{api, extended};
 
 pub const READS: bool = true;
 pub const WRITES: bool = false;
@@ -44,7 +45,7 @@ const TOOLS: &[ToolEntry] = &[
     ("write_hang", WRITES, "", "Like hang, but may write."),
 ];
 
-pub fn tools(is_extended: bool) -> Vec<Value> {
+pub fn tools(options: &Options) -> Vec<Value> {
     let declare = |&(name, read_only, arguments, description): &ToolEntry| {
         let mut tool = json!({
             "name": name,
@@ -57,8 +58,18 @@ pub fn tools(is_extended: bool) -> Vec<Value> {
         }
         tool
     };
-    let added = if is_extended { extended::TOOLS } else { &[] };
-    TOOLS.iter().chain(added).map(declare).collect()
+    let added = if options.is_extended {
+        extended::TOOLS
+    } else {
+        &[]
+    };
+    let fetch = options.api.is_some().then_some(&api::TOOL);
+    TOOLS
+        .iter()
+        .chain(added)
+        .chain(fetch)
+        .map(declare)
+        .collect()
 }
 
 pub fn schema(fields: &str) -> Value {

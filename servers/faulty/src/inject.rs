@@ -77,7 +77,7 @@ pub fn trigger(server: &Server, fault: Fault, output: &mut dyn Output) {
         |write: &mut dyn FnMut() -> bool| while start.elapsed() < MAX_HANG && write() {};
     let flood_stderr = || {
         io::stderr()
-            .write_all("stderr flood\n".repeat(5000).as_bytes())
+            .write_all(format!("{:129}\n", "stderr flood").repeat(500).as_bytes())
             .is_ok()
     };
     match fault {

@@ -10,7 +10,7 @@ use crate::faults::Fault;
 use crate::options::Options;
 use crate::server::Server;
 use crate::stdio::Stdout;
-use crate::{inject, shutdown};
+use crate::{api, inject, shutdown};
 
 /// Hangs end after this time, so that a failed test does not leave processes running forever.
 pub const MAX_HANG: Duration = Duration::from_secs(120);
@@ -38,6 +38,9 @@ pub fn start(server: &'static Server) {
     );
     for line in &server.options.startup_lines {
         eprintln!("{line}");
+    }
+    if let (Some(api), Some(path)) = (&server.options.api, &server.options.startup_fetch) {
+        api::send_and_print(api, &json!({ "path": path }));
     }
     thread::sleep(server.options.start_delay);
     if let Some((status, message)) = &server.options.start_refusal {

@@ -1,5 +1,6 @@
 //! This MCP server behaves correctly unless a fault is injected. The README lists the faults.
 
+mod api;
 mod call;
 mod catalog;
 mod client_requests;

@@ -39,6 +39,8 @@ pub struct Options {
     pub oauth_faults: Vec<OAuthFault>,
     pub has_old_transport: bool,
     pub redirect: Option<String>,
+    pub api: Option<String>,
+    pub startup_fetch: Option<String>,
     pub is_extended: bool,
     pub notify_delay: Duration,
     /// The exit status and the message of a server that refuses to start.
@@ -105,6 +107,8 @@ impl Options {
                 "--oauth-fault" => options.oauth_faults.push(value()?.parse()?),
                 "--old-transport" => options.has_old_transport = true,
                 "--redirect" => options.redirect = Some(value()?),
+                "--api" => options.api = Some(value()?),
+                "--fetch-at-start" => options.startup_fetch = Some(value()?),
                 "--extended" => options.is_extended = true,
                 "--notify-delay" => {
                     options.notify_delay = Duration::from_millis(parse_number(&value()?)?)

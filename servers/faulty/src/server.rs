@@ -38,7 +38,7 @@ impl Server {
                 let text = fs::read(path).map_err(|e| format!("{}: {e}", path.display()))?;
                 serde_json::from_slice(&text).map_err(|e| format!("{}: {e}", path.display()))?
             }
-            None => catalog::tools(options.is_extended),
+            None => catalog::tools(&options),
         };
         tools.retain(|tool: &Value| !options.hidden.iter().any(|name| tool["name"] == **name));
         let open = |path| File::options().create(true).append(true).open(path);

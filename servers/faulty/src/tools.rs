@@ -11,7 +11,7 @@ use crate::catalog::to_plain_text;
 use crate::extended::{self, subscriptions, tasks};
 use crate::faults::Fault;
 use crate::methods::INVALID_PARAMS;
-use crate::{client_requests, inject};
+use crate::{api, client_requests, inject};
 
 pub fn list(call: &Call) -> Vec<Value> {
     let unlisted = &call.server.options.unlisted;
@@ -89,6 +89,7 @@ pub fn call(call: &Call, output: &mut dyn Output) -> CallResult {
         },
         "pid" => text(process::id().to_string()),
         "info" => info(call),
+        "fetch" => api::fetch(call),
         "raw" if call.arg("error").is_null() => call.arg("result").clone(),
         "raw" => return Err(CallError::Rpc(call.arg("error").clone())),
         "fail" => failure(string_arg("text", "it went wrong")),
@@ -207,6 +208,7 @@ fn print(call: &Call, output: &mut dyn Output) -> Value {
     if let Some(line) = call.arg("stderr").as_str() {
         eprintln!("{line}");
     }
+    eprint!("{}", call.string_arg("unfinished", ""));
     if let Some(line) = call.arg("stdout").as_str() {
         output.send_frame(line.as_bytes());
     }

@@ -351,6 +351,20 @@ impl MessageRouter<'_> {
 /// Returns the answer to a request for input, from the first of `calls` that has one. A call with
 /// answers runs alone, unless it is in the background. If none has one, each may have caused it.
 fn answer_from_calls(calls: &[Arc<CallRecord>], method: &str, params: &Value) -> Option<Value> {
+    let rivals = Vec::from_iter(
+        calls
+            .iter()
+            .filter(|call| call.answers.needs_own_requests()),
+    );
+    for call in rivals
+        .iter()
+        .filter(|call| rivals.len() > 1 && call.answers.checks_requests)
+    {
+        let message = format!(
+            "`expect.asked` may be wrong: `{method}` came while several calls were running, and does not say which it is for"
+        );
+        call.report(Violation::new(Rule::WeakExpectation, message));
+    }
     if let Some(call) = calls.iter().find(|call| call.has_answer(method)) {
         return call.answer(method, params).ok();
     }

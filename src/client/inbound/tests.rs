@@ -100,7 +100,7 @@ fn a_reply_to_a_notification_completes_no_call() {
 fn an_abandoned_request_may_still_be_served() {
     let shared = shared();
     call(&shared, 1, Answers::default());
-    shared.abandon(1);
+    shared.abandon(1, true);
     deliver(&shared, progress(1, 1));
     deliver(&shared, json!({ "id": 1, "result": {} }));
     assert_eq!(violated_rules(&shared), []);
@@ -158,7 +158,7 @@ fn an_input_request_gets_the_answer_of_the_call_or_fails_it() {
         deliver(&shared, input_request.clone())[0]["result"]["action"],
         "decline"
     );
-    shared.abandon(1);
+    shared.abandon(1, true);
     let (record, _) = call(&shared, 2, Answers::default());
     assert_eq!(
         deliver(&shared, input_request)[0]["error"]["code"],

@@ -3,7 +3,7 @@
 //! To add one, implement [`Transport`] in a file of its own, and select it in [`open::open`].
 
 pub mod http;
-mod lines;
+pub mod lines;
 pub mod open;
 mod server_log;
 mod stdin;

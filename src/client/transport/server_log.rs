@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::lines::LineBuffer;
 use crate::{
     client::{Direction, TrafficLine, error::CloseReason, state::SharedConnection},
@@ -38,15 +40,14 @@ pub async fn read_logs(
 /// A reader that keeps the tail of a log, and passes its lines to the backlog and the observer.
 pub struct LogReader<'a> {
     shared: &'a SharedConnection,
-    lines: LineBuffer,
+    lines: Arc<Mutex<LineBuffer>>,
 }
 
 impl<'a> LogReader<'a> {
     pub fn new(shared: &'a SharedConnection) -> Self {
-        Self {
-            shared,
-            lines: LineBuffer::new(LOG_LINE_LIMIT),
-        }
+        let lines = Arc::new(Mutex::new(LineBuffer::new(LOG_LINE_LIMIT)));
+        shared.log_buffers.lock().push(Arc::clone(&lines));
+        Self { shared, lines }
     }
 
     fn is_flood(&self, more: usize) -> bool {
@@ -65,21 +66,18 @@ impl<'a> LogReader<'a> {
                 .shared
                 .end(CloseReason::StderrFlood { bytes: LOG_LIMIT });
         }
-        let shared = self.shared;
-        if self
-            .lines
-            .feed(chunk, |line| record_line(shared, line))
-            .is_err()
-        {
-            record_line(shared, &self.lines.take_unfinished());
+        let (shared, mut lines) = (self.shared, self.lines.lock());
+        if lines.feed(chunk, |line| record_line(shared, line)).is_err() {
+            record_line(shared, &lines.take_unfinished());
         }
     }
 }
 
 impl Drop for LogReader<'_> {
     fn drop(&mut self) {
-        if !self.lines.unfinished().is_empty() {
-            record_line(self.shared, self.lines.unfinished());
+        let last = self.lines.lock().take_unfinished();
+        if !last.is_empty() {
+            record_line(self.shared, &last);
         }
     }
 }

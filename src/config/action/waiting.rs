@@ -74,6 +74,13 @@ impl Watch {
         matches!(self, Self::Notifications(pattern) if pattern.as_str() == notifications::LOG_MESSAGE)
     }
 
+    /// Returns whether it matches a notification that only subscribers get, in some revision.
+    pub fn needs_subscription(&self) -> bool {
+        notifications::NEED_SUBSCRIPTION
+            .iter()
+            .any(|method| self.matches(method))
+    }
+
     /// Rejects a misspelled method, for which `wait-none` could never fail. Any other name may be
     /// a server's own.
     fn check_spelling(self, node: &Node) -> Result<Self, Diagnostic> {

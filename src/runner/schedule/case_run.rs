@@ -186,11 +186,26 @@ impl<'f, 'a> CaseRun<'f, 'a> {
             return Err(error.clone());
         }
         for server in &self.planned.servers {
-            running.servers.get(server)?;
+            running
+                .servers
+                .get(server)
+                .map_err(|error| self.suggest_handshake(error))?;
         }
         self.missing_tool = self.find_missing_tool(running).await?;
         self.steps.watch(&running.servers).await;
         Ok(())
+    }
+
+    /// Adds advice to the error of a server that did not start, if the case expects an HTTP status.
+    fn suggest_handshake(&self, error: CaseError) -> CaseError {
+        let expects_status = |step: &Step| step.expect.checks_status();
+        if self.planned.case.is_isolated() && self.cell.steps(self.planned).any(expects_status) {
+            return error.with(
+                "note",
+                "to check that a connection is refused, use `handshake = true` as the only step",
+            );
+        }
+        error
     }
 
     /// Returns the first tool that is not listed. All steps are checked in advance, so that a

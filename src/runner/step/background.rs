@@ -123,10 +123,8 @@ impl<'s> StepExecutor<'s> for AwaitRequest<'s> {
             check_answered_before_stop(&context, &session, &report)
                 .map_err(|diagnostic| request.summary.add_to(CaseError::unmet(diagnostic)))?;
             let step = context.step;
-            let earlier = context
-                .case_steps()
-                .take_while(|other| !std::ptr::eq(*other, step));
-            let sender = earlier
+            let sender = context
+                .earlier_steps()
                 .filter(|it| {
                     it.background()
                         .is_some_and(|it| it.value == self.name.value)
@@ -175,7 +173,7 @@ impl<'s> StepExecutor<'s> for CancelRequest<'s> {
             if matches!(report.outcome, Err(CallError::Cancelled(_))) {
                 report.outcome = CallReport::default().outcome;
             }
-            if let Some(tool) = &request.tool {
+            if let Some(tool) = request.tool.as_ref().filter(|_| !request.is_raw) {
                 server.record_tool_call(tool);
             }
             let record = exchange::record_exchange(&mut context, request.summary, report)?;

@@ -156,6 +156,13 @@ impl<'a> StepContext<'a> {
             .flat_map(|planned| cell.steps_with_hooks(planned))
     }
 
+    /// Returns the steps of the case and of its hooks that precede this one.
+    pub fn earlier_steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        let step = self.step;
+        self.case_steps()
+            .take_while(move |other| !std::ptr::eq(*other, step))
+    }
+
     /// Returns the steps of the case that follow this one. There are none in a hook.
     pub fn later_steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
         let (cell, step) = (self.cell, self.step);

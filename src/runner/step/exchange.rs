@@ -30,7 +30,7 @@ pub fn finish_request(
 ) -> Result<StepRecord, CaseError> {
     let server = context.required_server();
     let was_sent = exchange.was_sent();
-    if !request.accepts_task_handle {
+    if !request.is_raw {
         exchange.reject_task_handle(server.session.revision());
     }
     if exchange.outcome.is_ok() {
@@ -47,9 +47,15 @@ pub fn finish_request(
         return record_exchange(context, request.summary, exchange);
     };
     let is_listed = server.tools().is_ok_and(|tools| tools.contains_key(&tool));
-    server.check_output(&tool, &mut exchange);
-    let was_refused = exchange.http.as_ref().is_some_and(|http| http.is_refusal());
-    if is_listed && was_sent && !was_refused && !context.is_hook {
+    if !request.is_raw {
+        server.check_output(&tool, &mut exchange);
+    }
+    // For a role without the scope, the refusal is all that there is to test.
+    let was_refused = exchange
+        .http
+        .as_ref()
+        .is_some_and(|http| http.is_refusal() && !http.lacks_scope());
+    if is_listed && was_sent && !was_refused && !context.is_hook && !request.is_raw {
         server.record_tool_call(&tool);
     }
     let record = record_exchange(context, request.summary, exchange)?;

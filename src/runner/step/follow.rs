@@ -40,12 +40,16 @@ pub async fn fetch_pages<'a>(
             });
         }
         let cursor = follow.cursor.find(&page, context.scope)?;
+        let is_json = page.json().is_some();
         size += page.message_size();
         pages.push(page);
         stderr.push_str(&record.stderr);
         let Cursor::Next(cursor) = cursor else {
-            if pages.len() == 1 && matches!(cursor, Cursor::Missing) {
-                let message = "the response has nothing at the path of `follow.cursor`, so only one page was fetched";
+            let doubt = match cursor {
+Cursor::Missing if pages.len() == 1 => Some("the response has nothing at the path of `follow.cursor`, so only one page was fetched".to_owned()),
+_ => (!is_json).then(|| format!("page {} is not JSON, so it was taken as the last", pages.len())),
+};
+            if let Some(message) = doubt {
                 context.warn(Diagnostic::at(span, message).with_rule(Rule::UnusedFollow));
             }
             (record.response, record.stderr) = (Response::from_pages(pages), stderr);

@@ -22,6 +22,8 @@ pub struct WatchedSession {
     first_line: u64,
     notifications: Unread,
     log_lines: Unread,
+    /// The number of bytes that the server had logged when the case began.
+    logged_before: u64,
 }
 
 /// The items of a backlog that no `wait` has taken.
@@ -50,12 +52,14 @@ impl Inbox {
         {
             return;
         }
+        running.session.release_log_level();
         let mut watched = WatchedSession {
             server: Arc::clone(&running.server.name),
             session: Arc::clone(&running.session),
             first_line: TrafficLine::next_sequence(),
             notifications: Unread::default(),
             log_lines: Unread::default(),
+            logged_before: 0,
         };
         watched.skip_to_end(earlier);
         self.0.push(watched);
@@ -92,7 +96,16 @@ impl WatchedSession {
         }
         if !keep.log_lines {
             self.log_lines.start = self.session.log_lines().end();
+            self.logged_before = self.session.logged_bytes();
         }
+    }
+
+    /// Returns the log output since the case began that no line break has ended yet.
+    pub fn unfinished_log_lines(&self) -> Vec<String> {
+        if self.session.logged_bytes() == self.logged_before {
+            return Vec::new();
+        }
+        self.session.unfinished_log_lines()
     }
 
     /// Returns the backlog that `watch` looks at, and the case's place in it.

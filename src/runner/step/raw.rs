@@ -94,10 +94,12 @@ async fn send_bytes(
     let (step, session) = (context.step, &context.required_server().session);
     let settings = send::build_call(&context, "send", Value::Null, true)?;
     let report = session.send_raw(bytes, expects_reply, &settings).await;
-    let request = RequestInfo {
-        accepts_task_handle: true,
-        ..RequestInfo::new(summary, true)
-    };
+    let message: Value = serde_json::from_slice(bytes).unwrap_or_default();
+    let request = RequestInfo::raw(
+        summary,
+        message["method"].as_str().unwrap_or_default(),
+        &message["params"],
+    );
     let record = exchange::finish_request(&mut context, step, request, report)?;
     // A server may reply to an invalid message, and then exit.
     let confirmed = exchange::confirm_running(&mut context, false).await;

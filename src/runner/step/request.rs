@@ -43,10 +43,8 @@ impl<'s> StepExecutor<'s> for RawRequest<'s> {
             {
                 call.task = TaskRequest::Always;
             }
-            let request = RequestInfo {
-                accepts_task_handle: true,
-                ..RequestInfo::new(RequestSummary::new(method, params), may_write)
-            };
+            let summary = RequestSummary::new(&method, params.clone());
+            let request = RequestInfo::raw(summary, &method, &params);
             send::send(&mut context, call, request).await
         })
     }

@@ -84,6 +84,16 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Returns a line of stderr that meets the filter, but that no line break has ended yet.
+    pub fn find_unfinished_line(&mut self, context: &mut StepContext) -> Option<Response> {
+        let (Watch::Stderr, name) = (self.watch, &context.required_server().server.name) else {
+            return None;
+        };
+        let sessions = context.log.inbox.sessions_with(name).into_iter();
+        let mut lines = sessions.flat_map(|watched| watched.unfinished_log_lines());
+        lines.find_map(|line| self.consider(Arc::new(line.into())))
+    }
+
     /// Searches the items that have come since the last call.
     fn take(&mut self, context: &mut StepContext) -> Option<Response> {
         let name = &context.required_server().server.name;

@@ -23,10 +23,11 @@ use crate::{
 pub struct RequestInfo {
     pub summary: RequestSummary,
     pub may_write: bool,
-    /// The tool that the request calls, if it comes from a `tool` step.
+    /// The tool that the request calls.
     pub tool: Option<String>,
-    /// Whether a task handle will do in place of the result.
-    pub accepts_task_handle: bool,
+    /// Whether the step spells the request out. A task handle will then do in place of the result,
+    /// and a tool's result is neither checked against its schema nor counted for coverage.
+    pub is_raw: bool,
 }
 
 impl RequestInfo {
@@ -35,7 +36,18 @@ impl RequestInfo {
             summary,
             may_write,
             tool: None,
-            accepts_task_handle: false,
+            is_raw: false,
+        }
+    }
+
+    /// Describes a request with `method` and `params` that the step spells out.
+    pub fn raw(summary: RequestSummary, method: &str, params: &Value) -> Self {
+        let tool = params["name"].as_str().filter(|_| method == "tools/call");
+        Self {
+            summary,
+            may_write: true,
+            tool: tool.map(str::to_owned),
+            is_raw: true,
         }
     }
 }

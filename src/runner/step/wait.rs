@@ -15,10 +15,10 @@ use super::{
 };
 use crate::{
     client::{BACKLOG_LIMIT, Subscription},
-    config::Watch,
+    config::{Action, Watch},
     expect::Expect,
     protocol::{
-        notifications::{LOG_MESSAGE, NEED_SUBSCRIPTION, PROGRESS},
+        notifications::{LOG_MESSAGE, PROGRESS},
         rules::Rule,
     },
     runner::{error::CaseError, servers::RunningServer},
@@ -61,8 +61,14 @@ impl<'s> StepExecutor<'s> for Wait<'s> {
                 describe(self.watch),
                 format_duration(limit)
             );
+            let help = match search.find_unfinished_line(&mut context) {
+                Some(_) => Some(
+                    "the server has written such a line, but no line break after it".to_owned(),
+                ),
+                None => self.help(&context, &search),
+            };
             let diagnostic = Diagnostic {
-                help: self.help(&context, &search),
+                help,
                 ..Diagnostic::at(&context.step.span, message)
             };
             let error = CaseError::unmet(diagnostic)
@@ -80,9 +86,6 @@ impl<'s> StepExecutor<'s> for Wait<'s> {
 
 impl Wait<'_> {
     fn help(&self, context: &StepContext, search: &Search) -> Option<String> {
-        let needs_subscription = NEED_SUBSCRIPTION
-            .iter()
-            .any(|method| self.watch.matches(method));
         if search.has_gap {
             Some(dropped_items())
         } else if search.rejected.is_some() {
@@ -91,7 +94,7 @@ impl Wait<'_> {
             Some(format!("a glob skips `{PROGRESS}`: name it in full"))
         } else if subscriptions(context).any(Subscription::has_ended) {
             Some("the server has ended the subscription".to_owned())
-        } else if needs_subscription && subscriptions(context).next().is_none() {
+        } else if self.watch.needs_subscription() && subscriptions(context).next().is_none() {
             Some(
                 "the case has no subscription: add a `subscribe` step before the change".to_owned(),
             )
@@ -139,7 +142,7 @@ impl<'s> StepExecutor<'s> for WaitNone<'s> {
             if has_ended && found.is_none() {
                 found = search.take_within(&mut context, CRASH_WAIT).await?;
             }
-            if let Some(found) = found {
+            if let Some(found) = found.or_else(|| search.find_unfinished_line(&mut context)) {
                 let message = format!("expected no {what}{condition}, but one came");
                 return Err(CaseError::unmet(Diagnostic::at(span, message))
                     .with("received", found.shown_as_sent()));
@@ -157,6 +160,11 @@ impl<'s> StepExecutor<'s> for WaitNone<'s> {
             }
             if search.has_undecided {
                 let message = format!("a {what} came, but it lacks a value that `where` refers to");
+                context.warn(Diagnostic::at(span, message).with_rule(Rule::WeakExpectation));
+            }
+            if self.watch.needs_subscription() && was_stopped_while_subscribed(&context) {
+                let message =
+                    "the subscription ended at the `stop` step, so nothing after it is checked";
                 context.warn(Diagnostic::at(span, message).with_rule(Rule::WeakExpectation));
             }
             Ok(StepRecord::empty())
@@ -193,6 +201,27 @@ fn subscriptions<'a>(context: &'a StepContext) -> impl Iterator<Item = &'a Subsc
         .subscriptions
         .iter()
         .filter(|subscription| subscription.is_with(session))
+}
+
+/// Returns whether an earlier `stop` step ended a subscription, and no later step renewed it.
+fn was_stopped_while_subscribed(context: &StepContext) -> bool {
+    let name = &context.required_server().server.name;
+    let earlier = context.earlier_steps().filter(|step| {
+        context
+            .cell
+            .server_for(step)
+            .is_some_and(|server| server.name == *name)
+    });
+    let (mut has_subscribed, mut was_stopped) = (false, false);
+    for step in earlier {
+        match step.action {
+            Action::Subscribe { .. } => (has_subscribed, was_stopped) = (true, false),
+            Action::Unsubscribe => has_subscribed = false,
+            Action::Stop(_) => was_stopped = true,
+            _ => {}
+        }
+    }
+    has_subscribed && was_stopped
 }
 
 /// Lists the latest items that no `wait` has taken, whether or not they are watched.

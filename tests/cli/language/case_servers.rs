@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::table::{
+use crate::support::table::{
     ERAS, assert_refused, assert_results, check, check_everywhere, projects, suite,
 };
 use crate::support::{HttpServer, OVER_HTTP, Project};

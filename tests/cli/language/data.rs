@@ -1,7 +1,9 @@
 //! These tests cover `copy`, `read-file`, `repeat`, `follow` and `error = "allowed"`.
 
-use super::table::{assert_refused, check, check_everywhere};
-use crate::support::Project;
+use crate::support::{
+    Project,
+    table::{assert_refused, check, check_everywhere},
+};
 
 #[test]
 #[rustfmt::skip]
@@ -53,6 +55,7 @@ fn follow_fetches_every_page() {
         (&format!("{follow}; args.fault = 'cursor-loop'"), "FAIL page 2 repeats the cursor"),
         ("tool = 'pages'; follow = { cursor = '$.next', arg = 'page' }", "FAIL takes its cursor in the argument `page`"),
         ("tool = 'pages'; follow = { cursor = '$.nxt', arg = 'cursor' }", "PASS unused-follow"),
+        (&format!("{follow}; args.end = 'text'"), "PASS page 3 is not JSON"),
         // The second page is an error, because its `total` is a string.
         ("tool = 'pages'; follow = { cursor = '$.next', arg = 'total' }", r#"FAIL pages {"total":"2"}"#),
     ]);
@@ -67,6 +70,8 @@ fn an_allowed_error_must_come_from_the_code_under_test() {
         ("tool = 'raw'; args.error = { code = -32602, message = 'no' }; expect.error = 'allowed'", "PASS"),
         ("tool = 'fail'; expect.error = 'allowed'; expect.text = 'fine'", "FAIL it went wrong"),
         ("request = 'nope'; expect.error = 'allowed'", "FAIL does not know the method"),
+        ("request = 'tools/call'; params.name = 'fail'; expect.error = 'allowed'", "PASS"),
+        ("request = 'tools/call'; params.name = 'nope'; expect.error = 'allowed'", "FAIL does not know the tool"),
         ("tool = 'nope'; missing-tool = 'call'; expect.error = 'allowed'", "FAIL does not know the tool"),
         ("tool = 'write_crash'; expect.error = 'allowed'", "ERROR deliberate crash"),
         ("| tool = 'write_hang'; timeout = '100ms'; expect.error = 'allowed'", "ERROR within 100ms"),

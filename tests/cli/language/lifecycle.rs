@@ -1,6 +1,8 @@
 //! These tests cover `handshake` and `stop`.
 
-use super::table::{ERAS, Row, assert_refused, assert_results, check, check_everywhere, projects};
+use crate::support::table::{
+    ERAS, Row, assert_refused, assert_results, check, check_everywhere, projects,
+};
 use crate::support::{HttpServer, Project};
 
 #[rustfmt::skip]

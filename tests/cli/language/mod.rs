@@ -13,5 +13,4 @@ mod saved_files;
 mod schema;
 mod snapshots;
 mod steps;
-mod table;
 mod wire;

@@ -1,7 +1,9 @@
 //! These tests cover `notify`, `send`, `meta`, `headers`, and the expectations for HTTP responses.
 
-use super::table::{ERAS, assert_refused, check, check_everywhere, projects, suite};
-use crate::support::Project;
+use crate::support::{
+    Project,
+    table::{ERAS, assert_refused, check, check_everywhere, projects, suite},
+};
 
 #[test]
 #[rustfmt::skip]
@@ -38,6 +40,16 @@ fn send_takes_the_reply_to_any_text() {
             ("with.extra-args = ['--fault', 'crash@garbage']; send = 'garbage'; reply = false", "ERROR deliberate crash"),
         ]);
     }
+}
+
+#[test]
+fn send_cannot_take_the_id_of_a_running_request() {
+    let pings = (0..20).map(|id| format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#));
+    let batch = Vec::from_iter(pings).join(",");
+    let body = format!(
+        "| tool = 'block'; background = 'slow' | send = '[{batch}]'; expect.error = 'allowed' | cancel = 'slow'"
+    );
+    check_everywhere("", &[(&body, "ERROR use a string as the id")]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod processes;
 mod project;
 mod run;
+pub mod table;
 
 pub use processes::{HttpServer, signal, wait_until};
 pub use project::{FAULTY, Project, build};

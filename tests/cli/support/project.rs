@@ -57,20 +57,23 @@ pub struct Project {
     pub root: PathBuf,
     /// The binary's `TMPDIR`.
     pub tmp: PathBuf,
+    /// The binary's `XDG_STATE_HOME`, so that it never sees the user's own logins.
+    pub state: PathBuf,
     _dir: TempDir,
 }
 
 impl Project {
     pub fn empty() -> Self {
         let dir = TempDir::new().unwrap();
-        let [root, tmp] =
-            ["project", "tmp"].map(|name| dunce::canonicalize(dir.path()).unwrap().join(name));
+        let [root, tmp, state] = ["project", "tmp", "state"]
+            .map(|name| dunce::canonicalize(dir.path()).unwrap().join(name));
         // Mark the root as a repository, so that no `.env` above it is loaded.
         fs::create_dir_all(root.join(".git")).unwrap();
         fs::create_dir(&tmp).unwrap();
         Self {
             root,
             tmp,
+            state,
             _dir: dir,
         }
     }
@@ -139,6 +142,7 @@ impl Project {
             .iter()
             .filter_map(|name| Some((name, env::var_os(name)?)));
         command.env_clear().envs(inherited).env("TMPDIR", &self.tmp);
+        command.env("XDG_STATE_HOME", &self.state);
         command.current_dir(&self.root).stdin(Stdio::null());
         command
     }

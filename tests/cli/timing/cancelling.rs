@@ -1,6 +1,6 @@
 //! These tests cover `background`, `await` and `cancel`.
 
-use super::twins::{ALL, MODERN_HTTP, Twin, assert_results, check, for_each, steps};
+use super::twins::{ALL, LEGACY, MODERN_HTTP, Twin, assert_results, check, for_each, steps};
 
 #[rustfmt::skip]
 const AWAIT: &[Twin] = &[
@@ -100,4 +100,19 @@ fn a_crash_on_cancellation_fails_the_case() {
         let run = setup.project(&steps("cancels", &script)).run(&[]);
         assert_results(&run, &["ERROR | status 3 | fatal: deliberate crash"]);
     });
+}
+
+#[test]
+fn what_a_cancelled_request_still_sends_is_seen() {
+    // Under `late-reply`, the tool runs once the request is cancelled.
+    let twin = (
+        "tool = 'progress'; args.fault = 'VALUE'; background = 'call'
+         tool = 'history'; args.in_flight = 2
+         cancel = 'call'
+         wait-none = 'notifications/progress'; for = '1s'",
+        "hang",
+        "late-reply",
+        "FAIL | but one came",
+    );
+    check(LEGACY, &[twin]);
 }

@@ -1,6 +1,6 @@
 //! These tests cover `answer` and `expect.asked`.
 
-use super::twins::{ALL, LEGACY, Twin, check, for_each, steps};
+use super::twins::{ALL, LEGACY, LEGACY_STDIO, Twin, assert_results, check, for_each, steps};
 
 #[rustfmt::skip]
 const ANSWERS: &[Twin] = &[
@@ -46,15 +46,7 @@ const ASKED: &[Twin] = &[
         "args.fault = 'skip-question'", "",
         "FAIL | Delete it?",
     ),
-    // A question belongs to the call that answers it, not to one that merely runs meanwhile.
-    (
-        "tool = 'block'; background = 'slow'
-         tool = 'confirm'; answer.elicitation.action = 'decline'; expect.asked.length = 1
-         tool = 'release'
-         await = 'slow'; expect.asked.length = VALUE",
-        "0", "1",
-        "FAIL | 4 of 4 | the length of asked is the number 0",
-    ),
+    
     (
         "tool = 'confirm'; answer.elicitation.action = 'accept'; background = 'delete'; VALUE
          await = 'delete'; expect.asked.length = 1",
@@ -100,5 +92,22 @@ fn an_answer_that_is_not_asked_for_is_a_warning() {
             .warns(&["unused-answer"; 2])
             .says("has an `answer.elicitation`, but the server never asked for it")
             .says("has 3 answers, but the server asked only 2 times");
+    });
+}
+
+#[test]
+fn a_question_belongs_to_the_call_that_answers_it() {
+    let script = "tool = 'block'; background = 'slow'
+        tool = 'confirm'; answer.elicitation.action = 'decline'; expect.asked.length = 1
+        tool = 'release'
+        await = 'slow'; expect.asked.length = ";
+    let suite = ["0", "1"].map(|count| steps(count, &format!("{script}{count}")));
+    for_each(ALL, |setup| {
+        let run = setup.project(&suite.concat()).run(&[]);
+        let failure = "FAIL | 4 of 4 | the length of asked is the number 0";
+        assert_results(&run, &["PASS", failure]);
+        // Only there, a question does not say which call it is for.
+        let has_warned = run.stderr.contains("`expect.asked` may be wrong");
+        assert_eq!(has_warned, setup == LEGACY_STDIO, "{run}");
     });
 }

@@ -3,7 +3,7 @@
 //! A `wait` that must time out has a short limit, and a `wait-none` that must fail has a long one,
 //! so that no verdict depends on speed.
 
-use super::twins::{ALL, Twin, check};
+use super::twins::{ALL, LEGACY, Twin, assert_results, check, for_each, steps};
 
 #[rustfmt::skip]
 const WAIT: &[Twin] = &[
@@ -80,6 +80,14 @@ const WAIT_NONE: &[Twin] = &[
         "'ERROR'; for = '50ms'", "'WARN'; for = '60s'",
         "FAIL | expected no line of stderr that meets `where`, but one came | WARN: low disk",
     ),
+    // No line break follows the text.
+    (
+        "tool = 'print'; args = { stderr = 'first', unfinished = 'card VALUE' }
+         wait = 'stderr'; expect.text = 'first'
+         wait-none = 'stderr'; where.contains = 'abc'; for = '1s'",
+        "***", "abc",
+        "FAIL | expected no line of stderr that meets `where`, but one came | card abc",
+    ),
     (
         "tool = 'echo'; args.text = 'hi'; VALUE",
         "\nwait-none = 'x/a'; for = '10ms'", "args.fault = 'quit-after'\nwait-none = 'x/a'; for = '60s'",
@@ -95,4 +103,34 @@ fn wait_takes_what_comes_and_fails_without_it() {
 #[test]
 fn wait_none_fails_on_what_comes() {
     check(ALL, WAIT_NONE);
+}
+
+#[test]
+fn a_log_level_holds_for_the_case_that_sets_it() {
+    let logs = "tool = 'log_at'; args = { level = 'info', text = 'saved' }
+                wait = 'notifications/message'";
+    let is_quiet = "request = 'logging/setLevel'; params.level = 'error'
+                    tool = 'log_at'; args = { level = 'info', text = 'saved' }; expect.notifications = []
+                    wait-none = 'notifications/message'; for = '10ms'";
+    let suite = [("1", is_quiet), ("2", logs), ("3", is_quiet), ("4", logs)];
+    let suite = suite.map(|(name, script)| steps(name, script)).concat();
+    for_each(LEGACY, |setup| {
+        assert_results(&setup.project(&suite).run(&[]), &["PASS"; 4]);
+    });
+}
+
+#[test]
+fn wait_none_warns_if_a_stop_ended_its_subscription() {
+    let script = "subscribe.lists = 'tools'\nstop = 'SIGKILL'\nVALUE\nwait-none = 'notifications/tools/*'; for = '10ms'";
+    for_each(ALL, |setup| {
+        for (step, warns) in [("tool = 'pid'", true), ("subscribe.lists = 'tools'", false)] {
+            let suite = steps("1", &script.replace("VALUE", step));
+            let run = setup.project(&suite).run(&[]);
+            assert_eq!(
+                run.exits(0).stderr.contains("ended at the `stop` step"),
+                warns,
+                "{run}"
+            );
+        }
+    });
 }

@@ -64,6 +64,7 @@ pub fn report(call: &Call, output: &mut dyn Output) -> CallResult {
         let was_sent = |method| notifications.iter().any(|sent| sent["method"] == method);
         let is_ready = blocked.len() as u64 >= call.number_arg("blocked", 0)
             && cancelled.len() as u64 >= call.number_arg("cancelled", 0)
+            && call.server.in_flight.load(SeqCst) as u64 >= call.number_arg("in_flight", 0)
             && call.arg("notified").as_str().is_none_or(was_sent);
         is_ready.then(|| {
             structured(json!({

@@ -36,7 +36,7 @@ pub const TOOLS: &[ToolEntry] = &[
     ("print_later", READS, "text:string! after_ms:integer", "Prints a line after its reply."),
     ("block", READS, "name:string", "Waits until it is released or cancelled."),
     ("release", READS, "name:string", "Lets one call of block return."),
-    ("history", READS, "blocked:integer cancelled:integer notified:string", "Tells what clients did."),
+    ("history", READS, "blocked:integer cancelled:integer in_flight:integer notified:string", "Tells what clients did."),
     ("task", READS, TASK_ARGUMENTS, "May run as a task."),
     ("task_required", READS, TASK_ARGUMENTS, "Runs only as a task."),
     ("task_forbidden", READS, TASK_ARGUMENTS, "Never runs as a task."),

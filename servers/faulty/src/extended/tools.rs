@@ -119,9 +119,10 @@ pub fn pages(call: &Call) -> Value {
         _ if call.faults.contains(&Fault::CursorLoop) => size.to_string().into(),
         _ if end < total || call.faults.contains(&Fault::EndlessPages) => end.to_string().into(),
         "missing" => return structured(page),
+        "text" => return text("no more"),
         "null" => Value::Null,
         "empty" => "".into(),
-        _ => return failure("`end` must be missing, null or empty"),
+        _ => return failure("`end` must be missing, null, empty or text"),
     };
     structured(page)
 }

@@ -1,6 +1,6 @@
 //! This module runs a table of cases as one suite, and checks the result of each row.
 
-use crate::support::{Project, Run, case, on_both_transports};
+use super::{Project, Run, case, on_both_transports};
 
 pub const ERAS: [&str; 2] = ["2025-11-25", "2026-07-28"];
 
