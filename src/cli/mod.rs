@@ -113,7 +113,7 @@ fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
     let is_newer = |word: &OsString| NEWER_SUBCOMMANDS.iter().any(|name| word == name);
     if words.get(1).is_some_and(is_newer)
         && let Ok(RunOnly { run }) = RunOnly::try_parse_from(words)
-        && run.has_existing_paths()
+        && run.names_suites()
     {
         return Ok(Cli { command: None, run });
     }

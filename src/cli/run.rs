@@ -11,6 +11,7 @@ use super::{
     rerun_command, runtime, watch,
 };
 use crate::{
+    config,
     events::Event,
     report::{self, Settings},
     runner::{RunOptions, TestRunner, handle_unused_snapshots, save_recordings},
@@ -52,11 +53,13 @@ pub struct Args {
 }
 
 impl Args {
-    /// Returns whether every `PATH` names a file or a directory.
-    pub fn has_existing_paths(&self) -> bool {
+    /// Returns whether every `PATH` names a file, or a directory of suites.
+    pub fn names_suites(&self) -> bool {
         let (location, _) = self.common.locate();
         let mut paths = self.cases.paths.iter();
-        paths.all(|path| location.suite_path(path, &[]).is_ok())
+        paths.all(|path| {
+            (location.suite_path(path, &[])).is_ok_and(|path| config::may_have_suites(&path))
+        })
     }
 }
 

@@ -67,6 +67,12 @@ pub(super) fn add_named(
     outside
 }
 
+/// Returns whether `path` is a file, or a directory with a file that could be a suite.
+pub fn may_have_suites(path: &Path) -> bool {
+    let mut found = suites_under(path, &mut Diagnostics::default()).into_iter();
+    path.is_file() || found.any(|file| !file.ends_with("Cargo.toml"))
+}
+
 fn suites_under(dir: &Path, diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
     let found = SUITE_GLOBS
         .iter()

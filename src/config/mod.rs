@@ -36,7 +36,7 @@ pub use agent::{AgentStep, SkipCondition};
 pub use answers::{Answer, StepAnswers};
 pub use case::Case;
 pub use case_options::{CaseOptions, MissingTool};
-pub use discover::RECORDINGS;
+pub use discover::{RECORDINGS, may_have_suites};
 pub use dotenv::{find_dotenv, read_dotenv};
 pub use load::{AD_HOC, LoadInputs, load};
 pub use manifest::{FILE as SETTINGS_FILE, Manifest, is_settings_file};

@@ -2,6 +2,7 @@
 //! feature has its own module.
 
 mod agents;
+mod auth;
 mod call;
 mod check;
 mod ci_scripts;
@@ -11,6 +12,7 @@ mod fuzz;
 mod init;
 mod language;
 mod migration;
+mod mocks;
 mod running;
 mod support;
 mod surface;
