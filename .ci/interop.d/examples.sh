@@ -5,7 +5,7 @@ source .ci/lib.sh
 export WAREHOUSE_DSN=$TOOLS/live.db
 rm -f "$WAREHOUSE_DSN"
 cargo run --quiet --package warehouse-mcp -- backup "$WAREHOUSE_DSN"
-run_suites . 191 --deny-warnings --min-coverage 100
+run_suites . 223 --deny-warnings --min-coverage 100
 mcp_test check --deny-warnings --deny-skips
 mcp_test surface --deny-warnings --server notes,warehouse
 # Some tools need an existing table or note, which generated arguments never name.

@@ -1,7 +1,9 @@
-//! This program exposes a SQLite warehouse as an MCP server on stdio and as a command-line tool.
+//! This program exposes a SQLite warehouse as an MCP server and as a command-line tool.
 
 mod database;
 mod export;
+mod http;
+mod issuer;
 mod server;
 
 use std::error::Error;
@@ -12,6 +14,7 @@ use clap::{Parser, Subcommand};
 use rmcp::ServiceExt;
 
 use database::Database;
+use issuer::Issuer;
 use server::{Profile, Warehouse};
 
 /// Serves a SQLite warehouse over MCP, or answers one question as JSON.
@@ -28,6 +31,14 @@ struct Options {
     /// How long an export pauses before each batch of 1,000 rows, to spare a busy database.
     #[arg(long, default_value_t = 0)]
     export_pause_ms: u64,
+
+    /// Listens at http://127.0.0.1:PORT/mcp instead of on stdio. Every request needs a token.
+    #[arg(long, value_name = "PORT", requires = "issuer")]
+    http: Option<u16>,
+
+    /// The OAuth authorization server that issues the tokens.
+    #[arg(long, value_name = "URL", requires = "http")]
+    issuer: Option<String>,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -68,11 +79,15 @@ async fn run(options: Options) -> Result<(), Box<dyn Error>> {
         None => {
             let pause = Duration::from_millis(options.export_pause_ms);
             let warehouse = Warehouse::new(database, options.profile, pause);
-            warehouse
-                .serve(rmcp::transport::stdio())
-                .await?
-                .waiting()
-                .await?;
+            match options.http.zip(options.issuer) {
+                Some((port, issuer)) => {
+                    http::serve(warehouse, port, Issuer::discover(&issuer)?).await?
+                }
+                None => {
+                    let service = warehouse.serve(rmcp::transport::stdio()).await?;
+                    service.waiting().await?;
+                }
+            }
         }
     }
     Ok(())

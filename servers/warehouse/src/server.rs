@@ -31,6 +31,7 @@ pub enum Profile {
 }
 
 /// This is the MCP server, which holds the database and the tools of one profile.
+#[derive(Clone)]
 pub struct Warehouse {
     database: SharedDatabase,
     tools: ToolRouter<Self>,
