@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# A published server that wraps an HTTP API, against a mock of that API.
+source .ci/lib.sh
+
+isolate notion
+cp -r tests/interop/notion "$SCRATCH"
+npm_env notion-new @notionhq/notion-mcp-server@2.5.2
+run_suites "$SCRATCH/notion" 5 --deny-skips --exclude-tag twin
+run_twins "$SCRATCH/notion" 4
