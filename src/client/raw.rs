@@ -15,6 +15,11 @@ impl Session {
     /// expected, the result is empty.
     pub async fn send_raw(&self, bytes: &[u8], expects_reply: bool, call: &Call) -> CallReport {
         self.prepare(call).await;
+        // The reply to an earlier raw message may have no id, and must not be taken for this one's.
+        let has_open_replies = !self.connection.shared().state().optional_replies.is_empty();
+        if expects_reply && has_open_replies && !self.is_http() {
+            self.probe(call.timeout).await;
+        }
         let delivered = CancellationToken::new();
         let context = self.handle(&self.in_flight);
         let active_call =

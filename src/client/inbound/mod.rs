@@ -174,7 +174,7 @@ impl MessageRouter<'_> {
         let is_owned = numeric_id(id).is_some_and(|id| {
             (id != raw_id && self.state.pending.contains_key(&id))
                 || self.state.finished.get(&id) == Some(&FinishedRequest::Abandoned)
-        });
+        }) || (!id.is_null() && self.state.optional_replies.contains(id));
         let is_match = match self.source {
             MessageSource::Response(request) => request == raw_id,
             _ => pending.raw.as_ref()?.id.as_ref() == Some(id) || !is_owned,

@@ -35,6 +35,9 @@ fn send_takes_the_reply_to_any_text() {
             (&format!("{unknown}; expect.error.code = 0"), "FAIL error.code is the number -32"),
             ("| send = 'garbage'; reply = false | tool = 'echo'; args.text = 'x'; expect.text = 'x'", "PASS"),
             ("with.extra-args = ['--fault', 'ignore-garbage']; send = 'garbage'; reply = false", "PASS"),
+            // The reply to the first message is not the response to the second.
+            ("| send = 'garbage'; reply = false; repeat = 50 | send = '{}'; expect.error.code = -32600", "PASS"),
+            ("| send = 'garbage'; reply = false; repeat = 50 | send = '{}'; expect.error.code = -32700", "FAIL error.code is the number -32600"),
             ("with.extra-args = ['--fault', 'ignore-garbage'] | send = 'garbage'; timeout = '200ms'; expect.error = true", "ERROR reply"),
             ("with.extra-args = ['--fault', 'crash@garbage']; send = 'garbage'; expect.error = 'allowed'", "ERROR deliberate crash"),
             ("with.extra-args = ['--fault', 'crash@garbage']; send = 'garbage'; reply = false", "ERROR deliberate crash"),
