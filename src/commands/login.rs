@@ -44,11 +44,8 @@ impl LoginRun<'_> {
         };
         match find(self.workspace, &target) {
             Some(Login::Impossible) => return Err(error(plan::NO_FIXED_URL).into()),
-            Some(Login::At(stored)) => {
-                if !self.attempted.borrow_mut().insert(stored) {
-                    return Ok(());
-                }
-            }
+            Some(Login::At(stored)) if self.attempted.borrow().contains(&stored) => return Ok(()),
+            Some(Login::At(stored)) => self.attempted.borrow_mut().extend([stored]),
             // The reason is reported below.
             None => {}
         }

@@ -31,7 +31,7 @@ pub struct Expect(pub(super) Arc<[Spanned<Expectation>]>);
 pub(super) enum Expectation {
     Field(Field, Matchers),
     /// The matchers for the requests that each of these mocks received.
-    Mocks(Box<[(Spanned<String>, Matchers)]>),
+    Mocks(Box<[MockMatchers]>),
     /// The response must be an error. If there are no matchers, any error is accepted.
     Error(Box<[(ErrorField, Matchers)]>),
     /// The response may be a result or an error.
@@ -256,11 +256,14 @@ pub(super) fn check_header_case(node: &Node) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+/// The name of a mock, and the matchers for its requests.
+type MockMatchers = (Spanned<String>, Matchers);
+
 fn read_mocks(
     node: &Node,
     root: &Path,
     diagnostics: &mut Diagnostics,
-) -> Option<Box<[(Spanned<String>, Matchers)]>> {
+) -> Option<Box<[MockMatchers]>> {
     let entries = diagnostics.keep(non_empty_table(node, "`expect.mock`"))?;
     let read = |Entry { key, span, value }: &Entry| {
         let name = Spanned {
