@@ -2,14 +2,23 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt, io,
+    fmt,
+    io::{
+        self,
+        ErrorKind::{AddrInUse, PermissionDenied},
+    },
     net::{Ipv4Addr, TcpListener},
+    ops::RangeInclusive,
 };
 
 use parking_lot::Mutex;
 
-/// The ports in use by this run. The OS considers a port free until a server binds it, and could
-/// assign it twice before then.
+/// The ports to choose from. They are below those that operating systems assign on their own, which
+/// another program could get before a server binds its port.
+const RANGE: RangeInclusive<u16> = 20_000..=32_767;
+const ATTEMPTS: usize = 1000;
+
+/// The ports in use by this run, which look free until a server binds them.
 static RESERVED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
 
 /// A reserved port, which is released when it is dropped.
@@ -27,17 +36,23 @@ impl Port {
 
     /// Reserves a free loopback port, and listens on it.
     pub fn listen() -> io::Result<(Self, TcpListener)> {
-        let mut duplicates = Vec::new();
-        loop {
-            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-            let number = listener.local_addr()?.port();
-            if let Some(claim) = claim(number)
-                && RESERVED.lock().insert(number)
-            {
-                return Ok((Self(number, claim), listener));
+        for _ in 0..ATTEMPTS {
+            let number = rand::random_range(RANGE);
+            // The port is claimed before it is tried, since even a try could take it from a server.
+            let Some(claim) = claim(number).filter(|_| RESERVED.lock().insert(number)) else {
+                continue;
+            };
+            let port = Self(number, claim);
+            match TcpListener::bind((Ipv4Addr::LOCALHOST, number)) {
+                Err(error) if matches!(error.kind(), AddrInUse | PermissionDenied) => {}
+                listener => return Ok((port, listener?)),
             }
-            duplicates.push(listener);
         }
+        Err(io::Error::other(format!(
+            "no port from {} to {} is free",
+            RANGE.start(),
+            RANGE.end()
+        )))
     }
 }
 
@@ -51,7 +66,7 @@ fn claim(number: u16) -> Option<Claim> {
     use std::os::{linux::net::SocketAddrExt, unix::net};
     let name = net::SocketAddr::from_abstract_name(format!("cargo-mcp-test-port-{number}"));
     match name.and_then(|name| net::UnixDatagram::bind_addr(&name)) {
-        Err(error) if error.kind() == io::ErrorKind::AddrInUse => None,
+        Err(error) if error.kind() == AddrInUse => None,
         socket => Some(socket.ok().map(|socket| Box::new(socket) as _)),
     }
 }
@@ -94,5 +109,11 @@ mod tests {
     fn a_reserved_port_cannot_be_claimed_again() {
         let port = Port::reserve().unwrap();
         assert!(claim(port.0).is_none());
+    }
+
+    #[test]
+    fn the_system_does_not_assign_a_reserved_port() {
+        // Linux assigns ports from 32768 by default, and macOS and Windows from 49152.
+        assert!(Port::reserve().unwrap().0 < 32_768);
     }
 }
