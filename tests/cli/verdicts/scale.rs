@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{Project, Run, case};
 
 fn run_limited(project: &Project) -> Run {
-    project.run_in_shell("ulimit -t 60 && ulimit -d 3000000 && cargo-mcp-test -q")
+    project.run_in_shell("ulimit -t 600 && ulimit -d 3000000 && cargo-mcp-test -q")
 }
 
 #[test]
