@@ -11,7 +11,7 @@ use std::{
 
 use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use serde_json::json;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 use url::Url;
 
 use super::{
@@ -65,7 +65,7 @@ impl Authorizers {
             headers,
             settings,
             requester: Arc::new(requester),
-            state: Arc::default(),
+            tokens: Arc::default(),
         };
         Ok(Arc::clone(
             known.entry(identity).or_insert(Arc::new(authorizer)),
@@ -80,10 +80,18 @@ pub struct Authorizer {
     headers: HeaderMap,
     pub(super) settings: AuthSettings,
     pub(super) requester: Arc<Requester>,
-    state: Arc<Mutex<State>>,
+    tokens: Arc<Mutex<Tokens>>,
 }
 
 #[derive(Default)]
+struct Tokens {
+    /// The token with the scopes that were first asked for.
+    first: State,
+    /// The token with further scopes, once the server has asked for any.
+    widened: Option<State>,
+}
+
+#[derive(Clone, Default)]
 struct State {
     token: Option<Arc<Token>>,
     /// Whether the server neither asked for a token nor publishes metadata.
@@ -125,14 +133,19 @@ enum Need {
 
 impl Authorizer {
     /// Returns the token to send, and fetches the first one. There is none if the server is not
-    /// protected, or cannot be reached.
+    /// protected, or cannot be reached. A request that `expects_refusal` never gets a widened token,
+    /// so that its result does not depend on what other cases have called.
     pub async fn token(
         self: &Arc<Self>,
-        may_refresh: bool,
+        expects_refusal: bool,
     ) -> Result<Option<Arc<Token>>, AuthError> {
-        let state = Arc::clone(&self.state).lock_owned().await;
+        let tokens = Arc::clone(&self.tokens).lock_owned().await;
+        let state = OwnedMutexGuard::map(tokens, |tokens| match &mut tokens.widened {
+            Some(widened) if !expects_refusal => widened,
+            _ => &mut tokens.first,
+        });
         let is_usable = state.token.as_ref().map_or(state.is_unprotected, |token| {
-            !(may_refresh && self.should_refresh(&token.credentials))
+            !self.should_refresh(&token.credentials)
         });
         if is_usable {
             return Ok(state.token.clone());
@@ -149,7 +162,13 @@ impl Authorizer {
         if challenge.missing_scopes.is_some() && self.settings.scopes.is_some() {
             return Ok(None);
         }
-        let mut state = Arc::clone(&self.state).lock_owned().await;
+        let tokens = Arc::clone(&self.tokens).lock_owned().await;
+        let mut state = OwnedMutexGuard::map(tokens, |Tokens { first, widened }| {
+            if challenge.missing_scopes.is_some() {
+                widened.get_or_insert_with(|| first.clone());
+            }
+            widened.as_mut().unwrap_or(first)
+        });
         if state.token.as_ref().map(Arc::as_ptr) != sent.map(Arc::as_ptr) {
             // Another request has replaced the token already.
             return Ok(state.token.clone());
@@ -195,7 +214,7 @@ impl Authorizer {
     /// was replaced must be stored, even if the caller stops waiting.
     async fn fetch(
         self: &Arc<Self>,
-        mut state: OwnedMutexGuard<State>,
+        mut state: OwnedMappedMutexGuard<Tokens, State>,
         need: Need,
     ) -> Result<Option<Arc<Token>>, AuthError> {
         let added = match &need {

@@ -101,6 +101,23 @@ fn a_step_that_expects_a_refusal_gets_no_other_token() {
 }
 
 #[test]
+fn a_step_that_expects_a_refusal_gets_a_current_token_that_was_not_widened() {
+    let forbidden = format!("{PUT}; expect.status = 403");
+    let remote = Protected::new(&[], REDIRECT, &cases(&[&forbidden, PUT, &forbidden, PUT]));
+    remote.project.run(&[]).statuses("PASS PASS PASS PASS");
+    assert_eq!(remote.sent("authorize", "scope"), ["read", "read write"]);
+
+    let expiring = Protected::new(
+        &["expire"],
+        "",
+        &cases(&["handshake = true; expect.status = 401"]),
+    );
+    super::login::log_in(&expiring.project, &[]).exits(0);
+    expiring.project.run(&[]).statuses("FAIL");
+    assert_eq!(expiring.grants(), ["authorization_code", "refresh_token"]);
+}
+
+#[test]
 fn a_step_that_expects_a_success_does_get_another_token() {
     let suite = cases(&[REVOKE, &format!("{PUT}; expect.status = 200")]);
     let remote = Protected::new(&[], REDIRECT, &suite);

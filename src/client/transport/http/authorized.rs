@@ -57,7 +57,7 @@ impl HttpTransport {
     ) -> Result<Response, SendError> {
         let expects_refusal =
             self.expects_refusal || call.is_some_and(|call| call.record.http.expects_refusal);
-        let token = authorizer.token(!expects_refusal).await;
+        let token = authorizer.token(expects_refusal).await;
         let mut token = token.map_err(SendError::Auth)?;
         let mut resends_left = if expects_refusal { 0 } else { RESEND_LIMIT };
         loop {
