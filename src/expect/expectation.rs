@@ -9,6 +9,7 @@ use std::{
 use super::{
     ResponseKind, SnapshotKey,
     compare::JsonType,
+    http_checks::{check_header_case, check_requests},
     matcher::Matchers,
     response_kind::{FIELDS, Field},
     snapshot::Snapshot,
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::{
     syntax::{
-        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Span, Spanned},
+        document::{Diagnostic, Diagnostics, Entry, Fields, Node, NodeKind, Spanned},
         vars::Text,
     },
     util::text,
@@ -243,19 +244,6 @@ impl Expectation {
     }
 }
 
-/// Rejects a header name with a capital letter, which no response has. It would make
-/// `exists = false` pass whatever the server sent.
-pub(super) fn check_header_case(node: &Node) -> Result<(), Diagnostic> {
-    for Entry { key, span, value } in node.entries_or_empty() {
-        if key.starts_with('$') {
-            check_lower_case(key, key, span)?;
-        } else {
-            check_header_case(value)?;
-        }
-    }
-    Ok(())
-}
-
 /// The name of a mock, and the matchers for its requests.
 type MockMatchers = (Spanned<String>, Matchers);
 
@@ -270,36 +258,13 @@ fn read_mocks(
             value: key.clone(),
             span: span.clone(),
         };
-        diagnostics.keep(check_mock_header_case(value))?;
+        diagnostics.keep(check_requests(value))?;
         Some((
             name,
             Matchers::read(value, Some(JsonType::Array), root, diagnostics)?,
         ))
     };
     Some(entries.iter().filter_map(read).collect())
-}
-
-/// Applies [`check_header_case`] to the paths that lead through the `headers` of a request.
-fn check_mock_header_case(node: &Node) -> Result<(), Diagnostic> {
-    for Entry { key, span, value } in node.entries_or_empty() {
-        match key
-            .split_once(".headers")
-            .filter(|(before, _)| !before.contains("json"))
-        {
-            Some((_, "")) => check_header_case(value)?,
-            Some((_, name)) => check_lower_case(name, key, span)?,
-            None => check_mock_header_case(value)?,
-        }
-    }
-    Ok(())
-}
-
-fn check_lower_case(name: &str, path: &str, span: &Span) -> Result<(), Diagnostic> {
-    if path.contains(['?', '{']) || !name.contains(|c: char| c.is_ascii_uppercase()) {
-        return Ok(());
-    }
-    let help = format!("write `{}`", path.replace(name, &name.to_ascii_lowercase()));
-    Err(Diagnostic::at(span, "header names are in lower case here").help(help))
 }
 
 fn read_error(

@@ -13,6 +13,7 @@ mod expectation;
 mod explain;
 mod filter;
 mod follow;
+mod http_checks;
 mod large_integers;
 mod leaf_matcher;
 mod matcher;

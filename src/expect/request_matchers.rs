@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{
     compare::JsonType,
-    expectation::check_header_case,
     explain::{self, LabelledValue},
+    http_checks::{check_header_case, check_string_values},
     matcher::Matchers,
     messages::MessageFormatter,
     path::PathMatch,
@@ -115,10 +115,21 @@ fn normalize<'a>(part: &str, node: &'a Node) -> Result<Cow<'a, Node>, Diagnostic
                 r#"match it separately, as in `query."$.page" = "2"`"#,
             );
         }
+        ("path", NodeKind::String(path)) if !path.is_ascii() || path.contains(' ') => {
+            return error(
+                "a path is matched as it is sent, so percent-encoded",
+                "write a space as `%20`, and `é` as `%C3%A9`",
+            );
+        }
         ("path", NodeKind::String(path)) if path.contains(['*', '?', '[', '{']) => {
             json!({ "glob": path })
         }
-        ("headers", _) => return check_header_case(node).map(|()| Cow::Borrowed(node)),
+        ("query" | "headers", _) => {
+            if part == "headers" {
+                check_header_case(node)?;
+            }
+            return check_string_values(node).map(|()| Cow::Borrowed(node));
+        }
         _ => return Ok(Cow::Borrowed(node)),
     };
     Ok(Cow::Owned(Node::from_json(value, &node.span)))

@@ -182,6 +182,10 @@ fn a_route_that_is_wrong_is_refused_at_load() {
         (r#"route = { mock = "apy", times = 0 }; tool = "fetch""#, "`api`"),
         (r#"route = { request.path = "issues", times = 0 }; tool = "fetch""#, "`/`"),
         (r#"route = { request.path = "/issues?page=2", times = 0 }; tool = "fetch""#, "a path has no query"),
+        (r#"route = { request.path = "/café", times = 0 }; tool = "fetch""#, "percent-encoded"),
+        (r#"route = { request.query."$.page" = 2, times = 0 }; tool = "fetch""#, "put it in quotes"),
+        (r#"tool = "fetch"; expect.mock.api.none."$.query.page" = 2"#, "put it in quotes"),
+        (r#"tool = "fetch"; expect.mock.api.none."$.method" = "delete""#, "upper case"),
         (r#"tool = "fetch"; expect.mock.apy.length = 0"#, "`api`"),
         (r#"tool = "echo"; args.text = "${mock.apy.url}""#, "`api`"),
     ]);
