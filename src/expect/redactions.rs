@@ -33,6 +33,16 @@ impl Redactions {
         self.0.iter().map(|path| path.fill(scope)).collect()
     }
 
+    /// Returns each path, with whether it selects anything in `value`.
+    pub fn uses(&self, value: &Value, scope: &Scope) -> Vec<(String, bool)> {
+        let paths = self.fill(scope).unwrap_or_default();
+        let is_used = |path: &JsonPathQuery| !path.pointers(value).is_empty();
+        paths
+            .iter()
+            .map(|path| (path.written.to_string(), is_used(path)))
+            .collect()
+    }
+
     /// Returns a copy of `value` with [`REDACTED`] at each path.
     pub fn apply(&self, value: &Value, scope: &Scope) -> Result<Value, Diagnostic> {
         Ok(redacted(value, &self.fill(scope)?))

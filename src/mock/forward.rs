@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hyper::{
-    HeaderMap,
+    HeaderMap, Method,
     header::{self, HeaderName},
 };
 
@@ -85,9 +85,15 @@ impl Upstream {
             .map_err(|error| format!("failed to read the response: {error}"))?;
         let body = body
             .ok_or_else(|| format!("the response exceeds the limit of {} MiB", BODY_LIMIT >> 20))?;
+        let length = head.headers.get(header::CONTENT_LENGTH).cloned();
+        let mut headers = end_to_end(head.headers);
+        // In response to HEAD, the length describes the resource.
+        if let (&Method::HEAD, Some(length)) = (&request.method, length) {
+            headers.insert(header::CONTENT_LENGTH, length);
+        }
         Ok(Response {
             status: head.status,
-            headers: end_to_end(head.headers),
+            headers,
             body,
         })
     }

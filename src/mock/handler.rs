@@ -8,15 +8,13 @@ use super::{
     MockFailure, MockLog,
     issuer::Issuer,
     message::{BODY_LIMIT, Request, Response},
-    recording::RecordedApi,
+    recording::{RecordedApi, credentials},
     routes::{self, RouteTable},
     set::SharedMocks,
 };
 use crate::{
     client::{Direction, TrafficLine, offload},
     config::{Mock, Route},
-    protocol::json_schema::entries,
-    secrets::is_secret_field,
     syntax::{document::Diagnostic, vars::Scope},
 };
 
@@ -50,7 +48,8 @@ impl Handler {
     /// Returns the response, or `None` to close the connection without one.
     pub async fn handle(&self, request: &Request, is_too_large: bool) -> Option<Response> {
         let logs = self.shared.logs();
-        self.learn_secrets(request);
+
+        credentials::learn_request(request, &self.shared.settings.secrets);
         logs.iter()
             .for_each(|log| log.add_request(&self.mock.name, request));
         self.log_line(&logs, Direction::ToMock, &request.summary());
@@ -133,11 +132,10 @@ impl Handler {
         }
         let mut failure = match &self.recorded {
             Some(recorded) => {
-                let case = logs.iter().find(|log| log.case.is_some());
-                match recorded
-                    .respond(request, case.map(Arc::as_ref), &scope)
-                    .await
-                {
+                let mut of_logs = logs.iter().map(|log| &log.recording);
+                let running = of_logs.find(|it| it.case.is_some()).cloned();
+                let case = self.shared.isolated_case.lock().clone().or(running);
+                match recorded.respond(request, case.as_deref(), &scope).await {
                     Ok(response) => return Ok(Some(response)),
                     Err(failure) => failure,
                 }
@@ -215,14 +213,6 @@ impl Handler {
         logs.iter().for_each(|log| log.add_line(&line));
         if let Some(observer) = &self.shared.settings.observer {
             observer(&line);
-        }
-    }
-
-    /// Registers the credentials that the server sends, before any message can show them.
-    fn learn_secrets(&self, request: &Request) {
-        let fields = entries(&request.value["headers"]).chain(entries(&request.value["query"]));
-        for (name, value) in fields.filter(|(name, _)| is_secret_field(name)) {
-            self.shared.settings.secrets.learn_value(name, value);
         }
     }
 }

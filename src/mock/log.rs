@@ -59,14 +59,12 @@ impl MockFailure {
 
 /// The routes of one case or hook, and what the mocks have received while it runs.
 pub struct MockLog {
-    /// The name of the case, or `None` in a hook of the whole cell.
-    pub(super) case: Option<Arc<str>>,
     pub(super) routes: RouteTable,
     /// The mock that each route belongs to.
     pub(super) route_mocks: Vec<Arc<str>>,
     /// The variables that the routes see.
     pub(super) scope: Mutex<Scope>,
-    pub(super) recording: Progress,
+    pub(super) recording: Arc<Progress>,
     keeps_requests: bool,
     received: Mutex<Received>,
 }
@@ -91,7 +89,6 @@ impl MockLog {
         keeps_requests: bool,
     ) -> Arc<Self> {
         Arc::new(Self {
-            case,
             scope: Mutex::new(if routes.is_empty() {
                 Scope::default()
             } else {
@@ -99,7 +96,7 @@ impl MockLog {
             }),
             routes: RouteTable::new(routes),
             route_mocks,
-            recording: Progress::default(),
+            recording: Progress::new(case),
             keeps_requests,
             received: Mutex::default(),
         })

@@ -9,7 +9,12 @@ use std::{
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{MockFailure, MockLog, RecordingKey, Recordings, handler::Handler, listener};
+use super::{
+    MockFailure, MockLog, RecordingKey, Recordings,
+    handler::Handler,
+    listener,
+    recording::{Progress, RecordedApi},
+};
 use crate::{
     client::TrafficObserver,
     config::Mock,
@@ -47,6 +52,9 @@ pub(super) struct SharedMocks {
     logs: Mutex<Vec<Weak<MockLog>>>,
     /// The failures that occurred while no case or hook ran.
     unclaimed: Mutex<Vec<MockFailure>>,
+    /// The isolated case that the set belongs to, until it ends. What its server sends at startup
+    /// and in `before-all` is recorded with that case.
+    pub isolated_case: Mutex<Option<Arc<Progress>>>,
 }
 
 struct RunningMock {
@@ -62,6 +70,7 @@ impl MockSet {
             scope: OnceLock::new(),
             logs: Mutex::default(),
             unclaimed: Mutex::default(),
+            isolated_case: Mutex::default(),
         };
         Arc::new(Self {
             shared: shared.into(),
@@ -91,15 +100,32 @@ impl MockSet {
         )
     }
 
+    /// Makes every request from now on part of the recording of `case`.
+    pub fn begin_isolated_case(&self, case: &Arc<str>) {
+        *self.shared.isolated_case.lock() = Some(Progress::new(Some(Arc::clone(case))));
+    }
+
+    /// Adds a failure to `log` for each write that its case has recorded, and did not make now.
+    pub fn report_unused_writes(&self, log: &MockLog) {
+        self.for_each_recorded(log, |recorded, progress| {
+            let failures = recorded.unused_writes(progress);
+            failures.iter().for_each(|failure| log.add_failure(failure));
+        });
+    }
+
     /// Keeps what was recorded during the case of `log`.
     pub fn finish_case(&self, log: &MockLog, has_passed: bool) {
-        for recorded in self
-            .running
-            .lock()
-            .iter()
-            .filter_map(|it| it.handler.recorded.as_ref())
-        {
-            recorded.finish_case(log, has_passed);
+        self.for_each_recorded(log, |recorded, progress| {
+            recorded.finish_case(progress, has_passed)
+        });
+        self.shared.isolated_case.lock().take();
+    }
+
+    fn for_each_recorded(&self, log: &MockLog, visit: impl Fn(&RecordedApi, &Progress)) {
+        let isolated = self.shared.isolated_case.lock().clone();
+        let running = self.running.lock();
+        for recorded in running.iter().filter_map(|it| it.handler.recorded.as_ref()) {
+            visit(recorded, isolated.as_ref().unwrap_or(&log.recording));
         }
     }
 

@@ -47,6 +47,13 @@ pub fn save_recordings(launcher: &Launcher, cells: &[Cell], all_cases: bool) {
             );
         }
 
+        if saved.may_break_cases {
+            let message = format!(
+                "in {}, a response from startup or `before-all` has changed, and only some cases were recorded",
+                saved.name
+            );
+            warn(Rule::PartialRecording, message);
+        }
         emitter.emit(match saved.outcome {
             Ok(()) => Event::Note {
                 word: "Recorded",
@@ -56,5 +63,11 @@ pub fn save_recordings(launcher: &Launcher, cells: &[Cell], all_cases: bool) {
                 Event::UnwrittenRecording(format!("failed to write {}: {error}", saved.name))
             }
         });
+    }
+    if all_cases {
+        for (mock, path) in launcher.recordings.unused_redactions() {
+            let message = format!("`{path}` selects nothing that the mock `{mock}` has recorded");
+            warn(Rule::UnusedRedact, message);
+        }
     }
 }

@@ -6,7 +6,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, ops::Range, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::RwLock;
@@ -193,6 +193,13 @@ impl Secrets {
 
     pub fn mask_for<'a>(&self, masking: MaskPurpose, text: &'a str) -> Cow<'a, str> {
         replace(text, &self.find(text, masking))
+    }
+
+    /// Masks `text` for a stored file, and leaves the values in `kept` as they are.
+    pub fn mask_stored_except<'a>(&self, text: &'a str, kept: &HashSet<String>) -> Cow<'a, str> {
+        let mut found = self.find(text, MaskPurpose::Stored);
+        found.retain(|range| !kept.contains(&text[range.clone()]));
+        replace(text, &found)
     }
 
     /// Returns whether `text` contains a secret that is too ordinary a word to mask in a stored

@@ -1,66 +1,39 @@
 //! This module finds the credentials in an exchange, and keeps them out of its recording.
 
+use std::collections::HashSet;
+
 use hyper::{
     HeaderMap,
     header::{CONTENT_ENCODING, COOKIE, SET_COOKIE},
 };
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::names::{NameKind, embedded_values};
 use crate::{
     mock::message::{Request, Response},
-    secrets::{MASK, MaskPurpose, Secrets, is_secret_field, is_secret_name, name_words},
+    protocol::json_schema::entries,
+    secrets::{MASK, MaskPurpose, Secrets, is_secret_field, labelled_values},
     util::json::map_strings,
 };
 
-/// The words of a credential that matter only in HTTP traffic.
-const FURTHER_WORDS: [&str; 5] = [
-    "_SIGNATURE_",
-    "_SIG_",
-    "_JWT_",
-    "_ASSERTION_",
-    "_CREDENTIAL_",
-];
-/// The words of a token that only marks a place in a list.
-const PAGING_WORDS: [&str; 6] = [
-    "_PAGE_",
-    "_PAGINATION_",
-    "_NEXT_",
-    "_CONTINUATION_",
-    "_CURSOR_",
-    "_SYNC_",
-];
-/// The last words of a field that describes a credential, as in `token_type`.
-const DESCRIBING_WORDS: [&str; 12] = [
-    "_TYPE_",
-    "_COUNT_",
-    "_LIMIT_",
-    "_USAGE_",
-    "_URL_",
-    "_URI_",
-    "_ENDPOINT_",
-    "_NAME_",
-    "_AT_",
-    "_IN_",
-    "_EXPIRY_",
-    "_SUPPORTED_",
-];
-
-/// Returns whether a name stands for a credential. In data, `key` is far more often an identifier.
-fn is_credential(name: &str, is_data: bool) -> bool {
-    let words = name_words(name);
-    let has = |list: &[&str]| list.iter().any(|word| words.contains(word));
-    let is_secret = if is_data {
-        is_secret_field(name)
-    } else {
-        is_secret_name(name)
-    };
-    (is_secret || has(&FURTHER_WORDS))
-        && !(words.contains("TOKEN_") && has(&PAGING_WORDS))
-        && !DESCRIBING_WORDS.iter().any(|word| words.ends_with(word))
+/// Registers the credentials in the headers and the query of any request, so that no message shows
+/// them.
+pub fn learn_request(request: &Request, secrets: &Secrets) {
+    for (name, value) in entries(&request.value["headers"]) {
+        if is_secret_field(name) {
+            secrets.learn_value(name, value);
+        }
+    }
+    for (name, value) in entries(&request.value["query"]) {
+        if is_secret_field(name) && NameKind::of(name, false, secrets).hides(&value.to_string()) {
+            secrets.learn_value(name, value);
+        }
+    }
 }
 
-/// Registers the credentials of an exchange, so that they are masked wherever else they appear. Fails
-/// if a body cannot be searched for them.
+/// Registers the credentials of an exchange, so that they are masked wherever else they appear.
+/// Fails if a body cannot be searched for them.
 pub fn learn(
     request: &Request,
     response: &Response,
@@ -69,18 +42,8 @@ pub fn learn(
 ) -> Result<(), String> {
     learn_headers(&request.headers, secrets);
     learn_headers(&response.headers, secrets);
-    let mut copy = encoded.clone();
     for part in ["request", "response"] {
-        visit_fields(
-            &mut copy[part],
-            secrets,
-            &mut |value, is_credential| match value.as_str() {
-                Some(text) if is_credential => secrets.learn_credential(text),
-                // A text may have credentials inside, as in `?token=…`.
-                Some(text) => secrets.learn("", text),
-                None => {}
-            },
-        );
+        learn_fields(&mut encoded[part].clone(), secrets);
     }
     for (part, headers, body) in [
         ("request", &request.headers, &request.body),
@@ -118,7 +81,7 @@ fn learn_headers(headers: &HeaderMap, secrets: &Secrets) {
             for (_, cookie) in pairs.filter_map(|pair| pair.split_once('=')) {
                 secrets.learn_credential(cookie.trim().trim_matches('"'));
             }
-        } else if is_credential(name.as_str(), false) || secrets.is_listed(name.as_str()) {
+        } else if NameKind::of(name.as_str(), false, secrets).is_secret() {
             secrets.learn_credential(&value);
             // A scheme such as `token` or `Bot` may come first.
             secrets.learn_credential(value.rsplit(' ').next().unwrap_or_default());
@@ -126,55 +89,108 @@ fn learn_headers(headers: &HeaderMap, secrets: &Secrets) {
     }
 }
 
-/// Masks the fields of a request or a response that are named like a credential, and every known
-/// secret elsewhere.
-pub fn mask(message: &mut Value, secrets: &Secrets) {
-    visit_fields(message, secrets, &mut |value, is_credential| {
-        let number = value.as_number().map(ToString::to_string);
-        if is_credential
-            || number.is_some_and(|number| secrets.mask_for(MaskPurpose::Stored, &number) == MASK)
-        {
-            *value = MASK.into();
+fn learn_fields(message: &mut Value, secrets: &Secrets) {
+    visit_strings(message, secrets, &mut |text, kind| {
+        if kind.hides(text) {
+            secrets.learn_credential(text);
         }
+    });
+}
+
+/// Adds the paging tokens of a request or a response to `tokens`, unless the project has them as secrets.
+pub fn find_paging_tokens(message: &mut Value, secrets: &Secrets, tokens: &mut HashSet<String>) {
+    visit_strings(message, secrets, &mut |text, kind| {
+        if kind == NameKind::Paging && secrets.sibling().mask(text) == text {
+            tokens.insert(text.to_owned());
+        }
+    });
+}
+
+/// Masks the values in a request or a response that are named like a credential, and every known
+/// secret elsewhere. The runner takes some `paging_tokens` for secrets, but they are kept.
+pub fn mask(message: &mut Value, secrets: &Secrets, paging_tokens: &HashSet<String>) {
+    visit_fields(message, secrets, &mut |value, kind| {
+        let text = (value.as_str()).map_or_else(|| value.to_string(), str::to_owned);
+        let is_known =
+            value.is_number() && secrets.mask_stored_except(&text, paging_tokens) == MASK;
+        *value = match value.take() {
+            _ if kind.hides(&text) || is_known => MASK.into(),
+            Value::String(text) => mask_embedded(text, secrets).into(),
+            number => number,
+        };
     });
     let base64 = message
         .as_object_mut()
         .and_then(|fields| fields.shift_remove("base64"));
     *message = map_strings(message.take(), &|text| {
-        secrets.mask_for(MaskPurpose::Stored, text).into_owned()
+        secrets.mask_stored_except(text, paging_tokens).into_owned()
     });
     if let Some(base64) = base64 {
         message["base64"] = base64;
     }
 }
 
+fn mask_embedded(text: String, secrets: &Secrets) -> String {
+    let (mut masked, mut copied) = (String::new(), 0);
+    for (name, range) in embedded_values(&text) {
+        // In XML, as in JSON, `Key` is an identifier.
+        let is_data = text[..range.start].ends_with('>');
+        if NameKind::of(name, is_data, secrets).hides(&text[range.clone()]) {
+            masked.extend([&text[copied..range.start], MASK]);
+            copied = range.end;
+        }
+    }
+    masked + &text[copied..]
+}
+
+/// Calls `visit` with each string of a request or a response, and with each named value inside one.
+fn visit_strings(message: &mut Value, secrets: &Secrets, visit: &mut dyn FnMut(&str, NameKind)) {
+    visit_fields(message, secrets, &mut |value, kind| {
+        let Some(text) = value.as_str() else { return };
+        visit(text, kind);
+        for (name, range) in embedded_values(text).chain(labelled_values(text)) {
+            let is_data = !text[..range.start].ends_with('=');
+            let (kind, inner) = (NameKind::of(name, is_data, secrets), &text[range]);
+            visit(inner, kind);
+            visit(&percent_decode_str(inner).decode_utf8_lossy(), kind);
+        }
+    });
+}
+
 /// Calls `visit` with each number and each string that is not empty in a request or a response, and
-/// with whether it is in a field that is named like a credential.
-fn visit_fields(message: &mut Value, secrets: &Secrets, visit: &mut dyn FnMut(&mut Value, bool)) {
+/// with the kind of the field that it is in.
+fn visit_fields(
+    message: &mut Value,
+    secrets: &Secrets,
+    visit: &mut dyn FnMut(&mut Value, NameKind),
+) {
     fn walk(
         value: &mut Value,
-        is_inside: bool,
-        is_named: &dyn Fn(&str) -> bool,
-        visit: &mut dyn FnMut(&mut Value, bool),
+        kind: NameKind,
+        classify: &dyn Fn(&str) -> NameKind,
+        visit: &mut dyn FnMut(&mut Value, NameKind),
     ) {
         match value {
             Value::Array(items) => items
                 .iter_mut()
-                .for_each(|item| walk(item, is_inside, is_named, visit)),
+                .for_each(|item| walk(item, kind, classify, visit)),
             Value::Object(fields) => {
                 for (name, field) in fields {
-                    walk(field, is_inside || is_named(name), is_named, visit);
+                    // A list of strings such as `access_tokens` has credentials, and one of objects describes them.
+                    let singular = name.strip_suffix('s').filter(|_| field[0].is_string());
+                    let own = classify(name).max(singular.map_or(NameKind::Plain, classify));
+                    walk(field, kind.max(own), classify, visit);
                 }
             }
-            Value::Number(_) => visit(value, is_inside),
-            Value::String(text) if !text.is_empty() => visit(value, is_inside),
+            Value::Number(_) => visit(value, kind),
+            Value::String(text) if !text.is_empty() => visit(value, kind),
             _ => {}
         }
     }
     for part in ["query", "form", "headers", "json", "text"] {
-        let is_named = |name: &str| is_credential(name, part == "json") || secrets.is_listed(name);
+        let classify = |name: &str| NameKind::of(name, part == "json", secrets);
         if let Some(value) = message.get_mut(part) {
-            walk(value, false, &is_named, visit);
+            walk(value, NameKind::Plain, &classify, visit);
         }
     }
 }

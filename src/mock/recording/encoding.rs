@@ -1,6 +1,6 @@
 //! This module converts requests and responses to the JSON of a recording, and back.
 
-use std::path::Path;
+use std::{path::Path, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hyper::{
@@ -8,26 +8,35 @@ use hyper::{
     body::Bytes,
     header::{CONTENT_TYPE, HeaderName, HeaderValue},
 };
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
+use super::names::NameKind;
 use crate::{
     client::{headers_to_json, media_type},
     config::NamePattern,
     mock::message::{Request, Response, parse_form},
     protocol::json_schema::entries,
+    secrets::Secrets,
     util::{json::map_strings, numbers},
 };
 
 const URL: &str = "${mock.url}";
 const TMP: &str = "${tmp}";
+/// A placeholder. One that the API wrote itself is escaped with another `$`.
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$?\$\{(mock\.url|tmp)\}").expect("a valid regex"));
 
 /// The response headers that are recorded by default. Most others differ from run to run.
-const RECORDED_HEADERS: [&str; 16] = [
+const RECORDED_HEADERS: [&str; 19] = [
     "allow",
     "content-disposition",
     "content-language",
+    "content-length",
     "content-range",
     "content-type",
+    "etag",
+    "last-modified",
     "link",
     "location",
     "retry-after",
@@ -112,10 +121,34 @@ impl Placeholders {
         self.generalize(encoded)
     }
 
+    /// Returns `real` as a replay will, so that a case cannot pass only while it is recorded. The
+    /// real API may need its cookies and tokens back, so those headers are kept.
+    pub fn as_replayed(
+        &self,
+        encoded: &Value,
+        real: &Response,
+        secrets: &Secrets,
+    ) -> Result<Response, String> {
+        let mut response = self.decode_response(encoded)?;
+        for (name, value) in &real.headers {
+            if encoded["headers"].get(name.as_str()).is_none()
+                && NameKind::of(name.as_str(), false, secrets) != NameKind::Plain
+            {
+                response.headers.append(name, value.clone());
+            }
+        }
+        Ok(response)
+    }
+
     pub fn decode_response(&self, encoded: &Value) -> Result<Response, String> {
         let invalid = |key: &str| format!("its recorded `response.{key}` is invalid");
         let encoded = map_strings(encoded.clone(), &|text| {
-            text.replace(URL, &self.url).replace(TMP, &self.tmp)
+            let expand = |found: &Captures| match &found[0] {
+                URL => self.url.clone(),
+                TMP => self.tmp.clone(),
+                escaped => escaped[1..].to_owned(),
+            };
+            PLACEHOLDER.replace_all(text, expand).into_owned()
         });
         let status = encoded["status"]
             .as_u64()
@@ -155,7 +188,10 @@ impl Placeholders {
 
     fn generalize(&self, value: Value) -> Value {
         map_strings(value, &|text| {
-            replace_url(text, &self.url, URL).replace(&self.tmp, TMP)
+            let escaped = text
+                .replace(URL, &format!("${URL}"))
+                .replace(TMP, &format!("${TMP}"));
+            replace_url(&escaped, &self.url, URL).replace(&self.tmp, TMP)
         })
     }
 }

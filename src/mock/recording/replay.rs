@@ -1,5 +1,7 @@
 //! This module finds the recorded exchange that answers a request.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{credentials, store::Exchange};
@@ -18,6 +20,7 @@ const COMPARED_LENGTH: usize = 300;
 ///
 /// The exchanges of `case` are used in order, and the last one is repeated. A server may have cached
 /// a response while it was recorded, so that of another case will do, if all of those agree.
+/// That includes a POST, which is also used for logins and queries, but no other write.
 pub fn find<'a>(
     exchanges: &[&'a Exchange],
     request: &Value,
@@ -45,11 +48,16 @@ pub fn find<'a>(
     {
         return Some(exchange);
     }
-    let (_, first) = candidates.first()?;
+    let may_be_cached = only_reads(request) || request["method"] == "POST";
+    let (_, first) = candidates.first().filter(|_| may_be_cached)?;
     candidates
         .iter()
         .all(|(_, other)| other.response == first.response)
         .then_some(first)
+}
+
+pub fn only_reads(request: &Value) -> bool {
+    matches!(request["method"].as_str(), Some("GET" | "HEAD" | "OPTIONS"))
 }
 
 /// Returns whether `actual` is what was recorded. A masked or redacted value matches any other, and
@@ -108,10 +116,12 @@ pub fn explain_miss(exchanges: &[&Exchange], request: &Value, secrets: &Secrets)
         .iter()
         .any(|exchange| matches(&exchange.request, request, true))
     {
-        return format!("only other cases have recorded it, and their responses differ; {ADVICE}");
+        return format!(
+            "only other cases have recorded it, and it writes or their responses differ; {ADVICE}"
+        );
     }
     let mut request = request.clone();
-    credentials::mask(&mut request, secrets);
+    credentials::mask(&mut request, secrets, &HashSet::new());
     let start = |value: &Value| text::abbreviate(&value.to_string(), COMPARED_LENGTH).into_owned();
     let (path, whole) = (start(&request["path"]), start(&request));
     let distance = |recorded: &&Value| {

@@ -1,7 +1,7 @@
 //! This module reads and writes the files of recordings.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     io::{self, Write},
     path::{Path, PathBuf},
     sync::{
@@ -71,7 +71,10 @@ struct NewExchanges {
 #[derive(Default)]
 pub struct Recordings {
     is_recording: AtomicBool,
+    is_used: AtomicBool,
     opened: Mutex<BTreeMap<PathBuf, Arc<Recording>>>,
+    /// Each path of a mock's `redact`, with whether it has selected a value under `--record`.
+    redactions: Mutex<BTreeMap<(Arc<str>, String), bool>>,
 }
 
 /// A recording that has changed.
@@ -79,6 +82,8 @@ pub struct SavedRecording {
     pub name: String,
     pub outcome: io::Result<()>,
     pub has_ordinary_secret: bool,
+    /// Whether a response that all cases share has changed, although only some were recorded.
+    pub may_break_cases: bool,
 }
 
 impl RecordingKey {
@@ -118,9 +123,21 @@ impl Recordings {
         self.is_recording.load(Ordering::Relaxed)
     }
 
-    /// Returns whether any mock with `record` has started.
+    /// Returns whether any mock with `record` was needed.
     pub fn are_used(&self) -> bool {
-        !self.opened.lock().is_empty()
+        self.is_used.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_redaction(&self, mock: &Arc<str>, path: String, was_used: bool) {
+        let mut known = self.redactions.lock();
+        *known.entry((Arc::clone(mock), path)).or_default() |= was_used;
+    }
+
+    /// Returns each path of a `redact` that has selected nothing, after the name of its mock.
+    pub fn unused_redactions(&self) -> Vec<(Arc<str>, String)> {
+        let known = self.redactions.lock();
+        let unused = known.iter().filter(|(_, was_used)| !**was_used);
+        unused.map(|(key, _)| key.clone()).collect()
     }
 
     /// Returns the recording of `mock` for `key`, which is empty if there is no file.
@@ -130,6 +147,7 @@ impl Recordings {
         mock: &Mock,
         root: &Path,
     ) -> Result<Arc<Recording>, String> {
+        self.is_used.store(true, Ordering::Relaxed);
         let (path, mut opened) = (key.file(&mock.name), self.opened.lock());
         if let Some(known) = opened.get(&path) {
             return Ok(Arc::clone(known));
@@ -163,7 +181,12 @@ impl Recordings {
     ) -> Vec<SavedRecording> {
         let opened = self.opened.lock();
         let saved = opened.iter().filter_map(|(path, recording)| {
-            let exchanges = recording.merged(secrets, all_cases(&recording.key).as_deref());
+            let all_cases = all_cases(&recording.key);
+            let exchanges = recording.merged(secrets, all_cases.as_deref());
+            let was_replaced = |old: &Exchange| old.case.is_none() && !exchanges.contains(old);
+            let may_break_cases =
+                all_cases.is_none() && recording.exchanges.iter().any(was_replaced);
+
             (exchanges != recording.exchanges).then(|| {
                 let text = serde_json::to_string_pretty(&RecordingFile {
                     format: FORMAT,
@@ -173,6 +196,7 @@ impl Recordings {
                 SavedRecording {
                     name: recording.name.clone(),
                     has_ordinary_secret: secrets.has_ordinary_secret(&text),
+                    may_break_cases,
                     outcome: write(path, &text),
                 }
             })
@@ -212,14 +236,18 @@ impl Recording {
         if !new.has_passed_case && self.exchanges.iter().any(|old| old.case.is_none()) {
             new.outside_cases.clear();
         }
-        for exchange in new
+        let added = new
             .by_case
             .values_mut()
             .flatten()
-            .chain(&mut new.outside_cases)
-        {
-            credentials::mask(&mut exchange.request, secrets);
-            credentials::mask(&mut exchange.response, secrets);
+            .chain(&mut new.outside_cases);
+        let mut messages = Vec::from_iter(added.flat_map(|it| [&mut it.request, &mut it.response]));
+        let mut paging_tokens = HashSet::new();
+        for message in &mut messages {
+            credentials::find_paging_tokens(message, secrets, &mut paging_tokens);
+        }
+        for message in messages {
+            credentials::mask(message, secrets, &paging_tokens);
         }
         let is_kept = |old: &&Exchange| match &old.case {
             Some(case) => {

@@ -133,6 +133,14 @@ rules! {
     "The mock answered with status 501, so the server did not get what the real API would have \
      sent. Add a route for the request, or record it with `--record`.";
 
+    PartialRecording, "partial-recording", Warning,
+    "The other cases were recorded with the earlier response, and may now fail. Record the whole \
+     suite.";
+
+    UnusedRedact, "unused-redact", Warning,
+    "The value that the path was meant to hide is still in the recording. Check its spelling \
+     against the file.";
+
     UnusedFollow, "unused-follow", Warning,
     "The step checks only the first page. Check the spelling of `follow.cursor` against the \
      response, or make the answer longer than one page.";

@@ -33,6 +33,11 @@ impl<'f, 'a> CaseRun<'f, 'a> {
         fixture: &'f Fixture<'a>,
         planned: &'a PlannedCase<'a>,
     ) -> (Self, Result<(), CaseError>) {
+        if let Some(mocks) = &fixture.context().env.mocks
+            && planned.case.is_isolated()
+        {
+            mocks.begin_isolated_case(&planned.name);
+        }
         let (running, (scope, outcome)) = if planned.case.starts_servers_late() {
             (None, fixture.set_up().await)
         } else {

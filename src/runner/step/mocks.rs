@@ -152,8 +152,11 @@ impl<'a> CaseMocks<'a> {
         failure.is_unmatched && servers.any(|server| server.allows_violation(&violation))
     }
 
-    /// Ends a case: checks that its routes were used, and keeps what it has recorded.
+    /// Ends a case: checks that its routes and recorded writes were used, and keeps what it has recorded.
     pub fn finish_case(&self, outcome: Result<(), CaseError>) -> Result<(), CaseError> {
+        if outcome.is_ok() {
+            self.set.report_unused_writes(&self.log);
+        }
         let outcome = self.check(outcome).and_then(|()| self.check_routes());
         self.set.finish_case(&self.log, outcome.is_ok());
         outcome

@@ -168,6 +168,88 @@ fn routes_come_before_the_api_and_requests_at_startup_are_recorded() {
 }
 
 #[test]
+fn a_replay_notices_a_write_that_is_missing_or_another_cases() {
+    let api = counting_api();
+    let write = |method, path| {
+        format!(r#"tool = "fetch"; args = {{ method = "{method}", path = "{path}" }}"#)
+    };
+    let (post, read) = (write("POST", "/items"), fetch("/items"));
+    let (delete, nothing) = (write("DELETE", "/items/1"), r#"tool = "pid""#);
+    let project = project(&record_key(&api), &cases(&[&post, &delete, &read]));
+    project.run(&["--record"]).exits(0);
+    api.stop();
+    project.write(
+        "suites/suite.toml",
+        cases(&[nothing, &delete, nothing, &delete, &read]),
+    );
+    let run = project.run(&[]);
+    run.statuses("FAIL PASS PASS FAIL PASS");
+    run.says_all(&[
+        "did not send `POST /items`",
+        "only other cases have recorded it",
+    ]);
+}
+
+#[test]
+fn before_all_is_recorded_for_each_process() {
+    let api = counting_api();
+    let hook =
+        "[[before-all]]\ntool = 'fetch'\nargs.method = 'POST'\ncapture.id = '$.json.count'\n";
+    let body = fetch("/projects/${id}");
+    let suite = cases(&[&body, &format!("isolated = true; {body}"), &body]);
+    let project = project(&record_key(&api), &(hook.to_owned() + &suite));
+    project
+        .run(&["--record"])
+        .exits(0)
+        .never_says("partial-recording");
+    project.run(&[]).exits(0).statuses("PASS PASS PASS");
+    for (case, warns) in [("default::suite::2", false), ("default::suite::3", true)] {
+        let run = project.run(&["--record", "--exact", case]);
+        assert_eq!(
+            run.exits(0).stderr.contains("partial-recording"),
+            warns,
+            "{run}"
+        );
+    }
+    api.stop();
+}
+
+#[test]
+fn the_server_gets_the_same_response_while_it_is_recorded() {
+    let api = StandIn::start(|_, _| {
+        let head = "200 OK\nETag: v1\nX-Other: 1\nSet-Cookie: a=b";
+        (
+            head.to_owned(),
+            r#"{ "text": "${tmp} $${mock.url}", "input_token": 12 }"#.to_owned(),
+        )
+    });
+    let suite = cases(&[
+        r#"tool = "fetch"; expect.json."$.headers.etag" = "v1"; expect.json."$.text".matches = '^."text":"[$].tmp. [$]{2}.mock.url.","input_token":12.$'"#,
+        r#"tool = "fetch"; expect.json."$.headers['x-other']" = "1""#,
+        r#"tool = "fetch"; args.method = "HEAD"; expect.json."$.headers['content-length']" = "52""#,
+    ]);
+
+    let project = project(&record_key(&api), &suite);
+    project.run(&["--record"]).statuses("PASS FAIL PASS");
+    api.stop();
+    project.run(&[]).statuses("PASS FAIL PASS");
+}
+
+#[test]
+fn a_redaction_that_selects_nothing_is_a_warning() {
+    let api = counting_api();
+    let mock = format!(
+        "{}; redact = ['$.response.json.count', '$.response.json.cuont']",
+        record_key(&api)
+    );
+    let run = project(&mock, &case("1", &fetch("/"))).run(&["--record"]);
+    run.exits(0)
+        .says("`$.response.json.cuont` selects nothing")
+        .never_says("json.count`");
+    api.stop();
+}
+
+#[test]
 fn a_response_past_the_limit_is_not_recorded() {
     let api = StandIn::start(|_, _| ("200 OK".to_owned(), "x".repeat((16 << 20) + 1)));
     let project = project(&record_key(&api), &case("1", r#"tool = "fetch""#));

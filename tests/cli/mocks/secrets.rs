@@ -30,6 +30,14 @@ name = "form"
 tool = "fetch"
 args = { method = "POST", headers.Content-Type = "application/x-www-form-urlencoded", body = "client_secret=${env.WORD}%2Fform-1&scope=kept" }
 expect.json."$.json.title" = "kept"
+
+[[case]]
+name = "multipart and XML"
+tool = "fetch"
+args.method = "POST"
+args.headers.Content-Type = "multipart/form-data; boundary=b"
+args.body = "--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\n${env.WORD}\r\n--b\r\n\r\n<SessionToken>${env.WORD}-xml</SessionToken>\r\n--b--"
+expect.json."$.json.title" = "kept"
 "#;
 
 /// Repeats the whole request in its response, and adds secrets of its own.
@@ -40,7 +48,8 @@ fn leaking_api() -> StandIn {
             "request": request,
             "access_token": "planted-response-1",
             "hint": "send planted-response-1 or planted-cookie-2",
-            "download": "https://files.invalid/a?token=planted-response-2",
+            "download": "https://files.invalid/a?token=planted-response-2&X-Amz-Signature=planted-3",
+        "access_tokens": ["planted-4"],
         }));
         let headers = "Set-Cookie: sid=planted-cookie-2; Path=/\nX-Auth-Token: planted-header-3\nLocation: /next?access_token=planted-header-4";
         (format!("{head}\n{headers}"), body)
@@ -65,7 +74,32 @@ fn a_recording_holds_no_secret_and_replays_with_other_credentials() {
     project
         .run_with(&made_up, &[])
         .exits(0)
-        .statuses("PASS PASS");
+        .statuses("PASS PASS PASS");
+}
+
+#[test]
+fn paging_tokens_and_short_keys_are_kept_and_must_match() {
+    let api = StandIn::start(|_, _| json(&json!({ "nextPageToken": "CgoIAhDo7-page-2-of-3" })));
+    let suite = r#"
+[[case]]
+name = "1"
+
+[[case.step]]
+tool = "fetch"
+capture.page_token = "$.json.nextPageToken"
+
+[[case.step]]
+tool = "fetch"
+args.path = "/?pageToken=${page_token}&project_key=acmecorp1&token=ETH"
+"#;
+    let project = project(&record_key(&api), suite);
+    project.run(&["--record"]).exits(0);
+    api.stop();
+    project.run(&[]).exits(0);
+    for right in ["${page_token}", "acmecorp1", "ETH"] {
+        project.write("suites/suite.toml", suite.replace(right, "undefined"));
+        project.run(&[]).statuses("FAIL").says("it is not in");
+    }
 }
 
 #[test]
