@@ -6,8 +6,9 @@ use regex::Regex;
 
 use crate::secrets::{Secrets, is_secret_field, is_secret_name, name_words};
 
-/// The length from which a value with an ambiguous name is taken for a credential.
-const CREDENTIAL_LENGTH: usize = 16;
+/// The lengths from which a value is taken for a credential, where its name leaves that open.
+const AMBIGUOUS_LENGTH: usize = 8;
+const KEY_LENGTH: usize = 16;
 
 /// The words of a credential that matter only in HTTP traffic.
 const FURTHER_WORDS: [&str; 5] = [
@@ -66,7 +67,9 @@ pub enum NameKind {
     Plain,
     /// The value marks a place in a list. A replay depends on it, so it is not masked.
     Paging,
-    /// The name is also used for ordinary data, as in `token=ETH` and `project_key=OPS`.
+    /// The key of something, which is mostly an identifier, as in `issue_key=OPS-1234`.
+    Key,
+    /// The name is also used for ordinary data, as in `token=ETH`.
     Ambiguous,
     Credential,
 }
@@ -85,6 +88,8 @@ impl NameKind {
         } else if is_secret && may_be_data && !has(&CERTAIN_WORDS) {
             if has(&PAGING_WORDS) {
                 Self::Paging
+            } else if words.ends_with("_KEY_") && words != "_KEY_" {
+                Self::Key
             } else {
                 Self::Ambiguous
             }
@@ -97,12 +102,17 @@ impl NameKind {
 
     /// Returns whether a header of this kind has a credential. Headers carry no ordinary data.
     pub fn is_secret(self) -> bool {
-        self >= Self::Ambiguous
+        self >= Self::Key
     }
 
     /// Returns whether `value` is a credential under a name of this kind.
     pub fn hides(self, value: &str) -> bool {
-        self == Self::Credential || (self == Self::Ambiguous && value.len() >= CREDENTIAL_LENGTH)
+        match self {
+            Self::Plain | Self::Paging => false,
+            Self::Key => value.len() >= KEY_LENGTH,
+            Self::Ambiguous => value.len() >= AMBIGUOUS_LENGTH,
+            Self::Credential => true,
+        }
     }
 }
 
@@ -129,10 +139,8 @@ fn a_name_has_the_kind_that_apis_give_it() {
     use NameKind::*;
     for (kind, names) in [
         (Plain, "page token_type max_tokens keyword"),
-        (
-            Ambiguous,
-            "token key project_key input_token pagerduty_token",
-        ),
+        (Key, "project_key issueKey"),
+        (Ambiguous, "token key input_token pagerduty_token"),
         (
             Credential,
             "api_key apikey access_token password X-Amz-Signature SessionToken",

@@ -48,7 +48,7 @@ fn leaking_api() -> StandIn {
             "request": request,
             "access_token": "planted-response-1",
             "hint": "send planted-response-1 or planted-cookie-2",
-            "download": "https://files.invalid/a?token=planted-response-2&X-Amz-Signature=planted-3",
+            "download": "https://files.invalid/a?token=planted-2&X-Amz-Signature=planted-3",
         "access_tokens": ["planted-4"],
         }));
         let headers = "Set-Cookie: sid=planted-cookie-2; Path=/\nX-Auth-Token: planted-header-3\nLocation: /next?access_token=planted-header-4";
