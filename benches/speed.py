@@ -161,6 +161,22 @@ def in_a_workspace() -> None:
     )
 
 
+def with_a_mock() -> None:
+    """Times cells that run one at a time, without a mock and with one."""
+    cells = 200
+    plain = ours(echoes(1), "-j", "1", suites=cells)
+    fetch = Work(
+        1, "fetch", {"path": "/"}, "hello", [str(SERVER), "--api", "${mock.api.url}"]
+    )
+    mocked = ours(fetch, "-j", "1", suites=cells)
+    with (mocked.folder / "suites/_defaults.toml").open("a") as defaults:
+        defaults.write(
+            "\n[[mock]]\nname = 'api'\nroute = [{ response.text = 'hello' }]"
+        )
+    without, with_one = (seconds * 1000 / cells for seconds in race(plain, mocked))
+    print(f"A cell: {without:.2f} ms; with a request to a mock: {with_one:.2f} ms")
+
+
 def at_scale() -> None:
     large = ours(echoes(100_000))
     few, many = race(ours(echoes(10_000)), large, rounds=min(ROUNDS, 5))
@@ -186,5 +202,6 @@ def with_many_cells() -> None:
 with (SCRATCH := tempfile.TemporaryDirectory()):
     against_the_others()
     in_a_workspace()
+    with_a_mock()
     at_scale()
     with_many_cells()
