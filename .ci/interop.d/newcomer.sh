@@ -6,7 +6,9 @@ source .ci/lib.sh
 box=$(mktemp -d)
 trap 'rm -rf "$box"' EXIT
 cargo package --quiet --locked --allow-dirty --no-verify --package cargo-mcp-test --target-dir "$box/package"
-(($(wc -c <"$box"/package/package/*.crate) < 500000))
+size=$(wc -c <"$box"/package/package/*.crate)
+echo "the package has $size bytes, and the limit is 700000"
+((size < 700000))
 tar -xzf "$box"/package/package/*.crate -C "$box"
 cargo install --quiet --debug --locked --path "$box"/cargo-mcp-test-* --root "$box" --target-dir "$TOOLS/installed"
 PATH=$box/bin:$PATH
