@@ -44,8 +44,12 @@ impl LoginRun<'_> {
         };
         match find(self.workspace, &target) {
             Some(Login::Impossible) => return Err(error(plan::NO_FIXED_URL).into()),
-            Some(Login::At(stored)) if self.attempted.borrow().contains(&stored) => return Ok(()),
-            Some(Login::At(stored)) => self.attempted.borrow_mut().extend([stored]),
+            Some(Login::At(stored)) => {
+                let is_first_attempt = self.attempted.borrow_mut().insert(stored);
+                if !is_first_attempt {
+                    return Ok(());
+                }
+            }
             // The reason is reported below.
             None => {}
         }

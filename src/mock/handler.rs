@@ -48,7 +48,6 @@ impl Handler {
     /// Returns the response, or `None` to close the connection without one.
     pub async fn handle(&self, request: &Request, is_too_large: bool) -> Option<Response> {
         let logs = self.shared.logs();
-
         credentials::learn_request(request, &self.shared.settings.secrets);
         logs.iter()
             .for_each(|log| log.add_request(&self.mock.name, request));

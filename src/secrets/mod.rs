@@ -192,14 +192,14 @@ impl Secrets {
     }
 
     pub fn mask_for<'a>(&self, masking: MaskPurpose, text: &'a str) -> Cow<'a, str> {
-        replace(text, &self.find(text, masking))
+        mask_ranges(text, &self.find(text, masking))
     }
 
     /// Masks `text` for a stored file, and leaves the values in `kept` as they are.
     pub fn mask_stored_except<'a>(&self, text: &'a str, kept: &HashSet<String>) -> Cow<'a, str> {
         let mut found = self.find(text, MaskPurpose::Stored);
         found.retain(|range| !kept.contains(&text[range.clone()]));
-        replace(text, &found)
+        mask_ranges(text, &found)
     }
 
     /// Returns whether `text` contains a secret that is too ordinary a word to mask in a stored
@@ -272,7 +272,7 @@ impl Secrets {
             moved(excerpt.marked.0, false),
             moved(excerpt.marked.1, true),
         );
-        excerpt.text = replace(line, &found).into_owned();
+        excerpt.text = mask_ranges(line, &found).into_owned();
     }
 }
 
@@ -292,7 +292,8 @@ fn merge(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges
 }
 
-fn replace<'a>(text: &'a str, ranges: &[Range<usize>]) -> Cow<'a, str> {
+/// Replaces each of `ranges`, which are sorted and do not overlap, with [`MASK`].
+pub fn mask_ranges<'a>(text: &'a str, ranges: &[Range<usize>]) -> Cow<'a, str> {
     if ranges.is_empty() {
         return text.into();
     }

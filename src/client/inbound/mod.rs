@@ -348,23 +348,24 @@ impl MessageRouter<'_> {
     }
 }
 
-/// Returns the answer to a request for input, from the first of `calls` that has one. A call with
-/// answers runs alone, unless it is in the background. If none has one, each may have caused it.
-fn answer_from_calls(calls: &[Arc<CallRecord>], method: &str, params: &Value) -> Option<Value> {
-    let rivals = Vec::from_iter(
-        calls
-            .iter()
-            .filter(|call| call.answers.needs_own_requests()),
-    );
-    for call in rivals
-        .iter()
-        .filter(|call| rivals.len() > 1 && call.answers.checks_requests)
-    {
+/// Warns each call that checks its requests for input, if this one may be for another call.
+fn warn_if_ambiguous(calls: &[Arc<CallRecord>], method: &str) {
+    let candidates = calls.iter().filter(|it| it.answers.needs_own_requests());
+    if candidates.clone().count() < 2 {
+        return;
+    }
+    for call in candidates.filter(|call| call.answers.checks_requests) {
         let message = format!(
             "`expect.asked` may be wrong: `{method}` came while several calls were running, and does not say which it is for"
         );
         call.report(Violation::new(Rule::WeakExpectation, message));
     }
+}
+
+/// Returns the answer to a request for input, from the first of `calls` that has one. A call with
+/// answers runs alone, unless it is in the background. If none has one, each may have caused it.
+fn answer_from_calls(calls: &[Arc<CallRecord>], method: &str, params: &Value) -> Option<Value> {
+    warn_if_ambiguous(calls, method);
     if let Some(call) = calls.iter().find(|call| call.has_answer(method)) {
         return call.answer(method, params).ok();
     }

@@ -13,7 +13,7 @@ use super::names::{NameKind, embedded_values};
 use crate::{
     mock::message::{Request, Response},
     protocol::json_schema::entries,
-    secrets::{MASK, MaskPurpose, Secrets, is_secret_field, labelled_values},
+    secrets::{MASK, MaskPurpose, Secrets, is_secret_field, labelled_values, mask_ranges},
     util::json::map_strings,
 };
 
@@ -99,8 +99,9 @@ fn learn_fields(message: &mut Value, secrets: &Secrets) {
 
 /// Adds the paging tokens of a request or a response to `tokens`, unless the project has them as secrets.
 pub fn find_paging_tokens(message: &mut Value, secrets: &Secrets, tokens: &mut HashSet<String>) {
+    let of_project = secrets.sibling();
     visit_strings(message, secrets, &mut |text, kind| {
-        if kind == NameKind::Paging && secrets.sibling().mask(text) == text {
+        if kind == NameKind::Paging && of_project.mask(text) == text {
             tokens.insert(text.to_owned());
         }
     });
@@ -109,15 +110,15 @@ pub fn find_paging_tokens(message: &mut Value, secrets: &Secrets, tokens: &mut H
 /// Masks the values in a request or a response that are named like a credential, and every known
 /// secret elsewhere. The runner takes some `paging_tokens` for secrets, but they are kept.
 pub fn mask(message: &mut Value, secrets: &Secrets, paging_tokens: &HashSet<String>) {
-    visit_fields(message, secrets, &mut |value, kind| {
-        let text = (value.as_str()).map_or_else(|| value.to_string(), str::to_owned);
-        let is_known =
-            value.is_number() && secrets.mask_stored_except(&text, paging_tokens) == MASK;
-        *value = match value.take() {
-            _ if kind.hides(&text) || is_known => MASK.into(),
-            Value::String(text) => mask_embedded(text, secrets).into(),
-            number => number,
-        };
+    visit_fields(message, secrets, &mut |value, kind| match value {
+        Value::String(text) if kind.hides(text) => *value = MASK.into(),
+        Value::String(text) => *text = mask_embedded(text, secrets),
+        number => {
+            let digits = number.to_string();
+            if kind.hides(&digits) || secrets.mask_stored_except(&digits, paging_tokens) == MASK {
+                *number = MASK.into();
+            }
+        }
     });
     let base64 = message
         .as_object_mut()
@@ -130,17 +131,14 @@ pub fn mask(message: &mut Value, secrets: &Secrets, paging_tokens: &HashSet<Stri
     }
 }
 
-fn mask_embedded(text: String, secrets: &Secrets) -> String {
-    let (mut masked, mut copied) = (String::new(), 0);
-    for (name, range) in embedded_values(&text) {
+fn mask_embedded(text: &str, secrets: &Secrets) -> String {
+    let hidden = embedded_values(text).filter_map(|(name, range)| {
         // In XML, as in JSON, `Key` is an identifier.
         let is_data = text[..range.start].ends_with('>');
-        if NameKind::of(name, is_data, secrets).hides(&text[range.clone()]) {
-            masked.extend([&text[copied..range.start], MASK]);
-            copied = range.end;
-        }
-    }
-    masked + &text[copied..]
+        let kind = NameKind::of(name, is_data, secrets);
+        kind.hides(&text[range.clone()]).then_some(range)
+    });
+    mask_ranges(text, &Vec::from_iter(hidden)).into_owned()
 }
 
 /// Calls `visit` with each string of a request or a response, and with each named value inside one.

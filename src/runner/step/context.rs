@@ -156,6 +156,13 @@ impl<'a> StepContext<'a> {
             .flat_map(|planned| cell.steps_with_hooks(planned))
     }
 
+    /// Returns whether `other` goes to this step's server.
+    pub fn has_same_server(&self, other: &Step) -> bool {
+        let name = &self.required_server().server.name;
+        let server = self.cell.server_for(other);
+        server.is_some_and(|server| server.name == *name)
+    }
+
     /// Returns the steps of the case and of its hooks that precede this one.
     pub fn earlier_steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
         let step = self.step;

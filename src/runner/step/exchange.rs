@@ -148,13 +148,7 @@ pub async fn confirm_running(
     may_be_busy: bool,
 ) -> Result<(), CaseError> {
     let server = context.required_server();
-    let uses_server = |step: &Step| {
-        step.action.restarts_server()
-            && context
-                .cell
-                .server_for(step)
-                .is_some_and(|it| it.name == server.server.name)
-    };
+    let uses_server = |step: &Step| step.action.restarts_server() && context.has_same_server(step);
     let next_use = context.later_steps().find(|step| uses_server(step));
     if server.is_stopped() || next_use.is_some_and(|step| !matches!(step.action, Action::Stop(_))) {
         return Ok(());

@@ -14,6 +14,9 @@ use crate::{
 };
 
 const PAGE_LIMIT: usize = 10_000;
+const ONLY_ONE_PAGE: &str =
+    "the response has nothing at the path of `follow.cursor`, so only one page was fetched";
+
 /// The most bytes of messages that all pages may have together.
 const SIZE_LIMIT: usize = 256 << 20;
 
@@ -45,10 +48,12 @@ pub async fn fetch_pages<'a>(
         pages.push(page);
         stderr.push_str(&record.stderr);
         let Cursor::Next(cursor) = cursor else {
-            let doubt = match cursor {
-Cursor::Missing if pages.len() == 1 => Some("the response has nothing at the path of `follow.cursor`, so only one page was fetched".to_owned()),
-_ => (!is_json).then(|| format!("page {} is not JSON, so it was taken as the last", pages.len())),
-};
+            let count = pages.len();
+            let doubt = if count == 1 && matches!(cursor, Cursor::Missing) {
+                Some(ONLY_ONE_PAGE.to_owned())
+            } else {
+                (!is_json).then(|| format!("page {count} is not JSON, so it was taken as the last"))
+            };
             if let Some(message) = doubt {
                 context.warn(Diagnostic::at(span, message).with_rule(Rule::UnusedFollow));
             }

@@ -205,13 +205,9 @@ fn subscriptions<'a>(context: &'a StepContext) -> impl Iterator<Item = &'a Subsc
 
 /// Returns whether an earlier `stop` step ended a subscription, and no later step renewed it.
 fn was_stopped_while_subscribed(context: &StepContext) -> bool {
-    let name = &context.required_server().server.name;
-    let earlier = context.earlier_steps().filter(|step| {
-        context
-            .cell
-            .server_for(step)
-            .is_some_and(|server| server.name == *name)
-    });
+    let earlier = context
+        .earlier_steps()
+        .filter(|step| context.has_same_server(step));
     let (mut has_subscribed, mut was_stopped) = (false, false);
     for step in earlier {
         match step.action {

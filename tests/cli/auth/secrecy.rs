@@ -1,22 +1,10 @@
 //! These tests check that a token is never shown, and reaches only its own server.
 
-use std::{fs, path::Path};
-
 use super::{Protected, REDIRECT, REVOKE, WITH_SECRET, table};
 use crate::support::{ECHO, HttpServer, Project, case, cases};
 
 /// Every code and token of the faulty server contains this.
 pub const TOKEN_MARK: &str = "-made-up-";
-
-/// Returns the text of every file below `dir`.
-fn read_all(dir: &Path) -> Vec<String> {
-    let paths = fs::read_dir(dir).unwrap().map(|it| it.unwrap().path());
-    let read = |path: std::path::PathBuf| match path.is_dir() {
-        true => read_all(&path),
-        false => vec![fs::read_to_string(path).unwrap()],
-    };
-    paths.flat_map(read).collect()
-}
 
 /// Returns the `Authorization` headers that the project's servers received.
 fn authorizations(project: &Project) -> Vec<String> {
@@ -46,8 +34,8 @@ fn a_token_that_the_server_repeats_is_masked_everywhere() {
         run.never_says("right-secret");
         assert!(authorizations(project)[0].contains(TOKEN_MARK));
 
-        let files = ["target", "suites/__snapshots__"].map(|it| read_all(&project.root.join(it)));
-        let masked = files.concat().into_iter().filter(|text| {
+        let files = project.read_all(&["target", "suites/__snapshots__"]);
+        let masked = files.into_iter().filter(|(_, text)| {
             assert!(!text.contains(TOKEN_MARK), "{text}");
             text.contains("[masked]")
         });

@@ -124,17 +124,9 @@ fn secrets_do_not_appear_in_any_output_or_file() {
         .statuses("PASS FAIL FAIL FAIL FAIL FAIL PASS")
         .says("[masked] limit=1")
         .never_says("hush");
-    let files =
-        ["target", "suites/__snapshots__"].map(|dir| walkdir::WalkDir::new(project.root.join(dir)));
-    let files = Vec::from_iter(
-        files
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.path().is_file()),
-    );
+    let files = project.read_all(&["target", "suites/__snapshots__"]);
     assert!(files.len() >= 9, "{files:?}");
-    for file in files {
-        assert!(!project.read(file.path()).contains("hush"), "{file:?}");
+    for (file, text) in files {
+        assert!(!text.contains("hush"), "{file:?}");
     }
 }

@@ -1,14 +1,12 @@
 //! These tests plant secrets in the traffic of a mock, and look for them in what a run writes.
 
 use serde_json::json;
-use walkdir::WalkDir;
 
 use super::{
     project,
     recording::{RECORDING, record_key},
     stand_in::{StandIn, json},
 };
-use crate::support::Project;
 
 /// Every planted secret contains this text.
 const PLANTED: &str = "planted";
@@ -114,15 +112,9 @@ expect.mock.api."$[0].headers".equals = {}
     let project = project("", suite);
     let run = project.run_with(&[("WORD", PLANTED)], &[]);
     run.exits(1).says("api_key=[masked]").never_says(PLANTED);
-    assert_no_file_has_a_secret(&project);
-}
-
-fn assert_no_file_has_a_secret(project: &Project) {
-    let entries = WalkDir::new(project.root.join("target")).into_iter();
-    let files = Vec::from_iter(entries.map(Result::unwrap).filter(|it| it.path().is_file()));
+    let files = project.read_all(&["target"]);
     assert!(files.len() >= 3, "JUnit, JSON and a transcript: {files:?}");
-    for file in files {
-        let text = project.read(file.path());
+    for (file, text) in files {
         assert!(!text.contains(PLANTED), "{file:?}\n{text}");
     }
 }

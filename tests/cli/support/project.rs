@@ -9,6 +9,7 @@ use std::{
 
 use serde_json::Value;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::{
     processes::{EXTERNAL_LABEL, is_alive, wait_until},
@@ -120,6 +121,16 @@ impl Project {
     #[track_caller]
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    /// Returns the path and the text of every file below `dirs`.
+    pub fn read_all(&self, dirs: &[&str]) -> Vec<(PathBuf, String)> {
+        let entries = dirs
+            .iter()
+            .flat_map(|dir| WalkDir::new(self.root.join(dir)));
+        let paths = entries.map(|entry| entry.unwrap().into_path());
+        let files = paths.filter(|path| path.is_file());
+        files.map(|path| (path.clone(), self.read(path))).collect()
     }
 
     pub fn has(&self, path: impl AsRef<Path>) -> bool {
